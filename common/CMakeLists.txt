@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS */*.c)
+add_library(common STATIC ${sources})
+embed_text(common compatibility_json ${CMAKE_SOURCE_DIR}/data/compatibility.json)
+target_link_libraries(common
+    PUBLIC PkgConfig::jansson PkgConfig::gpgme Threads::Threads
+    PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::liblzma PkgConfig::zlib BZip2::BZip2
+            PkgConfig::libcrypto)

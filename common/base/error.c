@@ -1,0 +1,87 @@
+#include "common/base/error.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+const char *error_kind_name(enum error_kind kind)
+{
+    static const char *const names[] = {"none",         "system", "usage", "unsatisfiable", "trust",
+                                        "verification", "input",  "busy",  "incomplete"};
+    return names[kind];
+}
+
+static void append_cause(struct error *err, const char *cause)
+{
+    size_t used = strlen(err->message);
+    size_t room = sizeof err->message - used;
+    if (snprintf(err->message + used, room, ": %s", cause) >= (int)room)
+        memcpy(err->message + sizeof err->message - 4, "...", 4);
+}
+
+static const char *remedy_for(int number)
+{
+    switch (number) {
+    case EACCES:
+    case EPERM:
+        return "run the command as a user who has access to that path, such as root";
+    case ENOSPC:
+    case EDQUOT:
+        return "free some space on that filesystem, then run the command again";
+    case EROFS:
+        return "mount that filesystem writable, or choose another place";
+    case EIO:
+    case ENODEV:
+        return "check the disk or medium (see dmesg), then run the command again";
+    case EFBIG:
+        return "use a filesystem that takes larger files (FAT32 stops at 4 GiB)";
+    default:
+        return "";
+    }
+}
+
+void error_record(struct error *err, enum error_kind kind, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->message, sizeof err->message, format, args);
+    va_end(args);
+    err->kind = kind;
+    err->system_errno = 0;
+    err->hint[0] = '\0';
+}
+
+void error_record_errno(struct error *err, const char *format, ...)
+{
+    int number = errno;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->message, sizeof err->message, format, args);
+    va_end(args);
+    append_cause(err, strerror(number));
+    err->kind = ERROR_SYSTEM;
+    err->system_errno = number;
+    snprintf(err->hint, sizeof err->hint, "%s", remedy_for(number));
+}
+
+void error_record_context(struct error *err, const char *format, ...)
+{
+    char cause[sizeof err->message];
+    memcpy(cause, err->message, sizeof cause);
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->message, sizeof err->message, format, args);
+    va_end(args);
+    append_cause(err, cause);
+}
+
+void error_record_hint(struct error *err, const char *format, ...)
+{
+    if (err->hint[0])
+        return;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err->hint, sizeof err->hint, format, args);
+    va_end(args);
+}

@@ -1,0 +1,94 @@
+#include "common/base/list.h"
+
+#include "common/base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void *list_grow(struct arena *arena, void *items, size_t count, size_t *capacity)
+{
+    if (count + 2 <= *capacity)
+        return items;
+    *capacity = 2 * count + 4;
+    void *larger = arena_alloc(arena, *capacity * sizeof(void *));
+    if (count)
+        memcpy(larger, items, count * sizeof(void *));
+    return larger;
+}
+
+static int compare_items(const void *left, const void *right, void *context)
+{
+    list_compare_fn **compare = context;
+    return (*compare)(*(void *const *)left, *(void *const *)right);
+}
+
+void list_sort(void *items, size_t count, list_compare_fn *compare)
+{
+    if (count > 1)
+        qsort_r(items, count, sizeof(void *), compare_items, &compare);
+}
+
+bool list_has(const void *items, size_t count, const void *item)
+{
+    for (size_t i = 0; i < count; i++)
+        if (((const void *const *)items)[i] == item)
+            return true;
+    return false;
+}
+
+bool strings_contain(struct strings list, const char *text)
+{
+    FOR_EACH (item, list)
+        if (text_equal(item, text))
+            return true;
+    return false;
+}
+
+void strings_add_once(struct arena *arena, struct strings *list, const char *text)
+{
+    if (!strings_contain(*list, text))
+        LIST_ADD(arena, *list, text);
+}
+
+static int compare_strings(const void *left, const void *right)
+{
+    return strcmp(left, right);
+}
+
+void strings_sort(struct strings list)
+{
+    LIST_SORT(list, compare_strings);
+}
+
+char *strings_join(struct arena *arena, struct strings list, const char *separator)
+{
+    struct buffer joined = buffer_new(arena);
+    for (size_t i = 0; i < list.count; i++)
+        buffer_printf(&joined, "%s%s", i ? separator : "", list.items[i]);
+    return joined.data;
+}
+
+struct strings strings_split(struct arena *arena, const char *text, const char *separators)
+{
+    struct strings pieces = {0};
+    while (text && *(text += strspn(text, separators))) {
+        size_t length = strcspn(text, separators);
+        LIST_ADD(arena, pieces, text_slice(arena, text, length));
+        text += length;
+    }
+    return pieces;
+}
+
+const char *strings_nearest(struct strings list, const char *typed)
+{
+    const char *nearest = NULL;
+    size_t best = 2 + strlen(typed) / 5;
+    FOR_EACH (item, list) {
+        size_t distance = text_distance(item, typed);
+        if (distance < best) {
+            best = distance;
+            nearest = item;
+        }
+    }
+    return nearest;
+}

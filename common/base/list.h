@@ -1,0 +1,45 @@
+/* Typed, growable lists of non-NULL pointers in an arena. A zeroed list is empty, and `items`
+ * ends with NULL, so a list of strings is also an argv. */
+#pragma once
+#include "common/base/arena.h"
+
+#include <stdbool.h>
+
+#define DECLARE_LIST(name, type)                                                                   \
+    struct name {                                                                                  \
+        type **items; /* NOLINT(bugprone-macro-parentheses) */                                     \
+        size_t count, capacity;                                                                    \
+    }
+
+#define LIST_ADD(arena, list, item)                                                                \
+    do {                                                                                           \
+        __typeof__(*(list).items) added_ = (item);                                                 \
+        (list).items = list_grow(arena, (list).items, (list).count, &(list).capacity);             \
+        (list).items[(list).count++] = added_;                                                     \
+    } while (0)
+
+/* The body must not add to the list that it walks. */
+#define FOR_EACH(item, list)                                                                       \
+    for (__typeof__(*(list).items) item, *item##_at = (list).items; /* NOLINT */                   \
+         item##_at && ((item) = *item##_at); item##_at++)
+
+/* `compare` receives two items, not pointers to them. */
+#define LIST_SORT(list, compare) list_sort((list).items, (list).count, compare)
+#define LIST_HAS(list, item) list_has((list).items, (list).count, item)
+
+typedef int list_compare_fn(const void *left, const void *right);
+
+void *list_grow(struct arena *arena, void *items, size_t count, size_t *capacity);
+void list_sort(void *items, size_t count, list_compare_fn *compare);
+bool list_has(const void *items, size_t count, const void *item);
+
+DECLARE_LIST(strings, const char);
+
+bool strings_contain(struct strings list, const char *text);
+void strings_add_once(struct arena *arena, struct strings *list, const char *text);
+void strings_sort(struct strings list);
+char *strings_join(struct arena *arena, struct strings list, const char *separator);
+/* Splits at any of `separators`; empty pieces are dropped. NULL gives an empty list. */
+struct strings strings_split(struct arena *arena, const char *text, const char *separators);
+/* The item that `typed` is most likely a misspelling of, or NULL. */
+const char *strings_nearest(struct strings list, const char *typed);

@@ -1,0 +1,13 @@
+/* A hash table from strings to pointers, in an arena. A zeroed map is empty. Keys are borrowed. */
+#pragma once
+#include "common/base/arena.h"
+
+struct map {
+    struct map_slot *slots;
+    size_t count, capacity;
+};
+
+void *map_get(const struct map *map, const char *key); /* NULL when absent */
+void map_put(struct arena *arena, struct map *map, const char *key, const void *value);
+/* The value for `key`, made of `bytes` zeroes on first use. */
+void *map_obtain(struct arena *arena, struct map *map, const char *key, size_t bytes);

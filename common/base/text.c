@@ -1,0 +1,254 @@
+#include "common/base/text.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <regex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct buffer buffer_new(struct arena *arena)
+{
+    return (struct buffer){.arena = arena, .data = arena_alloc(arena, 64), .capacity = 64};
+}
+
+static char *buffer_extend(struct buffer *buffer, size_t extra)
+{
+    if (buffer->size + extra >= buffer->capacity) {
+        buffer->capacity = 2 * buffer->size + extra + 1;
+        char *larger = arena_alloc(buffer->arena, buffer->capacity);
+        buffer->data = memcpy(larger, buffer->data, buffer->size);
+    }
+    buffer->size += extra;
+    buffer->data[buffer->size] = '\0';
+    return buffer->data + buffer->size - extra;
+}
+
+void buffer_append(struct buffer *buffer, const void *data, size_t size)
+{
+    memcpy(buffer_extend(buffer, size), data, size);
+}
+
+PRINTF(1, 0) static size_t formatted_length(const char *format, va_list args)
+{
+    va_list copy;
+    va_copy(copy, args);
+    char nothing[1];
+    int length = vsnprintf(nothing, sizeof nothing, format, copy);
+    va_end(copy);
+    if (length < 0)
+        abort();
+    return (size_t)length;
+}
+
+void buffer_printf(struct buffer *buffer, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    size_t length = formatted_length(format, args);
+    vsnprintf(buffer_extend(buffer, length), length + 1, format, args);
+    va_end(args);
+}
+
+char *text_copy(struct arena *arena, const char *text)
+{
+    return text ? text_slice(arena, text, strlen(text)) : NULL;
+}
+
+char *text_slice(struct arena *arena, const char *text, size_t length)
+{
+    return memcpy(arena_alloc(arena, length + 1), text, length);
+}
+
+char *text_vformat(struct arena *arena, const char *format, va_list args)
+{
+    size_t size = formatted_length(format, args) + 1;
+    char *text = arena_alloc(arena, size);
+    vsnprintf(text, size, format, args);
+    return text;
+}
+
+char *text_format(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = text_vformat(arena, format, args);
+    va_end(args);
+    return text;
+}
+
+char *text_trim(struct arena *arena, const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    size_t length = strlen(text);
+    while (length && strchr(" \t\r\n", text[length - 1]))
+        length--;
+    return text_slice(arena, text, length);
+}
+
+char *text_lower(struct arena *arena, const char *text)
+{
+    char *lower = text_slice(arena, text, strlen(text));
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return lower;
+}
+
+char *text_replace(struct arena *arena, const char *text, const char *old, const char *with)
+{
+    struct buffer result = buffer_new(arena);
+    for (const char *found; (found = strstr(text, old)); text = found + strlen(old))
+        buffer_printf(&result, "%.*s%s", (int)(found - text), text, with);
+    buffer_printf(&result, "%s", text);
+    return result.data;
+}
+
+char *text_size(struct arena *arena, uint64_t bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+    double value = (double)bytes;
+    size_t unit = 0;
+    for (; value >= 999.5 && unit + 1 < COUNT_OF(units); unit++)
+        value /= 1000;
+    return text_format(arena, "%.*f %s", unit && value < 9.95, value, units[unit]);
+}
+
+/* The length of the printable UTF-8 character at `text`, or 0. */
+static size_t printable_length(const unsigned char *text)
+{
+    if (text[0] < 0x80)
+        return text[0] == '\n' || (text[0] >= ' ' && text[0] != 0x7f);
+    if (text[0] < 0xc2 || text[0] > 0xf4)
+        return 0;
+    size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
+    uint32_t code = text[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    static const uint32_t lowest[] = {0, 0, 0xa0, 0x800, 0x10000};
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    return code < lowest[length] || code > 0x10ffff || surrogate || reorders_text ? 0 : length;
+}
+
+char *text_printable(struct arena *arena, const char *text)
+{
+    struct buffer result = buffer_new(arena);
+    while (*text) {
+        size_t length = printable_length((const unsigned char *)text);
+        if (length)
+            buffer_append(&result, text, length);
+        else
+            buffer_printf(&result, "\\x%02x", (unsigned char)*text);
+        text += length ? length : 1;
+    }
+    return result.data;
+}
+
+char *text_shell_quote(struct arena *arena, const char *text)
+{
+    if (text_made_of(text, DIGITS LOWER_CASE UPPER_CASE "+,-./:=@_"))
+        return text_copy(arena, text);
+    return text_format(arena, "'%s'", text_replace(arena, text, "'", "'\\''"));
+}
+
+bool text_equal(const char *left, const char *right)
+{
+    return left && right ? strcmp(left, right) == 0 : left == right;
+}
+
+bool text_starts(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool text_ends(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), wanted = strlen(suffix);
+    return length >= wanted && strcmp(text + length - wanted, suffix) == 0;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+    return text_starts(text, prefix) ? text + strlen(prefix) : NULL;
+}
+
+bool text_made_of(const char *text, const char *allowed)
+{
+    return text && *text && !text[strspn(text, allowed)];
+}
+
+bool text_has_control(const char *text)
+{
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ' || *text == 0x7f)
+            return true;
+    return false;
+}
+
+bool text_glob(const char *text, const char *pattern)
+{
+    return fnmatch(pattern, text, FNM_PATHNAME) == 0;
+}
+
+bool text_to_number(const char *text, uint64_t *number)
+{
+    if (!text || !text_made_of(text, DIGITS) || strlen(text) > 18)
+        return false;
+    *number = strtoull(text, NULL, 10);
+    return true;
+}
+
+static size_t smaller(size_t left, size_t right)
+{
+    return left < right ? left : right;
+}
+
+size_t text_distance(const char *left, const char *right)
+{
+    enum { LONGEST = 63 };
+    size_t rows = strlen(left), columns = strlen(right);
+    if (rows > LONGEST || columns > LONGEST)
+        return rows + columns;
+    size_t cost[LONGEST + 1][LONGEST + 1];
+    for (size_t i = 0; i <= rows; i++) {
+        for (size_t j = 0; j <= columns; j++) {
+            size_t best = i + j;
+            if (i && j)
+                best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
+                               cost[i - 1][j - 1] + (left[i - 1] != right[j - 1]));
+            if (i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1])
+                best = smaller(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    }
+    return cost[rows][columns];
+}
+
+bool text_match(struct arena *arena, const char *text, const char *pattern, const char **groups,
+                size_t count)
+{
+    regex_t expression;
+    regmatch_t spans[10];
+    if (!text || count >= COUNT_OF(spans) ||
+        regcomp(&expression, pattern, REG_EXTENDED | REG_NEWLINE) != 0)
+        return false;
+    bool found = regexec(&expression, text, COUNT_OF(spans), spans, 0) == 0;
+    regfree(&expression);
+    for (size_t i = 0; found && i < count; i++) {
+        regmatch_t span = spans[i + 1];
+        groups[i] = span.rm_so < 0
+                        ? NULL
+                        : text_slice(arena, text + span.rm_so, (size_t)(span.rm_eo - span.rm_so));
+    }
+    return found;
+}
+
+const char *text_capture(struct arena *arena, const char *text, const char *pattern)
+{
+    const char *group = NULL;
+    text_match(arena, text, pattern, &group, 1);
+    return group;
+}

@@ -1,0 +1,52 @@
+/* The command line of both tools. One table feeds parsing and --help. */
+#pragma once
+#include "common/base/map.h"
+#include "common/cli/ui.h"
+
+struct cli_option {
+    const char *name;  /* without the dashes */
+    const char *value; /* "DIR", or NULL for a switch */
+    const char *help;
+    char letter;
+    bool global; /* every command takes it */
+};
+
+/* One run of a tool. */
+struct invocation {
+    struct arena *arena;
+    struct ui *ui;
+    const struct command *command;
+    struct strings operands;
+    struct map options; /* name -> struct strings */
+    const char *command_line;
+    unsigned jobs;
+};
+
+enum { ANY_NUMBER = 1 << 30 };
+
+struct command {
+    const char *name; /* one or two words */
+    const char *operands, *summary;
+    const char *example; /* what follows the name; may be NULL */
+    size_t fewest, most; /* operands */
+    const char *options; /* names of its options beyond the global ones, with blanks between */
+    bool (*run)(struct invocation *call, struct error *err);
+};
+
+struct program {
+    const char *name, *summary;
+    const struct command *const *commands; /* ends with NULL */
+    const struct cli_option *options;      /* ends with a zeroed entry */
+};
+
+int cli_main(const struct program *program, int argc, char **argv);
+
+bool cli_flag(const struct invocation *call, const char *name);
+const char *cli_value(const struct invocation *call, const char *name); /* the last, or NULL */
+struct strings cli_values(const struct invocation *call, const char *name);
+
+/* Between cli.c and help.c. */
+DECLARE_LIST(cli_options, const struct cli_option);
+struct cli_options cli_all_options(struct arena *arena, const struct program *program);
+bool cli_takes(const struct command *command, const struct cli_option *option);
+void cli_print_help(const struct program *program, const struct invocation *call);

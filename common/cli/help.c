@@ -1,0 +1,45 @@
+#include "common/base/text.h"
+#include "common/cli/cli.h"
+#include "common/cli/table.h"
+
+static void print_options(const struct program *program, const struct invocation *call)
+{
+    struct arena *arena = call->arena;
+    struct cli_options known = cli_all_options(arena, program);
+    struct table table = {arena, .indent = "  "};
+    FOR_EACH (option, known) {
+        if (!cli_takes(call->command, option))
+            continue;
+        const char *letter = option->letter ? text_format(arena, "-%c, ", option->letter) : "";
+        TABLE_ROW(&table,
+                  text_format(arena, "%s--%s %s", letter, option->name, text_or(option->value, "")),
+                  option->help);
+        json_array_append_new(ui_array(call->ui, "options"), json_string(option->name));
+    }
+    ui_print(call->ui, "\nOptions:");
+    table_print(&table, call->ui, ui_print);
+}
+
+void cli_print_help(const struct program *program, const struct invocation *call)
+{
+    struct ui *ui = call->ui;
+    const struct command *command = call->command;
+    if (command) {
+        ui_print(ui, "Usage: %s %s [OPTION]... %s\n\n%s.", program->name, command->name,
+                 command->operands, command->summary);
+        print_options(program, call);
+        if (command->example)
+            ui_print(ui, "\nExample:\n  %s %s %s", program->name, command->name, command->example);
+        return;
+    }
+    struct table table = {call->arena, .indent = "  "};
+    for (const struct command *const *each = program->commands; *each; each++) {
+        TABLE_ROW(&table, (*each)->name, (*each)->summary);
+        json_array_append_new(ui_array(ui, "commands"), json_string((*each)->name));
+    }
+    ui_print(ui, "Usage: %s COMMAND [OPTION]... [ARGUMENT]...\n\n%s.\n\nCommands:", program->name,
+             program->summary);
+    table_print(&table, ui, ui_print);
+    print_options(program, call);
+    ui_print(ui, "\nRun '%s COMMAND --help' for a command's arguments and options.", program->name);
+}

@@ -1,0 +1,37 @@
+/* Everything that the tools print. Results go to stdout, as text or as one JSON object, and the
+ * rest to stderr. Control characters in any text are spelt out, never sent to the terminal. */
+#pragma once
+#include "common/base/error.h"
+#include "common/base/json.h"
+
+#include <pthread.h>
+#include <stdint.h>
+
+struct ui {
+    bool json, quiet;
+    json_t *result; /* printed at the end with --json */
+    pthread_mutex_t mutex;
+    bool progress_on_screen;
+};
+
+void ui_start(struct ui *ui);
+/* Prints the JSON object or the error, and returns the exit status. `err` is NULL on success. */
+int ui_finish(struct ui *ui, const struct error *err);
+
+/* A line that the user asked for, such as a listing; --quiet keeps it. */
+void ui_print(struct ui *ui, const char *format, ...) PRINTF(2, 3);
+/* A line that reports what was done; --quiet drops it. */
+void ui_say(struct ui *ui, const char *format, ...) PRINTF(2, 3);
+/* These two also go into the JSON fields "notes" and "warnings". */
+void ui_note(struct ui *ui, const char *format, ...) PRINTF(2, 3);
+void ui_warn(struct ui *ui, const char *format, ...) PRINTF(2, 3);
+/* Without a terminal to ask on, the answer is no. */
+bool ui_confirm(struct ui *ui, const char *question);
+
+void ui_set(struct ui *ui, const char *key, json_t *value); /* takes the value */
+json_t *ui_array(struct ui *ui, const char *key);           /* made on first use */
+
+bool ui_is_terminal(int fd);
+size_t ui_width(int fd); /* SIZE_MAX when it is no terminal */
+/* Hold ui->mutex. */
+void ui_clear_progress(struct ui *ui);

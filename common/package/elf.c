@@ -1,0 +1,206 @@
+#include "common/package/elf.h"
+
+#include "common/base/text.h"
+
+#include <elf.h>
+#include <string.h>
+
+enum { MOST_SECTIONS = 4096, MOST_RECORDS = 4096, LONGEST_NAME = 200 };
+
+struct elf {
+    struct arena *arena;
+    const struct bytes *bytes;
+    const Elf64_Shdr *sections;
+    size_t section_count;
+    struct elf_facts *facts;
+};
+
+bool bytes_read(const struct bytes *bytes, uint64_t offset, void *data, size_t size)
+{
+    return offset <= bytes->size && size <= bytes->size - offset &&
+           bytes->read(bytes, offset, data, size);
+}
+
+static bool read_in(const struct elf *elf, const Elf64_Shdr *section, uint64_t offset, void *data,
+                    size_t size)
+{
+    return offset <= section->sh_size && size <= section->sh_size - offset &&
+           bytes_read(elf->bytes, section->sh_offset + offset, data, size);
+}
+
+/* These names go into indexes and file names, so anything unusual counts as unreadable. */
+static const char *read_name(const struct elf *elf, size_t table, uint64_t offset)
+{
+    if (table >= elf->section_count || offset >= elf->sections[table].sh_size)
+        return NULL;
+    char name[LONGEST_NAME + 1] = "";
+    uint64_t left = elf->sections[table].sh_size - offset;
+    if (!read_in(elf, &elf->sections[table], offset, name,
+                 left < LONGEST_NAME ? (size_t)left : LONGEST_NAME))
+        return NULL;
+    return text_made_of(name, LOWER_CASE UPPER_CASE DIGITS "._+-") ? text_copy(elf->arena, name)
+                                                                   : NULL;
+}
+
+static void read_dynamic(const struct elf *elf, const Elf64_Shdr *section)
+{
+    Elf64_Dyn entry;
+    for (size_t i = 0; i < MOST_RECORDS; i++) {
+        if (!read_in(elf, section, i * sizeof entry, &entry, sizeof entry) || !entry.d_tag)
+            return;
+        if (entry.d_tag != DT_SONAME && entry.d_tag != DT_NEEDED)
+            continue;
+        const char *name = read_name(elf, section->sh_link, entry.d_un.d_val);
+        if (entry.d_tag == DT_SONAME)
+            elf->facts->soname = name;
+        else if (name)
+            LIST_ADD(elf->arena, elf->facts->needs, name);
+    }
+}
+
+static void read_needed_versions(const struct elf *elf, const Elf64_Shdr *section)
+{
+    Elf64_Verneed library;
+    Elf64_Vernaux version;
+    int budget = MOST_RECORDS;
+    for (uint64_t at = 0; budget-- > 0 && read_in(elf, section, at, &library, sizeof library);
+         at += library.vn_next) {
+        const char *file = read_name(elf, section->sh_link, library.vn_file);
+        for (uint64_t inner = at + library.vn_aux;
+             file && budget-- > 0 && read_in(elf, section, inner, &version, sizeof version);
+             inner += version.vna_next) {
+            const char *name = read_name(elf, section->sh_link, version.vna_name);
+            if (name && !(version.vna_flags & VER_FLG_WEAK))
+                LIST_ADD(elf->arena, elf->facts->needs,
+                         text_format(elf->arena, "%s:%s", file, name));
+            if (!version.vna_next)
+                break;
+        }
+        if (!library.vn_next)
+            return;
+    }
+}
+
+static void read_defined_versions(const struct elf *elf, const Elf64_Shdr *section)
+{
+    Elf64_Verdef version;
+    Elf64_Verdaux label;
+    int budget = MOST_RECORDS;
+    for (uint64_t at = 0; budget-- > 0 && read_in(elf, section, at, &version, sizeof version);
+         at += version.vd_next) {
+        const char *name = read_in(elf, section, at + version.vd_aux, &label, sizeof label)
+                               ? read_name(elf, section->sh_link, label.vda_name)
+                               : NULL;
+        if (name)
+            LIST_ADD(elf->arena, elf->facts->defines, name);
+        if (!version.vd_next)
+            return;
+    }
+}
+
+static const char *architecture_name(unsigned machine)
+{
+    switch (machine) {
+    case EM_X86_64:
+        return "amd64";
+    case EM_AARCH64:
+        return "arm64";
+    case EM_PPC64:
+        return "ppc64el";
+    default:
+        return NULL;
+    }
+}
+
+/* Only the first of its kind counts, which bounds the work that a file can ask for. */
+static const Elf64_Shdr *find_section(const struct elf *elf, uint32_t type)
+{
+    for (size_t i = 0; i < elf->section_count; i++)
+        if (elf->sections[i].sh_type == type)
+            return &elf->sections[i];
+    return NULL;
+}
+
+static void read_gpu_code(const struct elf *elf, size_t name_table)
+{
+    for (size_t i = 0; i < elf->section_count; i++) {
+        const Elf64_Shdr *section = &elf->sections[i];
+        if (text_equal(read_name(elf, name_table, section->sh_name), ".nv_fatbin")) {
+            elf->facts->gpu_code =
+                fatbin_architectures(elf->arena, elf->bytes, section->sh_offset, section->sh_size);
+            return;
+        }
+    }
+}
+
+struct elf_facts *elf_parse(struct arena *arena, const struct bytes *bytes, bool with_gpu_code)
+{
+    Elf64_Ehdr header;
+    if (!bytes_read(bytes, 0, &header, sizeof header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+        header.e_ident[EI_DATA] != ELFDATA2LSB)
+        return NULL;
+    struct elf_facts *facts = NEW(arena, struct elf_facts);
+    facts->architecture = architecture_name(header.e_machine);
+    if (header.e_shentsize != sizeof(Elf64_Shdr) || header.e_shnum > MOST_SECTIONS)
+        return facts;
+    size_t table_bytes = header.e_shnum * sizeof(Elf64_Shdr);
+    Elf64_Shdr *sections = arena_alloc(arena, table_bytes);
+    facts->cut_short = !bytes_read(bytes, header.e_shoff, sections, table_bytes);
+    if (facts->cut_short)
+        return facts;
+    const struct elf elf = {arena, bytes, sections, header.e_shnum, facts};
+    const Elf64_Shdr *section = find_section(&elf, SHT_DYNAMIC);
+    if (section)
+        read_dynamic(&elf, section);
+    section = find_section(&elf, SHT_GNU_verneed);
+    if (section)
+        read_needed_versions(&elf, section);
+    section = find_section(&elf, SHT_GNU_verdef);
+    if (section)
+        read_defined_versions(&elf, section);
+    if (with_gpu_code)
+        read_gpu_code(&elf, header.e_shstrndx);
+    return facts;
+}
+
+struct file_bytes {
+    struct bytes bytes;
+    struct extent extent;
+    int fd;
+    struct error *failure;
+};
+
+static bool read_file_bytes(const struct bytes *bytes, uint64_t offset, void *data, size_t size)
+{
+    const struct file_bytes *file = (const struct file_bytes *)bytes;
+    return file_read_at(file->fd, file->extent.path, file->extent.offset + offset, data, size,
+                        file->failure);
+}
+
+bool elf_read(struct arena *arena, struct extent extent, bool with_gpu_code,
+              struct elf_facts **facts, struct error *err)
+{
+    AUTO_FD int fd = -1;
+    struct error failure = {0};
+    *facts = NULL;
+    if (extent.size < sizeof(Elf64_Ehdr))
+        return true;
+    if (!file_open(extent.path, &fd, NULL, err))
+        return false;
+    const struct file_bytes file = {{read_file_bytes, extent.size}, extent, fd, &failure};
+    *facts = elf_parse(arena, &file.bytes, with_gpu_code);
+    if (failure.kind)
+        *err = failure;
+    return !failure.kind;
+}
+
+struct elf_facts *elf_read_optional(struct arena *arena, const char *path)
+{
+    struct error ignored;
+    struct extent extent;
+    struct elf_facts *facts = NULL;
+    return file_extent(path, &extent, &ignored) && elf_read(arena, extent, false, &facts, &ignored)
+               ? facts
+               : NULL;
+}

@@ -1,0 +1,31 @@
+/* What a 64-bit, little-endian ELF file says about itself. Every size in it is checked. */
+#pragma once
+#include "common/system/file.h"
+
+struct elf_facts {
+    const char *architecture; /* "amd64", "arm64", "ppc64el", or NULL for a GPU's or another */
+    const char *soname;
+    struct strings needs;    /* "libz.so.1", and "libc.so.6:GLIBC_2.27" for each symbol version */
+    struct strings defines;  /* the symbol versions that it offers */
+    struct strings gpu_code; /* "75", "90a", "100f", "ptx121"; none when absent or unreadable */
+    bool cut_short;          /* it ends before what its headers describe */
+};
+
+/* Random access to `size` bytes. */
+struct bytes {
+    bool (*read)(const struct bytes *bytes, uint64_t offset, void *data, size_t size);
+    uint64_t size;
+};
+
+bool bytes_read(const struct bytes *bytes, uint64_t offset, void *data, size_t size);
+
+/* NULL when it is no such file. GPU code is looked for only on request, since that is slow. */
+struct elf_facts *elf_parse(struct arena *arena, const struct bytes *bytes, bool with_gpu_code);
+MUST_CHECK bool elf_read(struct arena *arena, struct extent extent, bool with_gpu_code,
+                         struct elf_facts **facts, struct error *err);
+/* NULL also when the file cannot be read. */
+struct elf_facts *elf_read_optional(struct arena *arena, const char *path);
+
+/* The architectures in a .nv_fatbin section. */
+struct strings fatbin_architectures(struct arena *arena, const struct bytes *bytes, uint64_t offset,
+                                    uint64_t size);

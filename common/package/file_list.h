@@ -1,0 +1,40 @@
+/* What a package puts into a toolkit, and what a generation holds. */
+#pragma once
+#include "common/base/error.h"
+#include "common/base/list.h"
+#include "common/base/map.h"
+
+#include <stdint.h>
+
+enum entry_type {
+    ENTRY_FILE = 'f',
+    ENTRY_LINK = 'l',
+    ENTRY_DIRECTORY = 'd',
+    ENTRY_DIRECTORY_LINK = 'k', /* only in a generation, where the target is known */
+};
+
+struct entry {
+    enum entry_type type;
+    const char *path; /* from the toolkit's root, and clean */
+    /* A link's target, from the toolkit's root. For a file, the member of the .deb that holds its
+     * bytes or, in a generation, its path in the store. */
+    const char *source;
+    bool executable;
+    uint64_t size;
+    const char *sha256, *soname;
+    const char *owner; /* in a generation: a package's name, or NULL for what was there before */
+};
+
+DECLARE_LIST(entries, struct entry);
+
+enum { LARGEST_FILE_LIST = 256 << 20 };
+
+MUST_CHECK bool file_list_parse(struct arena *arena, const char *text, struct entries *entries,
+                                struct error *err);
+char *file_list_text(struct arena *arena, struct entries entries);
+int entry_compare(const void *left, const void *right); /* by path, so parents come first */
+
+/* Whether `path` is directly in one of the names of a toolkit's library directory. */
+bool path_is_in_library_directory(const char *path);
+/* The length of "libcudnn" in "libcudnn.so.9", or 0 when it is not a shared library's name. */
+size_t library_stem_length(const char *name);

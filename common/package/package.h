@@ -1,0 +1,74 @@
+/* The one package record: in the index, in the solver, in the database and in the store.
+ * docs/formats.md describes its fields. */
+#pragma once
+#include "common/base/json.h"
+#include "common/package/deb822.h"
+#include "common/package/relation.h"
+
+#define FIELD_PREFIX "Pkgtool-"
+
+#define FAMILY_CUDA "cuda"
+#define FAMILY_DRIVER "driver"
+#define FAMILY_OTHER "other"
+
+enum role {
+    ROLE_OTHER,
+    ROLE_RUNTIME,
+    ROLE_DEV,
+    ROLE_HEADERS,
+    ROLE_STATIC,
+    ROLE_SAMPLES,
+    ROLE_COMPONENT, /* a part of a toolkit */
+    ROLE_TOOLKIT,   /* stands for a whole toolkit */
+    ROLE_PATCH,     /* its files replace those of other packages */
+};
+
+struct package {
+    const char *name, *version, *architecture;
+    const char *family, *upstream;
+    enum role role;
+    const char *variant;    /* "jit" or "jetson": taken only by name */
+    const char *cuda_built; /* "13.0" or "13" */
+    const char *cuda_suits; /* the toolkits that start so; NULL for all */
+    bool converted;         /* not a vendor's own .deb */
+    const char *apt_only;   /* why it cannot live in a toolkit */
+
+    /* Debian's relations, as text. */
+    const char *depends, *pre_depends, *conflicts, *breaks, *provides;
+    /* Lists of words, learnt from the files. */
+    const char *sonames;
+    const char *claims;   /* paths that no other package of a toolkit may hold */
+    const char *needs;    /* "libz.so.1" or "libc.so.6:GLIBC_2.27" */
+    const char *gpu_code; /* "libcudnn_ops.so.9:75,90a,ptx121" */
+
+    const char *filename, *sha256; /* of the .deb */
+    uint64_t size, unpacked_size;
+    const char *list_sha256; /* of its file list */
+    const char *download, *download_sha256;
+
+    struct stanza *stanza; /* also holds fields that this release does not know */
+
+    /* Where pkgtool found it; not stored. */
+    const struct repository *repository; /* NULL when no repository has it */
+    unsigned repository_order;
+    bool not_carried; /* in the index, but not in the pool */
+};
+
+DECLARE_LIST(packages, struct package);
+
+const char *role_name(enum role role);
+
+MUST_CHECK bool package_from_stanza(struct arena *arena, struct stanza *stanza,
+                                    struct package **package, struct error *err);
+/* Writes the record's fields into its stanza, and checks the result. */
+MUST_CHECK bool package_seal(struct arena *arena, struct package *package, struct error *err);
+MUST_CHECK bool packages_parse(struct arena *arena, const char *text, size_t size,
+                               struct packages *packages, struct error *err);
+char *packages_text(struct arena *arena, struct packages packages);
+
+bool package_suits_toolkit(const struct package *package, const char *toolkit);
+int package_compare(const void *left, const void *right); /* by name, version and architecture */
+struct package *packages_find_same(struct packages packages, const struct package *package);
+char *package_label(struct arena *arena, const struct package *package); /* "name version" */
+char *package_list_path(struct arena *arena, const struct package *package); /* in a repository */
+json_t *package_json(const struct package *package, const char *toolkit); /* toolkit may be NULL */

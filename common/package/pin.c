@@ -1,0 +1,115 @@
+#include "common/package/pin.h"
+
+#include "common/package/version.h"
+
+#include <string.h>
+
+static bool bad_pin(const char *text, const char *why, struct error *err)
+{
+    error_set(err, ERROR_USAGE, "'%.200s' is not a valid pin: %s", text, why);
+    return error_hint(err, "write NAME[=VERSION[-REVISION]][+cudaX[.Y]], such as "
+                           "cudnn=9.18.1+cuda13.0, or a range such as 'cudnn>=9.3'");
+}
+
+static bool parse_bounds(struct arena *arena, const char *text, struct pin *pin)
+{
+    struct strings bounds = strings_split(arena, text, ",");
+    FOR_EACH (bound, bounds) {
+        struct relation *relation = NEW(arena, struct relation);
+        relation->name = pin->name;
+        relation->version = comparison_parse(bound, &relation->comparison);
+        if (!(relation->comparison & ~COMPARE_EQUAL) || !version_is_dotted(relation->version, 1, 6))
+            return false;
+        LIST_ADD(arena, pin->bounds, relation);
+    }
+    return !text_ends(text, ",");
+}
+
+static bool parse_exact(struct arena *arena, const char *text, struct pin *pin)
+{
+    if (!version_is_valid(text) || text_ends(text, ".") || text_ends(text, "+") ||
+        strstr(text, ".."))
+        return false;
+    pin->version = version_upstream(arena, text);
+    pin->revision = strchr(text, '-') ? version_revision(arena, text) : NULL;
+    return true;
+}
+
+bool pin_parse(struct arena *arena, const char *text, struct pin **pin, struct error *err)
+{
+    struct pin *made = *pin = NEW(arena, struct pin);
+    char *rest = text_replace(arena, text_trim(arena, text), "==", "=");
+    size_t name_length = strcspn(rest, "=<>");
+    memcpy(rest, text_lower(arena, rest), name_length);
+    made->text = text_copy(arena, rest);
+    if (rest[name_length] == '=')
+        made->full_version = made->text + name_length + 1;
+
+    char *tag = strstr(rest, "+cuda");
+    if (tag) {
+        /* Only a package's full version goes on after X.Y, as in 13.0.88-1+cuda13.0.2+rpm. */
+        const char *number = text_slice(arena, tag + 5, strcspn(tag + 5, "+"));
+        bool full = made->full_version && strchr(made->full_version, '-');
+        if (!version_is_dotted(number, 1, full ? 4 : 2) || (!full && tag[5 + strlen(number)]))
+            return bad_pin(text, "+cuda must be followed by X or X.Y, at the end", err);
+        made->cuda = version_head(arena, number, 2);
+        *tag = '\0';
+    }
+    made->name = text_slice(arena, rest, strcspn(rest, "=<>"));
+    if (!package_name_is_valid(made->name))
+        return bad_pin(text, "it does not start with a package or family name", err);
+    rest += strlen(made->name);
+    if (*rest && !(*rest == '=' ? parse_exact(arena, rest + 1, made)
+                                : parse_bounds(arena, rest, made)))
+        return bad_pin(text, "its version is missing or malformed", err);
+    return true;
+}
+
+bool pins_parse(struct arena *arena, struct strings texts, struct pins *pins, struct error *err)
+{
+    FOR_EACH (text, texts) {
+        struct pin *pin = NULL;
+        if (!pin_parse(arena, text, &pin, err))
+            return false;
+        LIST_ADD(arena, *pins, pin);
+    }
+    return true;
+}
+
+bool pin_accepts_upstream(const struct pin *pin, const char *upstream)
+{
+    FOR_EACH (bound, pin->bounds) {
+        /* A bound names a series, as "=" does: 9.3.0.75 is <= 9.3, and not > 9.3. */
+        bool within = version_starts_with(upstream, bound->version);
+        if (!comparison_accepts(bound->comparison,
+                                within ? 0 : version_compare(upstream, bound->version)))
+            return false;
+    }
+    return !pin->version || version_starts_with(upstream, pin->version);
+}
+
+bool pin_accepts_version(const struct pin *pin, const struct package *package)
+{
+    SCRATCH_ARENA(scratch);
+    return text_equal(pin->full_version, package->version) ||
+           (pin_accepts_upstream(pin, package->upstream) &&
+            (!pin->revision ||
+             text_equal(pin->revision, version_revision(scratch, package->version))));
+}
+
+bool pin_selects(const struct pin *pin, const struct package *package)
+{
+    if (!text_equal(pin->name, package->name) && !text_equal(pin->name, package->family))
+        return false;
+    const char *suits = package->cuda_suits;
+    if (pin->cuda && suits && !version_starts_with(pin->cuda, suits) &&
+        !version_starts_with(suits, pin->cuda))
+        return false;
+    if (!text_equal(pin->name, FAMILY_CUDA))
+        return pin_accepts_version(pin, package);
+    /* A component's own version says nothing of its toolkit's: cuBLAS 13.1 is in CUDA 13.0. */
+    const char *tag = strstr(package->version, "+cuda");
+    if (package->role == ROLE_TOOLKIT)
+        return pin_accepts_version(pin, package);
+    return pin_accepts_upstream(pin, tag ? tag + 5 : text_or(suits, package->upstream));
+}

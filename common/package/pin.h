@@ -1,0 +1,24 @@
+/* NAME[=VERSION[-REVISION]][+cudaX[.Y]], or with bounds: NAME>=9.3,<10[+cudaX[.Y]]. */
+#pragma once
+#include "common/package/package.h"
+
+struct pin {
+    const char *text; /* as written, but for blanks and case */
+    const char *name;
+    const char *version, *revision; /* after "=" */
+    const char *full_version;       /* everything after "=" */
+    struct relations bounds;
+    const char *cuda; /* "13.0" or "13" */
+};
+
+DECLARE_LIST(pins, struct pin);
+
+/* Bad syntax is ERROR_USAGE. */
+MUST_CHECK bool pin_parse(struct arena *arena, const char *text, struct pin **pin,
+                          struct error *err);
+MUST_CHECK bool pins_parse(struct arena *arena, struct strings texts, struct pins *pins,
+                           struct error *err);
+bool pin_accepts_upstream(const struct pin *pin, const char *upstream);
+bool pin_accepts_version(const struct pin *pin, const struct package *package);
+/* By family or by name, and by version and toolkit; for choosing from a list. */
+bool pin_selects(const struct pin *pin, const struct package *package);

@@ -1,0 +1,191 @@
+#include "common/package/tables.h"
+
+#include "common/package/pin.h"
+#include "common/package/version.h"
+
+#include <stdlib.h>
+
+extern const char compatibility_json[]; /* generated from data/compatibility.json */
+
+enum { FIRST_MAJOR_WITH_COMPATIBLE_MINORS = 11 };
+
+struct reading {
+    struct arena *arena;
+    struct tables *tables;
+    bool malformed;
+};
+
+static const char *optional(struct reading *reading, const json_t *row, const char *key)
+{
+    return text_copy(reading->arena, json_get_text(row, key));
+}
+
+static const char *required(struct reading *reading, const json_t *row, const char *key)
+{
+    const char *text = optional(reading, row, key);
+    reading->malformed |= !text;
+    return text_or(text, "");
+}
+
+static struct strings words(struct reading *reading, const json_t *row, const char *key)
+{
+    return json_to_strings(reading->arena, json_object_get(row, key));
+}
+
+static void read_toolkit(struct reading *reading, const json_t *row)
+{
+    struct toolkit_facts *facts = NEW(reading->arena, struct toolkit_facts);
+    *facts = (struct toolkit_facts){required(reading, row, "cuda"), optional(reading, row, "driver"),
+                                    required(reading, row, "floor"),
+                                    required(reading, row, "lowest_gpu"), true};
+    LIST_ADD(reading->arena, reading->tables->toolkits, facts);
+}
+
+static void read_family(struct reading *reading, const json_t *row)
+{
+    struct family_facts *facts = NEW(reading->arena, struct family_facts);
+    *facts = (struct family_facts){
+        required(reading, row, "name"),    required(reading, row, "title"),
+        required(reading, row, "library"), required(reading, row, "headers"),
+        required(reading, row, "macros"),  words(reading, row, "needs")};
+    LIST_ADD(reading->arena, reading->tables->families, facts);
+}
+
+static void read_rule(struct reading *reading, const json_t *row)
+{
+    struct build_rule *rule = NEW(reading->arena, struct build_rule);
+    *rule = (struct build_rule){required(reading, row, "family"),
+                                required(reading, row, "versions"),
+                                optional(reading, row, "lowest_gpu"),
+                                json_is_true(json_object_get(row, "exact_minor"))};
+    LIST_ADD(reading->arena, reading->tables->rules, rule);
+}
+
+static void read_framework(struct reading *reading, const json_t *row)
+{
+    struct arena *arena = reading->arena;
+    struct framework_release *release = NEW(arena, struct framework_release);
+    release->framework = required(reading, row, "name");
+    release->versions = required(reading, row, "versions");
+    release->nccl = optional(reading, row, "several_gpus");
+    release->brings_libraries = json_is_true(json_object_get(row, "brings_libraries"));
+    struct strings builds = words(reading, row, "builds");
+    FOR_EACH (text, builds) {
+        struct framework_build *build = NEW(arena, struct framework_build);
+        struct strings pins = strings_split(arena, text, " ");
+        FOR_EACH (pin, pins) {
+            if (!build->cuda && text_starts(pin, FAMILY_CUDA))
+                build->cuda = text_after(pin, FAMILY_CUDA);
+            else
+                LIST_ADD(arena, build->pins, pin);
+        }
+        reading->malformed |= !build->cuda;
+        LIST_ADD(arena, release->builds, build);
+    }
+    LIST_ADD(arena, reading->tables->frameworks, release);
+}
+
+static void read_rows(struct reading *reading, const json_t *root, const char *key,
+                      void (*read_row)(struct reading *, const json_t *))
+{
+    const json_t *rows = json_object_get(root, key);
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        read_row(reading, json_array_get(rows, i));
+}
+
+bool tables_parse(struct arena *arena, const char *text, const struct tables **tables,
+                  struct error *err)
+{
+    json_error_t problem;
+    AUTO_JSON json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
+    if (!root)
+        return error_set(err, ERROR_INPUT, TABLES_FILE ", line %d: %s", problem.line, problem.text);
+    struct tables *made = NEW(arena, struct tables);
+    struct reading reading = {arena, made, false};
+    made->text = text;
+    made->revision = json_integer_value(json_object_get(root, "revision"));
+    read_rows(&reading, root, "toolkits", read_toolkit);
+    read_rows(&reading, root, "families", read_family);
+    read_rows(&reading, root, "rules", read_rule);
+    read_rows(&reading, root, "frameworks", read_framework);
+    made->framework_aliases = words(&reading, root, "framework_aliases");
+    made->optional_libraries = words(&reading, root, "optional_libraries");
+    made->driver_libraries = words(&reading, root, "driver_libraries");
+    made->driver_packages = words(&reading, root, "driver_packages");
+    made->toolkit_libraries = words(&reading, root, "toolkit_libraries");
+    *tables = made;
+    return (made->revision > 0 && !reading.malformed) ||
+           error_set(err, ERROR_INPUT, TABLES_FILE " lacks a required field");
+}
+
+const struct tables *tables_built_in(struct arena *arena)
+{
+    const struct tables *tables = NULL;
+    struct error err;
+    if (!tables_parse(arena, compatibility_json, &tables, &err))
+        abort();
+    return tables;
+}
+
+struct toolkit_facts tables_toolkit(const struct tables *tables, const char *toolkit)
+{
+    struct toolkit_facts guess = {.version = toolkit};
+    FOR_EACH (facts, tables->toolkits) {
+        if (text_equal(facts->version, toolkit))
+            return *facts;
+        if (version_component(facts->version, 0) == version_component(toolkit, 0)) {
+            guess.driver_floor = facts->driver_floor;
+            guess.lowest_gpu = facts->lowest_gpu;
+        }
+    }
+    return guess;
+}
+
+const struct family_facts *tables_family(const struct tables *tables, const char *name)
+{
+    FOR_EACH (family, tables->families)
+        if (text_equal(family->name, name))
+            return family;
+    return NULL;
+}
+
+bool range_accepts(const char *range, const char *version)
+{
+    SCRATCH_ARENA(scratch);
+    struct pin *pin = NULL;
+    struct error ignored;
+    return pin_parse(scratch, text_format(scratch, "range%s", range), &pin, &ignored) &&
+           pin_accepts_upstream(pin, version);
+}
+
+struct build_rule tables_rule(const struct tables *tables, const char *family, const char *upstream)
+{
+    struct build_rule merged = {0};
+    FOR_EACH (rule, tables->rules) {
+        if (!text_equal(rule->family, family) || !range_accepts(rule->versions, upstream))
+            continue;
+        merged.exact_minor |= rule->exact_minor;
+        merged.lowest_gpu = text_or(rule->lowest_gpu, merged.lowest_gpu);
+    }
+    return merged;
+}
+
+const char *tables_suits(struct arena *arena, const struct tables *tables, const char *family,
+                         const char *upstream, const char *built)
+{
+    if (!built || text_equal(family, FAMILY_CUDA))
+        return built;
+    if (text_equal(built, "10")) /* only builds for 10.2 were ever tagged so */
+        return "10.2";
+    bool exact = version_component(built, 0) < FIRST_MAJOR_WITH_COMPATIBLE_MINORS ||
+                 tables_rule(tables, family, upstream).exact_minor;
+    return exact ? built : version_head(arena, built, 1);
+}
+
+bool patterns_match(struct strings patterns, const char *text)
+{
+    FOR_EACH (pattern, patterns)
+        if (text_glob(text, pattern))
+            return true;
+    return false;
+}

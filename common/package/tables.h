@@ -1,0 +1,76 @@
+/* What NVIDIA changes every few months, from data/compatibility.json. Both tools carry a copy, and
+ * a signed repository can bring one with a higher revision. */
+#pragma once
+#include "common/base/error.h"
+#include "common/base/json.h"
+
+#define TABLES_FILE "compatibility.json"
+
+struct toolkit_facts {
+    const char *version; /* "13.0" */
+    const char *driver;  /* the one that the release came with, or NULL */
+    const char *driver_floor, *lowest_gpu;
+    bool known; /* false: guessed from another release of the same major */
+};
+
+struct family_facts {
+    const char *name, *title;
+    const char *library;        /* "libcudnn": its libraries and headers start so */
+    const char *version_header; /* the headers that may hold its version, in order */
+    const char *version_macros; /* major, minor and patch level */
+    struct strings needs;       /* toolkit libraries that it loads: "libcudart" */
+};
+
+/* Bounds are ranges as pins write them. */
+struct build_rule {
+    const char *family, *versions;
+    const char *lowest_gpu; /* or NULL */
+    bool exact_minor;       /* a build serves only the toolkit that it was made for */
+};
+
+struct framework_build {
+    const char *cuda;     /* a range of toolkits */
+    struct strings pins;  /* the libraries, as pins */
+};
+DECLARE_LIST(framework_builds, struct framework_build);
+
+struct framework_release {
+    const char *framework, *versions;
+    bool brings_libraries;
+    struct framework_builds builds;
+    const char *nccl; /* a pin, needed with several GPUs; or NULL */
+};
+
+DECLARE_LIST(toolkit_table, struct toolkit_facts);
+DECLARE_LIST(family_table, struct family_facts);
+DECLARE_LIST(rule_table, struct build_rule);
+DECLARE_LIST(framework_table, struct framework_release);
+
+struct tables {
+    const char *text;
+    long long revision;
+    struct toolkit_table toolkits; /* oldest first */
+    struct family_table families;
+    struct rule_table rules;
+    struct framework_table frameworks;
+    struct strings framework_aliases;  /* "torch=pytorch" */
+    struct strings optional_libraries; /* patterns: what they need may be absent */
+    struct strings driver_libraries;   /* patterns: they come with the driver */
+    struct strings driver_packages;    /* patterns */
+    struct strings toolkit_libraries;  /* "cublas": names of components, without "lib" */
+};
+
+const struct tables *tables_built_in(struct arena *arena);
+MUST_CHECK bool tables_parse(struct arena *arena, const char *text, const struct tables **tables,
+                             struct error *err);
+
+struct toolkit_facts tables_toolkit(const struct tables *tables, const char *toolkit);
+const struct family_facts *tables_family(const struct tables *tables, const char *name);
+/* Every rule for that version, merged. */
+struct build_rule tables_rule(const struct tables *tables, const char *family,
+                              const char *upstream);
+/* The toolkits that a build for `built` works with: "13" or "10.1". */
+const char *tables_suits(struct arena *arena, const struct tables *tables, const char *family,
+                         const char *upstream, const char *built);
+bool range_accepts(const char *range, const char *version); /* "=9.1" or ">=9.3,<10" */
+bool patterns_match(struct strings patterns, const char *text);

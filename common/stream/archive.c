@@ -1,0 +1,216 @@
+#include "common/stream/archive.h"
+
+#include "common/base/path.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum {
+    BLOCK_BYTES = 256 << 10,
+    TAR_BLOCK_BYTES = 512,
+    MOST_PADDING = 16 << 20,
+    LONGEST_PATH = 1024,
+    LONGEST_NAME = 255,
+};
+
+struct reader {
+    struct source member; /* the current item's data */
+    struct archive *archive;
+    struct source *stream; /* either this, or the next three */
+    struct extent extent;
+    int fd;
+    uint64_t position;
+    struct error failure; /* from below, which libarchive cannot carry */
+    char block[BLOCK_BYTES];
+};
+
+static la_ssize_t supply(struct archive *archive, void *context, const void **data)
+{
+    (void)archive;
+    struct reader *reader = context;
+    size_t got = 0;
+    bool ok;
+    if (reader->stream) {
+        ok = source_fill(reader->stream, reader->block, BLOCK_BYTES, &got, &reader->failure);
+    } else {
+        uint64_t left = reader->extent.size - reader->position;
+        got = left < BLOCK_BYTES ? (size_t)left : BLOCK_BYTES;
+        ok = file_read_at(reader->fd, reader->extent.path, reader->extent.offset + reader->position,
+                          reader->block, got, &reader->failure);
+        reader->position += got;
+    }
+    *data = reader->block;
+    return ok ? (la_ssize_t)got : ARCHIVE_FATAL;
+}
+
+static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset, int whence)
+{
+    (void)archive;
+    struct reader *reader = context;
+    uint64_t base = whence == SEEK_CUR ? reader->position : 0;
+    uint64_t position = (whence == SEEK_END ? reader->extent.size : base) + (uint64_t)offset;
+    if (position > reader->extent.size)
+        return ARCHIVE_FATAL;
+    reader->position = position;
+    return (la_int64_t)position;
+}
+
+static bool report_failure(const struct reader *reader, struct error *err)
+{
+    if (reader->failure.kind) {
+        *err = reader->failure;
+        return false;
+    }
+    const char *cause = text_or(archive_error_string(reader->archive), "unreadable");
+    return error_set(err, ERROR_INPUT, "the archive is %s (%.*s)",
+                     strcasestr(cause, "truncated") ? "cut short" : "damaged or of an unknown kind",
+                     (int)strcspn(cause, "\n"), cause);
+}
+
+static bool member_read(struct source *source, void *data, size_t capacity, size_t *got,
+                        struct error *err)
+{
+    struct reader *reader = (struct reader *)source;
+    la_ssize_t size = archive_read_data(reader->archive, data, capacity);
+    *got = size > 0 ? (size_t)size : 0;
+    return size >= 0 || report_failure(reader, err);
+}
+
+static bool refuse(struct error *err, const char *name, const char *why)
+{
+    error_set(err, ERROR_INPUT, "its member '%.200s' %s", name, why);
+    return error_hint(err, "NVIDIA's downloads hold nothing like it; get the file again from a "
+                           "source that you trust");
+}
+
+static bool clean_name(struct arena *arena, const char *name, const char **clean, struct error *err)
+{
+    if (!name)
+        return error_set(err, ERROR_INPUT, "a member's name cannot be read");
+    struct strings parts = strings_split(arena, name, "/");
+    *clean = path_clean(arena, name);
+    if (!*clean || strings_contain(parts, ".."))
+        return refuse(err, name, "leaves the archive's root");
+    if (text_has_control(name))
+        return refuse(err, name, "has a control character in its name");
+    bool too_long = strlen(name) > LONGEST_PATH;
+    FOR_EACH (part, parts)
+        too_long |= strlen(part) > LONGEST_NAME;
+    return !too_long || refuse(err, name, "has a name past the limit on length");
+}
+
+static bool describe(struct arena *arena, struct archive_entry *entry, struct archive_item *item,
+                     struct error *err)
+{
+    if (!clean_name(arena, archive_entry_pathname(entry), &item->path, err))
+        return false;
+    mode_t type = archive_entry_filetype(entry);
+    item->mode = archive_entry_perm(entry);
+    item->size = archive_entry_size(entry) > 0 ? (uint64_t)archive_entry_size(entry) : 0;
+    if (type != AE_IFDIR && item->mode & (S_ISUID | S_ISGID))
+        return refuse(err, item->path, "is setuid or setgid");
+    if (archive_entry_hardlink(entry)) {
+        item->type = ITEM_HARD_LINK;
+        return clean_name(arena, archive_entry_hardlink(entry), &item->link, err);
+    }
+    if (type == AE_IFLNK) {
+        item->type = ITEM_SYMLINK;
+        item->link = text_or(archive_entry_symlink(entry), "");
+        if (!*item->link || text_has_control(item->link) || strlen(item->link) > LONGEST_PATH)
+            return refuse(err, item->path, "is a link with an unusable target");
+        return true;
+    }
+    item->type = type == AE_IFDIR ? ITEM_DIRECTORY : ITEM_FILE;
+    /* Members of an ar archive that binutils wrote have no type. */
+    return type == AE_IFDIR || type == AE_IFREG || type == 0 ||
+           refuse(err, item->path, "is a device, FIFO or socket");
+}
+
+/* Names are only bytes to us, so failing to convert one to the locale does not matter. */
+static bool is_name_warning(const struct reader *reader, int status)
+{
+    return status == ARCHIVE_WARN &&
+           strstr(text_or(archive_error_string(reader->archive), ""), "be converted");
+}
+
+static bool visit_items(struct reader *reader, archive_visitor_fn *visitor, void *context,
+                        struct error *err)
+{
+    archive_read_set_read_callback(reader->archive, supply);
+    archive_read_set_callback_data(reader->archive, reader);
+    if (archive_read_open1(reader->archive) != ARCHIVE_OK)
+        return report_failure(reader, err);
+    for (;;) {
+        SCRATCH_ARENA(scratch);
+        struct archive_entry *entry = NULL;
+        struct archive_item item = {.data = &reader->member};
+        int status = archive_read_next_header(reader->archive, &entry);
+        if (status == ARCHIVE_EOF && !reader->failure.kind)
+            return true;
+        if (status != ARCHIVE_OK && !is_name_warning(reader, status))
+            return report_failure(reader, err);
+        if (!describe(scratch, entry, &item, err) || (*item.path && !visitor(context, &item, err)))
+            return false;
+    }
+}
+
+static struct reader *reader_new(void)
+{
+    struct reader *reader = heap_alloc(sizeof *reader);
+    reader->member.read = member_read;
+    reader->archive = archive_read_new();
+    reader->fd = -1;
+    return reader;
+}
+
+static void reader_cleanup(struct reader **reader)
+{
+    archive_read_free((*reader)->archive);
+    file_cleanup(&(*reader)->fd);
+    free(*reader);
+}
+
+bool archive_visit(struct source *source, enum archive_kind kind, archive_visitor_fn *visitor,
+                   void *context, struct error *err)
+{
+    static int (*const enable[])(struct archive *) = {
+        [ARCHIVE_KIND_TAR] = archive_read_support_format_tar,
+        [ARCHIVE_KIND_CPIO] = archive_read_support_format_cpio,
+        [ARCHIVE_KIND_AR] = archive_read_support_format_ar,
+    };
+    CLEANUP(reader_cleanup) struct reader *reader = reader_new();
+    reader->stream = source;
+    enable[kind](reader->archive);
+    if (!visit_items(reader, visitor, context, err))
+        return false;
+    /* libarchive takes a tar that was cut between two members for a whole one. */
+    la_int64_t end_marker =
+        archive_filter_bytes(reader->archive, 0) - archive_read_header_position(reader->archive);
+    if (kind == ARCHIVE_KIND_TAR && end_marker < TAR_BLOCK_BYTES)
+        return error_set(err, ERROR_INPUT, "the archive is cut short: its end marker is missing");
+    return source_copy(source, NULL, MOST_PADDING, err);
+}
+
+bool archive_visit_compressed(struct source *source, enum archive_kind kind,
+                              struct decoder_options options, archive_visitor_fn *visitor,
+                              void *context, struct error *err)
+{
+    AUTO_SOURCE struct source *decoded = source_decode(source, options);
+    AUTO_SOURCE struct source *ahead = options.threads > 1 ? source_read_ahead(decoded) : NULL;
+    return archive_visit(ahead ? ahead : decoded, kind, visitor, context, err);
+}
+
+bool archive_visit_zip(struct extent extent, archive_visitor_fn *visitor, void *context,
+                       struct error *err)
+{
+    CLEANUP(reader_cleanup) struct reader *reader = reader_new();
+    reader->extent = extent;
+    archive_read_support_format_zip_seekable(reader->archive);
+    archive_read_set_seek_callback(reader->archive, seek);
+    return file_open(extent.path, &reader->fd, NULL, err) &&
+           visit_items(reader, visitor, context, err);
+}

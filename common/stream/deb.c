@@ -1,0 +1,65 @@
+#include "common/stream/deb.h"
+
+enum { LARGEST_CONTROL = 1 << 20, LARGEST_CONTROL_ARCHIVE = 64 << 20 };
+
+enum part { PART_VERSION, PART_CONTROL, PART_DATA, PART_END };
+
+struct deb {
+    const struct deb_visitor *visitor;
+    enum part next;
+    struct buffer control;
+    uint64_t control_archive_bytes;
+};
+
+static bool visit_control_item(void *context, const struct archive_item *item, struct error *err)
+{
+    struct deb *deb = context;
+    deb->control_archive_bytes += item->size + 512;
+    if (item->size > LARGEST_CONTROL_ARCHIVE ||
+        deb->control_archive_bytes > LARGEST_CONTROL_ARCHIVE)
+        return error_set(err, ERROR_INPUT, "its control archive is past the limit of %d MiB",
+                         LARGEST_CONTROL_ARCHIVE >> 20);
+    if (!text_equal(item->path, "control"))
+        return true;
+    if (deb->control.size)
+        return error_set(err, ERROR_INPUT, "it has two control files");
+    return source_slurp(item->data, &deb->control, LARGEST_CONTROL, err);
+}
+
+static bool visit_part(void *context, const struct archive_item *item, struct error *err)
+{
+    static const char *const names[] = {"debian-binary", "control.tar", "data.tar"};
+    struct deb *deb = context;
+    const struct deb_visitor *visitor = deb->visitor;
+    if (deb->next == PART_END || (deb->next != PART_VERSION && item->path[0] == '_'))
+        return true;
+    enum part part = deb->next++;
+    if (!text_starts(item->path, names[part]))
+        return error_set(err, ERROR_INPUT, "it is not a Debian package: '%s' stands in place of %s",
+                         item->path, names[part]);
+    if (part == PART_VERSION) {
+        char version[3] = "";
+        size_t got = 0;
+        return source_fill(item->data, version, 2, &got, err) &&
+               (text_equal(version, "2.") ||
+                error_set(err, ERROR_INPUT, "it has an unknown version of the .deb format"));
+    }
+    struct decoder_options options = {.threads = 1, .one_stream = true};
+    if (part == PART_CONTROL)
+        return archive_visit_compressed(item->data, ARCHIVE_KIND_TAR, options, visit_control_item,
+                                        deb, err) &&
+               visitor->control(visitor->context, deb->control.data, deb->control.size, err);
+    options.threads = visitor->threads;
+    return archive_visit_compressed(item->data, ARCHIVE_KIND_TAR, options, visitor->item,
+                                    visitor->context, err);
+}
+
+bool deb_visit(struct source *source, const struct deb_visitor *visitor, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct deb deb = {.visitor = visitor, .control = buffer_new(scratch)};
+    if (!archive_visit(source, ARCHIVE_KIND_AR, visit_part, &deb, err))
+        return false;
+    return deb.next == PART_END ||
+           error_set(err, ERROR_INPUT, "it is cut short: the package's data is missing");
+}

@@ -1,0 +1,56 @@
+#include "common/stream/digest.h"
+
+#include "common/base/text.h"
+
+#include <openssl/evp.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct digest *digest_new(enum digest_kind kind)
+{
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
+    if (context && EVP_DigestInit_ex(context, kind == DIGEST_MD5 ? EVP_md5() : EVP_sha256(), NULL))
+        return (struct digest *)context;
+    if (kind != DIGEST_MD5)
+        abort();
+    EVP_MD_CTX_free(context);
+    return NULL;
+}
+
+void digest_free(struct digest *digest)
+{
+    EVP_MD_CTX_free((EVP_MD_CTX *)digest);
+}
+
+void digest_update(struct digest *digest, const void *data, size_t size)
+{
+    if (!EVP_DigestUpdate((EVP_MD_CTX *)digest, data, size))
+        abort();
+}
+
+const char *digest_finish(struct arena *arena, struct digest *digest)
+{
+    static const char hexadecimal[] = DIGITS "abcdef";
+    unsigned char bytes[EVP_MAX_MD_SIZE];
+    unsigned size = 0;
+    if (!EVP_DigestFinal_ex((EVP_MD_CTX *)digest, bytes, &size))
+        abort();
+    char *text = arena_alloc(arena, 2 * (size_t)size + 1);
+    for (size_t i = 0; i < size; i++) {
+        text[2 * i] = hexadecimal[bytes[i] >> 4];
+        text[2 * i + 1] = hexadecimal[bytes[i] & 15];
+    }
+    return text;
+}
+
+const char *digest_sha256(struct arena *arena, const void *data, size_t size)
+{
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    digest_update(digest, data, size);
+    return digest_finish(arena, digest);
+}
+
+bool digest_is_sha256(const char *text)
+{
+    return text && strlen(text) == 64 && text_made_of(text, DIGITS "abcdef");
+}

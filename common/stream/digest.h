@@ -1,0 +1,24 @@
+/* Hashes, as lower-case hexadecimal text. */
+#pragma once
+#include "common/base/arena.h"
+
+#include <stdbool.h>
+
+/* MD5 only checks the sums that vendors publish; nothing is trusted on it. */
+enum digest_kind { DIGEST_SHA256, DIGEST_MD5 };
+
+struct digest;
+
+struct digest *digest_new(enum digest_kind kind); /* NULL when FIPS mode forbids MD5 */
+void digest_free(struct digest *digest);
+void digest_update(struct digest *digest, const void *data, size_t size);
+const char *digest_finish(struct arena *arena, struct digest *digest);
+
+const char *digest_sha256(struct arena *arena, const void *data, size_t size);
+bool digest_is_sha256(const char *text);
+
+static inline void digest_cleanup(struct digest **digest)
+{
+    digest_free(*digest);
+}
+#define AUTO_DIGEST CLEANUP(digest_cleanup)

@@ -1,0 +1,100 @@
+/* A ring of buffers between a producing thread and the reader. */
+#include "common/stream/source.h"
+
+#include <pthread.h>
+#include <string.h>
+
+enum { SLOT_COUNT = 4, SLOT_BYTES = 512 << 10 };
+
+struct read_ahead {
+    struct source source, *below;
+    pthread_t thread;
+    bool threaded;
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+    size_t produced, consumed; /* in slots */
+    bool ended, failed, closing;
+    struct error failure;
+    size_t position; /* in the slot being consumed */
+    struct slot {
+        size_t size;
+        char data[SLOT_BYTES];
+    } slots[SLOT_COUNT];
+};
+
+static void *produce(void *argument)
+{
+    struct read_ahead *ring = argument;
+    pthread_mutex_lock(&ring->mutex);
+    while (!ring->ended && !ring->closing) {
+        if (ring->produced - ring->consumed == SLOT_COUNT) {
+            pthread_cond_wait(&ring->changed, &ring->mutex);
+            continue;
+        }
+        struct slot *slot = &ring->slots[ring->produced % SLOT_COUNT];
+        pthread_mutex_unlock(&ring->mutex);
+        bool ok = source_fill(ring->below, slot->data, SLOT_BYTES, &slot->size, &ring->failure);
+        pthread_mutex_lock(&ring->mutex);
+        ring->failed = !ok;
+        ring->ended = !ok || slot->size < SLOT_BYTES;
+        ring->produced += slot->size > 0;
+        pthread_cond_signal(&ring->changed);
+    }
+    pthread_mutex_unlock(&ring->mutex);
+    return NULL;
+}
+
+static bool ring_read(struct source *source, void *data, size_t capacity, size_t *got,
+                      struct error *err)
+{
+    struct read_ahead *ring = (struct read_ahead *)source;
+    if (!ring->threaded)
+        return ring->below->read(ring->below, data, capacity, got, err);
+    pthread_mutex_lock(&ring->mutex);
+    while (ring->produced == ring->consumed && !ring->ended)
+        pthread_cond_wait(&ring->changed, &ring->mutex);
+    bool empty = ring->produced == ring->consumed;
+    pthread_mutex_unlock(&ring->mutex);
+    *got = 0;
+    if (empty) {
+        if (ring->failed)
+            *err = ring->failure;
+        return !ring->failed;
+    }
+    const struct slot *slot = &ring->slots[ring->consumed % SLOT_COUNT];
+    *got = slot->size - ring->position < capacity ? slot->size - ring->position : capacity;
+    memcpy(data, slot->data + ring->position, *got);
+    ring->position += *got;
+    if (ring->position == slot->size) {
+        ring->position = 0;
+        pthread_mutex_lock(&ring->mutex);
+        ring->consumed++;
+        pthread_cond_signal(&ring->changed);
+        pthread_mutex_unlock(&ring->mutex);
+    }
+    return true;
+}
+
+static void ring_close(struct source *source)
+{
+    struct read_ahead *ring = (struct read_ahead *)source;
+    pthread_mutex_lock(&ring->mutex);
+    ring->closing = true;
+    pthread_cond_signal(&ring->changed);
+    pthread_mutex_unlock(&ring->mutex);
+    if (ring->threaded)
+        pthread_join(ring->thread, NULL);
+    pthread_cond_destroy(&ring->changed);
+    pthread_mutex_destroy(&ring->mutex);
+}
+
+struct source *source_read_ahead(struct source *below)
+{
+    struct read_ahead *ring = heap_alloc(sizeof *ring);
+    ring->source = (struct source){ring_read, ring_close};
+    ring->below = below;
+    pthread_mutex_init(&ring->mutex, NULL);
+    pthread_cond_init(&ring->changed, NULL);
+    ring->threaded = pthread_create(&ring->thread, NULL, produce, ring) == 0;
+    return &ring->source;
+}

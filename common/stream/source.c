@@ -1,0 +1,138 @@
+#include "common/stream/source.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+
+enum { CHUNK_BYTES = 256 << 10 };
+
+struct file_source {
+    struct source source;
+    struct extent left;
+    int fd;
+};
+
+static bool file_source_read(struct source *source, void *data, size_t capacity, size_t *got,
+                             struct error *err)
+{
+    struct file_source *file = (struct file_source *)source;
+    *got = file->left.size < capacity ? (size_t)file->left.size : capacity;
+    if (!file_read_at(file->fd, file->left.path, file->left.offset, data, *got, err))
+        return false;
+    file->left.offset += *got;
+    file->left.size -= *got;
+    return true;
+}
+
+static void file_source_close(struct source *source)
+{
+    file_cleanup(&((struct file_source *)source)->fd);
+}
+
+bool source_open(struct extent extent, struct source **source, struct error *err)
+{
+    int fd = -1;
+    if (extent.size && !file_open(extent.path, &fd, NULL, err))
+        return false;
+    if (extent.size > CHUNK_BYTES)
+        posix_fadvise(fd, (off_t)extent.offset, (off_t)extent.size, POSIX_FADV_SEQUENTIAL);
+    struct file_source *file = heap_alloc(sizeof *file);
+    *file = (struct file_source){{file_source_read, file_source_close}, extent, fd};
+    *source = &file->source;
+    return true;
+}
+
+struct observed_source {
+    struct source source, *below;
+    source_observer_fn *observer;
+    void *context;
+};
+
+static bool observed_read(struct source *source, void *data, size_t capacity, size_t *got,
+                          struct error *err)
+{
+    struct observed_source *observed = (struct observed_source *)source;
+    if (!observed->below->read(observed->below, data, capacity, got, err))
+        return false;
+    observed->observer(observed->context, data, *got);
+    return true;
+}
+
+struct source *source_observe(struct source *below, source_observer_fn *observer, void *context)
+{
+    struct observed_source *observed = heap_alloc(sizeof *observed);
+    *observed = (struct observed_source){{observed_read, NULL}, below, observer, context};
+    return &observed->source;
+}
+
+static void feed_digest(void *digest, const void *data, size_t size)
+{
+    digest_update(digest, data, size);
+}
+
+struct source *source_digest(struct source *below, struct digest *digest)
+{
+    return source_observe(below, feed_digest, digest);
+}
+
+void source_close(struct source *source)
+{
+    if (source && source->close)
+        source->close(source);
+    free(source);
+}
+
+bool source_fill(struct source *source, void *data, size_t capacity, size_t *got, struct error *err)
+{
+    *got = 0;
+    for (size_t step = 1; step && *got < capacity; *got += step)
+        if (!source->read(source, (char *)data + *got, capacity - *got, &step, err))
+            return false;
+    return true;
+}
+
+static bool pump(struct source *source, struct output *output, struct buffer *buffer,
+                 uint64_t limit, struct error *err)
+{
+    char chunk[CHUNK_BYTES];
+    for (uint64_t total = 0;;) {
+        size_t got = 0;
+        if (!source_fill(source, chunk, sizeof chunk, &got, err))
+            return false;
+        if ((total += got) > limit)
+            return error_set(err, ERROR_INPUT, "it holds more than the %llu bytes allowed there",
+                             (unsigned long long)limit);
+        if (buffer)
+            buffer_append(buffer, chunk, got);
+        if (output && !output_write(output, chunk, got, err))
+            return false;
+        if (got < sizeof chunk)
+            return true;
+    }
+}
+
+bool source_copy(struct source *source, struct output *output, uint64_t limit, struct error *err)
+{
+    return pump(source, output, NULL, limit, err);
+}
+
+bool source_slurp(struct source *source, struct buffer *buffer, size_t limit, struct error *err)
+{
+    return pump(source, NULL, buffer, limit, err);
+}
+
+bool extent_digest(struct arena *arena, struct extent extent, enum digest_kind kind,
+                   const char **hash, struct error *err)
+{
+    AUTO_DIGEST struct digest *digest = digest_new(kind);
+    AUTO_SOURCE struct source *file = NULL;
+    *hash = NULL;
+    if (!digest)
+        return true;
+    if (!source_open(extent, &file, err))
+        return false;
+    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    if (!source_copy(hashed, NULL, UINT64_MAX, err))
+        return false;
+    *hash = digest_finish(arena, digest);
+    return true;
+}

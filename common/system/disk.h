@@ -1,0 +1,53 @@
+/* Every change to the disk goes through here. Nothing is durable before its sync: a file's bytes
+ * need disk_sync() on the file, and its name needs disk_sync() on the directory. */
+#pragma once
+#include "common/base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+#include <time.h>
+
+/* A file being written. */
+struct output {
+    const char *path;
+    int fd;
+    uint64_t size, flushed;
+    bool durable; /* starts write-back early, so that the later sync is short */
+};
+
+void output_cleanup(struct output *output);
+#define AUTO_OUTPUT(name) CLEANUP(output_cleanup) struct output name = {.fd = -1} /* NOLINT */
+
+/* The path must not exist. It is borrowed. */
+MUST_CHECK bool output_create(struct output *output, const char *path, mode_t mode,
+                              struct error *err);
+MUST_CHECK bool output_write(struct output *output, const void *data, size_t size,
+                             struct error *err);
+MUST_CHECK bool output_patch(struct output *output, uint64_t offset, const void *data, size_t size,
+                             struct error *err);
+MUST_CHECK bool output_close(struct output *output, struct error *err);
+
+MUST_CHECK bool disk_sync(const char *path, struct error *err);
+MUST_CHECK bool disk_set_time(const char *path, time_t time, struct error *err);
+MUST_CHECK bool disk_rename(const char *from, const char *to, struct error *err);
+MUST_CHECK bool disk_hard_link(const char *from, const char *to, struct error *err);
+MUST_CHECK bool disk_symlink(const char *text, const char *path, struct error *err);
+/* One that exists is fine. */
+MUST_CHECK bool disk_make_directory(const char *path, struct error *err);
+/* With its parents, and durably. */
+MUST_CHECK bool disk_make_directories(const char *path, struct error *err);
+/* An absent path is fine for these three, as is a directory that is not empty for the second. */
+MUST_CHECK bool disk_remove(const char *path, struct error *err);
+MUST_CHECK bool disk_remove_if_empty(const char *path, struct error *err);
+MUST_CHECK bool disk_remove_tree(const char *path, struct error *err);
+
+/* A new file, not yet synced. */
+MUST_CHECK bool disk_write_file(const char *path, const void *data, size_t size, mode_t mode,
+                                struct error *err);
+/* These two replace atomically and durably. Their temporary name is fixed: hold a lock. */
+MUST_CHECK bool disk_replace_file(const char *path, const void *data, size_t size,
+                                  struct error *err);
+MUST_CHECK bool disk_replace_link(const char *text, const char *path, struct error *err);
+
+#define DISK_TEMPORARY_NAME ".pkgtool-new"

@@ -1,0 +1,49 @@
+/* Reading the filesystem. Changes go through disk.h. */
+#pragma once
+#include "common/base/error.h"
+#include "common/base/list.h"
+
+#include <stdint.h>
+
+enum file_type { FILE_ABSENT, FILE_REGULAR, FILE_DIRECTORY, FILE_LINK, FILE_SPECIAL };
+
+/* A run of bytes in a file. */
+struct extent {
+    const char *path;
+    uint64_t offset, size;
+};
+
+void file_cleanup(const int *fd);
+#define AUTO_FD CLEANUP(file_cleanup)
+
+enum file_type file_type(const char *path);          /* of the name itself */
+enum file_type file_type_followed(const char *path); /* of what it leads to */
+bool file_same(const char *left, const char *right); /* one inode; links are not followed */
+const char *file_link_text(struct arena *arena, const char *path); /* NULL unless a link */
+const char *file_real_path(struct arena *arena, const char *path); /* NULL when absent */
+const char *file_absolute(struct arena *arena, const char *path);
+/* Follows the links in `path` as a process confined to `root` would, so that an absolute link
+ * never leads out of it. The result starts with `root` and need not exist. */
+const char *file_resolve_in_root(struct arena *arena, const char *root, const char *path);
+uint64_t file_free_space(const char *path); /* of the nearest existing parent */
+
+/* Opens a regular file, and never blocks on a FIFO. `size` may be NULL. */
+MUST_CHECK bool file_open(const char *path, int *fd, uint64_t *size, struct error *err);
+MUST_CHECK bool file_extent(const char *path, struct extent *extent, struct error *err);
+MUST_CHECK bool file_read_at(int fd, const char *path, uint64_t offset, void *data, size_t size,
+                             struct error *err);
+/* Contents are followed by a NUL. More than `limit` bytes is ERROR_INPUT. `size` may be NULL. */
+MUST_CHECK bool file_read(struct arena *arena, const char *path, size_t limit, char **data,
+                          size_t *size, struct error *err);
+/* At most the first `limit` bytes, followed by a NUL. */
+MUST_CHECK bool extent_read(struct arena *arena, struct extent extent, size_t limit, char **data,
+                            size_t *size, struct error *err);
+/* A small file of unknown size, as in /proc; NULL when it cannot be read. */
+const char *file_read_optional(struct arena *arena, const char *path);
+
+/* The sorted names in a directory; none when it is absent. */
+MUST_CHECK bool file_list_directory(struct arena *arena, const char *path, struct strings *names,
+                                    struct error *err);
+/* Everything below a directory, as relative paths with parents first. Links are not followed. */
+MUST_CHECK bool file_walk(struct arena *arena, const char *path, struct strings *paths,
+                          struct error *err);

@@ -1,0 +1,13 @@
+/* Independent tasks on several threads. */
+#pragma once
+#include "common/base/error.h"
+
+#include <stddef.h>
+
+typedef bool parallel_task_fn(void *context, size_t index, struct error *err);
+
+unsigned parallel_cores(void); /* those that this process may use */
+/* Runs tasks 0 to count - 1, at most `jobs` at once. After a failure no further task starts, and
+ * the error is that of the lowest index. */
+MUST_CHECK bool parallel_run(size_t count, unsigned jobs, parallel_task_fn *task, void *context,
+                             struct error *err);

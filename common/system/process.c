@@ -1,0 +1,141 @@
+#include "common/system/process.h"
+
+#include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/system/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { CAPTURE_LIMIT = 4 << 20, TICK_MILLISECONDS = 100, SECONDS_TO_DIE = 5 };
+
+static struct strings child_environment(struct arena *arena, struct strings changes)
+{
+    struct strings result = {0};
+    for (char **variable = environ; *variable; variable++) {
+        size_t length = strcspn(*variable, "=");
+        bool changed = false;
+        FOR_EACH (change, changes)
+            changed |= strcspn(change, "=") == length && strncmp(change, *variable, length) == 0;
+        if (!changed)
+            LIST_ADD(arena, result, *variable);
+    }
+    FOR_EACH (change, changes)
+        if (strchr(change, '='))
+            LIST_ADD(arena, result, change);
+    return result;
+}
+
+static bool spawn(struct arena *arena, const struct process *process, struct pollfd pipes[2],
+                  pid_t *pid, struct error *err)
+{
+    int output[2] = {-1, -1}, report[2] = {-1, -1};
+    int failure = pipe2(output, O_CLOEXEC) < 0 || pipe2(report, O_CLOEXEC) < 0 ? errno : 0;
+    if (!failure) {
+        posix_spawn_file_actions_t actions;
+        posix_spawn_file_actions_init(&actions);
+        posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, output[1], STDERR_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, report[1], PROCESS_REPORT_FD);
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        failure =
+            posix_spawn(pid, process->argv.items[0], &actions, NULL, (char **)process->argv.items,
+                        (char **)child_environment(arena, process->environment).items);
+        posix_spawn_file_actions_destroy(&actions);
+    }
+    file_cleanup(&output[1]);
+    file_cleanup(&report[1]);
+    pipes[0] = (struct pollfd){.fd = output[0], .events = POLLIN};
+    pipes[1] = (struct pollfd){.fd = report[0], .events = POLLIN};
+    errno = failure;
+    return !failure || error_errno(err, "cannot run %s", process->argv.items[0]);
+}
+
+/* Returns whether anything arrived. */
+static bool drain(struct pollfd *pipe_end, struct buffer *captured)
+{
+    if (pipe_end->fd < 0 || !pipe_end->revents)
+        return false;
+    char chunk[16384];
+    ssize_t got = read(pipe_end->fd, chunk, sizeof chunk);
+    if (got > 0 && captured->size < CAPTURE_LIMIT)
+        buffer_append(captured, chunk, (size_t)got);
+    if (got == 0 || (got < 0 && errno != EINTR)) {
+        close(pipe_end->fd);
+        pipe_end->fd = -1;
+    }
+    return got > 0;
+}
+
+double process_clock(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static void supervise(struct arena *arena, pid_t pid, int silence_seconds, struct pollfd pipes[2],
+                      struct process_result *result)
+{
+    struct buffer output = buffer_new(arena), report = buffer_new(arena);
+    double last_report = process_clock();
+    int status = 0;
+    for (bool ended = false;;) {
+        int wait = pipes[0].fd < 0 && pipes[1].fd < 0 ? 1 : TICK_MILLISECONDS;
+        int ready = poll(pipes, 2, ended ? 0 : wait);
+        if (ended && ready <= 0)
+            break;
+        if (ready > 0) {
+            drain(&pipes[0], &output);
+            if (drain(&pipes[1], &report))
+                last_report = process_clock();
+        }
+        if (!ended && waitpid(pid, &status, WNOHANG) == pid) {
+            ended = true;
+            result->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+            result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        }
+        double overdue = silence_seconds ? process_clock() - last_report - silence_seconds : -1;
+        if (overdue > 0 && !ended && !result->timed_out)
+            result->timed_out = kill(pid, SIGKILL) == 0;
+        if (overdue > SECONDS_TO_DIE) /* a process stuck in a driver ignores even SIGKILL */
+            break;
+    }
+    result->output = output.data;
+    result->report = report.data;
+}
+
+bool process_run(struct arena *arena, const struct process *process, struct process_result *result,
+                 struct error *err)
+{
+    struct pollfd pipes[2];
+    pid_t pid = 0;
+    *result = (struct process_result){.exit_status = -1, .output = "", .report = ""};
+    bool started = spawn(arena, process, pipes, &pid, err);
+    if (started)
+        supervise(arena, pid, process->silence_seconds, pipes, result);
+    file_cleanup(&pipes[0].fd);
+    file_cleanup(&pipes[1].fd);
+    return started;
+}
+
+const char *process_find(struct arena *arena, const char *name)
+{
+    const char *search =
+        text_format(arena, "/sbin:/usr/sbin:/usr/bin:/bin:%s", text_or(getenv("PATH"), ""));
+    struct strings directories = strings_split(arena, search, ":");
+    FOR_EACH (directory, directories) {
+        const char *path = path_join(arena, directory, name);
+        if (*path == '/' && access(path, X_OK) == 0)
+            return path;
+    }
+    return NULL;
+}

@@ -1,0 +1,27 @@
+/* Child processes, always from an argument vector. */
+#pragma once
+#include "common/base/error.h"
+#include "common/base/list.h"
+
+enum { PROCESS_REPORT_FD = 3 };
+
+struct process {
+    struct strings argv;        /* the first is a path */
+    struct strings environment; /* "NAME=value" sets and "NAME" unsets; the rest is inherited */
+    int silence_seconds;        /* kill it after this long without a report; 0 never does */
+};
+
+struct process_result {
+    int exit_status; /* -1 unless it exited */
+    int signal;      /* 0 unless a signal ended it */
+    bool timed_out;
+    const char *output; /* standard output and standard error */
+    const char *report; /* what it wrote to PROCESS_REPORT_FD */
+};
+
+/* Fails only when the program cannot be started. */
+MUST_CHECK bool process_run(struct arena *arena, const struct process *process,
+                            struct process_result *result, struct error *err);
+/* Looks in the system's directories, then in PATH. NULL when there is none. */
+const char *process_find(struct arena *arena, const char *name);
+double process_clock(void); /* seconds, for durations */

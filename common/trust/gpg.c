@@ -1,0 +1,88 @@
+#include "common/trust/gpg.h"
+
+#include <ctype.h>
+#include <openssl/evp.h>
+#include <pthread.h>
+#include <string.h>
+
+static void start_gpgme(void)
+{
+    /* Spares GPGME several runs of gpgconf, for engines that are not used here. */
+    gpgme_set_global_flag("disable-gpgconf", "1");
+    gpgme_check_version(NULL);
+}
+
+bool gpg_fail(struct error *err, enum error_kind kind, gpgme_error_t code, const char *doing)
+{
+    return error_set(err, kind, "GnuPG could not %s: %s", doing, gpgme_strerror(code));
+}
+
+bool gpg_open(const char *home, gpgme_ctx_t *context, struct error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_gpgme);
+    gpgme_error_t code = gpgme_engine_check_version(GPGME_PROTOCOL_OpenPGP);
+    if (!code)
+        code = gpgme_new(context);
+    if (!code && home)
+        code = gpgme_ctx_set_engine_info(*context, GPGME_PROTOCOL_OpenPGP, NULL, home);
+    if (code) {
+        gpg_fail(err, ERROR_SYSTEM, code, "be started");
+        return error_hint(err, "install the gnupg package, so that gpg is on PATH");
+    }
+    gpgme_set_offline(*context, 1);
+    return true;
+}
+
+struct buffer gpg_take_data(struct arena *arena, gpgme_data_t data)
+{
+    struct buffer buffer = buffer_new(arena);
+    size_t size = 0;
+    char *bytes = gpgme_data_release_and_get_mem(data, &size);
+    if (bytes)
+        buffer_append(&buffer, bytes, size);
+    gpgme_free(bytes);
+    return buffer;
+}
+
+const char *fingerprint_normalise(struct arena *arena, const char *text)
+{
+    char *digits = text_replace(arena, text_replace(arena, text, " ", ""), ":", "");
+    if (text_starts(digits, "0x"))
+        digits += 2;
+    for (char *at = digits; *at; at++)
+        *at = (char)toupper((unsigned char)*at);
+    return strlen(digits) == 40 && text_made_of(digits, DIGITS "ABCDEF") ? digits : NULL;
+}
+
+static void decode_base64_lines(struct arena *arena, const char *line, struct buffer *keys)
+{
+    struct buffer digits = buffer_new(arena);
+    while (*line && *line != '=' && *line != '-') {
+        size_t length = strcspn(line, "\r\n");
+        if (!memchr(line, ':', length)) /* not an armour header */
+            buffer_append(&digits, line, strcspn(line, " \t\r\n"));
+        line += length + strspn(line + length, " \t\r\n");
+    }
+    unsigned char *bytes = arena_alloc(arena, digits.size + 3);
+    int size = EVP_DecodeBlock(bytes, (unsigned char *)digits.data, (int)digits.size);
+    size -= text_ends(digits.data, "=") + text_ends(digits.data, "==");
+    if (size > 0)
+        buffer_append(keys, bytes, (size_t)size);
+}
+
+struct buffer keys_dearmour(struct arena *arena, const char *data, size_t size)
+{
+    static const char begin[] = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
+    struct buffer keys = buffer_new(arena);
+    unsigned char tag = size ? (unsigned char)data[0] : 0;
+    if ((tag & 0xfc) == 0x98 || tag == 0xc6) { /* a public-key packet, old or new style */
+        buffer_append(&keys, data, size);
+        return keys;
+    }
+    for (const char *block = text_slice(arena, data, size); (block = strstr(block, begin));) {
+        block += strlen(begin);
+        decode_base64_lines(arena, block + strspn(block, " \t\r\n"), &keys);
+    }
+    return keys;
+}

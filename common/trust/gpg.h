@@ -1,0 +1,23 @@
+/* OpenPGP through GPGME. */
+#pragma once
+#include "common/base/error.h"
+#include "common/base/text.h"
+
+#include <gpgme.h>
+
+/* `home` is a GnuPG home, or NULL for the user's own. */
+MUST_CHECK bool gpg_open(const char *home, gpgme_ctx_t *context, struct error *err);
+bool gpg_fail(struct error *err, enum error_kind kind, gpgme_error_t code, const char *doing);
+/* Releases `data`. */
+struct buffer gpg_take_data(struct arena *arena, gpgme_data_t data);
+
+static inline void gpg_cleanup(gpgme_ctx_t *context)
+{
+    gpgme_release(*context);
+}
+#define AUTO_GPG CLEANUP(gpg_cleanup)
+
+/* Forty upper-case hexadecimal digits; blanks, colons and "0x" may be in `text`. Else NULL. */
+const char *fingerprint_normalise(struct arena *arena, const char *text);
+/* Public keys in binary form, from armoured or binary bytes. Empty when there are none. */
+struct buffer keys_dearmour(struct arena *arena, const char *data, size_t size);

@@ -1,0 +1,153 @@
+#include "common/trust/signature.h"
+
+#include "common/base/path.h"
+#include "common/system/disk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define BEGIN_MESSAGE "-----BEGIN PGP SIGNED MESSAGE-----\n"
+#define BEGIN_SIGNATURE "-----BEGIN PGP SIGNATURE-----\n"
+#define END_SIGNATURE "-----END PGP SIGNATURE-----\n"
+
+enum { FEWEST_RSA_BITS = 2048 };
+
+/* An air-gapped server's clock may be years off, and that must not stop an install. */
+static const char settings[] = "no-autostart\nlock-never\nno-auto-key-retrieve\ntrust-model always\n"
+                               "ignore-time-conflict\nignore-valid-from\n";
+
+static bool make_home(struct arena *arena, const struct trust *trust, char **home,
+                      struct error *err)
+{
+    const char *parent = text_or(trust->scratch_parent, text_or(secure_getenv("TMPDIR"), "/tmp"));
+    *home = mkdtemp(path_join(arena, parent, "pkgtool-gpg-XXXXXX"));
+    if (!*home) {
+        error_errno(err, "cannot create a temporary directory in %s", parent);
+        return error_hint(err, "set TMPDIR to a directory that can be written");
+    }
+    return disk_write_file(path_join(arena, *home, "pubring.gpg"), trust->keys.data,
+                           trust->keys.size, 0600, err) &&
+           disk_write_file(path_join(arena, *home, "gpg.conf"), settings, strlen(settings), 0600,
+                           err);
+}
+
+static void remove_home(char **home)
+{
+    struct error ignored;
+    if (*home && !disk_remove_tree(*home, &ignored))
+        return; /* it holds only public keys */
+}
+
+static bool status_is_good(gpgme_signature_t signature, struct error *err)
+{
+    const char *key = text_or(signature->fpr, "?");
+    switch (gpgme_err_code(signature->status)) {
+    case GPG_ERR_NO_ERROR:
+        return !signature->wrong_key_usage ||
+               error_set(err, ERROR_TRUST, "the key %s is not meant for signing", key);
+    case GPG_ERR_NO_PUBKEY:
+        return error_set(err, ERROR_TRUST, "it is signed by an unknown key, %s", key);
+    case GPG_ERR_BAD_SIGNATURE:
+        return error_set(err, ERROR_TRUST, "it was changed after it was signed");
+    case GPG_ERR_CERT_REVOKED:
+        return error_set(err, ERROR_TRUST, "it is signed by a revoked key, %s", key);
+    case GPG_ERR_KEY_EXPIRED:
+    case GPG_ERR_SIG_EXPIRED:
+        return error_set(err, ERROR_TRUST, "the key %s or its signature has expired", key);
+    default:
+        return gpg_fail(err, ERROR_TRUST, signature->status, "check its signature");
+    }
+}
+
+static bool is_strong(gpgme_key_t key, const char *used, gpgme_hash_algo_t hash)
+{
+    for (gpgme_subkey_t part = key->subkeys; part; part = part->next) {
+        bool signs = part == key->subkeys || text_equal(part->fpr, used);
+        if (signs && !part->curve && part->length < FEWEST_RSA_BITS)
+            return false;
+    }
+    return hash == GPGME_MD_SHA256 || hash == GPGME_MD_SHA384 || hash == GPGME_MD_SHA512;
+}
+
+static bool signer_is_trusted(struct arena *arena, gpgme_ctx_t context, const struct trust *trust,
+                              gpgme_signature_t signature, const char **signer, struct error *err)
+{
+    gpgme_key_t key = NULL;
+    gpgme_error_t code = gpgme_get_key(context, signature->fpr, &key, 0);
+    if (code || !key)
+        return gpg_fail(err, ERROR_TRUST, code, "find the key that signed it");
+    *signer = text_copy(arena, key->subkeys->fpr);
+    bool strong = is_strong(key, signature->fpr, signature->hash_algo);
+    gpgme_key_unref(key);
+    if (trust->fingerprints.count && !strings_contain(trust->fingerprints, *signer))
+        return error_set(err, ERROR_TRUST, "it is signed by an unknown key, %s", *signer);
+    return strong || trust->allow_weak ||
+           error_set(err, ERROR_TRUST,
+                     "its signature is too weak: SHA-256 and %d-bit keys are the least accepted",
+                     FEWEST_RSA_BITS);
+}
+
+/* One good signature is enough. gpgme_op_verify succeeds for bad and absent ones too. */
+static bool judge(struct arena *arena, gpgme_ctx_t context, const struct trust *trust,
+                  const char **signer, struct error *err)
+{
+    gpgme_verify_result_t result = gpgme_op_verify_result(context);
+    error_set(err, ERROR_TRUST, "it is not signed");
+    for (gpgme_signature_t one = result ? result->signatures : NULL; one; one = one->next) {
+        *signer = text_copy(arena, one->fpr);
+        if (status_is_good(one, err) && signer_is_trusted(arena, context, trust, one, signer, err))
+            return true;
+    }
+    return false;
+}
+
+static bool check(struct arena *arena, const struct trust *trust, const char *signature,
+                  size_t size, bool detached, struct signed_text *result, struct error *err)
+{
+    CLEANUP(remove_home) char *home = NULL;
+    AUTO_GPG gpgme_ctx_t context = NULL;
+    result->signer = NULL;
+    if (!make_home(arena, trust, &home, err) || !gpg_open(home, &context, err))
+        return false;
+    gpgme_data_t input = NULL, text = NULL;
+    gpgme_error_t code = gpgme_data_new_from_mem(&input, signature, size, 0);
+    if (!code)
+        code = detached ? gpgme_data_new_from_mem(&text, result->text.data, result->text.size, 1)
+                        : gpgme_data_new(&text);
+    if (!code)
+        code = gpgme_op_verify(context, input, detached ? text : NULL, detached ? NULL : text);
+    gpgme_data_release(input);
+    if (text)
+        result->text = gpg_take_data(arena, text);
+    if (code)
+        return error_set(err, ERROR_TRUST, "its signature is damaged (%s)", gpgme_strerror(code));
+    return judge(arena, context, trust, &result->signer, err);
+}
+
+/* GnuPG skips text around the signed block, and forgives small damage to its frame. */
+static bool is_one_block(const char *message, size_t size)
+{
+    const char *hash = text_after(message, BEGIN_MESSAGE "Hash: SHA");
+    const char *signature = strstr(message, "\n" BEGIN_SIGNATURE);
+    const char *end = signature ? strstr(signature + strlen(BEGIN_SIGNATURE), "\n-") : NULL;
+    return strlen(message) == size && hash && text_starts(hash + strspn(hash, DIGITS), "\n\n") &&
+           signature == strstr(hash, "\n-----") && end && text_equal(end + 1, END_SIGNATURE);
+}
+
+bool signature_check_clear(struct arena *arena, const struct trust *trust, const char *message,
+                           size_t size, struct signed_text *result, struct error *err)
+{
+    result->signer = NULL;
+    if (!strstr(message, "PGP SIGN"))
+        return error_set(err, ERROR_TRUST, "it is not signed");
+    if (!trust->allow_weak && !is_one_block(message, size))
+        return error_set(err, ERROR_TRUST, "it is not exactly one signed block of text");
+    return check(arena, trust, message, size, false, result, err);
+}
+
+bool signature_check_detached(struct arena *arena, const struct trust *trust,
+                              struct buffer signature, struct signed_text *result,
+                              struct error *err)
+{
+    return check(arena, trust, signature.data, signature.size, true, result, err);
+}
