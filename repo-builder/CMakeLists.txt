@@ -1,0 +1,8 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS input/*.c import/*.c pack/*.c repo/*.c commands/*.c)
+add_library(builder STATIC ${sources})
+target_link_libraries(builder PUBLIC common
+    PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::expat)
+
+add_executable(repo-builder main.c)
+target_link_libraries(repo-builder PRIVATE builder)
+install(TARGETS repo-builder)

@@ -147,6 +147,38 @@ char *text_printable(struct arena *arena, const char *text)
     return result.data;
 }
 
+static char *from_utf16(struct arena *arena, const char *data, size_t size, bool big_endian)
+{
+    struct buffer text = buffer_new(arena);
+    const unsigned char *bytes = (const unsigned char *)data;
+    for (size_t at = 0; at + 1 < size; at += 2) {
+        unsigned unit = (unsigned)bytes[at + !big_endian] << 8 | bytes[at + big_endian];
+        if (unit < 0x80)
+            buffer_printf(&text, "%c", unit);
+        else if (unit < 0x800)
+            buffer_printf(&text, "%c%c", 0xc0 | unit >> 6, 0x80 | (unit & 63));
+        else if (unit < 0xd800 || unit > 0xdfff)
+            buffer_printf(&text, "%c%c%c", 0xe0 | unit >> 12, 0x80 | (unit >> 6 & 63),
+                          0x80 | (unit & 63));
+    }
+    return text.data;
+}
+
+char *text_from_bytes(struct arena *arena, const char *data, size_t size)
+{
+    const char *text = text_slice(arena, data, size);
+    if (size >= 2 && (text_starts(text, "\xff\xfe") || (text[0] && !text[1])))
+        text = from_utf16(arena, data, size, false);
+    else if (size >= 2 && (text_starts(text, "\xfe\xff") || (!text[0] && text[1])))
+        text = from_utf16(arena, data, size, true);
+    while (text_starts(text, "\xef\xbb\xbf"))
+        text += 3;
+    text = text_replace(arena, text, "\xc2\xa0", " "); /* a no-break space, from a web page */
+    char *lines = text_replace(arena, text_replace(arena, text, "\r\n", "\n"), "\r", "\n");
+    lines[strcspn(lines, "\x1a")] = '\0'; /* DOS's end-of-file mark */
+    return lines;
+}
+
 char *text_shell_quote(struct arena *arena, const char *text)
 {
     if (text_made_of(text, DIGITS LOWER_CASE UPPER_CASE "+,-./:=@_"))

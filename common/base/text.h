@@ -31,6 +31,8 @@ char *text_replace(struct arena *arena, const char *text, const char *old, const
 char *text_size(struct arena *arena, uint64_t bytes); /* "472 MB" */
 /* Valid UTF-8 in which every control character but the newline is spelt \xNN. */
 char *text_printable(struct arena *arena, const char *text);
+/* Text as an editor may have saved it (UTF-16, a byte-order mark, CR or CRLF), as UTF-8 with LF. */
+char *text_from_bytes(struct arena *arena, const char *data, size_t size);
 char *text_shell_quote(struct arena *arena, const char *text);
 
 bool text_equal(const char *left, const char *right); /* either may be NULL */

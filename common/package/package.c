@@ -63,6 +63,14 @@ const char *role_name(enum role role)
     return role_names[role];
 }
 
+enum role role_from_name(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(role_names); i++)
+        if (text_equal(name, role_names[i]))
+            return (enum role)i;
+    return ROLE_OTHER;
+}
+
 static bool read_fields(struct package *package, struct error *err)
 {
     const struct stanza *stanza = package->stanza;
@@ -78,10 +86,7 @@ static bool read_fields(struct package *package, struct error *err)
     if (!text_to_number(stanza_get(stanza, "Size"), &package->size) ||
         !text_to_number(stanza_get(stanza, FIELD_PREFIX "Unpacked-Size"), &package->unpacked_size))
         return error_set(err, ERROR_INPUT, "a size is missing or is not a number");
-    const char *role = stanza_get(stanza, FIELD_PREFIX "Role");
-    for (size_t i = 0; i < COUNT_OF(role_names); i++)
-        if (text_equal(role, role_names[i]))
-            package->role = (enum role)i;
+    package->role = role_from_name(stanza_get(stanza, FIELD_PREFIX "Role"));
     package->converted = text_equal(stanza_get(stanza, FIELD_PREFIX "Converted"), "yes");
     return true;
 }

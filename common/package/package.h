@@ -57,6 +57,7 @@ struct package {
 DECLARE_LIST(packages, struct package);
 
 const char *role_name(enum role role);
+enum role role_from_name(const char *name); /* ROLE_OTHER for one that is not known */
 
 MUST_CHECK bool package_from_stanza(struct arena *arena, struct stanza *stanza,
                                     struct package **package, struct error *err);

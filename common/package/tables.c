@@ -4,6 +4,7 @@
 #include "common/package/version.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 extern const char compatibility_json[]; /* generated from data/compatibility.json */
 
@@ -112,6 +113,7 @@ bool tables_parse(struct arena *arena, const char *text, const struct tables **t
     made->optional_libraries = words(&reading, root, "optional_libraries");
     made->driver_libraries = words(&reading, root, "driver_libraries");
     made->driver_packages = words(&reading, root, "driver_packages");
+    made->major_of_toolkit = words(&reading, root, "major_of_toolkit");
     made->toolkit_libraries = words(&reading, root, "toolkit_libraries");
     *tables = made;
     return (made->revision > 0 && !reading.malformed) ||
@@ -147,6 +149,28 @@ const struct family_facts *tables_family(const struct tables *tables, const char
         if (text_equal(family->name, name))
             return family;
     return NULL;
+}
+
+/* Whether `name` is `stem`, perhaps with "lib" before it and a number or more words after. */
+static bool is_named_after(const char *name, const char *stem)
+{
+    const char *rest = text_after(text_or(text_after(name, "lib"), name), stem);
+    return rest && (!*rest || strchr(DIGITS "-", *rest));
+}
+
+const char *tables_family_of(const struct tables *tables, const char *name)
+{
+    if (patterns_match(tables->driver_packages, name))
+        return FAMILY_DRIVER;
+    FOR_EACH (family, tables->families)
+        if (is_named_after(name, family->name))
+            return family->name;
+    FOR_EACH (library, tables->toolkit_libraries)
+        if (is_named_after(name, library))
+            return FAMILY_CUDA;
+    bool in_toolkit = is_named_after(name, FAMILY_CUDA) || is_named_after(name, "nsight") ||
+                      is_named_after(name, "gds-tools");
+    return in_toolkit ? FAMILY_CUDA : FAMILY_OTHER;
 }
 
 bool range_accepts(const char *range, const char *version)

@@ -57,6 +57,7 @@ struct tables {
     struct strings optional_libraries; /* patterns: what they need may be absent */
     struct strings driver_libraries;   /* patterns: they come with the driver */
     struct strings driver_packages;    /* patterns */
+    struct strings major_of_toolkit;   /* those of the next that share their toolkit's major */
     struct strings toolkit_libraries;  /* "cublas": names of components, without "lib" */
 };
 
@@ -66,6 +67,8 @@ MUST_CHECK bool tables_parse(struct arena *arena, const char *text, const struct
 
 struct toolkit_facts tables_toolkit(const struct tables *tables, const char *toolkit);
 const struct family_facts *tables_family(const struct tables *tables, const char *name);
+/* What a package's name says it belongs to: "cuda", "driver", a library's family, or "other". */
+const char *tables_family_of(const struct tables *tables, const char *name);
 /* Every rule for that version, merged. */
 struct build_rule tables_rule(const struct tables *tables, const char *family,
                               const char *upstream);

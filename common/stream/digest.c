@@ -9,7 +9,8 @@
 struct digest *digest_new(enum digest_kind kind)
 {
     EVP_MD_CTX *context = EVP_MD_CTX_new();
-    if (context && EVP_DigestInit_ex(context, kind == DIGEST_MD5 ? EVP_md5() : EVP_sha256(), NULL))
+    static const EVP_MD *(*const algorithms[])(void) = {EVP_sha256, EVP_md5, EVP_sha1, EVP_sha512};
+    if (context && EVP_DigestInit_ex(context, algorithms[kind](), NULL))
         return (struct digest *)context;
     if (kind != DIGEST_MD5)
         abort();

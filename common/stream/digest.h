@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* MD5 only checks the sums that vendors publish; nothing is trusted on it. */
-enum digest_kind { DIGEST_SHA256, DIGEST_MD5 };
+/* Trust rests on SHA-256 alone; the others check the sums that vendors publish. */
+enum digest_kind { DIGEST_SHA256, DIGEST_MD5, DIGEST_SHA1, DIGEST_SHA512 };
 
 struct digest;
 

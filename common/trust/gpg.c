@@ -55,6 +55,19 @@ const char *fingerprint_normalise(struct arena *arena, const char *text)
     return strlen(digits) == 40 && text_made_of(digits, DIGITS "ABCDEF") ? digits : NULL;
 }
 
+bool fingerprints_parse(struct arena *arena, struct strings texts, struct strings *fingerprints, struct error *err)
+{
+    FOR_EACH (text, texts) {
+        const char *fingerprint = fingerprint_normalise(arena, text);
+        if (!fingerprint) {
+            error_set(err, ERROR_USAGE, "'%.100s' is not a fingerprint of 40 hexadecimal digits", text);
+            return error_hint(err, "'repo-builder key show REPO' prints it on the machine that built the repository");
+        }
+        strings_add_once(arena, fingerprints, fingerprint);
+    }
+    return true;
+}
+
 static void decode_base64_lines(struct arena *arena, const char *line, struct buffer *keys)
 {
     struct buffer digits = buffer_new(arena);

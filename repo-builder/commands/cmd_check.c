@@ -1,0 +1,85 @@
+#include "repo-builder/commands/commands.h"
+
+#include "common/base/path.h"
+#include "common/system/parallel.h"
+#include "repo-builder/repo/repo.h"
+
+struct checking {
+    const struct repo *repo;
+    struct progress progress;
+    const char **problems; /* one place for each package */
+};
+
+static bool check_one(void *context, size_t index, struct error *err)
+{
+    struct checking *checking = context;
+    const struct repo *repo = checking->repo;
+    if (repo_check_package(repo, repo->index.packages.items[index], &checking->progress, err))
+        return true;
+    checking->problems[index] = text_copy(repo->arena, err->message);
+    return err->kind == ERROR_TRUST;
+}
+
+/* Release and Release.gpg are for clients that do not read InRelease. */
+static bool check_detached(const struct repo *repo, struct error *err)
+{
+    struct arena *arena = repo->arena;
+    const char *path = path_join(arena, repo->directory, "Release");
+    const char *signature_path = path_join(arena, repo->directory, "Release.gpg");
+    const char *text = file_read_optional(arena, path);
+    struct trust trust = {0};
+    struct buffer signature = buffer_new(arena);
+    struct signed_text release = {buffer_new(arena)};
+    if (!text_equal(text, stanza_text(arena, repo->index.release)))
+        return index_mismatch(path, err);
+    buffer_printf(&release.text, "%s", text);
+    buffer_printf(&signature, "%s", text_or(file_read_optional(arena, signature_path), ""));
+    LIST_ADD(arena, trust.fingerprints, repo->index.signer);
+    return index_read_keys(arena, repo->directory, &trust.keys, err) &&
+           (signature_check_detached(arena, &trust, signature, &release, err) ||
+            error_wrap(err, "%s", signature_path));
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_REPO(repo);
+    if (!repo_open_to_read(&repo, call, err) || !check_detached(&repo, err))
+        return false;
+    size_t count = repo.index.packages.count;
+    uint64_t bytes = 0;
+    FOR_EACH (package, repo.index.packages)
+        bytes += package->size;
+    struct checking checking = {&repo, progress_start(call->ui, "Checking", bytes),
+                                arena_alloc(call->arena, count * sizeof(char *))};
+    bool ok = parallel_run(count, call->jobs, check_one, &checking, err);
+    progress_finish(&checking.progress, ok);
+    if (!ok)
+        return false;
+    struct strings problems = {0};
+    for (size_t i = 0; i < count; i++)
+        if (checking.problems[i])
+            LIST_ADD(call->arena, problems, checking.problems[i]);
+    ui_set(call->ui, "fingerprint", json_text(repo.index.signer));
+    ui_set(call->ui, "problems", json_texts(problems));
+    if (problems.count) {
+        error_set(err, ERROR_TRUST, "%zu of %zu packages are damaged or missing:\n  %s",
+                  problems.count, count, strings_join(call->arena, problems, "\n  "));
+        return error_hint(err, "add their downloads again, which puts them back");
+    }
+    if (!repo.key_is_trusted)
+        ui_warn(call->ui, "the key was taken from the repository itself; pass --fingerprint to "
+                          "check who signed it");
+    ui_say(call->ui, "%zu package%s match the index signed by %s.", count, text_plural(count),
+           repo.index.signer);
+    return true;
+}
+
+const struct command cmd_check = {
+    .name = "check",
+    .operands = "REPO",
+    .summary = "Check every signature and hash",
+    .fewest = 1,
+    .most = 1,
+    .options = "fingerprint",
+    .run = run,
+};

@@ -1,0 +1,25 @@
+#include "repo-builder/commands/commands.h"
+
+#include "common/cli/package_table.h"
+#include "repo-builder/repo/repo.h"
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_REPO(repo);
+    if (!repo_open_to_read(&repo, call, err))
+        return false;
+    ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
+    package_table_print(call->ui, "packages", repo.index.packages, ui_print);
+    if (!repo.index.packages.count)
+        ui_say(call->ui, "The repository is empty.");
+    return true;
+}
+
+const struct command cmd_list = {
+    .name = "list",
+    .operands = "REPO",
+    .summary = "List a repository's packages",
+    .fewest = 1,
+    .most = 1,
+    .run = run,
+};

@@ -1,0 +1,154 @@
+/* A .deb, kept byte for byte; or the local repository that it wraps. */
+#include "repo-builder/import/importer.h"
+#include "repo-builder/pack/classify.h"
+#include "repo-builder/pack/deb_writer.h"
+#include "repo-builder/pack/stage.h"
+
+#include "common/stream/deb.h"
+
+#include <strings.h>
+
+struct reading {
+    struct collector collector; /* first, so that one context serves both callbacks */
+    struct stanza *control;
+};
+
+static bool recognises(const struct input *input)
+{
+    return input_starts_with(input, 0, "!<arch>\ndebian-binary");
+}
+
+static bool read_control(void *context, const char *text, size_t size, struct error *err)
+{
+    struct reading *reading = context;
+    return deb822_parse_one(reading->collector.spool->arena, text, size, &reading->control, err) ||
+           error_wrap(err, "its control file");
+}
+
+/* ar's headers give every size, so a short file can be told from a damaged one. */
+static bool check_length(const struct input *input, struct error *err)
+{
+    enum { MAGIC_BYTES = 8, HEADER_BYTES = 60, SIZE_OFFSET = 48, SIZE_DIGITS = 10, PARTS = 3 };
+    SCRATCH_ARENA(scratch);
+    uint64_t offset = MAGIC_BYTES, size = 0;
+    for (int part = 0; part < PARTS && offset + HEADER_BYTES <= input->file.size; part++) {
+        struct extent field = {input->file.path, input->file.offset + offset + SIZE_OFFSET,
+                               SIZE_DIGITS};
+        char *digits = NULL;
+        if (!extent_read(scratch, field, SIZE_DIGITS, &digits, NULL, err))
+            return false;
+        if (!text_to_number(text_trim(scratch, digits), &size))
+            break;
+        offset += HEADER_BYTES + size;
+        if (offset > input->file.size)
+            return input_cut_short(input, offset, err);
+        offset += size % 2;
+    }
+    return true;
+}
+
+static bool copy_file(struct job *job, struct input *input, const char *path, const char **sha256,
+                      struct error *err)
+{
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *file = NULL;
+    AUTO_OUTPUT(output);
+    if (!source_open(input->file, &file, err))
+        return false;
+    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    if (!output_create(&output, path, 0644, err) || !source_copy(hashed, &output, UINT64_MAX, err))
+        return false;
+    *sha256 = digest_finish(job->arena, digest);
+    return output_close(&output, err);
+}
+
+static bool read_deb(struct job *job, struct input *input, struct reading *reading,
+                     const char **sha256, struct error *err)
+{
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *file = NULL;
+    if (!check_length(input, err) || !input_open(input, 0, input->file.size, &file, err))
+        return false;
+    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    const struct deb_visitor visitor = {read_control, spool_collect, reading, job->batch->jobs};
+    if (!deb_visit(hashed, &visitor, err))
+        return false;
+    *sha256 = digest_finish(job->arena, digest);
+    input->members = reading->collector.members;
+    return members_check(input->members, true, err);
+}
+
+/* The index's own fields are never taken from a package. */
+static bool is_index_field(const char *name)
+{
+    static const char *const names[] = {"Filename", "Size", "MD5sum", "SHA1", "SHA256", "SHA512"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcasecmp(name, names[i]) == 0)
+            return true;
+    return strncasecmp(name, FIELD_PREFIX, sizeof FIELD_PREFIX - 1) == 0;
+}
+
+/* A package from another of our repositories says itself what it is. */
+static void keep_classification(struct package *package, const struct stanza *control)
+{
+    package->converted = true;
+    package->family = stanza_get(control, FIELD_PREFIX "Family");
+    package->upstream = stanza_get(control, FIELD_PREFIX "Upstream");
+    package->role = role_from_name(stanza_get(control, FIELD_PREFIX "Role"));
+    package->variant = stanza_get(control, FIELD_PREFIX "Variant");
+    package->cuda_built = stanza_get(control, FIELD_PREFIX "Cuda-Built");
+    package->cuda_suits = stanza_get(control, FIELD_PREFIX "Cuda-Suits");
+    package->apt_only = stanza_get(control, FIELD_PREFIX "Apt-Only");
+}
+
+static struct package *package_for(struct job *job, const struct stanza *control,
+                                   struct members members)
+{
+    struct package *package = NEW(job->arena, struct package);
+    *package = (struct package){.name = text_or(stanza_get(control, "Package"), ""),
+                                .version = text_or(stanza_get(control, "Version"), ""),
+                                .architecture = stanza_get(control, "Architecture"),
+                                .depends = stanza_get(control, "Depends"),
+                                .pre_depends = stanza_get(control, "Pre-Depends"),
+                                .conflicts = stanza_get(control, "Conflicts"),
+                                .breaks = stanza_get(control, "Breaks"),
+                                .provides = stanza_get(control, "Provides"),
+                                .stanza = NEW(job->arena, struct stanza)};
+    FOR_EACH (field, *control)
+        if (!is_index_field(field->name))
+            stanza_set(job->arena, package->stanza, field->name, field->value);
+    if (stanza_get(control, FIELD_PREFIX "Converted") && stanza_get(control, FIELD_PREFIX "Family"))
+        keep_classification(package, control);
+    else
+        classify_package(job, package, members);
+    return package;
+}
+
+static bool import(struct job *job, struct input *input, struct error *err)
+{
+    struct reading reading = {.collector.spool = job->spool};
+    const char *path = batch_new_path(job->batch), *sha256 = NULL;
+    bool is_wrapper = false;
+    if (!read_deb(job, input, &reading, &sha256, err) ||
+        !import_wrapped_repo(job, input, &is_wrapper, err))
+        return false;
+    if (is_wrapper)
+        return true;
+    struct package *package = package_for(job, reading.control, input->members);
+    if (!copy_file(job, input, path, &package->sha256, err))
+        return false;
+    if (!text_equal(package->sha256, sha256))
+        return error_set(err, ERROR_INPUT, "it changed while it was being read");
+    if (job->batch->recompress && !package->converted) {
+        struct extent original = {path, 0, input->file.size};
+        path = batch_new_path(job->batch);
+        package->sha256 = NULL;
+        stanza_set(job->arena, package->stanza, FIELD_ORIGINAL, sha256);
+        if (!deb_recompress(original, path, job->batch->jobs, err) ||
+            !disk_remove(original.path, err))
+            return false;
+    }
+    return stage_deb(job, package, path, input->members, err);
+}
+
+const struct importer importer_deb = {recognises, import};

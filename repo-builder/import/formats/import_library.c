@@ -1,0 +1,98 @@
+/* Tarballs of cuDNN, NCCL and their siblings: include/ beside lib/ or lib64/. */
+#include "repo-builder/import/importer.h"
+#include "repo-builder/import/library_set.h"
+
+#include "common/base/path.h"
+#include "common/package/version.h"
+
+#include <string.h>
+
+#define NUMBER "[0-9]+(\\.[0-9]+)*"
+
+/* cuTENSOR keeps one build for each CUDA version, in lib/11 and lib/12. */
+static const char *const library_directories[] = {"lib", "lib64", "targets/*/lib", "lib/[0-9]*"};
+
+static const struct family_facts *family_of(const struct input *input)
+{
+    /* A toolkit that someone copied cuDNN into is no cuDNN download. */
+    if (members_find(input->members, "bin/nvcc") ||
+        members_find(input->members, "lib*/libcudart.so*"))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(library_directories); i++) {
+        const struct family_facts *family =
+            library_family_in(input->tables, input->members, library_directories[i]);
+        if (family)
+            return family;
+    }
+    return NULL;
+}
+
+static bool recognises(const struct input *input)
+{
+    return family_of(input) != NULL;
+}
+
+static void read_names(struct arena *arena, const struct input *input, struct library_set *set)
+{
+    const char *groups[5];
+    if (input_name_matches(arena, input, "nccl_(" NUMBER ")-([0-9]+)[+_ -]cuda(" NUMBER ")", groups,
+                           4)) {
+        set->version = groups[0];
+        set->revision = groups[2];
+        set->cuda = groups[3];
+    } else if (input_name_matches(arena, input, "cudnn-(" NUMBER ")-linux-[a-z0-9_]+-v(" NUMBER ")",
+                                  groups, 3)) {
+        set->cuda = groups[0];
+        set->version = groups[2];
+    } else {
+        set->version = input_name_capture(arena, input, "-linux-[a-z0-9_]+-(" NUMBER ")");
+        set->cuda = input_name_capture(arena, input, "[0-9][_+]cuda(" NUMBER ")");
+    }
+    if (set->cuda)
+        set->cuda = version_head(arena, set->cuda, 2);
+    set->for_jetson = input_name_capture(arena, input, "(-linux-aarch64-)[0-9]") &&
+                      !text_equal(set->family->name, "nccl");
+}
+
+/* `build` picks one of several library directories; NULL takes the only one. */
+static struct members standard_layout(struct arena *arena, struct members members,
+                                      const char *build)
+{
+    struct members moved = {0};
+    struct map seen = {0};
+    FOR_EACH (member, members) {
+        const char *path = member->path;
+        if (text_starts(path, "targets/"))
+            path = text_or(strchr(path + strlen("targets/"), '/'), "/") + 1;
+        const char *library = text_or(text_after(path, "lib/"), text_after(path, "lib64/"));
+        if (library && build && strspn(library, DIGITS) && !(library = path_below(library, build)))
+            continue;
+        if (library)
+            path = path_join(arena, "lib64", library);
+        if (*path && !map_get(&seen, path)) {
+            map_put(arena, &seen, path, path);
+            LIST_ADD(arena, moved, member_moved(arena, member, path));
+        }
+    }
+    return moved;
+}
+
+static bool import(struct job *job, struct input *input, struct error *err)
+{
+    struct arena *arena = job->arena;
+    struct library_set named = {.family = family_of(input)};
+    read_names(arena, input, &named);
+    struct strings builds = members_top_directories(arena, members_below(arena, input->members, "lib"));
+    size_t before = job->staged.count;
+    FOR_EACH (build, builds) {
+        struct library_set set = named;
+        set.cuda = build;
+        set.members = standard_layout(arena, input->members, build);
+        if (version_is_dotted(build, 1, 2) && !library_set_stage(job, input, &set, err))
+            return false;
+    }
+    named.members = standard_layout(arena, input->members, NULL);
+    return job->staged.count > before || library_set_stage(job, input, &named, err);
+}
+
+const struct importer importer_library = {recognises, import};

@@ -1,0 +1,154 @@
+/* An .rpm, converted; or the local repository that it wraps. Scriptlets are never run. */
+#include "repo-builder/import/importer.h"
+#include "repo-builder/input/rpm_header.h"
+#include "repo-builder/pack/classify.h"
+#include "common/package/platform.h"
+#include "repo-builder/pack/stage.h"
+
+#include "common/base/path.h"
+
+#include <string.h>
+
+/* Keeps a converted rpm apart from NVIDIA's .deb of the same name and version. */
+#define VERSION_MARK "+rpm"
+
+static bool recognises(const struct input *input)
+{
+    return input_starts_with(input, 0, RPM_MAGIC);
+}
+
+static bool read_headers(struct job *job, const struct input *input, struct rpm *rpm,
+                         struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    char *data = NULL;
+    size_t size = 0;
+    if (!extent_read(scratch, input->file, LARGEST_RPM_HEADERS, &data, &size, err) ||
+        !rpm_parse(job->arena, data, size, rpm, err))
+        return false;
+    const char *sha256 = digest_sha256(scratch, data + rpm->header_offset,
+                                       (size_t)(rpm->payload_offset - rpm->header_offset));
+    if (rpm->header_sha256 && !text_equal(rpm->header_sha256, sha256))
+        return error_set(err, ERROR_INPUT, "its rpm header does not match its checksum");
+    return rpm->file_size <= input->file.size || input_cut_short(input, rpm->file_size, err);
+}
+
+static bool read_payload(struct job *job, struct input *input, const struct rpm *rpm,
+                         struct error *err)
+{
+    struct collector collector = {.spool = job->spool};
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *file = NULL;
+    if (!input_open(input, rpm->payload_offset, input->file.size - rpm->payload_offset, &file, err))
+        return false;
+    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    struct decoder_options options = {.threads = job->batch->jobs};
+    if (!archive_visit_compressed(hashed, ARCHIVE_KIND_CPIO, options, spool_collect, &collector,
+                                  err))
+        return false;
+    if (digest_is_sha256(rpm->payload_sha256) &&
+        !text_equal(rpm->payload_sha256, digest_finish(job->arena, digest)))
+        return error_set(err, ERROR_INPUT, "its payload does not match its checksum");
+    input->members = collector.members;
+    return members_check(input->members, true, err);
+}
+
+static const char *debian_name(struct arena *arena, const char *name)
+{
+    return text_lower(arena, text_replace(arena, name, "_", "-"));
+}
+
+static const char *debian_version(struct arena *arena, const char *version)
+{
+    const char *epoch = strchr(version, ':');
+    version = text_replace(arena, text_replace(arena, epoch ? epoch + 1 : version, "_", "."), "^",
+                           "+");
+    return strchr(version, '-') ? text_format(arena, "%s" VERSION_MARK, version) : version;
+}
+
+/* Only those among NVIDIA's packages; what it needs of the system is read from its libraries. */
+static const char *debian_relations(struct job *job, struct relations relations, const char *self)
+{
+    struct arena *arena = job->arena;
+    struct strings texts = {0};
+    FOR_EACH (original, relations) {
+        struct relation relation = {debian_name(arena, original->name), NULL, original->comparison};
+        if (!package_name_is_valid(relation.name) || text_equal(relation.name, self) ||
+            text_equal(tables_family_of(job->batch->tables, relation.name), FAMILY_OTHER))
+            continue;
+        if (original->version)
+            relation.version = debian_version(arena, original->version);
+        /* To rpm, a version without a release stands for every release of it. */
+        if (relation.version && !strchr(relation.version, '-') &&
+            relation.comparison != COMPARE_LESS &&
+            relation.comparison != (COMPARE_GREATER | COMPARE_EQUAL)) {
+            if (relation.comparison == COMPARE_EQUAL)
+                strings_add_once(
+                    arena, &texts,
+                    text_format(arena, "%s (>= %s)", relation.name, relation.version));
+            relation.comparison =
+                relation.comparison == COMPARE_GREATER ? COMPARE_GREATER : COMPARE_LESS;
+            relation.version = text_format(arena, "%s+", relation.version);
+        }
+        strings_add_once(arena, &texts, relation_text(arena, &relation));
+    }
+    return texts.count ? strings_join(arena, texts, ", ") : NULL;
+}
+
+static struct members debian_members(struct arena *arena, struct members members,
+                                     const struct platform *platform)
+{
+    struct members moved = {0};
+    FOR_EACH (member, members) {
+        const char *library = platform ? text_after(member->path, "usr/lib64/") : NULL;
+        if (library) {
+            const char *target =
+                member->link ? path_link_target(arena, member->path, member->link) : NULL;
+            const char *link = member->link;
+            if (link && strchr(link, '/')) /* one level deeper, "../" would lead elsewhere */
+                link = text_replace(arena, target ? path_join(arena, "/", target) : link,
+                                    "/usr/lib64/",
+                                    text_format(arena, "/usr/lib/%s/", platform->multiarch));
+            member = member_moved(arena, member,
+                                  text_format(arena, "usr/lib/%s/%s", platform->multiarch, library));
+            member->link = link;
+        }
+        if (!text_starts(member->path, "usr/lib/.build-id/"))
+            LIST_ADD(arena, moved, member);
+    }
+    return moved;
+}
+
+static bool import(struct job *job, struct input *input, struct error *err)
+{
+    struct arena *arena = job->arena;
+    struct rpm rpm;
+    bool is_wrapper = false;
+    if (!read_headers(job, input, &rpm, err) || !read_payload(job, input, &rpm, err) ||
+        !import_wrapped_repo(job, input, &is_wrapper, err))
+        return false;
+    if (is_wrapper)
+        return true;
+    if (rpm.is_signed && !input->depth)
+        ui_note(job->batch->ui, "%s: its rpm signature was not checked; rpm -K can do that",
+                input->label);
+    const struct platform *platform = platform_find(rpm.architecture);
+    const char *foreign = text_ends(rpm.architecture, "86") ? "i386" : rpm.architecture;
+    struct members members = debian_members(arena, input->members, platform);
+    struct package *package = NEW(arena, struct package);
+    package->name = debian_name(arena, rpm.name);
+    package->version = debian_version(arena, text_format(arena, "%s-%s", rpm.version, rpm.release));
+    package->architecture = platform ? platform->debian : foreign;
+    if (text_equal(rpm.architecture, "noarch"))
+        package->architecture = "all";
+    FOR_EACH (provided, rpm.provides) /* Debian provides only exact versions */
+        if (provided->comparison != COMPARE_EQUAL || !strchr(text_or(provided->version, ""), '-'))
+            provided->version = NULL;
+    package->depends = debian_relations(job, rpm.depends, package->name);
+    package->provides = debian_relations(job, rpm.provides, package->name);
+    package->conflicts = debian_relations(job, rpm.conflicts, package->name);
+    classify_package(job, package, members);
+    return stage_converted(job, package, text_or(rpm.summary, package->name), members, err);
+}
+
+const struct importer importer_rpm = {recognises, import};

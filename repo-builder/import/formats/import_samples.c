@@ -1,0 +1,40 @@
+/* The archive of cuDNN's sample sources. */
+#include "repo-builder/import/importer.h"
+#include "repo-builder/pack/stage.h"
+
+#include "common/base/path.h"
+#include "common/package/version.h"
+
+static bool recognises(const struct input *input)
+{
+    return members_find(input->members, "src/cudnn_samples_v*/*") ||
+           members_find(input->members, "src/cudnn_samples_v*/*/*");
+}
+
+static bool import(struct job *job, struct input *input, struct error *err)
+{
+    struct arena *arena = job->arena;
+    const char *version = text_or(
+        input_name_capture(arena, input, "cudnn_samples-[a-z0-9_-]*-([0-9]+(\\.[0-9]+)+)"),
+        job->batch->release);
+    if (!version)
+        return import_needs_flag("its version", "--release VERSION", err);
+    struct package *package = NEW(arena, struct package);
+    *package = (struct package){
+        .name = text_format(arena, "cudnn%lu-samples", version_component(version, 0)),
+        .version = text_format(arena, "%s-1", version),
+        .architecture = "all",
+        .family = "cudnn",
+        .upstream = version,
+        .role = ROLE_SAMPLES};
+    const char *documents = path_join(arena, "usr/share/doc", package->name);
+    struct members members = {0};
+    FOR_EACH (member, input->members) {
+        const char *directory = text_starts(member->path, "src/") ? "usr" : documents;
+        LIST_ADD(arena, members,
+                 member_moved(arena, member, path_join(arena, directory, member->path)));
+    }
+    return stage_converted(job, package, "cuDNN's sample sources", members, err);
+}
+
+const struct importer importer_samples = {recognises, import};

@@ -1,0 +1,155 @@
+/* Toolkit runfiles from CUDA 11.0 on: one directory for each component, under builds/. */
+#include "repo-builder/import/importer.h"
+#include "repo-builder/import/installer_manifest.h"
+#include "repo-builder/import/toolkit.h"
+
+#include "common/base/path.h"
+#include "common/package/header_version.h"
+#include "common/package/version.h"
+
+#include <string.h>
+
+enum { LARGEST_UPDATE_NUMBER = 99 };
+
+static bool recognises(const struct input *input)
+{
+    FOR_EACH (member, input->members)
+        if (text_starts(member->path, "builds/cuda_") ||
+            text_equal(member->path, "builds/version.json"))
+            return true;
+    return false;
+}
+
+static bool version_from_header(struct job *job, const struct input *input, const char **version,
+                                struct error *err)
+{
+    const char *text = NULL;
+    uint64_t code = 0;
+    if (!member_read_text(job->arena,
+                          members_find(input->members, "builds/*/targets/*/include/cuda.h"), &text,
+                          err))
+        return false;
+    if (text && text_to_number(header_version(job->arena, text, "CUDA_VERSION"), &code))
+        *version = text_format(job->arena, "%u.%u", (unsigned)code / 1000, (unsigned)code % 1000 / 10);
+    return true;
+}
+
+/* Only the first two numbers in version.json are sure: the third is sometimes a date. */
+static bool settle_release(struct job *job, const struct input *input, const char *versions,
+                           const char **release, struct error *err)
+{
+    struct arena *arena = job->arena;
+    const char *found = toolkit_version_in(arena, versions);
+    if (version_is_dotted(found, 3, 3) && version_component(found, 2) <= LARGEST_UPDATE_NUMBER) {
+        *release = found;
+        return true;
+    }
+    if (!found && !version_from_header(job, input, &found, err))
+        return false;
+    const char *series = found ? version_head(arena, found, 2) : NULL;
+    const char *candidates[] = {input_name_capture(arena, input, "cuda_([0-9]+\\.[0-9]+\\.[0-9]+)"),
+                                job->batch->release};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        *release = candidates[i];
+        if (version_is_dotted(*release, 2, 3) && (!series || version_starts_with(*release, series)))
+            return true;
+    }
+    *release = series;
+    if (series)
+        ui_note(job->batch->ui,
+                "%s: imported as CUDA %s; only the original name held the update number, which "
+                "--release %s.N supplies",
+                input->label, series, series);
+    return series || import_needs_flag("its version", "--release X.Y.Z", err);
+}
+
+/* Without word from the manifest, most components are a slice of the final tree. */
+static const char *default_place(struct arena *arena, const struct component *component,
+                                 const char *rest)
+{
+    if (text_equal(component->name, "integration"))
+        return path_join(arena, "bin", path_name(rest));
+    if (!text_starts(component->name, "nsight_"))
+        return rest;
+    return text_format(arena, "%s-%s/%s", text_replace(arena, component->name, "_", "-"),
+                       version_head(arena, component->version, 3), rest);
+}
+
+static void sort_member(struct job *job, struct toolkit *toolkit, const json_t *versions,
+                        const struct installer_manifest *manifest, const struct member *member)
+{
+    struct arena *arena = job->arena;
+    const char *path = text_after(member->path, "builds/");
+    /* nvidia_fs is a kernel module's source, and the uninstallers serve NVIDIA's installer. */
+    if (!path || text_glob(path, "NVIDIA-Linux-*.run") || text_starts(path, "nvidia_fs/") ||
+        text_ends(path, "-uninstaller"))
+        return;
+    if (!strchr(path, '/') || text_starts(path, "bin/")) {
+        LIST_ADD(arena, toolkit->common, member_moved(arena, member, path));
+        return;
+    }
+    const char *name = text_slice(arena, path, strcspn(path, "/"));
+    struct component *component = toolkit_component(arena, toolkit, name);
+    const char *version = json_get_text(json_object_get(versions, name), "version");
+    if (!component->members.count && version_is_dotted(version, 1, 6))
+        component->version = text_copy(arena, version);
+    const char *place = text_or(installer_manifest_place(arena, manifest, member->path),
+                                default_place(arena, component, path_below(path, name)));
+    struct members *into = text_equal(name, "integration") ? &toolkit->common : &component->members;
+    LIST_ADD(arena, *into, member_moved(arena, member, place));
+}
+
+static bool finish_component(struct job *job, const struct toolkit *toolkit,
+                             const struct installer_manifest *manifest, struct component *component,
+                             struct error *err)
+{
+    struct arena *arena = job->arena;
+    const char *target = toolkit_target(arena, component->members, toolkit->platform);
+    component->members = toolkit_into_targets(arena, component->members, target);
+    FOR_EACH (file, manifest->pkg_config_files) {
+        struct member *member = NULL;
+        if (!path_below(file->build_path, path_join(arena, "builds", component->name)))
+            continue;
+        if (!spool_text(job->spool, path_join(arena, "pkgconfig", file->name),
+                        pkg_config_text(arena, file, target), &member, err))
+            return false;
+        LIST_ADD(arena, component->members, member);
+    }
+    return true;
+}
+
+static bool import(struct job *job, struct input *input, struct error *err)
+{
+    enum { MOST_COMPONENTS = 500 };
+    struct arena *arena = job->arena;
+    struct toolkit toolkit = {0};
+    struct installer_manifest manifest = {0};
+    const char *json = NULL, *xml = NULL;
+    if (!member_read_text(arena, members_find(input->members, "builds/version.json"), &json, err) ||
+        !member_read_text(arena, members_find(input->members, "manifests/cuda_*.xml"), &xml, err) ||
+        (xml && !installer_manifest_parse(arena, xml, &manifest, err)))
+        return false;
+    json_error_t problem;
+    AUTO_JSON json_t *versions = json_loads(text_or(json, "{}"), 0, &problem);
+    if (!versions)
+        return error_set(err, ERROR_INPUT, "its version.json is damaged at line %d: %s",
+                         problem.line, problem.text);
+    if (!settle_release(job, input, json, &toolkit.release, err) ||
+        !toolkit_find_platform(job, input, &toolkit.platform, err))
+        return false;
+    LIST_SORT(input->members, member_compare);
+    FOR_EACH (member, input->members) {
+        sort_member(job, &toolkit, versions, &manifest, member);
+        if (toolkit.components.count > MOST_COMPONENTS)
+            return error_set(err, ERROR_INPUT, "it is past the limit of %d components",
+                             MOST_COMPONENTS);
+    }
+    if (!toolkit.components.count)
+        return error_set(err, ERROR_INPUT, "it holds no component of a toolkit");
+    FOR_EACH (component, toolkit.components)
+        if (!finish_component(job, &toolkit, &manifest, component, err))
+            return false;
+    return toolkit_stage(job, &toolkit, err) && toolkit_import_driver(job, input, "builds", err);
+}
+
+const struct importer importer_toolkit = {recognises, import};

@@ -1,0 +1,74 @@
+/* NVIDIA's Python wheels: nvidia/<name>/{lib,include,bin}, with no links. */
+#include "repo-builder/import/importer.h"
+#include "repo-builder/import/library_set.h"
+#include "repo-builder/import/toolkit.h"
+
+#include "common/base/path.h"
+
+#include <string.h>
+
+#define VERSION_MARK "+wheel"
+
+static bool recognises(const struct input *input)
+{
+    return members_find(input->members, "nvidia_*.dist-info/METADATA") != NULL;
+}
+
+static struct members payload(struct arena *arena, struct members members)
+{
+    struct members kept = {0};
+    FOR_EACH (member, members) {
+        const char *name = path_name(member->path);
+        const char *rest = text_after(member->path, "nvidia/");
+        rest = rest ? strchr(rest, '/') : strchr(member->path, '/');
+        if (!rest || text_ends(name, ".py"))
+            continue;
+        const char *library = text_after(++rest, "lib/");
+        if (!strstr(member->path, ".dist-info/"))
+            LIST_ADD(arena, kept,
+                     member_moved(arena, member, library ? path_join(arena, "lib64", library) : rest));
+        else if (strcasestr(name, "license") && !members_find(kept, "LICENSE"))
+            LIST_ADD(arena, kept, member_moved(arena, member, "LICENSE"));
+    }
+    return kept;
+}
+
+/* The name that the component has in NVIDIA's other downloads. */
+static const char *component_name(struct job *job, const char *name)
+{
+    if (strings_contain(job->batch->tables->toolkit_libraries, name))
+        return text_format(job->arena, "lib%s", name);
+    if (text_equal(name, "cuda-runtime"))
+        return "cuda_cudart";
+    return text_format(job->arena, "cuda_%s", text_or(text_after(name, "cuda-"), name));
+}
+
+static bool import(struct job *job, struct input *input, struct error *err)
+{
+    struct arena *arena = job->arena;
+    const char *metadata = NULL;
+    if (!member_read_text(arena, members_find(input->members, "nvidia_*.dist-info/METADATA"),
+                          &metadata, err))
+        return false;
+    const char *name = text_capture(arena, metadata, "^Name:[ \t]*nvidia[-_]([A-Za-z0-9_-]+)");
+    const char *version = text_capture(arena, metadata, "^Version:[ \t]*([0-9]+(\\.[0-9]+)*)");
+    if (!name || !version)
+        return error_set(err, ERROR_INPUT, "its METADATA gives no name and version");
+    name = text_lower(arena, text_replace(arena, name, "_", "-"));
+    const char *cuda = text_capture(arena, name, "-cu([0-9]+)$");
+    if (cuda)
+        name = text_slice(arena, name, strlen(name) - strlen("-cu") - strlen(cuda));
+    struct members members = payload(arena, input->members);
+    struct library_set set = {library_family_in(job->batch->tables, members, "lib64"), members,
+                              version, .cuda = cuda, .origin = VERSION_MARK};
+    if (set.family)
+        return library_set_stage(job, input, &set, err);
+    bool in_toolkit = text_equal(tables_family_of(job->batch->tables, name), FAMILY_CUDA) ||
+                      text_equal(name, "nvtx");
+    if (!in_toolkit || members.count <= (members_find(members, "LICENSE") != NULL))
+        return error_set(err, ERROR_INPUT, "this wheel holds no library or part of a toolkit");
+    struct component component = {component_name(job, name), version, members};
+    return component_stage(job, input, &component, VERSION_MARK, err);
+}
+
+const struct importer importer_wheel = {recognises, import};

@@ -1,0 +1,34 @@
+/* The one interface to an input format. To add a format, write import_<format>.c and list it in
+ * importer.c. */
+#pragma once
+#include "repo-builder/pack/job.h"
+
+struct importer {
+    /* Looks at input->head for a format of file, or at input->members for a layout. */
+    bool (*recognises)(const struct input *input);
+    bool (*import)(struct job *job, struct input *input, struct error *err);
+};
+
+/* Formats of file. */
+extern const struct importer importer_deb, importer_rpm, importer_driver;
+/* Layouts, found in a runfile, tar, zip or folder. */
+extern const struct importer importer_toolkit, importer_toolkit_tree, importer_toolkit_nested,
+    importer_patch, importer_wheel, importer_library, importer_samples, importer_component,
+    importer_local_repo;
+
+bool importers_know_file(const struct input *input);
+bool importers_know_layout(const struct input *input);
+
+/* Adds the packages of one input to job->staged. */
+MUST_CHECK bool import_input(struct job *job, struct input *input, struct error *err);
+/* A download inside another. */
+MUST_CHECK bool import_nested(struct job *job, const struct input *outer, struct input *inner,
+                              struct error *err);
+MUST_CHECK bool import_member(struct job *job, const struct input *outer,
+                              const struct member *member, struct error *err);
+/* Imports the repository that a .deb or .rpm installs under /var, if it has one. */
+MUST_CHECK bool import_wrapped_repo(struct job *job, struct input *input, bool *found,
+                                    struct error *err);
+
+/* The error for a fact that only the download's lost name held. */
+bool import_needs_flag(const char *fact, const char *flag, struct error *err);

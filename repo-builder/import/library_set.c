@@ -1,0 +1,156 @@
+#include "repo-builder/import/library_set.h"
+
+#include "common/base/path.h"
+#include "common/package/version.h"
+#include "repo-builder/import/importer.h"
+#include "repo-builder/import/library_facts.h"
+#include "repo-builder/pack/library_links.h"
+#include "common/package/platform.h"
+#include "repo-builder/pack/stage.h"
+
+#include <string.h>
+
+const struct family_facts *library_family_in(const struct tables *tables, struct members members,
+                                             const char *directory)
+{
+    SCRATCH_ARENA(scratch);
+    FOR_EACH (family, tables->families)
+        if (members_find(members, text_format(scratch, "%s/%s.so*", directory, family->library)))
+            return family;
+    return NULL;
+}
+
+/* Whether twin headers are links or copies differs from one copy of a download to the next. */
+static void flatten_other_links(struct arena *arena, struct members *members)
+{
+    struct map by_path = members_by_path(arena, *members);
+    struct members flat = {0};
+    FOR_EACH (member, *members) {
+        struct content *content = members_follow(arena, &by_path, member);
+        if (content)
+            LIST_ADD(arena, flat,
+                     member_moved(arena, &(struct member){.content = content}, member->path));
+    }
+    *members = flat;
+}
+
+static bool settle_version(struct job *job, const struct input *input, struct library_set *set,
+                           const char **in_content, struct error *err)
+{
+    const char *flag = job->batch->release;
+    if (!library_version(job->arena, set->family, set->members, in_content, err))
+        return false;
+    if (!*in_content) {
+        set->version = text_or(set->version, flag);
+        return set->version || import_needs_flag("its version", "--release VERSION", err);
+    }
+    /* The content decides. A name only adds the build number, which no header records. */
+    if (set->version && version_starts_with(set->version, *in_content))
+        return true;
+    if (set->version && !version_starts_with(*in_content, set->version))
+        ui_warn(job->batch->ui, "%s: its name says %s %s, but it holds %s", input->label,
+                set->family->title, set->version, *in_content);
+    bool flag_fits = flag && version_starts_with(flag, *in_content);
+    set->version = flag_fits ? flag : *in_content;
+    if (!flag_fits && !text_equal(set->family->name, "nccl"))
+        ui_note(job->batch->ui,
+                "%s: imported as %s %s; only the original name held the build number, which "
+                "--release %s.N supplies",
+                input->label, set->family->title, set->version, set->version);
+    return true;
+}
+
+static bool settle_cuda(struct job *job, struct library_set *set, struct error *err)
+{
+    const char *found = NULL;
+    bool is_nccl = text_equal(set->family->name, "nccl"); /* its banner gives the minor too */
+    if (!set->cuda && !is_nccl)
+        set->cuda = job->batch->cuda;
+    if (!set->cuda && !library_cuda(job->arena, set->members, &found, err))
+        return false;
+    set->cuda = text_or(set->cuda, text_or(found, job->batch->cuda));
+    return set->cuda || import_needs_flag("the CUDA version that it is for", "--cuda X.Y", err);
+}
+
+static enum role role_of(const struct member *member)
+{
+    if (text_ends(member->path, ".a"))
+        return ROLE_STATIC;
+    if (!strchr(member->path, '/') || strstr(member->path, ".so.") ||
+        (text_ends(member->path, ".so") && member->content))
+        return ROLE_RUNTIME;
+    return ROLE_DEV;
+}
+
+static const char *system_path(struct arena *arena, const char *path, const char *package,
+                               const struct platform *platform)
+{
+    if (text_starts(path, "lib64/"))
+        return text_format(arena, "usr/lib/%s/%s", platform->multiarch, path_below(path, "lib64"));
+    if (text_starts(path, "include/") || text_starts(path, "bin/"))
+        return path_join(arena, "usr", path);
+    return text_format(arena, "usr/share/doc/%s/%s", package, path);
+}
+
+static bool stage_parts(struct job *job, const struct library_set *set, struct package model,
+                        const struct platform *platform, struct error *err)
+{
+    static const enum role roles[] = {ROLE_RUNTIME, ROLE_DEV, ROLE_STATIC};
+    struct arena *arena = job->arena;
+    const char *previous = NULL;
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        struct package *package = NEW(arena, struct package);
+        struct members members = {0};
+        *package = model;
+        package->role = roles[i];
+        package->name = text_format(arena, "%s-%s", model.name, role_name(roles[i]));
+        if (previous)
+            package->depends = text_format(arena, "%s (= %s)", previous, model.version);
+        FOR_EACH (member, set->members)
+            if (role_of(member) == roles[i])
+                LIST_ADD(arena, members,
+                         member_moved(arena, member,
+                                      system_path(arena, member->path, package->name, platform)));
+        if (!members.count)
+            continue;
+        const char *summary = text_format(arena, "%s %s for CUDA %s, %s files", set->family->title,
+                                          set->version, set->cuda, role_name(roles[i]));
+        if (!stage_converted(job, package, summary, members, err))
+            return false;
+        previous = package->name;
+    }
+    return true;
+}
+
+bool library_set_stage(struct job *job, const struct input *input, struct library_set *set,
+                       struct error *err)
+{
+    struct arena *arena = job->arena;
+    const char *architecture = NULL, *in_content = NULL;
+    flatten_other_links(arena, &set->members);
+    if (!members_architecture(arena, set->members, &architecture, err))
+        return false;
+    const struct platform *platform = platform_find(architecture);
+    if (!platform)
+        return error_set(err, ERROR_INPUT, "its libraries are not for 64-bit Linux, or are damaged");
+    if (!settle_version(job, input, set, &in_content, err) || !settle_cuda(job, set, err) ||
+        !library_links_restore(arena, &set->members, in_content, err))
+        return false;
+    bool jit = members_find(set->members, "lib64/*_engines_runtime_compiled.so*") &&
+               !members_find(set->members, "lib64/*_engines_precompiled.so*") &&
+               !members_find(set->members, "lib64/*_ops.so*");
+    const char *variant = set->for_jetson ? "jetson" : NULL;
+    const char *family = set->family->name;
+    struct package model = {
+        .name = text_format(arena, "%s%lu%s%s", family, version_component(set->version, 0),
+                            jit ? "-jit" : "", variant ? "-jetson" : ""),
+        .version = text_format(arena, "%s-%s+cuda%s%s", set->version, text_or(set->revision, "1"),
+                               set->cuda, text_or(set->origin, "")),
+        .architecture = platform->debian,
+        .family = family,
+        .upstream = set->version,
+        .variant = jit ? "jit" : variant,
+        .cuda_built = set->cuda,
+        .cuda_suits = tables_suits(arena, job->batch->tables, family, set->version, set->cuda)};
+    return stage_parts(job, set, model, platform, err);
+}

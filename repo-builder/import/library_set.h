@@ -1,0 +1,19 @@
+/* One build of a library such as cuDNN, as a runtime, a -dev and a -static package. */
+#pragma once
+#include "repo-builder/pack/job.h"
+
+struct library_set {
+    const struct family_facts *family;
+    struct members members; /* under lib64/, include/ and bin/, or a licence at the top */
+    const char *version;    /* from the download's name or metadata; may be NULL */
+    const char *revision;   /* or NULL for "1" */
+    const char *cuda;       /* or NULL */
+    const char *origin;     /* marks the versions of a second source, as "+wheel"; or NULL */
+    bool for_jetson;
+};
+
+/* The family whose main library matches `directory`, a pattern; or NULL. */
+const struct family_facts *library_family_in(const struct tables *tables, struct members members,
+                                             const char *directory);
+MUST_CHECK bool library_set_stage(struct job *job, const struct input *input,
+                                  struct library_set *set, struct error *err);

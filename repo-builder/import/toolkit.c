@@ -1,0 +1,203 @@
+#include "repo-builder/import/toolkit.h"
+
+#include "common/base/path.h"
+#include "common/package/header_version.h"
+#include "common/package/version.h"
+#include "repo-builder/import/importer.h"
+#include "repo-builder/pack/library_links.h"
+#include "repo-builder/pack/stage.h"
+
+#include <string.h>
+
+struct component *toolkit_component(struct arena *arena, struct toolkit *toolkit, const char *name)
+{
+    FOR_EACH (component, toolkit->components)
+        if (text_equal(component->name, name))
+            return component;
+    struct component *component = NEW(arena, struct component);
+    *component = (struct component){.name = name, .version = toolkit->release};
+    LIST_ADD(arena, toolkit->components, component);
+    return component;
+}
+
+const char *toolkit_target(struct arena *arena, struct members members,
+                           const struct platform *platform)
+{
+    struct strings found = members_top_directories(arena, members_below(arena, members, "targets"));
+    bool usual = !found.count || strings_contain(found, platform->target);
+    return path_join(arena, "targets", usual ? platform->target : found.items[0]);
+}
+
+struct members toolkit_into_targets(struct arena *arena, struct members members, const char *target)
+{
+    struct members moved = {0};
+    struct map taken = members_by_path(arena, members);
+    FOR_EACH (member, members) {
+        const char *path = member->path;
+        const char *library = text_or(path_below(path, "lib64"), path_below(path, "lib"));
+        const char *header = path_below(path, "include");
+        if (library || header) {
+            /* The link itself, or a copy of what it led to. */
+            if (!*text_or(library, header) || (member->link && text_equal(header, "include")))
+                continue;
+            path = text_format(arena, "%s/%s/%s", target, library ? "lib" : "include",
+                               text_or(library, header));
+            if (map_get(&taken, path))
+                continue;
+            map_put(arena, &taken, path, member);
+        }
+        LIST_ADD(arena, moved, member_moved(arena, member, path));
+    }
+    return moved;
+}
+
+bool toolkit_find_platform(struct job *job, const struct input *input,
+                           const struct platform **platform, struct error *err)
+{
+    const char *architecture = NULL;
+    if (!members_architecture(job->arena, input->members, &architecture, err))
+        return false;
+    *platform = platform_find(
+        text_or(architecture, input_name_capture(job->arena, input,
+                                                 "[-_](x86_64|aarch64|sbsa|ppc64le)([-._]|$)")));
+    if (!*platform)
+        *platform = platform_find("amd64"); /* NVIDIA's names mention every other */
+    return true;
+}
+
+const char *toolkit_package_name(struct arena *arena, const char *component, const char *toolkit)
+{
+    return text_format(arena, "%s-%s", text_lower(arena, text_replace(arena, component, "_", "-")),
+                       toolkit);
+}
+
+static void add_directory_link(struct arena *arena, struct members *members, const char *name,
+                               const char *directory)
+{
+    const char *start = NULL;
+    FOR_EACH (member, *members) {
+        const char *rest = text_after(member->path, "targets/");
+        const char *inner = rest ? strchr(rest, '/') : NULL;
+        if (path_below(member->path, name))
+            return;
+        if (!start && inner && path_below(inner + 1, directory))
+            start = text_slice(arena, member->path, (size_t)(inner - member->path));
+    }
+    if (start)
+        LIST_ADD(arena, *members, member_new_link(arena, name, path_join(arena, start, directory)));
+}
+
+bool toolkit_stage_part(struct job *job, struct package *package, const char *summary,
+                        struct members members, struct error *err)
+{
+    struct arena *arena = job->arena;
+    struct members placed = {0};
+    if (!library_links_restore(arena, &members, NULL, err))
+        return false;
+    add_directory_link(arena, &members, "lib64", "lib");
+    add_directory_link(arena, &members, "include", "include");
+    FOR_EACH (member, members)
+        if (member->link && !path_link_target(arena, member->path, member->link))
+            return error_set(err, ERROR_INPUT, "its link '%s' leaves the toolkit", member->path);
+    members_add_below(arena, &placed, text_format(arena, "usr/local/cuda-%s", package->cuda_suits),
+                      members);
+    package->family = FAMILY_CUDA;
+    package->cuda_built = package->cuda_suits;
+    return stage_converted(job, package, summary, placed, err);
+}
+
+/* Where components repeat a file, the first keeps it: dpkg allows one owner. */
+static struct members untaken(struct arena *arena, struct members members, struct map *taken)
+{
+    struct members own = {0};
+    FOR_EACH (member, members) {
+        if (!map_get(taken, member->path))
+            LIST_ADD(arena, own, member);
+        map_put(arena, taken, member->path, member);
+    }
+    return own;
+}
+
+static struct package *part_of(struct arena *arena, const struct toolkit *toolkit, const char *name,
+                               const char *version, enum role role)
+{
+    const char *directory = version_head(arena, toolkit->release, 2);
+    struct package *package = NEW(arena, struct package);
+    *package = (struct package){.name = toolkit_package_name(arena, name, directory),
+                                .version =
+                                    text_format(arena, "%s-1+cuda%s", version, toolkit->release),
+                                .architecture = toolkit->platform->debian,
+                                .upstream = version,
+                                .role = role,
+                                .cuda_suits = directory};
+    return package;
+}
+
+bool toolkit_stage(struct job *job, struct toolkit *toolkit, struct error *err)
+{
+    struct arena *arena = job->arena;
+    struct strings parts = {0};
+    struct map taken = {0};
+    FOR_EACH (component, toolkit->components) {
+        struct members members = untaken(arena, component->members, &taken);
+        struct package *package =
+            part_of(arena, toolkit, component->name, component->version, ROLE_COMPONENT);
+        const char *summary = text_format(arena, "%s of CUDA %s", component->name, toolkit->release);
+        if (!members.count)
+            continue;
+        if (!toolkit_stage_part(job, package, summary, members, err))
+            return false;
+        LIST_ADD(arena, parts, text_format(arena, "%s (= %s)", package->name, package->version));
+    }
+    struct package *whole = part_of(arena, toolkit, "cuda-toolkit", toolkit->release, ROLE_TOOLKIT);
+    whole->version = text_format(arena, "%s-1", toolkit->release);
+    whole->depends = strings_join(arena, parts, ", ");
+    return toolkit_stage_part(job, whole, text_format(arena, "CUDA %s", toolkit->release),
+                              untaken(arena, toolkit->common, &taken), err);
+}
+
+bool toolkit_import_driver(struct job *job, const struct input *input, const char *directory,
+                           struct error *err)
+{
+    const struct member *driver =
+        members_find(input->members, path_join(job->arena, directory, "NVIDIA-Linux-*.run"));
+    return !driver || import_member(job, input, driver, err);
+}
+
+static const char *undivided_component(const char *path)
+{
+    const char *name = path_name(path);
+    if (!strstr(name, ".so") || strstr(path, "/stubs/") ||
+        !(text_starts(path, "lib64/") || text_starts(path, "targets/")))
+        return NULL;
+    if (text_starts(name, "libcudart."))
+        return "cuda_cudart";
+    if (text_starts(name, "libnvrtc"))
+        return "cuda_nvrtc";
+    return text_starts(name, "libcublas") || text_starts(name, "libnvblas") ? "libcublas" : NULL;
+}
+
+bool toolkit_stage_undivided(struct job *job, const struct input *input, struct members members,
+                             struct error *err)
+{
+    struct arena *arena = job->arena;
+    struct toolkit toolkit = {0};
+    const char *text = NULL;
+    if (!member_read_text(arena, members_find(members, "version.txt"), &text, err) ||
+        !toolkit_find_platform(job, input, &toolkit.platform, err))
+        return false;
+    const char *named = input_name_capture(arena, input, "cuda[-a-z]*[._]([0-9]+(\\.[0-9]+){2})");
+    toolkit.release = text_or(toolkit_version_in(arena, text), text_or(named, job->batch->release));
+    if (!version_is_dotted(toolkit.release, 2, 4))
+        return import_needs_flag("its version", "--release X.Y.Z", err);
+    LIST_SORT(members, member_compare);
+    FOR_EACH (member, members) {
+        const char *name = undivided_component(member->path);
+        struct members *into =
+            name ? &toolkit_component(arena, &toolkit, name)->members : &toolkit.common;
+        if (!text_ends(member->path, "install-linux.pl") && !strstr(member->path, "uninstall") &&
+            !text_starts(member->path, "cuda-installer"))
+            LIST_ADD(arena, *into, member);
+    }
+    return toolkit_stage(job, &toolkit, err);
+}

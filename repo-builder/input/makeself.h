@@ -1,0 +1,28 @@
+/* The shell header of a runfile. It is read as data and never run. */
+#pragma once
+#include "common/base/error.h"
+#include "common/base/list.h"
+
+#include <stdint.h>
+
+enum { LARGEST_MAKESELF_HEADER = 4 << 20 };
+
+/* A range of the file and its recorded sums; one that is not recorded is NULL. */
+struct makeself_part {
+    uint64_t offset, size;
+    const char *crc, *md5, *sha256;
+};
+DECLARE_LIST(makeself_parts, struct makeself_part);
+
+struct makeself {
+    /* NVIDIA's fork, for drivers: one part, from line 4 to the end, that includes the script. */
+    bool is_driver;
+    const char *label, *version, *architecture; /* may be NULL */
+    uint64_t payload_offset;
+    struct makeself_parts parts;
+};
+
+bool makeself_recognise(const char *head);
+/* `data` is the file's first `size` bytes, followed by a NUL. */
+MUST_CHECK bool makeself_parse(struct arena *arena, const char *data, size_t size,
+                               uint64_t file_size, struct makeself *header, struct error *err);

@@ -1,0 +1,184 @@
+#include "repo-builder/input/member.h"
+
+#include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/package/elf.h"
+#include "common/package/file_list.h"
+
+#include <string.h>
+
+enum { LARGEST_TEXT = 16 << 20, MOST_LINK_STEPS = 16 };
+
+struct member *member_moved(struct arena *arena, const struct member *member, const char *path)
+{
+    struct member *moved = NEW(arena, struct member);
+    *moved = (struct member){path, member->content, member->link};
+    return moved;
+}
+
+struct member *member_new_link(struct arena *arena, const char *path, const char *text)
+{
+    return member_moved(arena, &(struct member){.link = text}, path);
+}
+
+int member_compare(const void *left, const void *right)
+{
+    return strcmp(((const struct member *)left)->path, ((const struct member *)right)->path);
+}
+
+struct member *members_find(struct members members, const char *pattern)
+{
+    FOR_EACH (member, members)
+        if (text_glob(member->path, pattern))
+            return member;
+    return NULL;
+}
+
+struct map members_by_path(struct arena *arena, struct members members)
+{
+    struct map by_path = {0};
+    FOR_EACH (member, members)
+        map_put(arena, &by_path, member->path, member);
+    return by_path;
+}
+
+struct members members_below(struct arena *arena, struct members members, const char *directory)
+{
+    struct members below = {0};
+    FOR_EACH (member, members) {
+        const char *rest = path_below(member->path, directory);
+        if (rest && *rest)
+            LIST_ADD(arena, below, member_moved(arena, member, rest));
+    }
+    return below;
+}
+
+void members_add_below(struct arena *arena, struct members *to, const char *directory,
+                       struct members members)
+{
+    FOR_EACH (member, members)
+        LIST_ADD(arena, *to,
+                 member_moved(arena, member, path_join(arena, directory, member->path)));
+}
+
+struct strings members_top_directories(struct arena *arena, struct members members)
+{
+    struct strings names = {0};
+    struct map seen = {0};
+    FOR_EACH (member, members) {
+        size_t length = strcspn(member->path, "/");
+        const char *name = member->path[length] ? text_slice(arena, member->path, length) : NULL;
+        if (name && !map_get(&seen, name)) {
+            map_put(arena, &seen, name, name);
+            LIST_ADD(arena, names, name);
+        }
+    }
+    strings_sort(names);
+    return names;
+}
+
+static bool is_litter(const char *path)
+{
+    const char *name = path_name(path);
+    return strstr(path, "__MACOSX/") || text_starts(name, "._") || text_equal(name, ".DS_Store") ||
+           text_equal(name, "Thumbs.db") || text_equal(name, "desktop.ini") ||
+           text_ends(name, ":Zone.Identifier") || text_starts(path, ".Trash") ||
+           text_starts(path, "$RECYCLE.BIN/") || text_starts(path, "System Volume Information/");
+}
+
+struct members members_without_litter(struct arena *arena, struct members members)
+{
+    struct members kept = {0};
+    FOR_EACH (member, members)
+        if (!is_litter(member->path))
+            LIST_ADD(arena, kept, member);
+    return kept;
+}
+
+struct content *members_follow(struct arena *arena, const struct map *by_path,
+                               const struct member *member)
+{
+    for (int step = 0; member && member->link && step < MOST_LINK_STEPS; step++) {
+        const char *target = path_link_target(arena, member->path, member->link);
+        member = target ? map_get(by_path, target) : NULL;
+    }
+    return member ? member->content : NULL;
+}
+
+bool members_check(struct members members, bool allow_absolute_links, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct map by_path = members_by_path(scratch, members);
+    FOR_EACH (member, members) {
+        if (member->link && !(allow_absolute_links && member->link[0] == '/') &&
+            !path_link_target(scratch, member->path, member->link))
+            return error_set(err, ERROR_INPUT, "its link '%s' leaves the archive's root, for '%s'",
+                             member->path, member->link);
+        char *parent = text_copy(scratch, member->path);
+        for (char *slash; (slash = strrchr(parent, '/'));) {
+            *slash = '\0';
+            if (map_get(&by_path, parent))
+                return error_set(err, ERROR_INPUT,
+                                 "its member '%s' lies below '%s', which is no directory",
+                                 member->path, parent);
+        }
+    }
+    return true;
+}
+
+bool members_read_directory(struct arena *arena, const char *directory, struct members *members,
+                            struct error *err)
+{
+    struct strings paths;
+    if (!file_walk(arena, directory, &paths, err))
+        return false;
+    FOR_EACH (path, paths) {
+        const char *full = path_join(arena, directory, path);
+        struct member member = {.link = file_link_text(arena, full)};
+        /* People link big downloads into a folder instead of copying them. */
+        if (file_type_followed(full) == FILE_REGULAR &&
+            (!member.link || !path_link_target(arena, path, member.link))) {
+            member = (struct member){.content = NEW(arena, struct content)};
+            if (!file_extent(full, &member.content->extent, err))
+                return false;
+        }
+        if (member.content || member.link)
+            LIST_ADD(arena, *members, member_moved(arena, &member, path));
+    }
+    return true;
+}
+
+bool member_read_text(struct arena *arena, const struct member *member, const char **text,
+                      struct error *err)
+{
+    char *data = NULL;
+    size_t size = 0;
+    *text = NULL;
+    if (!member || !member->content)
+        return true;
+    if (!extent_read(arena, member->content->extent, LARGEST_TEXT, &data, &size, err))
+        return false;
+    *text = text_from_bytes(arena, data, size);
+    return true;
+}
+
+bool members_architecture(struct arena *arena, struct members members, const char **architecture,
+                          struct error *err)
+{
+    *architecture = NULL;
+    /* The CUDA runtime is asked first, since Nsight carries programs for other machines too. */
+    for (int pass = 0; pass < 2; pass++) {
+        FOR_EACH (member, members) {
+            struct elf_facts *facts = NULL;
+            if (!member->content || !member->content->is_program ||
+                (!pass && !text_starts(path_name(member->path), "libcudart.so")))
+                continue;
+            if (!elf_read(arena, member->content->extent, false, &facts, err))
+                return false;
+            *architecture = facts ? facts->architecture : NULL;
+            if (*architecture)
+                return true;
+        }
+    }
+    return true;
+}

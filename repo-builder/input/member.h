@@ -1,0 +1,49 @@
+/* The files and links of an unpacked download. */
+#pragma once
+#include "common/base/map.h"
+#include "common/system/file.h"
+
+/* A file's bytes. Hard links share one. */
+struct content {
+    struct extent extent;
+    const char *sha256; /* NULL until it is in the spool */
+    bool is_program;    /* ELF or a script; modes do not survive zip files and FAT sticks */
+};
+
+/* Directories are implied. */
+struct member {
+    const char *path;
+    struct content *content; /* either this, */
+    const char *link;        /* or a symlink's text */
+};
+
+DECLARE_LIST(members, struct member);
+
+struct member *member_moved(struct arena *arena, const struct member *member, const char *path);
+struct member *member_new_link(struct arena *arena, const char *path, const char *text);
+int member_compare(const void *left, const void *right);
+
+struct member *members_find(struct members members, const char *pattern); /* the first match */
+struct map members_by_path(struct arena *arena, struct members members);
+/* Those below `directory`, with paths from there. */
+struct members members_below(struct arena *arena, struct members members, const char *directory);
+/* Appends them all, placed below `directory`. */
+void members_add_below(struct arena *arena, struct members *to, const char *directory,
+                       struct members members);
+struct strings members_top_directories(struct arena *arena, struct members members);
+/* Without what macOS and Windows leave behind. */
+struct members members_without_litter(struct arena *arena, struct members members);
+/* The file that a member is, or leads to through links; NULL when there is none. */
+struct content *members_follow(struct arena *arena, const struct map *by_path,
+                               const struct member *member);
+/* Refuses links that leave the root, and members that lie below a file or link. */
+MUST_CHECK bool members_check(struct members members, bool allow_absolute_links, struct error *err);
+MUST_CHECK bool members_read_directory(struct arena *arena, const char *directory,
+                                       struct members *members, struct error *err);
+
+/* `text` is NULL when the member is NULL or a link. */
+MUST_CHECK bool member_read_text(struct arena *arena, const struct member *member,
+                                 const char **text, struct error *err);
+/* The architecture of their programs; NULL when they have none. */
+MUST_CHECK bool members_architecture(struct arena *arena, struct members members,
+                                     const char **architecture, struct error *err);

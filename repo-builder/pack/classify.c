@@ -1,0 +1,65 @@
+#include "repo-builder/pack/classify.h"
+
+#include "common/package/version.h"
+#include "repo-builder/pack/layout.h"
+
+#include <string.h>
+
+static enum role library_role(struct strings words, struct members members)
+{
+    if (strings_contain(words, "dev") || strings_contain(words, "devel"))
+        return ROLE_DEV;
+    if (strings_contain(words, "headers"))
+        return ROLE_HEADERS;
+    if (strings_contain(words, "static"))
+        return ROLE_STATIC;
+    if (strings_contain(words, "samples") || strings_contain(words, "doc"))
+        return ROLE_SAMPLES;
+    FOR_EACH (member, members)
+        if (member->content && strstr(member->path, ".so."))
+            return ROLE_RUNTIME;
+    return ROLE_OTHER;
+}
+
+/* From "2.28.3-1+cuda13.0", "libcudnn9-cuda-13" or "cudnn9-cuda-13-1". */
+static const char *build_tag(struct arena *arena, const struct package *package)
+{
+    const char *tag = text_capture(arena, package->version, "[+.~]cuda([0-9]+(\\.[0-9]+)?)");
+    if (!tag)
+        tag = text_capture(arena, package->name, "-cuda-?([0-9]+([-.][0-9]+)?)$");
+    return tag ? text_replace(arena, tag, "-", ".") : NULL;
+}
+
+static void classify_toolkit_part(struct arena *arena, struct package *package, const char *toolkit)
+{
+    const char *named = text_capture(arena, package->name, "-([0-9]{1,2}-[0-9])(-[a-z-]+)?$");
+    if (!toolkit && named)
+        toolkit = text_replace(arena, named, "-", ".");
+    if (!toolkit && text_starts(package->name, "libcublas") && text_starts(package->version, "10."))
+        toolkit = "10"; /* in 10.1 and 10.2, cuBLAS has no toolkit in its name or its paths */
+    package->cuda_built = text_or(toolkit, package->cuda_built);
+    bool whole = named && text_equal(package->name, text_format(arena, "cuda-toolkit-%s", named));
+    package->role = whole ? ROLE_TOOLKIT : ROLE_COMPONENT;
+}
+
+void classify_package(struct job *job, struct package *package, struct members members)
+{
+    struct arena *arena = job->arena;
+    const struct tables *tables = job->batch->tables;
+    const char *toolkit = layout_toolkit(arena, members);
+    struct strings words = strings_split(arena, package->name, "-");
+    package->family = tables_family_of(tables, package->name);
+    package->upstream = version_upstream(arena, package->version);
+    package->cuda_built = text_or(build_tag(arena, package), toolkit);
+    if (text_equal(package->family, FAMILY_DRIVER)) {
+        package->apt_only = "it is part of the driver";
+        package->cuda_built = NULL;
+    } else if (text_equal(package->family, FAMILY_CUDA)) {
+        classify_toolkit_part(arena, package, toolkit);
+    } else if (!text_equal(package->family, FAMILY_OTHER)) {
+        package->role = library_role(words, members);
+        package->variant = strings_contain(words, "jit") ? "jit" : NULL;
+    }
+    package->cuda_suits = text_or(toolkit, tables_suits(arena, tables, package->family,
+                                                        package->upstream, package->cuda_built));
+}

@@ -1,0 +1,98 @@
+#include "repo-builder/pack/describe.h"
+
+#include "common/base/path.h"
+#include "common/package/elf.h"
+#include "common/package/symbol_version.h"
+#include "repo-builder/pack/layout.h"
+
+#include <string.h>
+
+struct findings {
+    struct strings sonames, needs, gpu_code;
+};
+
+static bool examine(struct job *job, struct entry *entry, struct extent extent,
+                    struct findings *found, struct error *err)
+{
+    struct arena *arena = job->arena;
+    const char *name = path_name(entry->path);
+    bool is_library = path_is_in_library_directory(entry->path) && library_stem_length(name);
+    bool is_optional = patterns_match(job->batch->tables->optional_libraries, name);
+    struct elf_facts *facts = NULL;
+    if (!is_library && !text_equal(entry->path, "bin/nvcc"))
+        return true;
+    if (!elf_read(arena, extent, is_library, &facts, err))
+        return false;
+    if (!facts)
+        return true;
+    if (facts->cut_short)
+        return error_set(err, ERROR_INPUT, "its member '%s' is cut short", entry->source);
+    if (is_library && facts->soname) {
+        entry->soname = facts->soname;
+        strings_add_once(arena, &found->sonames, facts->soname);
+    }
+    if (is_optional)
+        return true;
+    FOR_EACH (need, facts->needs)
+        symbol_versions_add(arena, &found->needs, need);
+    if (facts->gpu_code.count && facts->soname)
+        strings_add_once(arena, &found->gpu_code,
+                         text_format(arena, "%s:%s", facts->soname,
+                                     strings_join(arena, facts->gpu_code, ",")));
+    return true;
+}
+
+static const char *words(struct arena *arena, struct strings list)
+{
+    strings_sort(list);
+    return list.count ? strings_join(arena, list, " ") : NULL;
+}
+
+/* The few names by which two packages that do one job recognise each other. */
+static const char *claims(struct job *job, const struct package *package, struct entries entries)
+{
+    struct arena *arena = job->arena;
+    const struct family_facts *family = tables_family(job->batch->tables, package->family);
+    struct strings headers = strings_split(arena, family ? family->version_header : NULL, " ");
+    struct strings paths = {0};
+    FOR_EACH (entry, entries) {
+        const char *name = path_name(entry->path);
+        if (strchr(entry->path, ' '))
+            continue;
+        if (path_is_in_library_directory(entry->path) &&
+            (text_ends(name, ".so") || text_ends(name, ".a")))
+            strings_add_once(arena, &paths, path_join(arena, "lib64", name));
+        else if (text_glob(entry->path, "bin/*") ||
+                 (text_glob(entry->path, "include/*") && strings_contain(headers, name)))
+            LIST_ADD(arena, paths, entry->path);
+    }
+    return words(arena, paths);
+}
+
+bool describe_files(struct job *job, struct package *package, struct members members,
+                    struct entries *entries, struct error *err)
+{
+    struct arena *arena = job->arena;
+    struct findings found = {0};
+    package->apt_only = text_or(package->apt_only, layout_obstacle(members));
+    if (!package->apt_only && !layout_entries(arena, members, entries, err))
+        return false;
+    struct map by_path = members_by_path(arena, members);
+    package->unpacked_size = 0;
+    FOR_EACH (entry, *entries) {
+        const struct member *member = map_get(&by_path, entry->source);
+        package->unpacked_size += entry->size;
+        if (entry->type == ENTRY_FILE && !examine(job, entry, member->content->extent, &found, err))
+            return false;
+    }
+    layout_derive_links(arena, entries);
+    struct strings outside = {0};
+    FOR_EACH (need, found.needs)
+        if (!strings_contain(found.sonames, text_slice(arena, need, strcspn(need, ":"))))
+            LIST_ADD(arena, outside, need);
+    package->sonames = words(arena, found.sonames);
+    package->needs = words(arena, outside);
+    package->gpu_code = words(arena, found.gpu_code);
+    package->claims = claims(job, package, *entries);
+    return true;
+}

@@ -1,0 +1,40 @@
+/* The import of one download. Several run at once, and share one batch. */
+#pragma once
+#include "common/package/package.h"
+#include "common/package/tables.h"
+#include "repo-builder/input/input.h"
+#include "repo-builder/input/spool.h"
+
+#include <stdatomic.h>
+
+struct batch {
+    struct arena *arena;
+    struct ui *ui;
+    const struct tables *tables;
+    const char *staging; /* a directory on the repository's filesystem */
+    atomic_uint staged_count;
+    unsigned jobs;
+    bool recompress;
+    const char *cuda, *release;  /* from flags, for facts that a download has lost */
+    const char *sibling_toolkit; /* the one toolkit that the batch's component archives name */
+};
+
+/* A finished package and its file list, waiting in the staging directory. */
+struct staged {
+    struct package *package;
+    const char *deb_path, *list_path;
+    const char *label; /* of its download */
+};
+DECLARE_LIST(staged_list, struct staged);
+
+struct job {
+    struct batch *batch;
+    struct arena *arena;
+    struct spool *spool;
+    struct staged_list staged;
+};
+
+static inline const char *batch_new_path(struct batch *batch)
+{
+    return text_format(batch->arena, "%s/%u", batch->staging, batch->staged_count++);
+}

@@ -1,0 +1,13 @@
+/* Where a package's files go in a toolkit. */
+#pragma once
+#include "common/package/file_list.h"
+#include "repo-builder/input/member.h"
+
+/* The toolkit whose directory the members lie in ("13.0"), or NULL. */
+const char *layout_toolkit(struct arena *arena, struct members members);
+/* Why a package with these members cannot live in a toolkit, or NULL. */
+const char *layout_obstacle(struct members members);
+MUST_CHECK bool layout_entries(struct arena *arena, struct members members, struct entries *entries,
+                               struct error *err);
+/* Adds the links that ldconfig and update-alternatives would have made. Needs the sonames. */
+void layout_derive_links(struct arena *arena, struct entries *entries);

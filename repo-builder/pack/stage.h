@@ -1,0 +1,14 @@
+/* The two ways in which a package comes to wait in the staging directory. */
+#pragma once
+#include "repo-builder/pack/job.h"
+
+/* Makes a .deb of `members`, whose paths are a system's ("usr/lib/..."). The caller has filled in
+ * what the package is: name, version, architecture, family, role, CUDA, relations. */
+MUST_CHECK bool stage_converted(struct job *job, struct package *package, const char *summary,
+                                struct members members, struct error *err);
+/* Records a .deb that is already at `deb_path` and holds `members`. */
+MUST_CHECK bool stage_deb(struct job *job, struct package *package, const char *deb_path,
+                          struct members members, struct error *err);
+
+/* Where --recompress records the hash of the vendor's own file. */
+#define FIELD_ORIGINAL FIELD_PREFIX "Original-SHA256"

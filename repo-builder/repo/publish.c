@@ -1,0 +1,190 @@
+#include "repo-builder/repo/repo.h"
+
+#include "common/base/path.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <sys/random.h>
+
+static const char *in_repo(const struct repo *repo, const char *path)
+{
+    return path_join(repo->arena, repo->directory, path);
+}
+
+/* Servers pin this name, so two repositories that share a key and a folder name must differ. */
+static const char *new_name(const struct repo *repo)
+{
+    uint32_t salt = 0;
+    if (getrandom(&salt, sizeof salt, 0) < 0)
+        salt = (uint32_t)time(NULL);
+    struct strings words = {0};
+    for (const char *at = path_name(repo->directory); *at; at += *at != '\0') {
+        size_t length = strspn(at, LOWER_CASE UPPER_CASE DIGITS);
+        if (length)
+            LIST_ADD(repo->arena, words, text_slice(repo->arena, at, length));
+        at += length;
+    }
+    LIST_ADD(repo->arena, words, text_format(repo->arena, "%08" PRIx32, salt));
+    return strings_join(repo->arena, words, "-");
+}
+
+static bool store_by_hash(const struct repo *repo, const char *name, const char *text,
+                          struct buffer *listing, struct error *err)
+{
+    const char *sha256 = digest_sha256(repo->arena, text, strlen(text));
+    buffer_printf(listing, "\n %s %zu %s", sha256, strlen(text), name);
+    return disk_replace_file(in_repo(repo, path_join(repo->arena, BY_HASH_DIRECTORY, sha256)), text,
+                             strlen(text), err);
+}
+
+static struct stanza *make_release(const struct repo *repo, struct packages packages,
+                                   const char *listing)
+{
+    struct arena *arena = repo->arena;
+    struct strings architectures = {0};
+    FOR_EACH (package, packages)
+        strings_add_once(arena, &architectures, package->architecture);
+    strings_sort(architectures);
+    char date[64];
+    struct tm utc;
+    time_t now = time(NULL);
+    strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S UTC", gmtime_r(&now, &utc));
+    const struct field fields[] = {
+        {"Origin", repo->index.name ? repo->index.name : new_name(repo)},
+        {"Date", text_copy(arena, date)},
+        {"Architectures", strings_join(arena, architectures, " ")},
+        {"Acquire-By-Hash", "yes"},
+        {FIELD_PREFIX "Format", text_format(arena, "%d", REPOSITORY_FORMAT)},
+        {FIELD_PREFIX "Serial", text_format(arena, "%" PRIu64, repo->index.serial + 1)},
+        {"SHA256", listing},
+    };
+    struct stanza *release = NEW(arena, struct stanza);
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        stanza_set(arena, release, fields[i].name, fields[i].value);
+    return release;
+}
+
+static bool move_in(const struct repo *repo, struct staged_list staged, struct error *err)
+{
+    if (!disk_make_directories(in_repo(repo, "pool"), err) ||
+        !disk_make_directories(in_repo(repo, "lists"), err))
+        return false;
+    FOR_EACH (one, staged)
+        if (!disk_sync(one->deb_path, err) || !disk_sync(one->list_path, err) ||
+            !disk_rename(one->deb_path, in_repo(repo, one->package->filename), err) ||
+            !disk_rename(one->list_path,
+                         in_repo(repo, package_list_path(repo->arena, one->package)), err))
+            return false;
+    return disk_sync(in_repo(repo, "pool"), err) && disk_sync(in_repo(repo, "lists"), err);
+}
+
+static bool write_if_different(const struct repo *repo, const char *name, const char *text,
+                               struct error *err)
+{
+    const char *path = in_repo(repo, name);
+    return text_equal(file_read_optional(repo->arena, path), text) ||
+           disk_replace_file(path, text, strlen(text), err);
+}
+
+static bool delete_unnamed(const struct repo *repo, const char *directory, const struct map *named,
+                           struct error *err)
+{
+    struct strings names;
+    if (!file_list_directory(repo->arena, in_repo(repo, directory), &names, err))
+        return false;
+    FOR_EACH (name, names) {
+        const char *path = path_join(repo->arena, directory, name);
+        /* Only names of the builder's own making, and without regard to case, as on FAT. */
+        bool ours = digest_is_sha256(name) || text_glob(name, "*_*_*.deb");
+        if (ours && !map_get(named, text_lower(repo->arena, path)) &&
+            !disk_remove(in_repo(repo, path), err))
+            return false;
+    }
+    return true;
+}
+
+static bool write_release_copies(const struct repo *repo, const struct buffer *detached,
+                                 struct error *err)
+{
+    const char *text = stanza_text(repo->arena, repo->index.release);
+    struct buffer clear, signature;
+    if (text_equal(file_read_optional(repo->arena, in_repo(repo, "Release")), text))
+        return true;
+    if (!detached && !signer_sign(repo->arena, &repo->signer, text, &clear, &signature, err))
+        return false;
+    /* Release goes last, so that it tells whether its signature was written. */
+    return write_if_different(repo, "Release.gpg", (detached ? detached : &signature)->data, err) &&
+           write_if_different(repo, "Release", text, err);
+}
+
+static bool tidy(const struct repo *repo, const struct buffer *detached, struct error *err)
+{
+    struct arena *arena = repo->arena;
+    struct map named = {0};
+    FOR_EACH (package, repo->index.packages) {
+        map_put(arena, &named, text_lower(arena, package->filename), package);
+        map_put(arena, &named, package_list_path(arena, package), package);
+    }
+    struct strings lines = strings_split(arena, stanza_get(repo->index.release, "SHA256"), "\n");
+    FOR_EACH (line, lines) {
+        struct strings words = strings_split(arena, line, " ");
+        const char *stored = path_join(arena, BY_HASH_DIRECTORY, words.items[0]);
+        char *text = NULL;
+        map_put(arena, &named, text_lower(arena, stored), line);
+        if (!file_read(arena, in_repo(repo, stored), SIZE_MAX / 2, &text, NULL, err) ||
+            !write_if_different(repo, words.items[2], text, err))
+            return false;
+    }
+    return write_if_different(repo, KEY_FILE, repo->signer.public_key.data, err) &&
+           write_release_copies(repo, detached, err) && delete_unnamed(repo, "pool", &named, err) &&
+           delete_unnamed(repo, "lists", &named, err) &&
+           delete_unnamed(repo, BY_HASH_DIRECTORY, &named, err);
+}
+
+bool repo_tidy(struct repo *repo, struct error *err)
+{
+    return tidy(repo, NULL, err);
+}
+
+/* A key with a weak digest setting would sign a repository that no server accepts. */
+static bool sign_release(const struct repo *repo, const char *text, struct buffer *clear,
+                         struct buffer *detached, struct error *err)
+{
+    struct trust trust = signer_trust(repo->arena, &repo->signer);
+    struct signed_text checked;
+    trust.scratch_parent = repo->staging;
+    return signer_sign(repo->arena, &repo->signer, text, clear, detached, err) &&
+           (signature_check_clear(repo->arena, &trust, clear->data, clear->size, &checked, err) ||
+            error_wrap(err, "the new index would be refused"));
+}
+
+bool repo_publish(struct repo *repo, struct packages packages, struct staged_list staged,
+                  struct error *err)
+{
+    struct arena *arena = repo->arena;
+    struct buffer listing = buffer_new(arena), clear, detached;
+    struct error later;
+    LIST_SORT(packages, package_compare);
+    bool ok = disk_make_directories(in_repo(repo, BY_HASH_DIRECTORY), err) &&
+              store_by_hash(repo, "Packages", packages_text(arena, packages), &listing, err) &&
+              store_by_hash(repo, TABLES_FILE, repo->tables->text, &listing, err);
+    struct stanza *release = make_release(repo, packages, listing.data);
+    ok = ok && sign_release(repo, stanza_text(arena, release), &clear, &detached, err) &&
+         move_in(repo, staged, err) &&
+         write_if_different(repo, KEY_FILE, repo->signer.public_key.data, err);
+    if (!ok) {
+        if (repo->index.serial && !repo_tidy(repo, &later))
+            ui_warn(repo->ui, "%s; the next change will clear up", later.message);
+        return false;
+    }
+    if (!disk_replace_file(in_repo(repo, "InRelease"), clear.data, clear.size, err))
+        return false;
+    repo->index.serial++;
+    repo->index.release = release;
+    repo->index.name = stanza_get(release, "Origin");
+    repo->index.packages = packages;
+    if (tidy(repo, &detached, err))
+        return true;
+    error_wrap(err, "the change was published, but the copies for apt are not up to date");
+    return error_hint(err, "run the command again");
+}

@@ -1,0 +1,39 @@
+/* A repository on the builder's side: read it, or change it as a whole or not at all. */
+#pragma once
+#include "common/cli/cli.h"
+#include "common/trust/index.h"
+#include "repo-builder/pack/job.h"
+#include "repo-builder/repo/signer.h"
+
+struct repo {
+    struct arena *arena;
+    struct ui *ui;
+    const char *directory;
+    const char *staging; /* set once the lock is held */
+    struct index index;  /* its serial is 0 for a new repository */
+    struct signer signer;
+    const struct tables *tables;
+    bool key_is_trusted; /* false: checked only against the key that came with it */
+    bool made_directory;
+    int lock_fd;
+};
+
+void repo_close(struct repo *repo); /* leaves nothing of a change that was not published */
+#define AUTO_REPO(name) CLEANUP(repo_close) struct repo name = {.lock_fd = -1} /* NOLINT */
+
+/* The repository is the command's first operand. */
+MUST_CHECK bool repo_open_to_read(struct repo *repo, struct invocation *call, struct error *err);
+/* Locks it, and checks it against the signing key, never against key.asc. */
+MUST_CHECK bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_create,
+                                    struct error *err);
+
+/* Signs `packages` as the next serial and moves `staged` into the pool. The rename of InRelease
+ * is the commit. */
+MUST_CHECK bool repo_publish(struct repo *repo, struct packages packages, struct staged_list staged,
+                             struct error *err);
+/* Brings the copies for apt in line with InRelease, and deletes what it no longer names. */
+MUST_CHECK bool repo_tidy(struct repo *repo, struct error *err);
+
+/* Whether a package's two files are present and match their hashes. `progress` may be NULL. */
+MUST_CHECK bool repo_check_package(const struct repo *repo, const struct package *package,
+                                   struct progress *progress, struct error *err);
