@@ -1,0 +1,153 @@
+#include "solver/core/catalog.h"
+
+#include "common/package/file_list.h"
+#include "common/package/version.h"
+
+#include <string.h>
+
+enum { MOST_BUILDS_NAMED = 12 };
+
+struct relations catalog_relations(struct arena *arena, const char *field, const char *other_field)
+{
+    struct relations relations = {0};
+    struct error ignored;
+    if (!relations_parse(arena, field, &relations, &ignored) ||
+        !relations_parse(arena, other_field, &relations, &ignored))
+        return (struct relations){0};
+    return relations;
+}
+
+static void add_offer(struct resolver *resolver, const char *name, struct package *package,
+                      const char *version)
+{
+    struct offers *offers = map_obtain(resolver->arena, &resolver->by_name, name, sizeof *offers);
+    struct offer *offer = NEW(resolver->arena, struct offer);
+    *offer = (struct offer){package, version};
+    LIST_ADD(resolver->arena, *offers, offer);
+}
+
+static void file_under(struct arena *arena, struct map *map, const char *key,
+                       struct package *package)
+{
+    struct packages *list = map_obtain(arena, map, key, sizeof *list);
+    if (!list->count || list->items[list->count - 1] != package)
+        LIST_ADD(arena, *list, package);
+}
+
+static struct package *add_package(struct resolver *resolver, struct package *package)
+{
+    struct arena *arena = resolver->arena;
+    struct package *known = map_get(&resolver->by_hash, package->sha256);
+    if (known) {
+        if (known->not_carried && package->repository && !package->not_carried)
+            *known = *package;
+        return known;
+    }
+    map_put(arena, &resolver->by_hash, package->sha256, package);
+    LIST_ADD(arena, resolver->packages, package);
+    file_under(arena, &resolver->by_family, package->family, package);
+    add_offer(resolver, package->name, package, package->version);
+    struct relations provided = catalog_relations(arena, package->provides, NULL);
+    FOR_EACH (relation, provided)
+        add_offer(resolver, relation->name, package, relation->version);
+    struct strings sonames = strings_split(arena, package->role == ROLE_PATCH ? NULL : package->sonames, " ");
+    FOR_EACH (soname, sonames) {
+        file_under(arena, &resolver->by_library, soname, package);
+        file_under(arena, &resolver->by_library,
+                   text_slice(arena, soname, library_stem_length(soname)), package);
+    }
+    if (text_equal(package->family, FAMILY_CUDA) && !package->apt_only &&
+        version_is_dotted(package->cuda_suits, 2, 2))
+        strings_add_once(arena, &resolver->toolkits, package->cuda_suits);
+    return package;
+}
+
+struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
+                          const struct machine *machine, const struct world *world,
+                          struct packages available)
+{
+    struct resolver *resolver = NEW(arena, struct resolver);
+    *resolver = (struct resolver){arena, tables, machine, world_copy(arena, world)};
+    FOR_EACH (package, available)
+        add_package(resolver, package);
+    FOR_EACH (state, resolver->world.toolkits) {
+        struct packages installed = {0};
+        FOR_EACH (package, state->packages)
+            LIST_ADD(arena, installed, add_package(resolver, package));
+        state->packages = installed;
+        if (installed.count || state->foreign_release)
+            strings_add_once(arena, &resolver->toolkits, state->version);
+    }
+    LIST_SORT(resolver->toolkits, version_compare_items);
+    return resolver;
+}
+
+struct offers catalog_named(const struct resolver *resolver, const char *name)
+{
+    const struct offers *offers = map_get(&resolver->by_name, name);
+    return offers ? *offers : (struct offers){0};
+}
+
+static struct packages filed_under(const struct map *map, const char *key)
+{
+    const struct packages *list = map_get(map, key);
+    return list ? *list : (struct packages){0};
+}
+
+struct packages catalog_family(const struct resolver *resolver, const char *family)
+{
+    return filed_under(&resolver->by_family, family);
+}
+
+struct packages catalog_library(const struct resolver *resolver, const char *name)
+{
+    return filed_under(&resolver->by_library, name);
+}
+
+bool catalog_knows_name(const struct resolver *resolver, const char *name)
+{
+    return text_equal(name, FAMILY_CUDA) || tables_family(resolver->tables, name) ||
+           catalog_named(resolver, name).count ||
+           (catalog_family(resolver, name).count && !text_equal(name, FAMILY_OTHER));
+}
+
+struct toolkit_state catalog_state(const struct resolver *resolver, const char *toolkit)
+{
+    const struct toolkit_state *state = world_find(&resolver->world, toolkit);
+    return state ? *state : (struct toolkit_state){.version = toolkit};
+}
+
+static int newest_first(const void *left, const void *right)
+{
+    const struct package *a = left, *b = right;
+    int order = version_compare(b->upstream, a->upstream);
+    return order ? order : version_compare(text_or(b->cuda_suits, ""), text_or(a->cuda_suits, ""));
+}
+
+const char *catalog_describe_builds(struct arena *arena, struct packages packages)
+{
+    struct strings builds = {0};
+    LIST_SORT(packages, newest_first);
+    FOR_EACH (package, packages) {
+        const char *suits = package->cuda_suits, *build = package->upstream;
+        if (suits && package->role != ROLE_TOOLKIT)
+            build = text_format(arena, "%s (CUDA %s%s)", build, suits, strchr(suits, '.') ? "" : ".x");
+        strings_add_once(arena, &builds, builds.count < MOST_BUILDS_NAMED ? build : "and older ones");
+    }
+    return strings_join(arena, builds, ", ");
+}
+
+bool resolver_unknown_name(const struct resolver *resolver, const char *name, struct error *err)
+{
+    struct strings names = {0};
+    LIST_ADD(resolver->arena, names, FAMILY_CUDA);
+    FOR_EACH (family, resolver->tables->families)
+        LIST_ADD(resolver->arena, names, family->name);
+    FOR_EACH (package, resolver->packages)
+        LIST_ADD(resolver->arena, names, package->name);
+    const char *nearest = strings_nearest(names, name);
+    error_set(err, ERROR_UNSATISFIABLE, "there is no package or family called '%s'", name);
+    if (nearest)
+        return error_hint(err, "did you mean '%s'?", nearest);
+    return error_hint(err, "'pkgtool list --available' shows what the repositories have");
+}

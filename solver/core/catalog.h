@@ -1,0 +1,31 @@
+/* Every package that the solver knows, indexed. */
+#pragma once
+#include "solver/solver.h"
+
+struct offer {
+    struct package *package;
+    const char *version; /* under the name looked up; NULL for a name provided without one */
+};
+DECLARE_LIST(offers, struct offer);
+
+struct resolver {
+    struct arena *arena;
+    const struct tables *tables;
+    const struct machine *machine;
+    struct world world; /* its packages are the catalog's own */
+    struct packages packages;
+    struct map by_hash, by_name, by_family, by_library;
+    struct strings toolkits; /* on the machine or on offer, oldest first */
+};
+
+struct offers catalog_named(const struct resolver *resolver, const char *name); /* or providing it */
+struct packages catalog_family(const struct resolver *resolver, const char *family);
+/* By soname, or by its stem: "libcudart.so.13" or "libcudart". */
+struct packages catalog_library(const struct resolver *resolver, const char *name);
+bool catalog_knows_name(const struct resolver *resolver, const char *name);
+/* An empty one when the machine has no such toolkit. */
+struct toolkit_state catalog_state(const struct resolver *resolver, const char *toolkit);
+/* "9.18.1.3 (CUDA 13.x), 7.6.5.32 (CUDA 10.1)", newest first. */
+const char *catalog_describe_builds(struct arena *arena, struct packages packages);
+/* A field that does not parse holds no relations; the builder refuses such a package. */
+struct relations catalog_relations(struct arena *arena, const char *field, const char *other_field);

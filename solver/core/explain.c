@@ -1,0 +1,118 @@
+/* Refusals in the user's terms: everything that is missing, and the chain that leads to it. */
+#include "solver/core/problem.h"
+
+enum { DEEPEST_CHAIN = 24 };
+
+struct inquiry {
+    struct problem *problem;
+    struct map blocked; /* hash -> node, for each that cannot be installed even alone */
+    struct map told;
+    struct strings causes;
+};
+
+static bool is_unmet(const struct inquiry *inquiry, const struct requirement *requirement)
+{
+    FOR_EACH (provider, requirement->providers)
+        if (!map_get(&inquiry->blocked, provider->package->sha256))
+            return false;
+    return true;
+}
+
+static void find_blocked(struct inquiry *inquiry)
+{
+    for (size_t before = SIZE_MAX; before != inquiry->blocked.count;) {
+        before = inquiry->blocked.count;
+        FOR_EACH (node, inquiry->problem->nodes) {
+            bool blocked = node->judgement.objections.count && !node->installed;
+            FOR_EACH (requirement, node->requirements)
+                blocked |= is_unmet(inquiry, requirement);
+            if (blocked)
+                map_put(inquiry->problem->arena, &inquiry->blocked, node->package->sha256, node);
+        }
+    }
+}
+
+static void tell(struct inquiry *inquiry, const char *cause, const char *chain)
+{
+    struct arena *arena = inquiry->problem->arena;
+    if (map_get(&inquiry->told, cause))
+        return;
+    map_put(arena, &inquiry->told, cause, cause);
+    LIST_ADD(arena, inquiry->causes, chain ? text_format(arena, "%s (%s)", cause, chain) : cause);
+}
+
+/* `chain` is as "needed by b, which a needs", or NULL for a package that the pin itself names. */
+static void explain_node(struct inquiry *inquiry, const struct node *node, const char *chain,
+                         bool judged, int depth)
+{
+    struct arena *arena = inquiry->problem->arena;
+    const struct package *package = node->package;
+    if (map_get(&inquiry->told, package->sha256) || depth > DEEPEST_CHAIN)
+        return;
+    map_put(arena, &inquiry->told, package->sha256, node);
+    if (judged || !node->installed)
+        FOR_EACH (objection, node->judgement.objections)
+            tell(inquiry, objection, text_starts(objection, package->name) ? chain : NULL);
+    const char *longer = text_format(arena, "needed by %s%s%s", package->name, chain ? ", " : "",
+                                     text_or(chain, ""));
+    FOR_EACH (requirement, node->requirements) {
+        if (!requirement->providers.count)
+            tell(inquiry,
+                 text_format(arena, "%s needs %s", package_label(arena, package), requirement->text),
+                 chain);
+        else if (is_unmet(inquiry, requirement))
+            explain_node(inquiry, requirement->providers.items[0], longer, false, depth + 1);
+    }
+}
+
+struct strings explain_choice(struct problem *problem, const struct wish *wish,
+                              const struct choice *choice)
+{
+    struct inquiry inquiry = {problem};
+    find_blocked(&inquiry);
+    FOR_EACH (package, choice->packages)
+        explain_node(&inquiry, problem_node(problem, package), NULL, wish->fresh, 0);
+    return inquiry.causes;
+}
+
+static const char *explain_empty_family(const struct problem *problem, const char *name)
+{
+    struct packages family = catalog_family(problem->resolver, name);
+    FOR_EACH (package, family)
+        if (package->role == ROLE_RUNTIME)
+            return text_format(problem->arena,
+                               "the repositories have only the %s build of %s, which is taken only "
+                               "by its name, %s",
+                               package->variant, name, package->name);
+    return text_format(problem->arena, "no repository has %s", name);
+}
+
+const char *explain_no_choice(const struct problem *problem, const struct pin *pin)
+{
+    struct arena *arena = problem->arena;
+    const char *toolkit = problem->state.version;
+    const char *architecture = problem->resolver->machine->architecture;
+    if (text_equal(pin->name, FAMILY_CUDA) && problem->state.foreign_release)
+        return text_format(arena, "CUDA %s is there already, and pkgtool did not install it",
+                           problem->state.foreign_release);
+    struct packages all = anchors_of(problem->resolver, pin->name), native = {0};
+    bool has_version = false;
+    FOR_EACH (package, all) {
+        if (architecture && !text_equal(package->architecture, architecture) &&
+            !text_equal(package->architecture, "all"))
+            continue;
+        LIST_ADD(arena, native, package);
+        has_version |= pin_accepts_version(pin, package);
+    }
+    if (!all.count)
+        return explain_empty_family(problem, pin->name);
+    if (!native.count)
+        return text_format(arena, "%s is on offer only for the architecture %s, and this machine is %s",
+                           pin->name, all.items[0]->architecture, architecture);
+    return text_format(arena, "%s; on offer: %s",
+                       has_version ? text_format(arena, "no such build of %s suits CUDA %s",
+                                                 pin->name, toolkit)
+                                   : text_format(arena, "no repository has that version of %s",
+                                                 pin->name),
+                       catalog_describe_builds(arena, native));
+}

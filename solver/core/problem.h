@@ -1,0 +1,70 @@
+/* One toolkit's packages as a graph: what each needs, and what speaks against it. */
+#pragma once
+#include "solver/core/catalog.h"
+
+struct node;
+DECLARE_LIST(nodes, struct node);
+
+/* Something that a package needs, and that neither the machine nor a foreign toolkit gives. */
+struct requirement {
+    const char *text;     /* with its absence explained, when nothing provides it */
+    struct nodes providers; /* best first */
+};
+DECLARE_LIST(requirements, struct requirement);
+
+struct node {
+    struct package *package;
+    struct judgement judgement;
+    struct requirements requirements;
+    bool installed;
+    int id; /* libsolv's */
+};
+
+/* One way to meet a pin. The first package stands for it; a foreign toolkit needs none. */
+struct choice {
+    struct packages packages;
+    int id;
+};
+DECLARE_LIST(choices, struct choice);
+
+struct wish {
+    struct pin *pin;
+    bool fresh;             /* named by this command, so judged anew */
+    struct choices choices; /* best first */
+    struct choice *chosen;
+};
+DECLARE_LIST(wishes, struct wish);
+
+struct problem {
+    struct resolver *resolver;
+    struct arena *arena;
+    struct toolkit_state state;
+    bool upgrade;        /* prefer newer packages to installed ones */
+    bool installed_only; /* nothing new may come in */
+    struct wishes wishes;
+    struct nodes nodes;
+    struct map node_by_hash;
+};
+
+/* Whether a package could be in this toolkit at all, by architecture and CUDA version. */
+bool problem_admits(const struct problem *problem, const struct package *package);
+bool problem_has_installed(const struct problem *problem, const struct package *package);
+/* Makes the node, and those of everything that it may need. */
+struct node *problem_node(struct problem *problem, struct package *package);
+
+/* choice.c. `wish` is NULL for dependencies. Negative when `left` is the better. */
+int problem_prefer(const struct problem *problem, const struct wish *wish,
+                   const struct package *left, const struct package *right);
+void problem_sort_nodes(const struct problem *problem, struct nodes nodes);
+struct wish *problem_add_wish(struct problem *problem, struct pin *pin, bool fresh);
+/* The packages that can stand for a name, in any version and for any toolkit. */
+struct packages anchors_of(const struct resolver *resolver, const char *name);
+
+/* resolve.c. Puts the toolkit into the plan, or explains why not and names the pin at fault. */
+MUST_CHECK bool problem_resolve(struct problem *problem, struct plan *plan,
+                                const struct pin **at_fault, struct error *err);
+
+/* explain.c. Sentences that say why a choice cannot be had on its own; none when it can. */
+struct strings explain_choice(struct problem *problem, const struct wish *wish,
+                              const struct choice *choice);
+const char *explain_no_choice(const struct problem *problem, const struct pin *pin);

@@ -1,0 +1,222 @@
+/* Settles each wish on its best choice that still leaves the others a way. */
+#include "solver/core/sat.h"
+
+#include "common/package/version.h"
+
+enum { MOST_BUILDS_EXPLAINED = 3, MOST_CAUSES = 12 };
+
+const char *plan_reason(const struct plan *plan, const char *toolkit, const struct package *package)
+{
+    SCRATCH_ARENA(scratch);
+    return map_get(&plan->reasons, text_format(scratch, "%s %s", toolkit, package->name));
+}
+
+static const char *describe_wish(struct arena *arena, const struct wish *wish)
+{
+    return text_format(arena, wish->fresh ? "%s" : "the earlier pin %s", wish->pin->text);
+}
+
+/* Call it after a solve that failed. */
+static struct strings explain_clash(struct problem *problem, struct sat *sat, const struct wish *own)
+{
+    struct arena *arena = problem->arena;
+    struct wishes involved = {0};
+    struct strings causes = {0}, others = {0}, clashes = sat_clashes(sat, &involved);
+    FOR_EACH (wish, involved)
+        if (wish != own)
+            strings_add_once(arena, &others, describe_wish(arena, wish));
+    if (others.count)
+        LIST_ADD(arena, causes,
+                 text_format(arena, "it clashes with %s", strings_join(arena, others, " and ")));
+    FOR_EACH (clash, clashes)
+        if (causes.count <= MOST_BUILDS_EXPLAINED)
+            LIST_ADD(arena, causes, clash);
+    return causes;
+}
+
+static struct strings explain_wish(struct problem *problem, struct sat *sat, const struct wish *wish)
+{
+    struct arena *arena = problem->arena;
+    struct strings causes = {0};
+    size_t explained = 0;
+    bool clashes = false;
+    if (!wish->choices.count)
+        LIST_ADD(arena, causes, explain_no_choice(problem, wish->pin));
+    FOR_EACH (choice, wish->choices) {
+        struct strings own = explain_choice(problem, wish, choice);
+        clashes |= !own.count;
+        if (own.count && explained++ < MOST_BUILDS_EXPLAINED)
+            FOR_EACH (cause, own)
+                strings_add_once(arena, &causes, cause);
+        if (clashes)
+            break;
+    }
+    struct strings between = clashes ? explain_clash(problem, sat, wish) : (struct strings){0};
+    FOR_EACH (cause, between)
+        LIST_ADD(arena, causes, cause);
+    return causes;
+}
+
+/* The first wish that cannot join those before it is the one at fault. */
+static bool refuse(struct problem *problem, struct sat *sat, const struct pin **at_fault,
+                   struct error *err)
+{
+    struct arena *arena = problem->arena;
+    size_t count = 1;
+    while (count < problem->wishes.count && sat_solve(sat, count))
+        count++;
+    sat_solve(sat, count);
+    const struct wish *wish = problem->wishes.items[count - 1];
+    struct strings causes = explain_wish(problem, sat, wish);
+    /* Later pins may lack something too, and one trip should bring it all. */
+    for (size_t i = count; i < problem->wishes.count; i++) {
+        const struct wish *later = problem->wishes.items[i];
+        struct strings more = {0};
+        if (!later->choices.count)
+            LIST_ADD(arena, more, explain_no_choice(problem, later->pin));
+        FOR_EACH (choice, later->choices)
+            if (!(more = explain_choice(problem, later, choice)).count)
+                break;
+        FOR_EACH (cause, more)
+            strings_add_once(arena, &causes, cause);
+    }
+    *at_fault = wish->pin;
+    size_t hidden = causes.count > MOST_CAUSES ? causes.count - MOST_CAUSES : 0;
+    causes.count -= hidden;
+    return error_set(err, ERROR_UNSATISFIABLE, "%s cannot be met in CUDA %s:\n  - %s%s",
+                     describe_wish(arena, wish), problem->state.version,
+                     strings_join(arena, causes, "\n  - "),
+                     hidden ? text_format(arena, "\n  - and %zu more", hidden) : "");
+}
+
+static void settle(struct problem *problem, struct sat *sat, struct wish *wish, struct plan *plan)
+{
+    struct arena *arena = problem->arena;
+    struct packages passed = {0};
+    struct strings reasons = {0};
+    FOR_EACH (choice, wish->choices) {
+        wish->chosen = choice;
+        if (sat_solve(sat, problem->wishes.count))
+            break;
+        if (passed.count == MOST_BUILDS_EXPLAINED || !(wish->fresh || problem->upgrade))
+            continue;
+        struct strings causes = explain_choice(problem, wish, choice);
+        if (!causes.count)
+            causes = explain_clash(problem, sat, wish);
+        LIST_ADD(arena, passed, choice->packages.items[0]);
+        LIST_ADD(arena, reasons, strings_join(arena, causes, "; "));
+    }
+    for (size_t i = 0; i < passed.count; i++) {
+        const char *upstream = passed.items[i]->upstream;
+        if (version_compare(upstream, wish->chosen->packages.items[0]->upstream) > 0)
+            strings_add_once(arena, &plan->notes,
+                             text_format(arena, "%s %s is newer, but was passed over: %s",
+                                         wish->pin->name, upstream, reasons.items[i]));
+    }
+}
+
+static void take(struct problem *problem, struct plan *plan, struct packages *taken,
+                 struct package *package, const char *reason)
+{
+    struct arena *arena = problem->arena;
+    const char *key = text_format(arena, "%s %s", problem->state.version, package->name);
+    if (map_get(&plan->reasons, key))
+        return;
+    map_put(arena, &plan->reasons, key, reason);
+    LIST_ADD(arena, *taken, package);
+}
+
+/* What the pins name and what that needs, and nothing else that libsolv may have switched on. */
+static struct packages gather(struct problem *problem, const struct sat *sat, struct plan *plan)
+{
+    struct arena *arena = problem->arena;
+    struct packages taken = {0};
+    FOR_EACH (wish, problem->wishes)
+        FOR_EACH (package, wish->chosen->packages)
+            take(problem, plan, &taken, package, text_format(arena, "pinned by %s", wish->pin->text));
+    for (size_t i = 0; i < taken.count; i++) {
+        const struct node *node = problem_node(problem, taken.items[i]);
+        FOR_EACH (requirement, node->requirements) {
+            const struct node *best = NULL;
+            FOR_EACH (provider, requirement->providers)
+                if (sat_selected(sat, provider) && (!best || LIST_HAS(taken, provider->package)))
+                    best = provider;
+            if (best)
+                take(problem, plan, &taken, best->package,
+                     text_format(arena, "needed by %s", node->package->name));
+        }
+    }
+    LIST_SORT(taken, package_compare);
+    return taken;
+}
+
+static void remark_on_wish(const struct problem *problem, const struct wish *wish, struct plan *plan)
+{
+    struct arena *arena = problem->arena;
+    const char *toolkit = problem->state.version;
+    struct packages packages = wish->chosen->packages;
+    if (!packages.count) {
+        LIST_ADD(arena, plan->notes,
+                 text_format(arena, "CUDA %s is there already, from another installer; it stays",
+                             problem->state.foreign_release));
+        return;
+    }
+    const struct package *anchor = packages.items[0];
+    if (version_is_dotted(anchor->cuda_built, 2, 2) && !text_equal(anchor->cuda_built, toolkit))
+        LIST_ADD(arena, plan->notes,
+                 text_format(arena, "%s was built for CUDA %s, and works with %s",
+                             package_label(arena, anchor), anchor->cuda_built, toolkit));
+    if (packages.count == 1 && anchor->role == ROLE_RUNTIME &&
+        text_equal(wish->pin->name, anchor->family))
+        LIST_ADD(arena, plan->notes,
+                 text_format(arena, "no repository has headers for %s", package_label(arena, anchor)));
+}
+
+static void remark(struct problem *problem, struct packages packages, struct plan *plan)
+{
+    struct arena *arena = problem->arena;
+    const char *toolkit = problem->state.version;
+    bool brings_new = false;
+    FOR_EACH (package, packages) {
+        const struct node *node = problem_node(problem, package);
+        brings_new |= !node->installed;
+        FOR_EACH (objection, node->judgement.objections)
+            strings_add_once(arena, &plan->warnings,
+                             text_format(arena, "what is installed no longer suits: %s", objection));
+        if (!node->installed)
+            FOR_EACH (warning, node->judgement.warnings)
+                strings_add_once(arena, &plan->warnings, warning);
+    }
+    FOR_EACH (wish, problem->wishes)
+        if (wish->fresh)
+            remark_on_wish(problem, wish, plan);
+    if (brings_new && !tables_toolkit(problem->resolver->tables, toolkit).known)
+        LIST_ADD(arena, plan->notes,
+                 text_format(arena,
+                             "the compatibility tables do not know CUDA %s yet; it is taken to work "
+                             "like any release of its major version",
+                             toolkit));
+}
+
+bool problem_resolve(struct problem *problem, struct plan *plan, const struct pin **at_fault,
+                     struct error *err)
+{
+    struct arena *arena = problem->arena;
+    CLEANUP(sat_cleanup) struct sat *sat = sat_new(problem);
+    if (!sat_solve(sat, problem->wishes.count))
+        return refuse(problem, sat, at_fault, err);
+    /* This command's pins choose first; the earlier ones make room if they can. */
+    FOR_EACH (wish, problem->wishes)
+        if (wish->fresh)
+            settle(problem, sat, wish, plan);
+    FOR_EACH (wish, problem->wishes)
+        if (!wish->fresh)
+            settle(problem, sat, wish, plan);
+    struct toolkit_state *state = world_obtain(arena, &plan->world, problem->state.version);
+    state->packages = gather(problem, sat, plan);
+    state->pins = (struct pins){0};
+    FOR_EACH (wish, problem->wishes)
+        LIST_ADD(arena, state->pins, wish->pin);
+    remark(problem, state->packages, plan);
+    return true;
+}

@@ -1,0 +1,257 @@
+/* install --for: the toolkit and libraries that suit some frameworks and this machine. */
+#include "solver/install.h"
+
+#include "common/package/version.h"
+
+#include <string.h>
+
+struct framework {
+    const char *label; /* "tensorflow 2.15" */
+    const struct framework_release *release;
+};
+DECLARE_LIST(frameworks, struct framework);
+
+static bool find_release(const struct resolver *resolver, const char *text, struct framework *found,
+                         struct error *err)
+{
+    struct arena *arena = resolver->arena;
+    struct strings parts = strings_split(arena, text_lower(arena, text), "="), names = {0}, known = {0};
+    if (parts.count != 2 || !version_is_dotted(parts.items[1], 2, 4)) {
+        error_set(err, ERROR_USAGE, "--for takes a framework and its version, not '%s'", text);
+        return error_hint(err, "write it as in --for tensorflow=2.15");
+    }
+    const char *name = parts.items[0], *version = parts.items[1];
+    FOR_EACH (alias, resolver->tables->framework_aliases)
+        name = text_or(text_after(alias, text_format(arena, "%s=", name)), name);
+    FOR_EACH (release, resolver->tables->frameworks) {
+        strings_add_once(arena, &names, release->framework);
+        if (!text_equal(release->framework, name))
+            continue;
+        *found = (struct framework){text_format(arena, "%s %s", name, version), release};
+        if (range_accepts(release->versions, version))
+            return true;
+        struct strings bounds = strings_split(arena, release->versions, "<>=,");
+        FOR_EACH (bound, bounds)
+            LIST_ADD(arena, known, bound);
+    }
+    if (known.count) {
+        error_set(err, ERROR_UNSATISFIABLE, "the tables know %s from %s to %s, but not %s", name,
+                  known.items[0], known.items[known.count - 1], version);
+        return error_hint(err, "give the pins that its documentation names, or use a repository "
+                               "from a newer repo-builder");
+    }
+    const char *nearest = strings_nearest(names, name);
+    error_set(err, ERROR_UNSATISFIABLE, "the tables know no framework called '%s'", name);
+    return nearest ? error_hint(err, "did you mean '%s'?", nearest)
+                   : error_hint(err, "they know %s", strings_join(arena, names, ", "));
+}
+
+static const char *describe_toolkits(struct arena *arena, const struct framework_release *release)
+{
+    struct strings ranges = {0};
+    FOR_EACH (build, release->builds)
+        strings_add_once(arena, &ranges, text_or(text_after(build->cuda, "="), build->cuda));
+    return strings_join(arena, ranges, " or ");
+}
+
+/* Nothing is installed for it, but one of its builds must run on this driver and these GPUs. */
+static bool check_self_contained(const struct resolver *resolver, const struct framework *framework,
+                                 struct strings *notes, struct error *err)
+{
+    struct arena *arena = resolver->arena;
+    struct strings usable = {0}, causes = {0};
+    FOR_EACH (build, framework->release->builds) {
+        const char *toolkit = text_or(text_after(build->cuda, "="), build->cuda);
+        struct judgement judgement = {0};
+        machine_judge_toolkit(arena, resolver->machine, resolver->tables, toolkit, &judgement);
+        FOR_EACH (objection, judgement.objections)
+            LIST_ADD(arena, causes, objection);
+        if (!judgement.objections.count)
+            LIST_ADD(arena, usable, toolkit);
+    }
+    if (!usable.count) {
+        error_set(err, ERROR_UNSATISFIABLE,
+                  "%s brings its own libraries, but none of its builds runs here:\n  - %s",
+                  framework->label, strings_join(arena, causes, "\n  - "));
+        return error_hint(err, "upgrade the driver, or choose an older %s", framework->release->framework);
+    }
+    const char *builds = strings_join(arena, usable, " or ");
+    LIST_ADD(arena, *notes,
+             text_format(arena, "%s brings its own CUDA, cuDNN and NCCL and needs only the driver; %s",
+                         framework->label,
+                         resolver->machine->driver
+                             ? text_format(arena, "driver %s runs its build for CUDA %s",
+                                           resolver->machine->driver, builds)
+                             : text_format(arena, "no driver was found, and its builds for CUDA %s "
+                                                  "need %s or newer", builds,
+                                           text_or(tables_toolkit(resolver->tables, usable.items[0]).driver_floor, "?"))));
+    return true;
+}
+
+/* One toolkit's case: its pins, and how far it is from what the frameworks were built with. */
+struct candidate {
+    const char *toolkit, *objection;
+    struct strings pins;
+    const char *nccl;
+    size_t distance;
+    bool present;
+};
+DECLARE_LIST(candidates, struct candidate);
+
+/* Two frameworks' ranges for one library become one pin. */
+static const char *merge_pin(struct arena *arena, const char *earlier, const char *pin)
+{
+    const char *range = pin + strcspn(pin, "<>");
+    return !earlier || strstr(earlier, range) ? text_or(earlier, pin)
+                                              : text_format(arena, "%s,%s", earlier, range);
+}
+
+static void add_pin(struct arena *arena, struct strings *pins, const char *pin)
+{
+    for (size_t i = 0; i < pins->count; i++) {
+        if (strncmp(pins->items[i], pin, strcspn(pin, "<>") + 1) == 0) {
+            pins->items[i] = merge_pin(arena, pins->items[i], pin);
+            return;
+        }
+    }
+    LIST_ADD(arena, *pins, pin);
+}
+
+static struct candidate *consider(const struct resolver *resolver, struct frameworks frameworks,
+                                  const char *toolkit)
+{
+    struct arena *arena = resolver->arena;
+    struct candidate *candidate = NEW(arena, struct candidate);
+    struct toolkit_state state = catalog_state(resolver, toolkit);
+    *candidate = (struct candidate){toolkit, .present = state.packages.count || state.foreign_release};
+    LIST_ADD(arena, candidate->pins, text_format(arena, "cuda=%s", toolkit));
+    FOR_EACH (framework, frameworks) {
+        struct framework_builds builds = framework->release->builds;
+        size_t index = 0;
+        while (index < builds.count && !range_accepts(builds.items[index]->cuda, toolkit))
+            index++;
+        if (index == builds.count) {
+            candidate->objection = text_format(arena, "%s needs CUDA %s", framework->label,
+                                               describe_toolkits(arena, framework->release));
+            break;
+        }
+        candidate->distance += index;
+        FOR_EACH (pin, builds.items[index]->pins)
+            add_pin(arena, &candidate->pins, pin);
+        if (framework->release->nccl)
+            candidate->nccl = merge_pin(arena, candidate->nccl, framework->release->nccl);
+    }
+    return candidate;
+}
+
+static int best_first(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    if (a->present != b->present)
+        return a->present ? -1 : 1;
+    if (a->distance != b->distance)
+        return a->distance < b->distance ? -1 : 1;
+    return version_compare(b->toolkit, a->toolkit);
+}
+
+static bool try_pins(struct resolver *resolver, struct candidate *candidate, const char *nccl,
+                     struct pins extra, struct plan *plan)
+{
+    struct arena *arena = resolver->arena;
+    struct requests requests = {0};
+    struct strings texts = {0};
+    struct pins pins = {0};
+    const struct pin *at_fault = NULL;
+    struct error err;
+    FOR_EACH (text, candidate->pins)
+        LIST_ADD(arena, texts, text);
+    if (nccl)
+        LIST_ADD(arena, texts, nccl);
+    bool ok = pins_parse(arena, texts, &pins, &err);
+    FOR_EACH (pin, pins)
+        requests_add(arena, &requests, pin, candidate->toolkit);
+    FOR_EACH (pin, extra)
+        requests_add(arena, &requests, pin, text_or(named_toolkit(resolver, pin), candidate->toolkit));
+    ok = ok && requests_solve(resolver, requests, plan, &at_fault, &err);
+    candidate->objection =
+        ok ? NULL : text_replace(arena, text_replace(arena, err.message, ":\n  - ", ": "), "\n  - ", "; ");
+    return ok;
+}
+
+/* NCCL is a must with several GPUs. While their number is unknown, it comes if it can. */
+static bool try_candidate(struct resolver *resolver, struct candidate *candidate, struct pins extra,
+                          struct plan *plan)
+{
+    size_t gpu_count = resolver->machine->gpus.count;
+    if (candidate->objection)
+        return false;
+    if (gpu_count != 1 && try_pins(resolver, candidate, text_or(candidate->nccl, "nccl"), extra, plan))
+        return true;
+    return !(gpu_count > 1 && candidate->nccl) && try_pins(resolver, candidate, NULL, extra, plan);
+}
+
+static bool choose_toolkit(struct resolver *resolver, struct frameworks frameworks, struct pins extra,
+                           struct plan *plan, struct error *err)
+{
+    struct arena *arena = resolver->arena;
+    struct candidates candidates = {0};
+    struct strings labels = {0}, others = {0}, wanted = {0};
+    const struct candidate *chosen = NULL;
+    FOR_EACH (framework, frameworks) {
+        LIST_ADD(arena, labels, framework->label);
+        LIST_ADD(arena, wanted,
+                 text_format(arena, "for %s, CUDA %s with %s", framework->label,
+                             describe_toolkits(arena, framework->release),
+                             strings_join(arena, framework->release->builds.items[0]->pins, " ")));
+    }
+    FOR_EACH (toolkit, resolver->toolkits)
+        LIST_ADD(arena, candidates, consider(resolver, frameworks, toolkit));
+    LIST_SORT(candidates, best_first);
+    FOR_EACH (candidate, candidates) {
+        struct plan trial;
+        if (try_candidate(resolver, candidate, extra, &trial) && !chosen) {
+            chosen = candidate;
+            *plan = trial;
+            continue;
+        }
+        LIST_ADD(arena, others,
+                 text_format(arena, "not CUDA %s: %s", candidate->toolkit,
+                             text_or(candidate->objection,
+                                     "it would do too, but is not installed or not as close a match")));
+    }
+    const char *names = strings_join(arena, labels, " and ");
+    if (!chosen) {
+        error_set(err, ERROR_UNSATISFIABLE, "no toolkit suits %s and this machine%s%s", names,
+                  others.count ? ":\n  - " : "", strings_join(arena, others, "\n  - "));
+        return error_hint(err, "add to the repository: %s", strings_join(arena, wanted, "; "));
+    }
+    LIST_ADD(arena, plan->notes, text_format(arena, "CUDA %s suits %s", chosen->toolkit, names));
+    FOR_EACH (other, others)
+        LIST_ADD(arena, plan->notes, other);
+    return true;
+}
+
+bool resolver_install_for(struct resolver *resolver, struct strings frameworks, struct pins pins,
+                        struct plan *plan, struct error *err)
+{
+    struct frameworks needy = {0};
+    struct strings notes = {0};
+    FOR_EACH (text, frameworks) {
+        struct framework *framework = NEW(resolver->arena, struct framework);
+        if (!find_release(resolver, text, framework, err))
+            return false;
+        if (!framework->release->brings_libraries)
+            LIST_ADD(resolver->arena, needy, framework);
+        else if (!check_self_contained(resolver, framework, &notes, err))
+            return false;
+    }
+    FOR_EACH (pin, pins)
+        if (!catalog_knows_name(resolver, pin->name))
+            return resolver_unknown_name(resolver, pin->name, err);
+    if (!(needy.count ? choose_toolkit(resolver, needy, pins, plan, err)
+                      : resolver_install(resolver, pins, plan, err)))
+        return false;
+    FOR_EACH (note, notes)
+        LIST_ADD(resolver->arena, plan->notes, note);
+    return true;
+}

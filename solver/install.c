@@ -1,0 +1,225 @@
+#include "solver/install.h"
+
+#include "common/package/version.h"
+
+#include <string.h>
+
+void requests_add(struct arena *arena, struct requests *requests, struct pin *pin,
+                  const char *toolkit)
+{
+    struct request *request = NEW(arena, struct request);
+    *request = (struct request){pin, toolkit};
+    LIST_ADD(arena, *requests, request);
+}
+
+struct plan plan_unchanged(const struct resolver *resolver)
+{
+    return (struct plan){.world = world_copy(resolver->arena, &resolver->world)};
+}
+
+/* Asking for a library's family, or for another variant of it, is asking to swap. A pin by name
+ * that merely disagrees with an earlier one is refused instead. */
+static bool may_displace(const struct resolver *resolver, const struct pin *fresh, const struct pin *old)
+{
+    struct packages coming = anchors_of(resolver, fresh->name), going = anchors_of(resolver, old->name);
+    if (!coming.count || !going.count)
+        return false;
+    const struct package *left = coming.items[0], *right = going.items[0];
+    return tables_family(resolver->tables, left->family) && text_equal(left->family, right->family) &&
+           (text_equal(fresh->name, left->family) || !text_equal(left->variant, right->variant));
+}
+
+static bool solve_with(struct resolver *resolver, const char *toolkit, struct pins old, struct pins fresh,
+                       struct plan *plan, const struct pin **at_fault, struct error *err)
+{
+    struct problem problem = {resolver, resolver->arena, catalog_state(resolver, toolkit)};
+    FOR_EACH (pin, old)
+        problem_add_wish(&problem, pin, false);
+    FOR_EACH (pin, fresh)
+        problem_add_wish(&problem, pin, true);
+    return problem_resolve(&problem, plan, at_fault, err);
+}
+
+static bool can_coexist(struct resolver *resolver, const char *toolkit, struct pin *old, struct pins fresh)
+{
+    struct plan trial = plan_unchanged(resolver);
+    struct pins alone = {0};
+    const struct pin *at_fault = NULL;
+    struct error ignored;
+    LIST_ADD(resolver->arena, alone, old);
+    return solve_with(resolver, toolkit, alone, fresh, &trial, &at_fault, &ignored);
+}
+
+static bool solve_toolkit(struct resolver *resolver, const char *toolkit, struct pins fresh,
+                          struct plan *plan, const struct pin **at_fault, struct error *err)
+{
+    struct arena *arena = resolver->arena;
+    struct pins remembered = catalog_state(resolver, toolkit).pins, kept = {0};
+    FOR_EACH (old, remembered) {
+        bool replaced = false, displaceable = false;
+        FOR_EACH (pin, fresh) {
+            replaced |= text_equal(pin->name, old->name);
+            displaceable |= may_displace(resolver, pin, old);
+        }
+        if (!replaced && displaceable && !can_coexist(resolver, toolkit, old, fresh))
+            LIST_ADD(arena, plan->notes,
+                     text_format(arena, "the earlier pin %s gives way, since both cannot be met",
+                                 old->text));
+        else if (!replaced)
+            LIST_ADD(arena, kept, old);
+    }
+    return solve_with(resolver, toolkit, kept, fresh, plan, at_fault, err);
+}
+
+bool requests_solve(struct resolver *resolver, struct requests requests, struct plan *plan,
+                    const struct pin **at_fault, struct error *err)
+{
+    struct strings toolkits = {0};
+    *plan = plan_unchanged(resolver);
+    FOR_EACH (request, requests)
+        strings_add_once(resolver->arena, &toolkits, request->toolkit);
+    FOR_EACH (toolkit, toolkits) {
+        struct pins fresh = {0};
+        struct strings seen = {0};
+        FOR_EACH (request, requests) {
+            if (!text_equal(request->toolkit, toolkit) || strings_contain(seen, request->pin->text))
+                continue;
+            LIST_ADD(resolver->arena, seen, request->pin->text);
+            LIST_ADD(resolver->arena, fresh, request->pin);
+        }
+        if (!solve_toolkit(resolver, toolkit, fresh, plan, at_fault, err))
+            return false;
+    }
+    return true;
+}
+
+const char *named_toolkit(const struct resolver *resolver, const struct pin *pin)
+{
+    if (version_is_dotted(pin->cuda, 2, 2))
+        return pin->cuda;
+    if (text_equal(pin->name, FAMILY_CUDA)) {
+        const char *toolkit = pin->version ? version_head(resolver->arena, pin->version, 2) : NULL;
+        return version_is_dotted(toolkit, 2, 2) ? toolkit : NULL;
+    }
+    struct packages anchors = anchors_of(resolver, pin->name);
+    const char *only = anchors.count ? anchors.items[0]->cuda_suits : NULL;
+    FOR_EACH (package, anchors)
+        if (!text_equal(package->family, FAMILY_CUDA) || !text_equal(package->cuda_suits, only))
+            return NULL;
+    return version_is_dotted(only, 2, 2) ? only : NULL;
+}
+
+static bool pin_allows_toolkit(const struct pin *pin, const char *toolkit)
+{
+    return toolkit && (!pin->cuda || version_starts_with(toolkit, pin->cuda)) &&
+           (!text_equal(pin->name, FAMILY_CUDA) || pin_accepts_upstream(pin, toolkit));
+}
+
+static bool no_toolkit(struct resolver *resolver, struct pin *pin, struct error *err)
+{
+    struct arena *arena = resolver->arena;
+    struct packages anchors = anchors_of(resolver, pin->name);
+    struct requests requests = {0};
+    if (anchors.count && anchors.items[0]->apt_only)
+        return error_set(err, ERROR_UNSATISFIABLE,
+                         "%s cannot live in a toolkit, because %s; it stays in the repository for apt",
+                         anchors.items[0]->name, anchors.items[0]->apt_only) ||
+               error_hint(err, "install it with apt from the same repository");
+    error_set(err, ERROR_UNSATISFIABLE,
+              "%s needs a toolkit, and none that fits is on this machine or in a repository%s%s",
+              pin->text, anchors.count ? "; on offer: " : "", catalog_describe_builds(arena, anchors));
+    requests_add(arena, &requests, pin, NULL);
+    return hint_nearest_pins(resolver, requests, pin, err);
+}
+
+/* When none fits, it gives the likeliest, so that the refusal names real causes. */
+static bool only_fitting_toolkit(struct resolver *resolver, struct pin *pin, const char **toolkit,
+                                 struct error *err)
+{
+    struct arena *arena = resolver->arena;
+    struct strings fitting = {0};
+    struct packages anchors = anchors_of(resolver, pin->name);
+    bool has_build = false;
+    *toolkit = NULL;
+    FOR_EACH (candidate, resolver->toolkits) {
+        struct requests alone = {0};
+        struct plan trial;
+        const struct pin *at_fault = NULL;
+        if (!pin_allows_toolkit(pin, candidate))
+            continue;
+        bool suits = false;
+        FOR_EACH (package, anchors)
+            suits |= package_suits_toolkit(package, candidate) && pin_accepts_version(pin, package);
+        if (suits || !has_build)
+            *toolkit = candidate;
+        has_build |= suits;
+        requests_add(arena, &alone, pin, candidate);
+        if (requests_solve(resolver, alone, &trial, &at_fault, err))
+            LIST_ADD(arena, fitting, candidate);
+    }
+    if (fitting.count > 1) {
+        const char *newest = fitting.items[fitting.count - 1];
+        error_set(err, ERROR_UNSATISFIABLE, "%s fits several toolkits: CUDA %s", pin->text,
+                  strings_join(arena, fitting, ", "));
+        if (text_equal(pin->name, FAMILY_CUDA))
+            return error_hint(err, "name one, as in cuda=%s", newest);
+        return error_hint(err, "name one, as in %s+cuda%s",
+                          text_slice(arena, pin->text, strcspn(pin->text, "+")), newest);
+    }
+    *toolkit = fitting.count ? fitting.items[0] : *toolkit;
+    return *toolkit || no_toolkit(resolver, pin, err);
+}
+
+static bool assign_toolkits(struct resolver *resolver, struct pins pins, struct requests *requests,
+                            struct error *err)
+{
+    struct strings named = {0};
+    FOR_EACH (pin, pins) {
+        const char *toolkit = named_toolkit(resolver, pin);
+        if (!catalog_knows_name(resolver, pin->name))
+            return resolver_unknown_name(resolver, pin->name, err);
+        if (toolkit)
+            strings_add_once(resolver->arena, &named, toolkit);
+    }
+    FOR_EACH (pin, pins) {
+        const char *toolkit = named_toolkit(resolver, pin);
+        const char *usual = named.count ? NULL : resolver->world.default_toolkit;
+        struct strings allowed = {0};
+        FOR_EACH (candidate, named)
+            if (pin_allows_toolkit(pin, candidate))
+                LIST_ADD(resolver->arena, allowed, candidate);
+        if (!toolkit && allowed.count == 1)
+            toolkit = allowed.items[0];
+        if (!toolkit && pin_allows_toolkit(pin, usual))
+            toolkit = usual;
+        if (!toolkit && !only_fitting_toolkit(resolver, pin, &toolkit, err))
+            return false;
+        if (!named.count && text_equal(pin->name, FAMILY_CUDA))
+            LIST_ADD(resolver->arena, named, toolkit);
+        requests_add(resolver->arena, requests, pin, toolkit);
+    }
+    return true;
+}
+
+bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan, struct error *err)
+{
+    struct requests requests = {0};
+    const struct pin *at_fault = NULL;
+    return assign_toolkits(resolver, pins, &requests, err) &&
+           (requests_solve(resolver, requests, plan, &at_fault, err) ||
+            hint_nearest_pins(resolver, requests, at_fault, err));
+}
+
+bool resolver_upgrade(struct resolver *resolver, struct plan *plan, struct error *err)
+{
+    const struct pin *at_fault = NULL;
+    *plan = plan_unchanged(resolver);
+    FOR_EACH (state, resolver->world.toolkits) {
+        struct problem problem = {resolver, resolver->arena, *state, .upgrade = true};
+        FOR_EACH (pin, state->pins)
+            problem_add_wish(&problem, pin, false);
+        if (!problem_resolve(&problem, plan, &at_fault, err))
+            return error_hint(err, "replace that pin with 'pkgtool install', or remove it");
+    }
+    return true;
+}

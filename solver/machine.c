@@ -1,0 +1,153 @@
+#include "solver/machine.h"
+
+#include "common/package/symbol_version.h"
+#include "common/package/version.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum fit { FIT_NONE, FIT_PTX, FIT_MACHINE_CODE };
+
+static bool is_below(const char *version, const char *floor)
+{
+    /* A driver given only as "580" may be any of that branch. */
+    return version && floor && version_compare(version, floor) < 0 &&
+           !version_starts_with(floor, version);
+}
+
+static void object_to_old_gpus(struct arena *arena, const struct machine *machine, const char *what,
+                               const char *lowest, struct judgement *judgement)
+{
+    FOR_EACH (gpu, machine->gpus)
+        if (is_below(gpu->capability, lowest))
+            strings_add_once(arena, &judgement->objections,
+                             text_format(arena,
+                                         "%s needs a GPU of compute capability %s or higher, and "
+                                         "the %s has %s",
+                                         what, lowest, gpu->name, gpu->capability));
+}
+
+void machine_judge_toolkit(struct arena *arena, const struct machine *machine,
+                           const struct tables *tables, const char *toolkit,
+                           struct judgement *judgement)
+{
+    struct toolkit_facts facts = tables_toolkit(tables, toolkit);
+    if (is_below(machine->driver, facts.driver_floor))
+        LIST_ADD(arena, judgement->objections,
+                 text_format(arena, "CUDA %s needs driver %s or newer, and this machine has %s",
+                             toolkit, facts.driver_floor, machine->driver));
+    else if (is_below(machine->driver, facts.driver))
+        LIST_ADD(arena, judgement->warnings,
+                 text_format(arena,
+                             "driver %s is older than CUDA %s's own, %s: programs run, but newer "
+                             "features and PTX compiled at run time may not",
+                             machine->driver, toolkit, facts.driver));
+    object_to_old_gpus(arena, machine, text_format(arena, "CUDA %s", toolkit), facts.lowest_gpu,
+                       judgement);
+}
+
+/* Machine code runs on its own major from its own minor on; PTX on anything from its own on. An
+ * "a" target runs only on that very GPU. */
+static enum fit code_fit(const char *code, unsigned long gpu)
+{
+    const char *ptx = text_after(code, "ptx");
+    char *suffix = NULL;
+    unsigned long target = strtoul(text_or(ptx, code), &suffix, 10);
+    bool same_major = target / 10 == gpu / 10;
+    bool runs = *suffix == 'a' ? target == gpu : target <= gpu && (same_major || (ptx && !*suffix));
+    if (!runs)
+        return FIT_NONE;
+    return ptx ? FIT_PTX : FIT_MACHINE_CODE;
+}
+
+/* One usable entry is enough for a library, but every library that holds code must have one. */
+static void judge_gpu_code(struct arena *arena, const struct package *package,
+                           const struct gpu *gpu, struct judgement *judgement)
+{
+    unsigned long number =
+        10 * version_component(gpu->capability, 0) + version_component(gpu->capability, 1);
+    struct strings libraries = strings_split(arena, package->gpu_code, " ");
+    bool compiles_first = false;
+    FOR_EACH (library, libraries) {
+        const char *list = strchr(library, ':');
+        struct strings codes = strings_split(arena, list, ":,");
+        enum fit best = codes.count ? FIT_NONE : FIT_MACHINE_CODE;
+        FOR_EACH (code, codes)
+            best = code_fit(code, number) > best ? code_fit(code, number) : best;
+        compiles_first |= best == FIT_PTX;
+        if (best != FIT_NONE)
+            continue;
+        strings_add_once(arena, &judgement->objections,
+                         text_format(arena,
+                                     "%s has no code for the GPU %s (compute capability %s): %.*s "
+                                     "is built for %s",
+                                     package_label(arena, package), gpu->name, gpu->capability,
+                                     (int)(list - library), library,
+                                     strings_join(arena, codes, " ")));
+        return;
+    }
+    if (compiles_first)
+        strings_add_once(arena, &judgement->warnings,
+                         text_format(arena,
+                                     "%s has only PTX for the %s, so its first run may take minutes",
+                                     package_label(arena, package), gpu->name));
+}
+
+void machine_judge_package(struct arena *arena, const struct machine *machine,
+                           const struct tables *tables, const struct package *package,
+                           struct judgement *judgement)
+{
+    size_t before = judgement->objections.count;
+    FOR_EACH (gpu, machine->gpus)
+        if (gpu->capability)
+            judge_gpu_code(arena, package, gpu, judgement);
+    if (package->role == ROLE_RUNTIME && machine->gpus.count &&
+        judgement->objections.count == before) {
+        const char *lowest = tables_rule(tables, package->family, package->upstream).lowest_gpu;
+        object_to_old_gpus(arena, machine, package_label(arena, package),
+                           text_equal(package->variant, "jit") ? "8.0" : lowest, judgement);
+    }
+}
+
+static const char *common_name(const char *soname)
+{
+    return text_starts(soname, "libstdc++.") ? "libstdc++" : soname;
+}
+
+const char *machine_lacks_library(struct arena *arena, const struct machine *machine,
+                                  const char *need)
+{
+    const char *soname = text_slice(arena, need, strcspn(need, ":"));
+    const char *version = text_after(need + strlen(soname), ":");
+    const char *glibc = version ? text_after(version, "GLIBC_") : NULL;
+    if (glibc)
+        return version_is_dotted(glibc, 2, 3) && is_below(machine->glibc, glibc)
+                   ? text_format(arena, "glibc %s or newer, and this machine has %s", glibc,
+                                 machine->glibc)
+                   : NULL;
+    if (!machine->libraries)
+        return NULL;
+    const json_t *library = json_object_get(machine->libraries, soname);
+    if (!library)
+        return version ? NULL /* said once, for the soname */
+                       : text_format(arena, "%s, which this machine does not have", soname);
+    const char *offered =
+        version ? symbol_versions_find(json_to_strings(arena, library), version) : NULL;
+    if (!offered || symbol_version_covers(offered, version))
+        return NULL;
+    return text_format(arena, "a newer %s: %s, and this machine's has %s", common_name(soname),
+                       version, offered);
+}
+
+enum answer machine_has_package(const struct machine *machine, const struct relation *relation)
+{
+    if (text_equal(relation->name, "libc6") && machine->glibc)
+        return relation->comparison & COMPARE_GREATER && !strchr(relation->version, '-') &&
+                       is_below(machine->glibc, relation->version)
+                   ? ANSWER_NO
+                   : ANSWER_YES;
+    if (!machine->packages)
+        return ANSWER_UNKNOWN;
+    const char *version = json_get_text(machine->packages, relation->name);
+    return version && (!*version || relation_accepts(relation, version)) ? ANSWER_YES : ANSWER_NO;
+}

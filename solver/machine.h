@@ -1,0 +1,41 @@
+/* The facts of a machine, and their form as a JSON profile. What is unknown constrains nothing. */
+#pragma once
+#include "common/base/map.h"
+#include "common/package/package.h"
+#include "common/package/tables.h"
+
+struct gpu {
+    const char *name;
+    const char *capability; /* "7.5", or NULL */
+};
+DECLARE_LIST(gpus, struct gpu);
+
+struct machine {
+    const char *architecture; /* Debian's name */
+    const char *glibc, *driver;
+    struct gpus gpus;
+    /* Borrowed JSON objects, or NULL. Sonames, each with the symbol versions that it offers; and
+     * the distribution's package names, each with its version or "". */
+    const json_t *libraries, *packages;
+};
+
+/* Borrows from `profile`. Anything malformed is ERROR_INPUT. */
+MUST_CHECK bool machine_from_profile(struct arena *arena, const json_t *profile,
+                                     struct machine *machine, struct error *err);
+
+/* Each of these adds sentences: why it cannot work here, and what the user should know. */
+struct judgement {
+    struct strings objections, warnings;
+};
+void machine_judge_toolkit(struct arena *arena, const struct machine *machine,
+                           const struct tables *tables, const char *toolkit,
+                           struct judgement *judgement);
+void machine_judge_package(struct arena *arena, const struct machine *machine,
+                           const struct tables *tables, const struct package *package,
+                           struct judgement *judgement);
+
+/* Why the machine cannot meet one of package->needs, as "libz.so.1, which ..."; else NULL. */
+const char *machine_lacks_library(struct arena *arena, const struct machine *machine,
+                                  const char *need);
+enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
+enum answer machine_has_package(const struct machine *machine, const struct relation *relation);

@@ -1,0 +1,72 @@
+#include "solver/machine.h"
+
+#include "common/package/platform.h"
+#include "common/package/version.h"
+
+static bool malformed(const char *key, const char *example, struct error *err)
+{
+    error_set(err, ERROR_INPUT, "\"%s\" must be like %s", key, example);
+    return error_hint(err, "'pkgtool profile' prints one in the right form");
+}
+
+static const json_t *member(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+/* A JSON number would turn 2.30 into 2.3, so versions must be strings. */
+static bool read_version(struct arena *arena, const json_t *object, const char *key,
+                         const char *example, const char **version, struct error *err)
+{
+    const json_t *value = member(object, key);
+    *version = json_is_string(value) ? text_trim(arena, json_string_value(value)) : NULL;
+    return !value || version_is_dotted(*version, 1, 4) || malformed(key, example, err);
+}
+
+static bool read_gpu(struct arena *arena, const json_t *object, struct gpus *gpus,
+                     struct error *err)
+{
+    static const char key[] = "compute_capability";
+    struct gpu *gpu = NEW(arena, struct gpu);
+    if (!json_is_object(object))
+        return malformed("gpus", "[{\"name\": \"Tesla T4\", \"compute_capability\": \"7.5\"}]", err);
+    gpu->name = text_copy(arena, text_or(json_get_text(object, "name"), "GPU"));
+    if (json_is_number(member(object, key))) /* it has one decimal, so nothing is lost */
+        gpu->capability = text_format(arena, "%.1f", json_number_value(member(object, key)));
+    else if (!read_version(arena, object, key, "\"7.5\"", &gpu->capability, err))
+        return false;
+    if (gpu->capability &&
+        (!version_is_dotted(gpu->capability, 2, 2) || version_component(gpu->capability, 0) >= 30))
+        return malformed(key, "\"7.5\"", err);
+    LIST_ADD(arena, *gpus, gpu);
+    return true;
+}
+
+bool machine_from_profile(struct arena *arena, const json_t *profile, struct machine *machine,
+                          struct error *err)
+{
+    *machine = (struct machine){.libraries = member(profile, "libraries"),
+                                .packages = member(profile, "system_packages")};
+    if (!json_is_object(profile))
+        return malformed("the profile", "{\"driver\": \"580.95.05\"}", err);
+    if (member(profile, "arch")) {
+        const char *name = text_trim(arena, text_or(json_get_text(profile, "arch"), ""));
+        const struct platform *platform = platform_find(text_lower(arena, name));
+        if (!platform)
+            return malformed("arch", "\"x86_64\" or \"aarch64\"", err);
+        machine->architecture = platform->debian;
+    }
+    if (machine->libraries && !json_is_object(machine->libraries))
+        return malformed("libraries", "{\"libz.so.1\": []}", err);
+    if (machine->packages && !json_is_object(machine->packages))
+        return malformed("system_packages", "{\"zlib1g\": \"1:1.2.13\"}", err);
+    const json_t *gpus = member(profile, "gpus");
+    if (gpus && !json_is_array(gpus))
+        return read_gpu(arena, NULL, &machine->gpus, err);
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        if (!read_gpu(arena, json_array_get(gpus, i), &machine->gpus, err))
+            return false;
+    return read_version(arena, profile, "glibc", "\"2.36\"", &machine->glibc, err) &&
+           read_version(arena, profile, "driver", "\"580.95.05\"", &machine->driver, err);
+}
