@@ -13,7 +13,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 add_compile_options(-std=c17 -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wmissing-prototypes
-                    -Wno-missing-field-initializers -fstack-protector-strong)
+                    -Werror=implicit-function-declaration -Wno-missing-field-initializers -fstack-protector-strong)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 PROJECT_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,-z,relro,-z,now,--as-needed)
 include_directories(${CMAKE_SOURCE_DIR})

@@ -1,0 +1,12 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS change/*.c commands/*.c host/*.c repos/*.c toolkit/*.c
+     verify/*.c)
+add_library(manager STATIC context.c ${sources})
+target_link_libraries(manager PUBLIC common db solver)
+file(RELATIVE_PATH probe_from_bindir ${CMAKE_INSTALL_FULL_BINDIR}
+     ${CMAKE_INSTALL_FULL_LIBEXECDIR}/pkgtool)
+target_compile_definitions(manager PRIVATE PROBE_FROM_BINDIR="${probe_from_bindir}")
+
+add_executable(pkgtool main.c)
+target_link_libraries(pkgtool PRIVATE manager)
+add_dependencies(pkgtool pkgtool-probe)
+install(TARGETS pkgtool)

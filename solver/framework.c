@@ -246,8 +246,8 @@ bool resolver_install_for(struct resolver *resolver, struct strings frameworks, 
             return false;
     }
     FOR_EACH (pin, pins)
-        if (!catalog_knows_name(resolver, pin->name))
-            return resolver_unknown_name(resolver, pin->name, err);
+        if (!resolver_check_name(resolver, pin->name, err))
+            return false;
     if (!(needy.count ? choose_toolkit(resolver, needy, pins, plan, err)
                       : resolver_install(resolver, pins, plan, err)))
         return false;

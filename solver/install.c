@@ -176,8 +176,8 @@ static bool assign_toolkits(struct resolver *resolver, struct pins pins, struct 
     struct strings named = {0};
     FOR_EACH (pin, pins) {
         const char *toolkit = named_toolkit(resolver, pin);
-        if (!catalog_knows_name(resolver, pin->name))
-            return resolver_unknown_name(resolver, pin->name, err);
+        if (!resolver_check_name(resolver, pin->name, err))
+            return false;
         if (toolkit)
             strings_add_once(resolver->arena, &named, toolkit);
     }

@@ -60,8 +60,8 @@ static bool nothing_matches(struct resolver *resolver, const struct pin *pin, st
                             struct error *err)
 {
     struct packages installed = {0}, anchors = anchors_of(resolver, pin->name);
-    if (!catalog_knows_name(resolver, pin->name))
-        return resolver_unknown_name(resolver, pin->name, err);
+    if (!resolver_check_name(resolver, pin->name, err))
+        return false;
     FOR_EACH (state, resolver->world.toolkits)
         FOR_EACH (package, state->packages)
             if (LIST_HAS(anchors, package) &&

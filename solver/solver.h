@@ -32,5 +32,5 @@ MUST_CHECK bool resolver_match(struct resolver *resolver, const struct world *wa
 void resolver_explain_installed(struct resolver *resolver, struct plan *plan);
 
 const char *plan_reason(const struct plan *plan, const char *toolkit, const struct package *package);
-/* The refusal of a name that nothing has, with the nearest one that something does. */
-bool resolver_unknown_name(const struct resolver *resolver, const char *name, struct error *err);
+/* Refuses a name that nothing has, and suggests the nearest one that something does. */
+MUST_CHECK bool resolver_check_name(const struct resolver *resolver, const char *name, struct error *err);

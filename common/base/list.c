@@ -68,6 +68,15 @@ char *strings_join(struct arena *arena, struct strings list, const char *separat
     return joined.data;
 }
 
+char *strings_summary(struct arena *arena, struct strings list, const char *separator, size_t most)
+{
+    if (list.count <= most)
+        return strings_join(arena, list, separator);
+    return text_format(arena, "%s%sand %zu more",
+                       strings_join(arena, (struct strings){list.items, most, 0}, separator), separator,
+                       list.count - most);
+}
+
 struct strings strings_split(struct arena *arena, const char *text, const char *separators)
 {
     struct strings pieces = {0};

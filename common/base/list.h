@@ -39,6 +39,8 @@ bool strings_contain(struct strings list, const char *text);
 void strings_add_once(struct arena *arena, struct strings *list, const char *text);
 void strings_sort(struct strings list);
 char *strings_join(struct arena *arena, struct strings list, const char *separator);
+/* Joins at most `most` of them, and ends with "and N more". */
+char *strings_summary(struct arena *arena, struct strings list, const char *separator, size_t most);
 /* Splits at any of `separators`; empty pieces are dropped. NULL gives an empty list. */
 struct strings strings_split(struct arena *arena, const char *text, const char *separators);
 /* The item that `typed` is most likely a misspelling of, or NULL. */

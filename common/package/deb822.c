@@ -130,6 +130,14 @@ void stanza_set(struct arena *arena, struct stanza *stanza, const char *name, co
     }
 }
 
+struct stanza *stanza_of(struct arena *arena, const struct field *fields, size_t count)
+{
+    struct stanza *stanza = NEW(arena, struct stanza);
+    for (size_t i = 0; i < count; i++)
+        stanza_set(arena, stanza, fields[i].name, fields[i].value);
+    return stanza;
+}
+
 void stanza_write(const struct stanza *stanza, struct buffer *out)
 {
     FOR_EACH (field, *stanza) {

@@ -18,6 +18,8 @@ MUST_CHECK bool deb822_parse(struct arena *arena, const char *text, size_t size,
 MUST_CHECK bool deb822_parse_one(struct arena *arena, const char *text, size_t size,
                                  struct stanza **stanza, struct error *err);
 
+/* Fields without a value are left out. */
+struct stanza *stanza_of(struct arena *arena, const struct field *fields, size_t count);
 const char *stanza_get(const struct stanza *stanza, const char *name); /* NULL when absent */
 /* A NULL or empty value removes the field. Both strings are borrowed. */
 void stanza_set(struct arena *arena, struct stanza *stanza, const char *name, const char *value);

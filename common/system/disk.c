@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/system/file.h"
+#include "common/system/parallel.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WRITE_BACK_BYTES = 8 << 20 };
+enum { WRITE_BACK_BYTES = 8 << 20, SYNCS_AT_ONCE = 8 };
 
 void output_cleanup(struct output *output)
 {
@@ -70,6 +71,17 @@ bool disk_sync(const char *path, struct error *err)
     /* EINVAL: a filesystem, such as a Windows share, that cannot sync a directory. */
     return (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
            error_errno(err, "cannot flush %s to disk", path);
+}
+
+static bool sync_one(void *paths, size_t index, struct error *err)
+{
+    return disk_sync(((const char **)paths)[index], err);
+}
+
+bool disk_sync_all(struct strings paths, struct error *err)
+{
+    /* These threads only wait, and the disk serves many of them with one flush. */
+    return parallel_run(paths.count, SYNCS_AT_ONCE, sync_one, paths.items, err);
 }
 
 bool disk_set_time(const char *path, time_t time, struct error *err)

@@ -2,6 +2,7 @@
  * need disk_sync() on the file, and its name needs disk_sync() on the directory. */
 #pragma once
 #include "common/base/error.h"
+#include "common/base/list.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -29,6 +30,7 @@ MUST_CHECK bool output_patch(struct output *output, uint64_t offset, const void 
 MUST_CHECK bool output_close(struct output *output, struct error *err);
 
 MUST_CHECK bool disk_sync(const char *path, struct error *err);
+MUST_CHECK bool disk_sync_all(struct strings paths, struct error *err);
 MUST_CHECK bool disk_set_time(const char *path, time_t time, struct error *err);
 MUST_CHECK bool disk_rename(const char *from, const char *to, struct error *err);
 MUST_CHECK bool disk_hard_link(const char *from, const char *to, struct error *err);

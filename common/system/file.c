@@ -171,19 +171,42 @@ bool file_read(struct arena *arena, const char *path, size_t limit, char **data,
     return file_read_at(fd, path, 0, *data, (size_t)bytes, err);
 }
 
+static bool read_to_end(int fd, size_t limit, struct buffer *text)
+{
+    char chunk[16384];
+    ssize_t got = 0;
+    while (text->size <= limit && (got = read(fd, chunk, sizeof chunk)) > 0)
+        buffer_append(text, chunk, (size_t)got);
+    return got >= 0;
+}
+
+bool file_read_given(struct arena *arena, const char *path, size_t limit, char **data, size_t *size,
+                     struct error *err)
+{
+    AUTO_FD int fd = text_equal(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                           : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    struct buffer text = buffer_new(arena);
+    if (fd < 0 || !read_to_end(fd, limit, &text)) {
+        error_errno(err, "cannot read %s", path);
+        if (err->system_errno == ENOENT || err->system_errno == EISDIR)
+            err->kind = ERROR_INPUT;
+        return error_hint(err, "check the path");
+    }
+    *data = text.data;
+    *size = text.size;
+    return text.size <= limit ||
+           error_set(err, ERROR_INPUT, "%s is larger than %zu bytes", path, limit);
+}
+
 const char *file_read_optional(struct arena *arena, const char *path)
 {
     enum { LIMIT = 64 << 20 };
     struct error ignored;
     AUTO_FD int fd = -1;
-    if (!file_open(path, &fd, NULL, &ignored))
-        return NULL;
     struct buffer text = buffer_new(arena);
-    char chunk[16384];
-    ssize_t got = 0;
-    while (text.size < LIMIT && (got = read(fd, chunk, sizeof chunk)) > 0)
-        buffer_append(&text, chunk, (size_t)got);
-    return got == 0 ? text.data : NULL;
+    return file_open(path, &fd, NULL, &ignored) && read_to_end(fd, LIMIT, &text) && text.size <= LIMIT
+               ? text.data
+               : NULL;
 }
 
 bool file_list_directory(struct arena *arena, const char *path, struct strings *names,

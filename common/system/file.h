@@ -35,6 +35,9 @@ MUST_CHECK bool file_read_at(int fd, const char *path, uint64_t offset, void *da
 /* Contents are followed by a NUL. More than `limit` bytes is ERROR_INPUT. `size` may be NULL. */
 MUST_CHECK bool file_read(struct arena *arena, const char *path, size_t limit, char **data,
                           size_t *size, struct error *err);
+/* The same for a path that the user gave, which may be a pipe or "-"; absent is ERROR_INPUT. */
+MUST_CHECK bool file_read_given(struct arena *arena, const char *path, size_t limit, char **data,
+                                size_t *size, struct error *err);
 /* At most the first `limit` bytes, followed by a NUL. */
 MUST_CHECK bool extent_read(struct arena *arena, struct extent extent, size_t limit, char **data,
                             size_t *size, struct error *err);

@@ -5,6 +5,9 @@
 #include <pthread.h>
 #include <string.h>
 
+#define BEGIN_KEYS "-----BEGIN PGP PUBLIC KEY BLOCK-----"
+#define END_KEYS "-----END PGP PUBLIC KEY BLOCK-----"
+
 static void start_gpgme(void)
 {
     /* Spares GPGME several runs of gpgconf, for engines that are not used here. */
@@ -86,16 +89,30 @@ static void decode_base64_lines(struct arena *arena, const char *line, struct bu
 
 struct buffer keys_dearmour(struct arena *arena, const char *data, size_t size)
 {
-    static const char begin[] = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
     struct buffer keys = buffer_new(arena);
     unsigned char tag = size ? (unsigned char)data[0] : 0;
     if ((tag & 0xfc) == 0x98 || tag == 0xc6) { /* a public-key packet, old or new style */
         buffer_append(&keys, data, size);
         return keys;
     }
-    for (const char *block = text_slice(arena, data, size); (block = strstr(block, begin));) {
-        block += strlen(begin);
+    for (const char *block = text_slice(arena, data, size); (block = strstr(block, BEGIN_KEYS));) {
+        block += strlen(BEGIN_KEYS);
         decode_base64_lines(arena, block + strspn(block, " \t\r\n"), &keys);
     }
     return keys;
+}
+
+char *keys_armour(struct arena *arena, struct buffer keys)
+{
+    enum { LINE_BYTES = 48 };
+    struct buffer text = buffer_new(arena);
+    buffer_printf(&text, BEGIN_KEYS "\n");
+    for (size_t at = 0; at < keys.size; at += LINE_BYTES) {
+        unsigned char line[2 * LINE_BYTES];
+        EVP_EncodeBlock(line, (unsigned char *)keys.data + at,
+                        keys.size - at < LINE_BYTES ? (int)(keys.size - at) : LINE_BYTES);
+        buffer_printf(&text, "%s\n", line);
+    }
+    buffer_printf(&text, END_KEYS);
+    return text.data;
 }

@@ -24,3 +24,5 @@ const char *fingerprint_normalise(struct arena *arena, const char *text);
 MUST_CHECK bool fingerprints_parse(struct arena *arena, struct strings texts, struct strings *fingerprints, struct error *err);
 /* Public keys in binary form, from armoured or binary bytes. Empty when there are none. */
 struct buffer keys_dearmour(struct arena *arena, const char *data, size_t size);
+/* The reverse, with neither headers nor checksum: only keys_dearmour() reads it. */
+char *keys_armour(struct arena *arena, struct buffer keys);

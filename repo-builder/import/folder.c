@@ -36,17 +36,6 @@ bool folder_read_checksums(struct folder *folder, const struct input *file, bool
     return true;
 }
 
-static void note_skipped(const struct folder *folder, const struct input *input,
-                         struct strings names)
-{
-    size_t more = names.count > MOST_SKIPS_NAMED ? names.count - MOST_SKIPS_NAMED : 0;
-    names.count -= more;
-    if (names.count && folder->notes_skipped)
-        ui_note(folder->ui, "skipped in %s (not downloads): %s%s", input->label,
-                strings_join(folder->arena, names, ", "),
-                more ? text_format(folder->arena, " and %zu more", more) : "");
-}
-
 static bool take_files(struct folder *folder, const struct input *input, struct error *err)
 {
     struct arena *arena = folder->arena;
@@ -69,7 +58,9 @@ static bool take_files(struct folder *folder, const struct input *input, struct 
         else
             LIST_ADD(arena, skipped, member->path);
     }
-    note_skipped(folder, input, skipped);
+    if (skipped.count && folder->notes_skipped)
+        ui_note(folder->ui, "skipped in %s (not downloads): %s", input->label,
+                strings_summary(arena, skipped, ", ", MOST_SKIPS_NAMED));
     return true;
 }
 

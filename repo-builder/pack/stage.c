@@ -77,9 +77,7 @@ static void write_control(struct arena *arena, struct package *package, const ch
         {FIELD_PREFIX "Apt-Only", package->apt_only},
         {FIELD_PREFIX "Converted", "yes"},
     };
-    package->stanza = NEW(arena, struct stanza);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        stanza_set(arena, package->stanza, fields[i].name, fields[i].value);
+    package->stanza = stanza_of(arena, fields, COUNT_OF(fields));
 }
 
 bool stage_converted(struct job *job, struct package *package, const char *summary,

@@ -58,10 +58,7 @@ static struct stanza *make_release(const struct repo *repo, struct packages pack
         {FIELD_PREFIX "Serial", text_format(arena, "%" PRIu64, repo->index.serial + 1)},
         {"SHA256", listing},
     };
-    struct stanza *release = NEW(arena, struct stanza);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        stanza_set(arena, release, fields[i].name, fields[i].value);
-    return release;
+    return stanza_of(arena, fields, COUNT_OF(fields));
 }
 
 static bool move_in(const struct repo *repo, struct staged_list staged, struct error *err)

@@ -104,7 +104,7 @@ struct packages catalog_library(const struct resolver *resolver, const char *nam
     return filed_under(&resolver->by_library, name);
 }
 
-bool catalog_knows_name(const struct resolver *resolver, const char *name)
+static bool knows_name(const struct resolver *resolver, const char *name)
 {
     return text_equal(name, FAMILY_CUDA) || tables_family(resolver->tables, name) ||
            catalog_named(resolver, name).count ||
@@ -137,9 +137,11 @@ const char *catalog_describe_builds(struct arena *arena, struct packages package
     return strings_join(arena, builds, ", ");
 }
 
-bool resolver_unknown_name(const struct resolver *resolver, const char *name, struct error *err)
+bool resolver_check_name(const struct resolver *resolver, const char *name, struct error *err)
 {
     struct strings names = {0};
+    if (knows_name(resolver, name))
+        return true;
     LIST_ADD(resolver->arena, names, FAMILY_CUDA);
     FOR_EACH (family, resolver->tables->families)
         LIST_ADD(resolver->arena, names, family->name);

@@ -81,12 +81,9 @@ static bool refuse(struct problem *problem, struct sat *sat, const struct pin **
             strings_add_once(arena, &causes, cause);
     }
     *at_fault = wish->pin;
-    size_t hidden = causes.count > MOST_CAUSES ? causes.count - MOST_CAUSES : 0;
-    causes.count -= hidden;
-    return error_set(err, ERROR_UNSATISFIABLE, "%s cannot be met in CUDA %s:\n  - %s%s",
+    return error_set(err, ERROR_UNSATISFIABLE, "%s cannot be met in CUDA %s:\n  - %s",
                      describe_wish(arena, wish), problem->state.version,
-                     strings_join(arena, causes, "\n  - "),
-                     hidden ? text_format(arena, "\n  - and %zu more", hidden) : "");
+                     strings_summary(arena, causes, "\n  - ", MOST_CAUSES));
 }
 
 static void settle(struct problem *problem, struct sat *sat, struct wish *wish, struct plan *plan)

@@ -1,0 +1,54 @@
+/* The state database: generations, their pins and packages, and the journal of a running change.
+ * No SQLite type shows. Every writing call is one durable transaction. */
+#pragma once
+#include "common/package/world.h"
+
+struct db;
+
+struct generation {
+    int64_t number;           /* 0 is the state before pkgtool */
+    int64_t parent;           /* what a rollback returns to */
+    int64_t time;
+    const char *user, *command;
+    const char *default_link; /* the text of /usr/local/cuda, or NULL */
+    const char *verification; /* JSON, or NULL */
+    struct world world;
+};
+DECLARE_LIST(generations, struct generation);
+
+struct move {
+    const char *toolkit;
+    int64_t from_tree, to_tree;
+};
+DECLARE_LIST(moves, struct move);
+
+/* Enough to undo a change, wherever it was interrupted. */
+struct journal {
+    int64_t new_generation; /* to be discarded then; 0 for a rollback */
+    bool switching;         /* something may be visible already */
+    const char *from_link, *to_link;
+    struct moves moves;
+};
+
+/* For reading, a database that does not exist is an empty one. */
+MUST_CHECK bool db_open(struct arena *arena, const char *path, bool writable, struct db **db,
+                        struct error *err);
+void db_close(struct db *db); /* accepts NULL */
+
+MUST_CHECK bool db_current(struct db *db, struct generation *generation, struct error *err);
+/* One that does not exist is ERROR_UNSATISFIABLE. */
+MUST_CHECK bool db_generation(struct db *db, int64_t number, struct generation *generation,
+                              struct error *err);
+MUST_CHECK bool db_history(struct db *db, struct generations *generations, struct error *err);
+/* Every package that any generation has had. */
+MUST_CHECK bool db_known_packages(struct db *db, struct packages *packages, struct error *err);
+/* Adds a generation, or rewrites one. */
+MUST_CHECK bool db_save(struct db *db, const struct generation *generation, struct error *err);
+
+/* Higher than `above` and than any that a journal has named, so numbers are never reused. */
+MUST_CHECK bool db_next_number(struct db *db, int64_t above, int64_t *number, struct error *err);
+MUST_CHECK bool db_journal_write(struct db *db, const struct journal *journal, struct error *err);
+MUST_CHECK bool db_journal_read(struct db *db, struct journal **journal, struct error *err); /* or NULL */
+/* These two end the journal. */
+MUST_CHECK bool db_commit(struct db *db, const struct generation *now_current, struct error *err);
+MUST_CHECK bool db_abandon(struct db *db, struct error *err);

@@ -1,0 +1,142 @@
+#include "db/sql.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static void damaged(struct db *db)
+{
+    db->failure.kind = ERROR_SYSTEM;
+    error_wrap(&db->failure, "%s is damaged", db->path);
+}
+
+/* The row is a hash and a record. */
+static void add_package(struct db *db, sqlite3_stmt *row, struct packages *packages)
+{
+    struct package *package = map_get(&db->packages, (const char *)sqlite3_column_text(row, 0));
+    if (!package) {
+        const char *record = sql_text(db, row, 1);
+        struct stanza *stanza = NULL;
+        if (!deb822_parse_one(db->arena, record, strlen(record), &stanza, &db->failure) ||
+            !package_from_stanza(db->arena, stanza, &package, &db->failure)) {
+            damaged(db);
+            return;
+        }
+        map_put(db->arena, &db->packages, package->sha256, package);
+    }
+    LIST_ADD(db->arena, *packages, package);
+}
+
+static void read_toolkit(struct db *db, int64_t number, struct toolkit_state *state)
+{
+    sqlite3_stmt *row = sql_query(db,
+                                  "SELECT sha256, record FROM installed JOIN packages"
+                                  " ON package = sha256 WHERE generation = ? AND toolkit = ?",
+                                  "it", number, state->version);
+    while (sql_next(db, row))
+        add_package(db, row, &state->packages);
+    LIST_SORT(state->packages, package_compare);
+    row = sql_query(db, "SELECT pin FROM pins WHERE generation = ? AND toolkit = ? ORDER BY position",
+                    "it", number, state->version);
+    while (sql_next(db, row)) {
+        struct pin *pin = NULL;
+        if (pin_parse(db->arena, sql_text(db, row, 0), &pin, &db->failure))
+            LIST_ADD(db->arena, state->pins, pin);
+        else
+            damaged(db);
+    }
+}
+
+static bool read_generation(struct db *db, int64_t number, struct generation *generation)
+{
+    bool found = false;
+    sqlite3_stmt *row = sql_query(db,
+                                  "SELECT parent, time, user, command, default_link, verification"
+                                  " FROM generations WHERE number = ?",
+                                  "i", number);
+    *generation = (struct generation){0};
+    for (; sql_next(db, row); found = true)
+        *generation = (struct generation){number,
+                                          sqlite3_column_int64(row, 0),
+                                          sqlite3_column_int64(row, 1),
+                                          sql_text(db, row, 2),
+                                          sql_text(db, row, 3),
+                                          sql_text(db, row, 4),
+                                          sql_text(db, row, 5)};
+    row = sql_query(db, "SELECT version, tree FROM toolkits WHERE generation = ?", "i", number);
+    while (sql_next(db, row)) {
+        struct toolkit_state *state = world_obtain(db->arena, &generation->world, sql_text(db, row, 0));
+        state->tree = sqlite3_column_int64(row, 1);
+        read_toolkit(db, number, state);
+    }
+    return found;
+}
+
+bool db_current(struct db *db, struct generation *generation, struct error *err)
+{
+    sql_begin(db, false);
+    read_generation(db, sql_single_number(db, "SELECT current FROM state"), generation);
+    return sql_end(db, err);
+}
+
+bool db_generation(struct db *db, int64_t number, struct generation *generation, struct error *err)
+{
+    sql_begin(db, false);
+    bool found = read_generation(db, number, generation);
+    if (!sql_end(db, err))
+        return false;
+    if (found)
+        return true;
+    error_set(err, ERROR_UNSATISFIABLE, "there is no generation %" PRId64, number);
+    return error_hint(err, "'pkgtool history' lists them");
+}
+
+bool db_history(struct db *db, struct generations *generations, struct error *err)
+{
+    sql_begin(db, false);
+    sqlite3_stmt *row = sql_query(db, "SELECT number FROM generations ORDER BY number", "");
+    while (sql_next(db, row)) {
+        struct generation *generation = NEW(db->arena, struct generation);
+        read_generation(db, sqlite3_column_int64(row, 0), generation);
+        LIST_ADD(db->arena, *generations, generation);
+    }
+    return sql_end(db, err);
+}
+
+bool db_known_packages(struct db *db, struct packages *packages, struct error *err)
+{
+    sql_begin(db, false);
+    sqlite3_stmt *row = sql_query(db, "SELECT sha256, record FROM packages", "");
+    while (sql_next(db, row))
+        add_package(db, row, packages);
+    return sql_end(db, err);
+}
+
+void generation_write(struct db *db, const struct generation *generation)
+{
+    int64_t number = generation->number;
+    sql_run(db, "DELETE FROM generations WHERE number = ?", "i", number);
+    sql_run(db, "INSERT INTO generations VALUES (?, ?, ?, ?, ?, ?, ?)", "iiitttt", number,
+            generation->parent, generation->time, generation->user, generation->command,
+            generation->default_link, generation->verification);
+    FOR_EACH (state, generation->world.toolkits) {
+        if (!state->packages.count && !state->pins.count)
+            continue;
+        sql_run(db, "INSERT INTO toolkits VALUES (?, ?, ?)", "iti", number, state->version, state->tree);
+        FOR_EACH (package, state->packages) {
+            sql_run(db, "INSERT OR IGNORE INTO packages VALUES (?, ?)", "tt", package->sha256,
+                    stanza_text(db->arena, package->stanza));
+            sql_run(db, "INSERT INTO installed VALUES (?, ?, ?)", "itt", number, state->version,
+                    package->sha256);
+        }
+        for (size_t i = 0; i < state->pins.count; i++)
+            sql_run(db, "INSERT INTO pins VALUES (?, ?, ?, ?)", "itit", number, state->version,
+                    (int64_t)i, state->pins.items[i]->text);
+    }
+}
+
+bool db_save(struct db *db, const struct generation *generation, struct error *err)
+{
+    sql_begin(db, true);
+    generation_write(db, generation);
+    return sql_end(db, err);
+}

@@ -1,0 +1,61 @@
+#include "db/sql.h"
+
+#define CLEAR_JOURNAL "DELETE FROM journal; DELETE FROM journal_moves;"
+
+bool db_next_number(struct db *db, int64_t above, int64_t *number, struct error *err)
+{
+    sql_begin(db, false);
+    int64_t last = sql_single_number(db, "SELECT last_number FROM state");
+    *number = (last > above ? last : above) + 1;
+    return sql_end(db, err);
+}
+
+bool db_journal_write(struct db *db, const struct journal *journal, struct error *err)
+{
+    sql_begin(db, true);
+    sql_script(db, CLEAR_JOURNAL);
+    sql_run(db, "UPDATE state SET last_number = max(last_number, ?)", "i", journal->new_generation);
+    sql_run(db, "INSERT INTO journal VALUES (?, ?, ?, ?)", "iitt", journal->new_generation,
+            (int64_t)journal->switching, journal->from_link, journal->to_link);
+    FOR_EACH (move, journal->moves)
+        sql_run(db, "INSERT INTO journal_moves VALUES (?, ?, ?)", "tii", move->toolkit,
+                move->from_tree, move->to_tree);
+    return sql_end(db, err);
+}
+
+bool db_journal_read(struct db *db, struct journal **journal, struct error *err)
+{
+    struct moves moves = {0};
+    *journal = NULL;
+    sql_begin(db, false);
+    sqlite3_stmt *row = sql_query(db, "SELECT toolkit, from_tree, to_tree FROM journal_moves", "");
+    while (sql_next(db, row)) {
+        struct move *move = NEW(db->arena, struct move);
+        *move = (struct move){sql_text(db, row, 0), sqlite3_column_int64(row, 1),
+                              sqlite3_column_int64(row, 2)};
+        LIST_ADD(db->arena, moves, move);
+    }
+    row = sql_query(db, "SELECT new_generation, switching, from_link, to_link FROM journal", "");
+    while (sql_next(db, row)) {
+        *journal = NEW(db->arena, struct journal);
+        **journal = (struct journal){sqlite3_column_int64(row, 0), sqlite3_column_int(row, 1) != 0,
+                                     sql_text(db, row, 2), sql_text(db, row, 3), moves};
+    }
+    return sql_end(db, err);
+}
+
+bool db_commit(struct db *db, const struct generation *now_current, struct error *err)
+{
+    sql_begin(db, true);
+    generation_write(db, now_current);
+    sql_run(db, "UPDATE state SET current = ?", "i", now_current->number);
+    sql_script(db, CLEAR_JOURNAL);
+    return sql_end(db, err);
+}
+
+bool db_abandon(struct db *db, struct error *err)
+{
+    sql_begin(db, true);
+    sql_script(db, CLEAR_JOURNAL);
+    return sql_end(db, err);
+}

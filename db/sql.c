@@ -1,0 +1,87 @@
+#include "db/sql.h"
+
+static void note_failure(struct db *db)
+{
+    int code = sqlite3_extended_errcode(db->handle);
+    struct error *err = &db->failure;
+    if (err->kind)
+        return;
+    error_set(err, (code & 255) == SQLITE_BUSY ? ERROR_BUSY : ERROR_SYSTEM, "%s: %s", db->path,
+              sqlite3_errmsg(db->handle));
+    if (code == SQLITE_READONLY_ROLLBACK)
+        error_hint(err, "a change was interrupted; any pkgtool command run as root recovers it");
+    else if ((code & 255) == SQLITE_CORRUPT || code == SQLITE_NOTADB)
+        error_hint(err, "restore that file from a backup; the toolkits keep working meanwhile");
+    else
+        error_hint(err, "check that file's permissions, its disk and the free space there");
+}
+
+sqlite3_stmt *sql_query(struct db *db, const char *sql, const char *types, ...)
+{
+    sqlite3_stmt *statement = NULL;
+    if (db->failure.kind)
+        return NULL;
+    int status = sqlite3_prepare_v2(db->handle, sql, -1, &statement, NULL);
+    va_list values;
+    va_start(values, types);
+    for (int i = 0; status == SQLITE_OK && types[i]; i++)
+        status = types[i] == 'i'
+                     ? sqlite3_bind_int64(statement, i + 1, va_arg(values, int64_t))
+                     : sqlite3_bind_text(statement, i + 1, va_arg(values, const char *), -1, NULL);
+    va_end(values);
+    if (status != SQLITE_OK)
+        note_failure(db);
+    return statement;
+}
+
+bool sql_next(struct db *db, sqlite3_stmt *statement)
+{
+    int status = db->failure.kind ? SQLITE_DONE : sqlite3_step(statement);
+    if (status == SQLITE_ROW)
+        return true;
+    if (status != SQLITE_DONE)
+        note_failure(db);
+    sqlite3_finalize(statement);
+    return false;
+}
+
+void sql_drain(struct db *db, sqlite3_stmt *statement)
+{
+    while (sql_next(db, statement))
+        continue;
+}
+
+int64_t sql_single_number(struct db *db, const char *sql)
+{
+    int64_t number = 0;
+    for (sqlite3_stmt *row = sql_query(db, sql, ""); sql_next(db, row);)
+        number = sqlite3_column_int64(row, 0);
+    return number;
+}
+
+void sql_script(struct db *db, const char *sql)
+{
+    if (!db->failure.kind && sqlite3_exec(db->handle, sql, NULL, NULL, NULL) != SQLITE_OK)
+        note_failure(db);
+}
+
+const char *sql_text(struct db *db, sqlite3_stmt *statement, int column)
+{
+    return text_copy(db->arena, (const char *)sqlite3_column_text(statement, column));
+}
+
+void sql_begin(struct db *db, bool writing)
+{
+    sql_script(db, writing ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+bool sql_end(struct db *db, struct error *err)
+{
+    sql_script(db, "COMMIT");
+    if (!db->failure.kind)
+        return true;
+    sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
+    *err = db->failure;
+    db->failure.kind = ERROR_NONE;
+    return false;
+}

@@ -1,0 +1,47 @@
+#include "kernels/array.h"
+
+#include "kernels/call.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct array array_new(const struct probe *probe, size_t count, unsigned seed)
+{
+    struct array array = {probe, calloc(count + 1, sizeof(float)), count, 0};
+    if (!array.host)
+        abort();
+    for (size_t i = 0, state = seed; i < count; i++) {
+        state = (state * 1103515245U + 12345U) & 0x7fffffffU;
+        array.host[i] = seed ? (float)((int)((state >> 16) % 9) - 4) : NAN;
+    }
+    return array;
+}
+
+void array_free(struct array *array)
+{
+    if (array->device)
+        array->probe->api.cuMemFree_v2(array->device);
+    free(array->host);
+}
+
+bool array_upload(struct array *array, struct place place)
+{
+    const struct probe *probe = array->probe;
+    size_t bytes = array->count * sizeof(float);
+    return CALL(cuMemAlloc_v2, &array->device, bytes) && CALL(cuMemcpyHtoD_v2, array->device, array->host, bytes);
+}
+
+bool array_matches(struct array *array, const float *expected, struct place place, const char *what)
+{
+    const struct probe *probe = array->probe;
+    if (!CALL(cuCtxSynchronize, ) || !CALL(cuMemcpyDtoH_v2, array->host, array->device, array->count * sizeof(float)))
+        return false;
+    for (size_t i = 0; i < array->count; i++) {
+        if (array->host[i] == expected[i]) /* never true of a NaN */
+            continue;
+        report("fail", place, "%s gave a wrong result: element %zu is %g, and the CPU computes %g", what, i,
+               (double)array->host[i], (double)expected[i]);
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Floats on the host with a twin on the current GPU. They hold small integers, so every sum is
+ * exact, in TF32 too, and results can be compared for equality. */
+#pragma once
+#include "kernels/probe.h"
+
+struct array {
+    const struct probe *probe;
+    float *host;
+    size_t count;
+    device_pointer device;
+};
+
+/* Patterns differ by `seed`. Seed 0 gives NaNs, so that output that is never written shows. */
+struct array array_new(const struct probe *probe, size_t count, unsigned seed);
+void array_free(struct array *array);
+#define AUTO_ARRAY CLEANUP(array_free)
+
+bool array_upload(struct array *array, struct place place);
+/* Waits for the GPU, then compares its copy with `expected`; `what` names the computation. */
+bool array_matches(struct array *array, const float *expected, struct place place, const char *what);
+
+static inline void *array_on_device(const struct array *array)
+{
+    return (void *)(size_t)array->device; /* NOLINT(performance-no-int-to-ptr) */
+}

@@ -1,0 +1,72 @@
+#include "kernels/array.h"
+#include "kernels/call.h"
+
+#include <stdlib.h>
+
+enum { COUNT = 262147 };
+
+struct ranks {
+    struct ncclComm *communicators[MOST_GPUS];
+    struct array send[MOST_GPUS], receive[MOST_GPUS];
+};
+
+static bool select_gpu(const struct probe *probe, int gpu)
+{
+    const struct place place = {"nccl", gpu};
+    return CALL(cuCtxSetCurrent, probe->gpus[gpu].context);
+}
+
+/* Each rank gives different data and each is checked, so a rank that is left out shows. */
+static bool all_reduce(const struct probe *probe, struct place place, struct ranks *ranks)
+{
+    AUTO_ARRAY struct array expected = array_new(probe, COUNT, 0);
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++) {
+        ranks->send[gpu] = array_new(probe, COUNT, 10 + (unsigned)gpu);
+        ranks->receive[gpu] = array_new(probe, COUNT, 0);
+        for (size_t i = 0; i < COUNT; i++)
+            expected.host[i] = (gpu ? expected.host[i] : 0) + ranks->send[gpu].host[i];
+        if (!select_gpu(probe, gpu) || !array_upload(&ranks->send[gpu], place) ||
+            !array_upload(&ranks->receive[gpu], place))
+            return false;
+    }
+    /* One thread drives every GPU, so the calls must be grouped. */
+    if (!CALL(ncclCommInitAll, ranks->communicators, probe->gpu_count, NULL) || !CALL(ncclGroupStart, ))
+        return false;
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
+        if (!select_gpu(probe, gpu) ||
+            !CALL(ncclAllReduce, array_on_device(&ranks->send[gpu]), array_on_device(&ranks->receive[gpu]),
+                  COUNT, COLLECTIVE_FLOAT, COLLECTIVE_SUM, ranks->communicators[gpu], NULL))
+            return false;
+    if (!CALL(ncclGroupEnd, ))
+        return false;
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
+        if (!select_gpu(probe, gpu) ||
+            !array_matches(&ranks->receive[gpu], expected.host, (struct place){"nccl", gpu}, "the all-reduce"))
+            return false;
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
+        if (!CALL(ncclCommDestroy, ranks->communicators[gpu]))
+            return false;
+    return true;
+}
+
+bool check_nccl(struct probe *probe)
+{
+    const struct place place = {"nccl", -1};
+    struct ranks ranks = {0};
+    if (!library_is_usable(probe, LIBRARY_NCCL, place))
+        return true;
+    /* NCCL opens sockets even within one process; they stay on this machine. */
+    setenv("NCCL_SOCKET_IFNAME", "lo", 0);
+    setenv("NCCL_DEBUG", "WARN", 0);
+    bool ok = all_reduce(probe, place, &ranks);
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++) {
+        probe->api.cuCtxSetCurrent(probe->gpus[gpu].context);
+        array_free(&ranks.send[gpu]);
+        array_free(&ranks.receive[gpu]);
+    }
+    if (ok && probe->gpu_count == 1)
+        report("pass", place, "an all-reduce matches the CPU; with one GPU, that is only a copy");
+    else if (ok)
+        report("pass", place, "an all-reduce over %d GPUs matches the CPU", probe->gpu_count);
+    return ok;
+}

@@ -1,0 +1,141 @@
+#include "kernels/probe.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+const char *library_title(enum library_kind kind)
+{
+    static const char *const titles[] = {"the CUDA runtime", "cuBLAS", "cuDNN", "NCCL", "the driver"};
+    return titles[kind];
+}
+
+static void find_call(struct library *library, const char *name, void *pointer)
+{
+    void *address = dlsym(library->handle, name);
+    memcpy(pointer, &address, sizeof address);
+    if (!address && !library->missing_call && strcmp(name, "ncclGetVersion") != 0) /* from 2.3 */
+        library->missing_call = name;
+}
+
+const char *library_open(struct probe *probe, enum library_kind kind)
+{
+    struct library *library = &probe->libraries[kind];
+    library->handle = dlopen(library->path, RTLD_NOW | RTLD_LOCAL);
+    if (!library->handle)
+        return dlerror();
+#define FIND(result, name, parameters) find_call(library, #name, &probe->api.name);
+    if (kind == LIBRARY_DRIVER) {
+        DRIVER_CALLS(FIND)
+    } else if (kind == LIBRARY_CUDART) {
+        CUDART_CALLS(FIND)
+    } else if (kind == LIBRARY_CUBLAS) {
+        CUBLAS_CALLS(FIND)
+    } else if (kind == LIBRARY_CUDNN) {
+        CUDNN_CALLS(FIND)
+    } else {
+        NCCL_CALLS(FIND)
+    }
+    return NULL;
+}
+
+bool library_is_usable(const struct probe *probe, enum library_kind kind, struct place place)
+{
+    const struct library *library = &probe->libraries[kind];
+    if (!library->path)
+        report("skip", place, "%s is not installed", library_title(kind));
+    else if (!library->handle)
+        report("skip", place, "%s is another installer's, and does not load: %s", library_title(kind),
+               library->load_error);
+    else if (library->missing_call)
+        report(library->foreign ? "skip" : "fail", place, "%s lacks %s", library->path, library->missing_call);
+    else if (library->jit)
+        report("untested", place, "the JIT build of cuDNN has no classic convolution to test with");
+    else
+        return true;
+    return false;
+}
+
+static const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+/* libcudnn.so.9 loads libcudnn_ops.so.9 by name, and the loader may find anyone's. */
+static bool is_of_our_family(const struct probe *probe, const char *name)
+{
+    for (size_t i = 0; i < probe->must_load_count; i++) {
+        const char *ours = file_name(probe->must_load[i]);
+        size_t stem = strcspn(ours, ".");
+        if (strncmp(name, ours, stem) == 0 && (name[stem] == '.' || name[stem] == '_'))
+            return true;
+    }
+    return false;
+}
+
+static bool is_one_of_ours(const struct probe *probe, const char *path)
+{
+    struct stat mapped, ours;
+    if (stat(path, &mapped) < 0)
+        return false;
+    for (size_t i = 0; i < probe->must_load_count; i++)
+        if (stat(probe->must_load[i], &ours) == 0 && ours.st_dev == mapped.st_dev && ours.st_ino == mapped.st_ino)
+            return true;
+    return false;
+}
+
+bool check_mapped_files(const struct probe *probe, struct place place)
+{
+    char line[PATH_MAX + 256];
+    bool ok = true;
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps) {
+        report("skip", place, "without /proc, the files that were loaded cannot be checked");
+        return true;
+    }
+    while (ok && fgets(line, sizeof line, maps)) {
+        line[strcspn(line, "\n")] = '\0';
+        const char *path = strchr(line, '/');
+        ok = !path || !is_of_our_family(probe, file_name(path)) || is_one_of_ours(probe, path);
+        if (!ok)
+            report("fail", place, "%s was loaded, and it is not part of this install", path);
+    }
+    fclose(maps);
+    return ok;
+}
+
+bool check_loader(struct probe *probe)
+{
+    const struct place place = {"loader", -1};
+    size_t count = probe->must_load_count;
+    for (size_t i = 0; i < probe->must_load_count; i++) {
+        report("begin", place, "loading %s", file_name(probe->must_load[i]));
+        if (!dlopen(probe->must_load[i], RTLD_NOW | RTLD_LOCAL)) {
+            report("fail", place, "%s does not load: %s", file_name(probe->must_load[i]), dlerror());
+            return false;
+        }
+    }
+    for (enum library_kind kind = 0; kind < LIBRARY_DRIVER; kind++) {
+        struct library *library = &probe->libraries[kind];
+        if (!library->path)
+            continue;
+        report("begin", place, "loading %s", library->path);
+        const char *failure = library_open(probe, kind);
+        if (failure && !library->foreign) {
+            report("fail", place, "%s", failure);
+            return false;
+        }
+        snprintf(library->load_error, sizeof library->load_error, "%s", failure ? failure : "");
+        count += library->foreign && !failure;
+    }
+    if (!check_mapped_files(probe, place))
+        return false;
+    if (count)
+        report("pass", place, "%zu library name%s load, all from this toolkit", count, count == 1 ? "" : "s");
+    else
+        report("skip", place, "there is no CUDA library to load");
+    return true;
+}

@@ -1,0 +1,55 @@
+/* The probe's state. It reaches CUDA through dlopen alone, so one binary serves CUDA 9 to 13. */
+#pragma once
+#include "kernels/api.h"
+#include "kernels/report.h"
+
+#include <stdbool.h>
+
+enum { MOST_GPUS = 64, MOST_LIBRARIES = 512 };
+
+enum library_kind { LIBRARY_CUDART, LIBRARY_CUBLAS, LIBRARY_CUDNN, LIBRARY_NCCL, LIBRARY_DRIVER, LIBRARY_COUNT };
+
+struct library {
+    const char *path;    /* NULL when it is not installed */
+    const char *version; /* what its package says */
+    bool foreign;        /* part of a toolkit that pkgtool did not install */
+    bool jit;            /* cuDNN's JIT build, which lacks the classic calls */
+    void *handle;
+    const char *missing_call;
+    char load_error[256]; /* of a foreign one */
+    long loaded_version;
+};
+
+struct gpu {
+    int device;
+    struct CUctx_st *context;
+};
+
+struct probe {
+    const char *must_load[MOST_LIBRARIES];
+    size_t must_load_count;
+    struct library libraries[LIBRARY_COUNT];
+    struct api api;
+    struct gpu gpus[MOST_GPUS];
+    int gpu_count;
+};
+
+const char *library_title(enum library_kind kind);
+/* Returns dlerror()'s text on failure. */
+const char *library_open(struct probe *probe, enum library_kind kind);
+/* Reports why the library cannot do its stage's work, if it cannot. */
+bool library_is_usable(const struct probe *probe, enum library_kind kind, struct place place);
+/* Fails if a library of one of our names was mapped from anywhere else. */
+bool check_mapped_files(const struct probe *probe, struct place place);
+
+/* The stages, in order. Each reports for itself, and false means that later ones are pointless. */
+bool check_loader(struct probe *probe);
+bool check_versions(struct probe *probe);
+bool check_driver(struct probe *probe, bool list_gpus);
+bool check_kernel(struct probe *probe, int gpu);
+bool check_cublas(struct probe *probe, int gpu);
+bool check_cudnn(struct probe *probe, int gpu);
+bool check_nccl(struct probe *probe);
+
+/* Needs no GPU: whether cuDNN gives the convolution's output the shape that the reference has. */
+bool check_cudnn_shapes(struct probe *probe, struct place place);

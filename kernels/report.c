@@ -1,0 +1,33 @@
+#include "kernels/report.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum { REPORT_FD = 3, LONGEST_TEXT = 2048 };
+
+void report_line(const char *format, ...)
+{
+    static int fd = -1;
+    if (fd < 0) /* when it is run by hand, there is no pipe */
+        fd = fcntl(REPORT_FD, F_GETFD) < 0 ? STDOUT_FILENO : REPORT_FD;
+    va_list args;
+    va_start(args, format);
+    vdprintf(fd, format, args);
+    va_end(args);
+    dprintf(fd, "\n");
+}
+
+void report(const char *word, struct place place, const char *format, ...)
+{
+    char text[LONGEST_TEXT];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    for (char *at = text; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = ' ';
+    report_line("%s\t%s\t%d\t%s", word, place.stage, place.gpu, text);
+}

@@ -1,0 +1,18 @@
+/* What the probe tells pkgtool, on descriptor 3, a line at a time with tabs between the fields:
+ *
+ *     begin|pass|fail|skip|untested  STAGE  GPU  TEXT        GPU is -1 when it is about none
+ *     gpu  CAPABILITY  NAME                                  only for --list-gpus
+ *     done
+ *
+ * Every step is announced before it is taken, so that an abort or a hang can be named. "untested"
+ * blames the machine, and "fail" the install. */
+#pragma once
+#include "common/base/attributes.h"
+
+struct place {
+    const char *stage;
+    int gpu;
+};
+
+void report(const char *word, struct place place, const char *format, ...) PRINTF(3, 4);
+void report_line(const char *format, ...) PRINTF(1, 2);

@@ -1,0 +1,8 @@
+/* Lock files: exact versions and hashes, one to a line, in a fixed order. */
+#pragma once
+#include "common/package/world.h"
+
+char *lock_file_text(struct arena *arena, const struct world *world);
+/* Its packages have only a name, a version and a hash. Anything malformed is ERROR_INPUT. */
+MUST_CHECK bool lock_file_parse(struct arena *arena, const char *text, struct world *world,
+                                struct error *err);

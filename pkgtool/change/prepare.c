@@ -1,0 +1,158 @@
+#include "pkgtool/change/change.h"
+
+#include "common/base/path.h"
+#include "pkgtool/host/default_link.h"
+#include "pkgtool/host/owners.h"
+#include "pkgtool/repos/config.h"
+#include "pkgtool/toolkit/publish.h"
+#include "pkgtool/toolkit/strangers.h"
+
+#include <inttypes.h>
+
+enum { BYTES_PER_NAME = 4096, SPARE_BYTES = 1 << 20, MOST_FAULTS_NAMED = 5 };
+
+static bool add_part(struct step *step, struct package *package, struct error *err)
+{
+    struct arena *arena = step->prefix.arena;
+    struct part *part = NEW(arena, struct part);
+    part->package = package;
+    part->in_store = store_has_sound(&step->prefix, package, &part->entries);
+    LIST_ADD(arena, step->parts, part);
+    if (part->in_store)
+        return true;
+    if (package->repository && !package->not_carried)
+        return index_read_file_list(arena, package->repository->location, package, &part->entries, err);
+    error_set(err, ERROR_VERIFICATION, "the files of %s in %s are damaged or missing",
+              package_label(arena, package), step->prefix.path);
+    return error_hint(err, "bring a repository that has it and install it again, or remove it");
+}
+
+static bool lay_out(struct step *step, const struct tree *in_use, struct error *err)
+{
+    FOR_EACH (package, step->wanted->packages)
+        if (!add_part(step, package, err))
+            return false;
+    return tree_merge(&step->prefix, in_use, step->parts, &step->tree, err);
+}
+
+static bool reuse_tree(const struct change *change, struct step *step, struct error *err)
+{
+    if (!tree_read(&step->prefix, step->wanted->tree, &step->tree, err))
+        return false;
+    struct strings faults = tree_faults(&step->prefix, &step->tree, HASH_IF_TOUCHED);
+    if (!faults.count)
+        return true;
+    error_set(err, ERROR_VERIFICATION, "generation %" PRId64 " is damaged: %s", change->target.number,
+              strings_summary(step->prefix.arena, faults, "; ", MOST_FAULTS_NAMED));
+    return error_hint(err, "choose another from 'pkgtool history', or install its versions again");
+}
+
+/* Installing what is installed is also how a damaged toolkit is mended. */
+static bool needs_mending(const struct change *change, const struct step *step, const struct tree *in_use)
+{
+    if (change->is_rollback || !step->wanted->packages.count)
+        return false;
+    FOR_EACH (package, step->wanted->packages)
+        if (!package->repository && !store_has_sound(&step->prefix, package, &(struct entries){0}))
+            return false;
+    if (in_use->number == step->from_tree && !publish_faults(&step->prefix, in_use).count &&
+        !tree_faults(&step->prefix, in_use, HASH_IF_TOUCHED).count)
+        return false;
+    ui_note(change->context->ui, "files or links in %s were changed or lost; they are put back",
+            step->prefix.path);
+    return true;
+}
+
+static bool unknown_tree(const struct step *step, struct error *err)
+{
+    error_set(err, ERROR_SYSTEM, "%s is at generation %" PRId64 ", but the database says %" PRId64,
+              step->prefix.path, prefix_tree_in_use(&step->prefix), step->from_tree);
+    return error_hint(err, "restore /var/lib/pkgtool/state.db from a backup, or move that directory "
+                           "away and install again");
+}
+
+static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted, struct error *err)
+{
+    struct context *context = change->context;
+    const struct toolkit_state *now = world_find(&context->current.world, wanted->version);
+    struct step *step = NEW(context->arena, struct step);
+    *step = (struct step){prefix_of(context, wanted->version), wanted, now ? now->tree : 0,
+                          toolkit_difference(context->arena, wanted, now),
+                          toolkit_difference(context->arena, now, wanted)};
+    bool differs = change->is_rollback ? wanted->tree != step->from_tree
+                                       : step->coming.count || step->going.count;
+    int64_t on_disk = prefix_tree_in_use(&step->prefix);
+    struct tree in_use;
+    if (on_disk && on_disk != step->from_tree)
+        return !differs || unknown_tree(step, err);
+    if (!tree_read(&step->prefix, on_disk, &in_use, err))
+        return false;
+    if (!differs && !needs_mending(change, step, &in_use))
+        return true;
+    LIST_ADD(context->arena, change->steps, step);
+    if (!(change->is_rollback ? reuse_tree(change, step, err) : lay_out(step, &in_use, err)))
+        return false;
+    struct hiding hiding = hiding_of(&step->prefix, &step->tree);
+    return strangers_find(&hiding, &in_use, &step->strangers, err) &&
+           owners_check(&step->prefix, step->strangers, err);
+}
+
+static bool check_space(const struct change *change, struct error *err)
+{
+    struct arena *arena = change->context->arena;
+    uint64_t needed = SPARE_BYTES; /* over all toolkits, which nearly always share a filesystem */
+    FOR_EACH (step, change->steps) {
+        FOR_EACH (part, step->parts)
+            if (!part->in_store)
+                needed += part->package->unpacked_size + part->entries.count * BYTES_PER_NAME;
+        uint64_t available = file_free_space(step->prefix.path);
+        if (needed > SPARE_BYTES && needed > available) {
+            error_set(err, ERROR_SYSTEM, "%s needs %s, and only %s is free", step->prefix.path,
+                      text_size(arena, needed), text_size(arena, available));
+            return error_hint(err, "free some space on that filesystem; nothing was changed");
+        }
+    }
+    return true;
+}
+
+/* A rollback restores the link, unless someone has since made it their own. */
+static const char *link_after_rollback(const struct change *change, const char *present)
+{
+    const struct generation *current = &change->context->current;
+    bool ours = !present || text_equal(present, current->default_link);
+    return ours ? change->target.default_link : present;
+}
+
+static const char *link_after_change(const struct change *change, const char *present)
+{
+    const struct context *context = change->context;
+    const char *created = NULL;
+    FOR_EACH (step, change->steps) {
+        const char *text = default_link_text_for(context->arena, step->wanted->version);
+        if (step->wanted->packages.count)
+            created = text;
+        else if (!step->wanted->foreign_release && text_equal(present, text))
+            return NULL; /* it would lead to an empty toolkit */
+    }
+    return text_or(present, created);
+}
+
+bool change_prepare(struct change *change, struct error *err)
+{
+    struct context *context = change->context;
+    struct world *world = &change->target.world;
+    FOR_EACH (state, context->current.world.toolkits)
+        world_obtain(context->arena, world, state->version);
+    FOR_EACH (state, world->toolkits)
+        if (!prepare_toolkit(change, state, err))
+            return false;
+    struct journal *journal = &change->journal;
+    journal->from_link = default_link_text(context);
+    if (!journal->from_link && file_type(default_link_path(context)) != FILE_ABSENT)
+        journal->to_link = NULL;
+    else if (change->is_rollback)
+        journal->to_link = link_after_rollback(change, journal->from_link);
+    else if (!journal->to_link)
+        journal->to_link = link_after_change(change, journal->from_link);
+    return check_space(change, err);
+}

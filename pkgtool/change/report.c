@@ -1,0 +1,122 @@
+#include "pkgtool/change/change.h"
+
+#include "common/base/path.h"
+#include "common/cli/table.h"
+#include "common/package/version.h"
+#include "pkgtool/host/default_link.h"
+
+#include <inttypes.h>
+
+enum { MOST_STRANGERS_NAMED = 6 };
+
+static const struct package *named(struct packages packages, const char *name)
+{
+    FOR_EACH (package, packages)
+        if (text_equal(package->name, name))
+            return package;
+    return NULL;
+}
+
+static void print_step(const struct step *step, struct ui *ui,
+                       void (*print)(struct ui *ui, const char *format, ...))
+{
+    struct arena *arena = step->prefix.arena;
+    struct table table = {arena, .indent = "  "};
+    struct strings strangers = {0};
+    FOR_EACH (package, step->coming) {
+        const struct package *old = named(step->going, package->name);
+        const char *verb = old && version_compare(package->version, old->version) < 0 ? "downgrade" : "upgrade";
+        TABLE_ROW(&table, old ? verb : "install", package->name, package->version,
+                  text_format(arena, "%7s%s%s", text_size(arena, package->unpacked_size),
+                              old ? ", was " : "", old ? old->upstream : ""));
+    }
+    FOR_EACH (package, step->going)
+        if (!named(step->coming, package->name))
+            TABLE_ROW(&table, "remove", package->name, package->version, "");
+    print(ui, "CUDA %s in %s%s", step->wanted->version, step->prefix.path,
+          step->wanted->foreign_release ? " (from another installer)" : "");
+    table_print(&table, ui, print);
+    FOR_EACH (path, step->strangers)
+        LIST_ADD(arena, strangers, path_name(path));
+    if (strangers.count)
+        print(ui, "  set aside until a rollback or removal: %s",
+              strings_summary(arena, strangers, ", ", MOST_STRANGERS_NAMED));
+}
+
+void change_print_plan(const struct change *change)
+{
+    const struct context *context = change->context;
+    const struct journal *journal = &change->journal;
+    void (*print)(struct ui *, const char *, ...) = context->dry_run ? ui_print : ui_say;
+    FOR_EACH (step, change->steps)
+        print_step(step, context->ui, print);
+    if (text_equal(journal->from_link, journal->to_link))
+        return;
+    if (!journal->to_link)
+        print(context->ui, "%s is removed", default_link_path(context));
+    else
+        print(context->ui, "%s -> %s%s%s", default_link_path(context), journal->to_link,
+              journal->from_link ? ", was " : "", text_or(journal->from_link, ""));
+}
+
+static void explain_how_to_use(const struct change *change)
+{
+    const struct context *context = change->context;
+    const char *chosen = default_link_toolkit(context, &change->target.world);
+    FOR_EACH (step, change->steps) {
+        const char *toolkit = step->wanted->version;
+        if (!step->coming.count || text_equal(toolkit, chosen))
+            continue;
+        ui_say(context->ui,
+               "CUDA %s is not the default. 'pkgtool default %s' makes it so; for one shell:\n"
+               "  export PATH=%s:\"$PATH\"\n"
+               "  export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
+               toolkit, toolkit, text_shell_quote(context->arena, prefix_public(&step->prefix, "bin")),
+               text_shell_quote(context->arena, prefix_public(&step->prefix, "lib64")));
+    }
+}
+
+void change_print_outcome(const struct change *change, bool changed)
+{
+    struct ui *ui = change->context->ui;
+    const struct check *untested = checks_find(change->checks, OUTCOME_UNTESTED);
+    if (!changed) {
+        ui_say(ui, "Nothing to do.");
+    } else if (change->context->dry_run) {
+        ui_say(ui, "Dry run: nothing was changed.");
+    } else if (change->is_rollback) {
+        ui_say(ui, "Rolled back to generation %" PRId64 ".", change->target.number);
+    } else {
+        if (untested)
+            ui_warn(ui, "the GPU was not tested: %s", untested->detail);
+        ui_say(ui, "Generation %" PRId64 " is in use; 'pkgtool rollback' undoes it.", change->target.number);
+        explain_how_to_use(change);
+    }
+}
+
+void change_set_json(const struct change *change, bool changed)
+{
+    const struct context *context = change->context;
+    struct ui *ui = context->ui;
+    bool done = changed && !context->dry_run;
+    ui_set(ui, "changed", json_boolean(changed));
+    ui_set(ui, "dry_run", json_boolean(context->dry_run));
+    ui_set(ui, "generation", json_integer(done ? change->target.number : context->current.number));
+    json_t *installed = ui_array(ui, "installed"), *removed = ui_array(ui, "removed");
+    json_t *set_aside = ui_array(ui, "set_aside");
+    for (size_t i = 0; changed && i < change->steps.count; i++) {
+        const struct step *step = change->steps.items[i];
+        const char *toolkit = step->wanted->version;
+        FOR_EACH (package, step->coming) {
+            json_t *object = package_json(package, toolkit);
+            if (change->plan)
+                json_set_text(object, "reason", plan_reason(change->plan, toolkit, package));
+            json_array_append_new(installed, object);
+        }
+        FOR_EACH (package, step->going)
+            json_array_append_new(removed, package_json(package, toolkit));
+        FOR_EACH (path, step->strangers)
+            json_array_append_new(set_aside, json_text(prefix_public(&step->prefix, path)));
+    }
+    ui_set(ui, "verification", checks_json(change->checks));
+}

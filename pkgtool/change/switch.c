@@ -1,0 +1,57 @@
+#include "pkgtool/change/switch.h"
+
+#include "pkgtool/host/default_link.h"
+#include "pkgtool/host/loader.h"
+#include "pkgtool/toolkit/publish.h"
+
+static bool move_toolkit(const struct context *context, const char *toolkit, int64_t leaving,
+                         int64_t entering, struct error *err)
+{
+    struct prefix prefix = prefix_of(context, toolkit);
+    struct tree from, to;
+    /* A toolkit that was deleted by hand has nothing left to leave or to return to. */
+    if (file_type(prefix_in_tree(&prefix, leaving, "")) == FILE_ABSENT)
+        leaving = 0;
+    if (file_type(prefix_in_tree(&prefix, entering, "")) == FILE_ABSENT)
+        entering = 0;
+    return tree_read(&prefix, leaving, &from, err) && tree_read(&prefix, entering, &to, err) &&
+           publish_tree(&prefix, &from, &to, err);
+}
+
+static bool move_all(const struct context *context, const struct journal *journal, bool forward,
+                     struct error *err)
+{
+    FOR_EACH (move, journal->moves)
+        if (!move_toolkit(context, move->toolkit, forward ? move->from_tree : move->to_tree,
+                          forward ? move->to_tree : move->from_tree, err))
+            return false;
+    return text_equal(journal->from_link, journal->to_link) ||
+           default_link_set(context, forward ? journal->to_link : journal->from_link, err);
+}
+
+bool switch_forward(const struct context *context, const struct journal *journal, struct error *err)
+{
+    return move_all(context, journal, true, err) &&
+           loader_refresh(context, !cli_flag(context->call, "no-ldconfig"), err);
+}
+
+bool switch_undo(const struct context *context, const struct journal *journal, struct error *err)
+{
+    struct journal rest = *journal;
+    rest.switching = false;
+    if (journal->switching) {
+        if (!move_all(context, journal, false, err) || !loader_refresh(context, false, err))
+            return false;
+        /* A broken ldconfig may be the very cause, and must not block the way back. */
+        if (!cli_flag(context->call, "no-ldconfig") && !loader_refresh(context, true, err))
+            ui_warn(context->ui, "%s", err->message);
+        if (!db_journal_write(context->db, &rest, err))
+            return false;
+    }
+    FOR_EACH (move, journal->moves) {
+        struct prefix prefix = prefix_of(context, move->toolkit);
+        if (journal->new_generation && !tree_discard(&prefix, journal->new_generation, err))
+            return false;
+    }
+    return db_abandon(context->db, err);
+}

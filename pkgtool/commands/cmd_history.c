@@ -1,0 +1,86 @@
+#include "pkgtool/commands/commands.h"
+
+#include "common/cli/table.h"
+#include "pkgtool/context.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum { MOST_CHANGES_NAMED = 4 };
+
+static const char *format_time(struct arena *arena, int64_t seconds, bool as_iso)
+{
+    char text[32] = "";
+    struct tm parts;
+    time_t time = (time_t)seconds;
+    if (as_iso && gmtime_r(&time, &parts))
+        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    else if (localtime_r(&time, &parts))
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts);
+    return text_copy(arena, text);
+}
+
+/* What `world` has and `other` lacks, as JSON and as words that start with `sign`. */
+static json_t *difference(struct arena *arena, const struct world *world, const struct world *other,
+                          char sign, struct strings *words)
+{
+    json_t *array = json_array();
+    FOR_EACH (state, world->toolkits) {
+        struct packages only = toolkit_difference(arena, state, world_find(other, state->version));
+        FOR_EACH (package, only) {
+            json_array_append_new(array, package_json(package, state->version));
+            LIST_ADD(arena, *words, text_format(arena, "%c%s %s", sign, package->name, package->upstream));
+        }
+    }
+    return array;
+}
+
+static void describe(const struct context *context, const struct generation *generation,
+                     const struct generation *parent, struct table *table)
+{
+    struct arena *arena = context->arena;
+    bool current = generation->number == context->current.number;
+    struct strings changes = {0};
+    json_t *installed = difference(arena, &generation->world, &parent->world, '+', &changes);
+    json_t *removed = difference(arena, &parent->world, &generation->world, '-', &changes);
+    json_t *verification = json_loads(text_or(generation->verification, ""), 0, NULL);
+    TABLE_ROW(table, text_format(arena, "%s%" PRId64, current ? "*" : " ", generation->number),
+              format_time(arena, generation->time, false), text_or(generation->user, ""),
+              text_or(generation->command, ""));
+    TABLE_ROW(table, "", text_or(json_get_text(verification, "result"), "not-run"), "",
+              strings_summary(arena, changes, ", ", MOST_CHANGES_NAMED));
+    json_array_append_new(
+        ui_array(context->ui, "generations"),
+        json_pack("{s:I, s:I, s:b, s:s, s:o, s:o, s:o, s:o, s:o?}", "generation",
+                  (json_int_t)generation->number, "parent", (json_int_t)generation->parent, "current",
+                  current, "time", format_time(arena, generation->time, true), "user",
+                  json_text(generation->user), "command", json_text(generation->command), "installed",
+                  installed, "removed", removed, "verification", verification));
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct generations generations = {0};
+    struct table table = {call->arena};
+    if (!context_open(&context, call, ACCESS_READ, err) || !db_history(context.db, &generations, err))
+        return false;
+    ui_set(call->ui, "generation", json_integer(context.current.number));
+    ui_array(call->ui, "generations");
+    TABLE_ROW(&table, context.current.number ? " 0" : "*0", "", "", "before pkgtool");
+    for (size_t i = 1; i < generations.count; i++) {
+        size_t parent = i - 1;
+        while (parent && generations.items[parent]->number != generations.items[i]->parent)
+            parent--;
+        describe(&context, generations.items[i], generations.items[parent], &table);
+    }
+    table_print(&table, call->ui, ui_print);
+    return true;
+}
+
+const struct command cmd_history = {
+    .name = "history",
+    .operands = "",
+    .summary = "List the generations; * marks the one in use",
+    .run = run,
+};

@@ -1,0 +1,50 @@
+#include "pkgtool/commands/commands.h"
+
+#include "pkgtool/verify/verify.h"
+
+static bool choose(const struct context *context, struct toolkit_states *chosen, struct error *err)
+{
+    const struct toolkit_state *named = NULL;
+    if (context->call->operands.count &&
+        !context_toolkit(context, context->call->operands.items[0], &named, err))
+        return false;
+    FOR_EACH (state, context->current.world.toolkits)
+        if (named ? state == named : state->packages.count > 0)
+            LIST_ADD(context->arena, *chosen, state);
+    if (chosen->count)
+        return true;
+    error_set(err, ERROR_UNSATISFIABLE, "pkgtool has installed nothing to verify");
+    return error_hint(err, "install something first, or name a toolkit: pkgtool verify X.Y");
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct toolkit_states chosen = {0};
+    struct checks checks = {0};
+    if (!context_open(&context, call, ACCESS_READ, err) || !choose(&context, &chosen, err))
+        return false;
+    FOR_EACH (state, chosen) {
+        struct prefix prefix = prefix_of(&context, state->version);
+        struct tree tree;
+        if (!tree_read(&prefix, state->tree, &tree, err) ||
+            !verify_toolkit(&prefix, &tree, state->packages, VIEW_IN_USE, &checks, err))
+            return false;
+    }
+    ui_set(call->ui, "verification", checks_json(checks));
+    checks_print(call->ui, checks);
+    if (!checks_judge(checks, ERROR_INCOMPLETE, err))
+        return error_hint(err, "installing the same pins again puts damaged files "
+                               "back; 'pkgtool rollback' returns to the previous state");
+    ui_say(call->ui, "Passed.");
+    return true;
+}
+
+const struct command cmd_verify = {
+    .name = "verify",
+    .operands = "[X.Y]",
+    .summary = "Check files, libraries and the GPUs; exit 8 if no GPU was tested",
+    .example = "13.0",
+    .most = 1,
+    .run = run,
+};

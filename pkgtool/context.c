@@ -1,0 +1,105 @@
+#include "pkgtool/context.h"
+
+#include "common/base/path.h"
+#include "common/package/version.h"
+#include "common/system/disk.h"
+#include "common/system/file.h"
+#include "common/system/lock.h"
+#include "pkgtool/change/switch.h"
+#include "pkgtool/host/default_link.h"
+#include "pkgtool/toolkit/prefix.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define STATE_DIRECTORY "var/lib/pkgtool"
+
+const char *context_path(const struct context *context, const char *path)
+{
+    return file_resolve_in_root(context->arena, context->root, path);
+}
+
+const char *context_name(const struct context *context, const char *path)
+{
+    return path_join(context->arena, context_path(context, path_parent(context->arena, path)),
+                     path_name(path));
+}
+
+static bool choose_root(struct context *context, struct error *err)
+{
+    context->root = file_absolute(context->arena, text_or(cli_value(context->call, "root"), "/"));
+    enum file_type type = file_type_followed(context->root);
+    if (type != FILE_ABSENT && type != FILE_DIRECTORY)
+        return error_set(err, ERROR_USAGE, "--root %s is not a directory", context->root);
+    if (!strpbrk(context->root, ":;") && !text_has_control(context->root))
+        return true;
+    error_set(err, ERROR_USAGE, "the loader cannot search a path with ':', ';' or a control character");
+    return error_hint(err, "choose another directory for --root");
+}
+
+static bool take_lock(struct context *context, struct error *err)
+{
+    /* Only its owner may open it, or any user could block every change. */
+    if (disk_make_directories(context_path(context, STATE_DIRECTORY), err) &&
+        lock_take(context_path(context, STATE_DIRECTORY "/lock"), 0600,
+                  cli_flag(context->call, "wait"), &context->lock_fd, err))
+        return true;
+    if (err->system_errno != EACCES)
+        return false;
+    err->hint[0] = '\0';
+    return error_hint(err, "run it as root, or give --root a directory of your own");
+}
+
+bool context_open(struct context *context, struct invocation *call, enum access access,
+                  struct error *err)
+{
+    *context = (struct context){call, call->arena, call->ui, .dry_run = cli_flag(call, "dry-run"),
+                                .tables = tables_built_in(call->arena), .lock_fd = -1};
+    bool changing = access == ACCESS_CHANGE && !context->dry_run;
+    struct journal *interrupted = NULL;
+    if (!choose_root(context, err) || (changing && !take_lock(context, err)) ||
+        !db_open(context->arena, context_path(context, STATE_DIRECTORY "/state.db"), changing,
+                 &context->db, err) ||
+        !db_journal_read(context->db, &interrupted, err))
+        return false;
+    if (interrupted && changing) {
+        if (!switch_undo(context, interrupted, err))
+            return error_wrap(err, "cannot undo an interrupted change");
+        ui_note(context->ui, "a change was interrupted, and has now been undone");
+    } else if (interrupted && interrupted->switching) {
+        ui_warn(context->ui, "a change is running or was interrupted, so the toolkits may differ "
+                             "from this; 'pkgtool upgrade' or any other change recovers first");
+    }
+    if (!db_current(context->db, &context->current, err) ||
+        !prefixes_find_foreign(context, &context->current.world, err))
+        return false;
+    context->current.world.default_toolkit = default_link_toolkit(context, &context->current.world);
+    return true;
+}
+
+void context_close(struct context *context)
+{
+    db_close(context->db);
+    file_cleanup(&context->lock_fd);
+}
+
+bool context_toolkit(const struct context *context, const char *text,
+                     const struct toolkit_state **state, struct error *err)
+{
+    struct strings present = {0};
+    if (!version_is_dotted(text, 2, 2)) {
+        error_set(err, ERROR_USAGE, "'%s' is not a toolkit's version", text);
+        return error_hint(err, "write it as X.Y, such as 13.0");
+    }
+    FOR_EACH (each, context->current.world.toolkits) {
+        if (!each->packages.count && !each->foreign_release)
+            continue;
+        *state = each;
+        if (text_equal(each->version, text))
+            return true;
+        LIST_ADD(context->arena, present, each->version);
+    }
+    error_set(err, ERROR_UNSATISFIABLE, "CUDA %s is not installed%s%s", text,
+              present.count ? "; there is " : "", strings_join(context->arena, present, ", "));
+    return error_hint(err, "'pkgtool install cuda=%s' installs it", text);
+}

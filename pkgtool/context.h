@@ -1,0 +1,34 @@
+/* What every command works with: the root, the database and the state that is in use. */
+#pragma once
+#include "common/cli/cli.h"
+#include "common/package/tables.h"
+#include "db/db.h"
+
+struct context {
+    struct invocation *call;
+    struct arena *arena;
+    struct ui *ui;
+    const char *root;
+    bool dry_run;
+    const struct tables *tables;
+    struct db *db;
+    /* Its world also has what was found on the disk: foreign toolkits, and the default. */
+    struct generation current;
+    int lock_fd;
+};
+
+enum access { ACCESS_READ, ACCESS_CHANGE };
+
+void context_close(struct context *context);
+#define AUTO_CONTEXT(name) CLEANUP(context_close) struct context name = {.lock_fd = -1} /* NOLINT */
+
+/* ACCESS_CHANGE takes the lock and undoes an interrupted change, unless this is a dry run. */
+MUST_CHECK bool context_open(struct context *context, struct invocation *call, enum access access,
+                             struct error *err);
+/* A path of the managed system ("etc/pkgtool"), with its links followed inside the root. */
+const char *context_path(const struct context *context, const char *path);
+/* The same, but the last name is not followed. */
+const char *context_name(const struct context *context, const char *path);
+/* Reads an operand such as "13.0", and finds that toolkit. */
+MUST_CHECK bool context_toolkit(const struct context *context, const char *text,
+                                const struct toolkit_state **state, struct error *err);

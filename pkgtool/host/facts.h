@@ -1,0 +1,9 @@
+/* The facts of this machine, as a JSON profile. They are the host's, whatever --root says. */
+#pragma once
+#include "pkgtool/context.h"
+
+/* From the file that --profile names, or else by looking. The caller owns the result. */
+MUST_CHECK bool facts_gather(const struct context *context, json_t **profile, struct error *err);
+
+/* The loaded kernel module's version, with /sys and /proc below `top`; or NULL. */
+const char *facts_driver_version(struct arena *arena, const char *top);

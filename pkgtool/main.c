@@ -1,0 +1,26 @@
+#include "pkgtool/commands/commands.h"
+
+static const struct command *const commands[] = {
+    &cmd_install,  &cmd_remove, &cmd_upgrade, &cmd_rollback, &cmd_verify,    &cmd_default,
+    &cmd_list,     &cmd_show,   &cmd_provides, &cmd_history, &cmd_freeze,    &cmd_apply,
+    &cmd_profile,  &cmd_repo_add, &cmd_repo_list, &cmd_repo_remove, NULL};
+
+static const struct cli_option options[] = {
+    {"for", "NAME=VERSION", "choose what suits a framework; may be repeated"},
+    {"no-verify", NULL, "do not run the probe"},
+    {"require-gpu", NULL, "exit 5 and change nothing unless a GPU passes"},
+    {"no-ldconfig", NULL, "leave the loader cache alone"},
+    {"available", NULL, "list the repositories' packages"},
+    {"fingerprint", "FPR", "the key that must have signed it; may be repeated"},
+    {"root", "DIR", "manage the system under DIR; needs no privileges", 0, true},
+    {"dry-run", NULL, "print the plan and change nothing", 'n', true},
+    {"profile", "FILE", "use these facts instead of this machine's", 0, true},
+    {0},
+};
+
+int main(int argc, char **argv)
+{
+    static const struct program program = {
+        "pkgtool", "Installs CUDA, cuDNN and NCCL from a signed local repository", commands, options};
+    return cli_main(&program, argc, argv);
+}

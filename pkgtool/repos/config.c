@@ -1,0 +1,121 @@
+#include "pkgtool/repos/config.h"
+
+#include "common/base/path.h"
+#include "common/system/disk.h"
+#include "common/system/file.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define DIRECTORY "etc/pkgtool/repos"
+#define SUFFIX ".conf"
+
+enum { CONFIG_FORMAT = 1, LARGEST_CONFIG = 4 << 20, LONGEST_ALIAS = 64 };
+
+bool repository_check_alias(const char *alias, struct error *err)
+{
+    if (text_made_of(alias, LOWER_CASE UPPER_CASE DIGITS "._-") && !strchr(".-", *alias) &&
+        strlen(alias) <= LONGEST_ALIAS)
+        return true;
+    error_set(err, ERROR_USAGE, "'%.100s' cannot be a repository's name", alias);
+    return error_hint(err, "use letters, digits, '.', '_' and '-'; the name comes before the path");
+}
+
+static const char *config_path(const struct context *context, const char *alias)
+{
+    return text_format(context->arena, "%s/%s" SUFFIX, context_path(context, DIRECTORY), alias);
+}
+
+static bool parse(struct arena *arena, const char *text, struct repository *repository,
+                  struct error *err)
+{
+    struct stanza *stanza = NULL;
+    uint64_t format = 0;
+    if (!deb822_parse_one(arena, text, strlen(text), &stanza, err))
+        return false;
+    if (text_to_number(stanza_get(stanza, "Format"), &format) && format > CONFIG_FORMAT)
+        return error_set(err, ERROR_INPUT, "a newer pkgtool wrote it, in format %" PRIu64, format);
+    const char *keys = text_replace(arena, text_or(stanza_get(stanza, "Keys"), ""), "\n ", "\n");
+    repository->location = stanza_get(stanza, "Location");
+    repository->signed_name = stanza_get(stanza, "Signed-Name");
+    repository->release_sha256 = stanza_get(stanza, "Release-SHA256");
+    repository->trust.keys = keys_dearmour(arena, keys, strlen(keys));
+    repository->trust.fingerprints = strings_split(arena, stanza_get(stanza, "Fingerprints"), " ");
+    return (format && repository->location && repository->signed_name && repository->trust.keys.size &&
+            repository->trust.fingerprints.count &&
+            text_to_number(stanza_get(stanza, "Order"), &repository->order) &&
+            text_to_number(stanza_get(stanza, "Serial"), &repository->serial)) ||
+           error_set(err, ERROR_INPUT, "a field is missing or malformed");
+}
+
+static int compare_order(const void *left, const void *right)
+{
+    const struct repository *a = left, *b = right;
+    return a->order == b->order ? strcmp(a->alias, b->alias) : (a->order > b->order) - (a->order < b->order);
+}
+
+bool repositories_read(const struct context *context, struct repositories *repositories,
+                       struct error *err)
+{
+    struct arena *arena = context->arena;
+    struct strings names;
+    *repositories = (struct repositories){0};
+    if (!file_list_directory(arena, context_path(context, DIRECTORY), &names, err))
+        return false;
+    FOR_EACH (name, names) {
+        if (!text_ends(name, SUFFIX) || name[0] == '.')
+            continue;
+        struct repository *repository = NEW(arena, struct repository);
+        repository->alias = text_slice(arena, name, strlen(name) - strlen(SUFFIX));
+        const char *path = config_path(context, repository->alias);
+        char *data = NULL;
+        size_t size = 0;
+        if (!file_read(arena, path, LARGEST_CONFIG, &data, &size, err))
+            return false;
+        if (!parse(arena, text_from_bytes(arena, data, size), repository, err))
+            return error_wrap(err, "%s", path) ||
+                   error_hint(err, "run 'pkgtool repo remove %s', then add it again",
+                              text_shell_quote(arena, repository->alias));
+        LIST_ADD(arena, *repositories, repository);
+    }
+    LIST_SORT(*repositories, compare_order);
+    return true;
+}
+
+struct repository *repositories_find(struct repositories repositories, const char *alias)
+{
+    FOR_EACH (repository, repositories)
+        if (text_equal(repository->alias, alias))
+            return repository;
+    return NULL;
+}
+
+bool repository_write(const struct context *context, const struct repository *repository,
+                      struct error *err)
+{
+    struct arena *arena = context->arena;
+    const struct field fields[] = {
+        {"Format", text_format(arena, "%d", CONFIG_FORMAT)},
+        {"Location", repository->location},
+        {"Order", text_format(arena, "%" PRIu64, repository->order)},
+        {"Fingerprints", strings_join(arena, repository->trust.fingerprints, " ")},
+        {"Signed-Name", repository->signed_name},
+        {"Serial", text_format(arena, "%" PRIu64, repository->serial)},
+        {"Release-SHA256", repository->release_sha256},
+        {"Keys", text_format(arena, "\n%s", keys_armour(arena, repository->trust.keys))},
+    };
+    const char *text = stanza_text(arena, stanza_of(arena, fields, COUNT_OF(fields)));
+    return disk_make_directories(context_path(context, DIRECTORY), err) &&
+           disk_replace_file(config_path(context, repository->alias), text, strlen(text), err);
+}
+
+bool repository_delete(const struct context *context, const char *alias, struct error *err)
+{
+    const char *path = config_path(context, alias);
+    if (file_type(path) == FILE_ABSENT) {
+        error_set(err, ERROR_UNSATISFIABLE, "there is no repository called '%s'", alias);
+        return error_hint(err, "'pkgtool repo list' shows them");
+    }
+    return context->dry_run ||
+           (disk_remove(path, err) && disk_sync(context_path(context, DIRECTORY), err));
+}

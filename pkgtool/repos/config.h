@@ -1,0 +1,22 @@
+/* /etc/pkgtool/repos: one file for each repository, with its pinned keys, signed name and highest
+ * serial. A file is replaced as a whole, so these never disagree. */
+#pragma once
+#include "common/trust/index.h"
+#include "pkgtool/context.h"
+
+struct repository {
+    const char *alias, *location;
+    uint64_t order; /* the earlier wins a tie */
+    struct trust trust;
+    const char *signed_name, *release_sha256;
+    uint64_t serial;
+};
+DECLARE_LIST(repositories, struct repository);
+
+MUST_CHECK bool repository_check_alias(const char *alias, struct error *err);
+MUST_CHECK bool repositories_read(const struct context *context, struct repositories *repositories,
+                                  struct error *err); /* in order */
+struct repository *repositories_find(struct repositories repositories, const char *alias);
+MUST_CHECK bool repository_write(const struct context *context, const struct repository *repository,
+                                 struct error *err);
+MUST_CHECK bool repository_delete(const struct context *context, const char *alias, struct error *err);

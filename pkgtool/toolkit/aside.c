@@ -1,0 +1,101 @@
+#include "pkgtool/toolkit/aside.h"
+
+#include "common/base/path.h"
+#include "common/system/disk.h"
+
+const char *aside_path(const struct prefix *prefix, const char *path)
+{
+    return prefix_own(prefix, path_join(prefix->arena, "aside", path));
+}
+
+bool aside_list(const struct prefix *prefix, struct strings *paths, struct error *err)
+{
+    struct strings all;
+    *paths = (struct strings){0};
+    if (!file_walk(prefix->arena, aside_path(prefix, ""), &all, err))
+        return false;
+    FOR_EACH (path, all)
+        if (file_type(aside_path(prefix, path)) != FILE_DIRECTORY)
+            LIST_ADD(prefix->arena, *paths, path);
+    return true;
+}
+
+static bool link_durably(struct arena *arena, const char *from, const char *to, struct error *err)
+{
+    const char *directory = path_parent(arena, to);
+    return disk_make_directories(directory, err) &&
+           (file_same(from, to) || disk_hard_link(from, to, err)) && disk_sync(directory, err);
+}
+
+static bool displace(const struct prefix *prefix, const char *file, const char *path,
+                     struct error *err)
+{
+    for (unsigned copy = 1;; copy++) {
+        const char *place = prefix_own(prefix, text_format(prefix->arena, "displaced/%u/%s", copy, path));
+        if (file_type(place) != FILE_ABSENT && !file_same(file, place))
+            continue;
+        if (!link_durably(prefix->arena, file, place, err))
+            return false;
+        ui_warn(prefix->context->ui, "%s was replaced behind pkgtool's back; one version is kept as %s",
+                prefix_public(prefix, path), place);
+        return true;
+    }
+}
+
+bool aside_keep(const struct prefix *prefix, const char *path, bool displaced, struct error *err)
+{
+    const char *file = prefix_public(prefix, path), *place = aside_path(prefix, path);
+    if (!file_same(file, place) && (displaced || file_type(place) != FILE_ABSENT))
+        return displace(prefix, file, path, err);
+    return link_durably(prefix->arena, file, place, err);
+}
+
+bool aside_remove_guest(const struct prefix *prefix, const struct tree *tree, const char *path,
+                        struct error *err)
+{
+    return map_get(&tree->by_path, path) || disk_remove(prefix_in_tree(prefix, tree->number, path), err);
+}
+
+bool aside_add_guest(const struct prefix *prefix, const struct tree *tree, const char *path,
+                     struct error *err)
+{
+    struct arena *arena = prefix->arena;
+    const char *guest = prefix_in_tree(prefix, tree->number, path), *file = aside_path(prefix, path);
+    const char *text = file_link_text(arena, file);
+    if (map_get(&tree->by_path, path))
+        return true;
+    if (!text)
+        return (file_same(file, guest) || disk_remove(guest, err)) && link_durably(arena, file, guest, err);
+    if (*text != '/') { /* it must lead where it led from its public place */
+        const char *to_public = path_link_text(arena, path_join(arena, PREFIX_OWN "/tree", path),
+                                               path_parent(arena, path));
+        text = path_join(arena, to_public, text);
+    }
+    return disk_make_directories(path_parent(arena, guest), err) && disk_replace_link(text, guest, err);
+}
+
+bool aside_restore(const struct prefix *prefix, const char *path, bool may_replace, struct error *err)
+{
+    const char *file = aside_path(prefix, path), *place = prefix_public(prefix, path);
+    const char *directory = path_parent(prefix->arena, place);
+    const char *temporary = path_join(prefix->arena, directory, DISK_TEMPORARY_NAME);
+    if (file_same(file, place))
+        return disk_sync(directory, err);
+    if (!may_replace && file_type(place) != FILE_ABSENT)
+        return displace(prefix, file, path, err);
+    return disk_make_directories(directory, err) && disk_remove(temporary, err) &&
+           disk_hard_link(file, temporary, err) && disk_rename(temporary, place, err) &&
+           disk_sync(directory, err);
+}
+
+bool aside_forget(const struct prefix *prefix, const char *path, struct error *err)
+{
+    if (!disk_remove(aside_path(prefix, path), err))
+        return false;
+    while (*path) {
+        path = path_parent(prefix->arena, path);
+        if (!disk_remove_if_empty(aside_path(prefix, path), err))
+            return false;
+    }
+    return true;
+}

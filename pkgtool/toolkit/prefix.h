@@ -1,0 +1,32 @@
+/* A toolkit's directory, /usr/local/cuda-X.Y, and pkgtool's own folder in it. */
+#pragma once
+#include "common/system/file.h"
+#include "pkgtool/context.h"
+
+#define PREFIX_PARENT "usr/local"
+#define PREFIX_OWN ".pkgtool"
+
+struct prefix {
+    const struct context *context;
+    struct arena *arena;
+    const char *toolkit;
+    const char *path;
+};
+
+struct prefix prefix_of(const struct context *context, const char *toolkit);
+const char *prefix_public(const struct prefix *prefix, const char *path);
+const char *prefix_own(const struct prefix *prefix, const char *path); /* below .pkgtool */
+const char *prefix_in_tree(const struct prefix *prefix, int64_t tree, const char *path);
+/* Where `path` leads, from the prefix; NULL when that is outside it. */
+const char *prefix_resolve(const struct prefix *prefix, const char *path);
+
+/* The text of the public link for `path`, which leads through .pkgtool/current. */
+const char *prefix_link_text(const struct prefix *prefix, const char *path);
+bool prefix_has_our_link(const struct prefix *prefix, const char *path);
+int64_t prefix_tree_in_use(const struct prefix *prefix); /* 0 when there is none */
+MUST_CHECK bool prefix_list_trees(const struct prefix *prefix, struct strings *numbers,
+                                  struct error *err);
+
+/* Adds to `world` the toolkits that something else installed. */
+MUST_CHECK bool prefixes_find_foreign(const struct context *context, struct world *world,
+                                      struct error *err);

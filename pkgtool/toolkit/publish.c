@@ -1,0 +1,217 @@
+#include "pkgtool/toolkit/publish.h"
+
+#include "common/base/path.h"
+#include "common/system/disk.h"
+#include "pkgtool/toolkit/aside.h"
+#include "pkgtool/toolkit/strangers.h"
+
+#include <inttypes.h>
+
+struct publishing {
+    const struct prefix *prefix;
+    struct arena *arena;
+    const struct tree *from, *to;
+    struct hiding hiding;
+    struct map touched; /* directories that need a sync */
+    struct strings to_sync;
+};
+
+static void touch(struct publishing *publishing, const char *path)
+{
+    const char *directory = prefix_public(publishing->prefix, path_parent(publishing->arena, path));
+    if (!map_get(&publishing->touched, directory))
+        LIST_ADD(publishing->arena, publishing->to_sync, directory);
+    map_put(publishing->arena, &publishing->touched, directory, directory);
+}
+
+static bool sync_touched(struct publishing *publishing, struct error *err)
+{
+    FOR_EACH (directory, publishing->to_sync)
+        if (file_type(directory) == FILE_DIRECTORY && !disk_sync(directory, err))
+            return false;
+    publishing->touched = (struct map){0};
+    publishing->to_sync = (struct strings){0};
+    return true;
+}
+
+static bool set_strangers_aside(struct publishing *publishing, bool before_switch, struct error *err)
+{
+    const struct prefix *prefix = publishing->prefix;
+    struct strings strangers;
+    if (!strangers_find(&publishing->hiding, publishing->from, &strangers, err))
+        return false;
+    FOR_EACH (path, strangers) {
+        bool took_our_place = tree_owned(publishing->from, path) && tree_owned(publishing->to, path);
+        if (!aside_keep(prefix, path, took_our_place, err) ||
+            (before_switch && !aside_add_guest(prefix, publishing->from, path, err)) ||
+            !disk_replace_link(prefix_link_text(prefix, path), prefix_public(prefix, path), err))
+            return false;
+    }
+    return true;
+}
+
+static bool comes_back(const struct publishing *publishing, const char *path)
+{
+    return !hiding_covers(&publishing->hiding, path, aside_path(publishing->prefix, path));
+}
+
+static bool invite_returning(struct publishing *publishing, struct error *err)
+{
+    const struct prefix *prefix = publishing->prefix;
+    struct strings waiting;
+    if (!aside_list(prefix, &waiting, err))
+        return false;
+    FOR_EACH (path, waiting) {
+        const char *name = prefix_public(prefix, path);
+        if (!comes_back(publishing, path))
+            continue;
+        if (!aside_add_guest(prefix, publishing->to, path, err) ||
+            (file_type(name) == FILE_ABSENT &&
+             (!disk_make_directories(path_parent(publishing->arena, name), err) ||
+              !disk_replace_link(prefix_link_text(prefix, path), name, err))))
+            return false;
+    }
+    return true;
+}
+
+static bool in_the_way(const char *name, struct error *err)
+{
+    error_set(err, ERROR_UNSATISFIABLE, "%s is in the way, and pkgtool did not put it there", name);
+    return error_hint(err, "move it elsewhere, then run the command again");
+}
+
+/* Before the switch, only names that are free are made; a name that changes its kind must wait. */
+static bool make_names(struct publishing *publishing, bool before_switch, struct error *err)
+{
+    const struct prefix *prefix = publishing->prefix;
+    struct map waiting = {0};
+    FOR_EACH (entry, publishing->to->entries) {
+        bool is_directory = entry->type == ENTRY_DIRECTORY;
+        if (!entry->owner && !is_directory)
+            continue;
+        const char *name = prefix_public(prefix, entry->path);
+        const char *text = is_directory ? NULL : public_link_text(prefix, entry);
+        bool blocked = waiting.count && map_get(&waiting, path_parent(publishing->arena, entry->path));
+        if (!blocked && text && text_equal(file_link_text(publishing->arena, name), text))
+            continue;
+        enum file_type present = file_type(name);
+        if (!blocked && is_directory && present == FILE_DIRECTORY)
+            continue;
+        if (blocked || (present != FILE_ABSENT && before_switch)) {
+            map_put(publishing->arena, &waiting, entry->path, entry);
+            continue;
+        }
+        touch(publishing, entry->path);
+        if (present != FILE_ABSENT && (is_directory || present != FILE_LINK))
+            return in_the_way(name, err);
+        if (!(is_directory            ? disk_make_directory(name, err)
+              : present == FILE_LINK ? disk_replace_link(text, name, err)
+                                     : disk_symlink(text, name, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool settle_aside(struct publishing *publishing, struct error *err)
+{
+    const struct prefix *prefix = publishing->prefix;
+    struct strings waiting;
+    if (!aside_list(prefix, &waiting, err))
+        return false;
+    FOR_EACH (path, waiting) {
+        bool returning = comes_back(publishing, path);
+        bool ours = is_disposable_link(prefix, path, tree_owned(publishing->from, path));
+        if (returning && !aside_restore(prefix, path, ours, err))
+            return false;
+        if (!returning && ours && !tree_owned(publishing->to, path)) {
+            touch(publishing, path);
+            if (!disk_remove(prefix_public(prefix, path), err))
+                return false;
+        }
+        if (!aside_remove_guest(prefix, publishing->from, path, err) ||
+            !aside_remove_guest(prefix, publishing->to, path, err) ||
+            (returning && !aside_forget(prefix, path, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool stays(const struct publishing *publishing, const struct entry *entry)
+{
+    const struct entry *successor = map_get(&publishing->to->by_path, entry->path);
+    return !entry->owner ||
+           (successor && (successor->type == ENTRY_DIRECTORY) == (entry->type == ENTRY_DIRECTORY));
+}
+
+static bool drop_names(struct publishing *publishing, struct error *err)
+{
+    const struct prefix *prefix = publishing->prefix;
+    struct entries entries = publishing->from->entries;
+    FOR_EACH (entry, entries) {
+        if (entry->type == ENTRY_DIRECTORY || stays(publishing, entry) ||
+            !is_disposable_link(prefix, entry->path, entry))
+            continue;
+        touch(publishing, entry->path);
+        if (!disk_remove(prefix_public(prefix, entry->path), err))
+            return false;
+    }
+    for (size_t i = entries.count; i > 0; i--) {
+        const struct entry *entry = entries.items[i - 1];
+        if (entry->type != ENTRY_DIRECTORY)
+            continue;
+        const char *name = prefix_public(prefix, entry->path);
+        const char *leftover = path_join(publishing->arena, name, DISK_TEMPORARY_NAME);
+        if (file_type(leftover) != FILE_ABSENT && !disk_remove(leftover, err))
+            return false;
+        if (stays(publishing, entry))
+            continue;
+        touch(publishing, entry->path);
+        if (!disk_remove_if_empty(name, err))
+            return false;
+    }
+    return true;
+}
+
+static bool point_current_at(const struct prefix *prefix, int64_t number, struct error *err)
+{
+    return disk_make_directories(prefix_in_tree(prefix, number, ""), err) &&
+           disk_replace_link(text_format(prefix->arena, "%" PRId64, number),
+                             prefix_own(prefix, "current"), err);
+}
+
+bool publish_tree(const struct prefix *prefix, const struct tree *from, const struct tree *to,
+                  struct error *err)
+{
+    struct publishing publishing = {prefix, prefix->arena, from, to, hiding_of(prefix, to)};
+    if (prefix_tree_in_use(prefix) != to->number) {
+        if (file_type(prefix_own(prefix, "current")) == FILE_ABSENT &&
+            !point_current_at(prefix, from->number, err))
+            return false;
+        if (!set_strangers_aside(&publishing, true, err) || !invite_returning(&publishing, err) ||
+            !make_names(&publishing, true, err) || !sync_touched(&publishing, err) ||
+            !point_current_at(prefix, to->number, err))
+            return false;
+    }
+    /* All names are made again, since a stray ldconfig deletes those that dangled a moment ago. */
+    return set_strangers_aside(&publishing, false, err) && settle_aside(&publishing, err) &&
+           drop_names(&publishing, err) && make_names(&publishing, false, err) &&
+           sync_touched(&publishing, err);
+}
+
+struct strings publish_faults(const struct prefix *prefix, const struct tree *tree)
+{
+    struct strings faults = {0};
+    if (prefix_tree_in_use(prefix) != tree->number)
+        LIST_ADD(prefix->arena, faults,
+                 text_format(prefix->arena, "%s does not lead to generation %" PRId64,
+                             prefix_own(prefix, "current"), tree->number));
+    FOR_EACH (entry, tree->entries) {
+        const char *name = prefix_public(prefix, entry->path);
+        if (entry->owner && entry->type != ENTRY_DIRECTORY &&
+            !text_equal(file_link_text(prefix->arena, name), public_link_text(prefix, entry)))
+            LIST_ADD(prefix->arena, faults,
+                     text_format(prefix->arena, "%s %s", name,
+                                 file_type(name) == FILE_ABSENT ? "is missing" : "was replaced"));
+    }
+    return faults;
+}

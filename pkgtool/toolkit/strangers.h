@@ -1,0 +1,24 @@
+/* Files that pkgtool did not install, and that must not show beside a tree: those in its way,
+ * other versions of its libraries, and the rest of a hand-copied cuDNN or NCCL. */
+#pragma once
+#include "pkgtool/toolkit/tree.h"
+
+struct hiding {
+    const struct prefix *prefix;
+    const struct tree *tree;
+    const char *libraries, *headers; /* the two directories */
+    struct strings sonames;
+    struct strings library_patterns, header_patterns;
+};
+
+struct hiding hiding_of(const struct prefix *prefix, const struct tree *tree);
+/* `location` is where the file for `path` is now, in the open or set aside. */
+bool hiding_covers(const struct hiding *hiding, const char *path, const char *location);
+/* Those that are in the open now, sorted. `other` is the tree that is being left. */
+MUST_CHECK bool strangers_find(const struct hiding *hiding, const struct tree *other,
+                               struct strings *paths, struct error *err);
+
+/* The text of the public link for an entry that is no directory. */
+const char *public_link_text(const struct prefix *prefix, const struct entry *entry);
+/* Whether what is at `path` is a link that we made for `entry`, or ldconfig in its place. */
+bool is_disposable_link(const struct prefix *prefix, const char *path, const struct entry *entry);

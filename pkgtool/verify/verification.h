@@ -1,0 +1,43 @@
+/* The outcome of the nine stages, for one or more toolkits. */
+#pragma once
+#include "common/cli/ui.h"
+
+enum stage {
+    STAGE_FILES,
+    STAGE_HEADER,
+    STAGE_LOADER,
+    STAGE_VERSIONS,
+    STAGE_DRIVER,
+    STAGE_KERNEL,
+    STAGE_CUBLAS,
+    STAGE_CUDNN,
+    STAGE_NCCL,
+    STAGE_COUNT,
+};
+
+enum outcome {
+    OUTCOME_PASS,
+    OUTCOME_FAIL,
+    OUTCOME_SKIP,     /* there was nothing to check */
+    OUTCOME_UNTESTED, /* the machine prevented it; shown as a skip, and no fault of the install */
+};
+
+struct check {
+    const char *toolkit;
+    enum stage stage;
+    int gpu; /* -1 unless it is about one GPU */
+    enum outcome outcome;
+    const char *detail;
+};
+DECLARE_LIST(checks, struct check);
+
+const char *stage_name(enum stage stage);
+void checks_add(struct arena *arena, struct checks *checks, struct check check);
+const struct check *checks_find(struct checks checks, enum outcome outcome); /* the first */
+/* "passed", "failed", "gpu-not-tested", or "not-run" when there are none. */
+const char *checks_result(struct checks checks);
+json_t *checks_json(struct checks checks);
+void checks_print(struct ui *ui, struct checks checks);
+/* ERROR_VERIFICATION for a failed check; else `untested_kind`, unless that is ERROR_NONE, when the
+ * GPU was not tested. */
+MUST_CHECK bool checks_judge(struct checks checks, enum error_kind untested_kind, struct error *err);

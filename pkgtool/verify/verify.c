@@ -1,0 +1,243 @@
+#include "pkgtool/verify/verify.h"
+
+#include "common/base/path.h"
+#include "common/package/header_version.h"
+#include "common/package/version.h"
+#include "pkgtool/toolkit/publish.h"
+#include "pkgtool/verify/probe.h"
+
+#include <string.h>
+
+enum { MOST_FAULTS_NAMED = 5 };
+
+struct verifier {
+    const struct prefix *prefix;
+    struct arena *arena;
+    const struct tree *tree;
+    struct packages packages;
+    enum viewpoint viewpoint;
+    struct checks checks;
+    struct strings arguments; /* for the probe */
+};
+
+static const char *view(const struct verifier *verifier, const char *path)
+{
+    return verifier->viewpoint == VIEW_STAGED
+               ? prefix_in_tree(verifier->prefix, verifier->tree->number, path)
+               : prefix_public(verifier->prefix, path);
+}
+
+static void report(struct verifier *verifier, enum stage stage, enum outcome outcome,
+                   const char *detail)
+{
+    checks_add(verifier->arena, &verifier->checks,
+               (struct check){verifier->prefix->toolkit, stage, -1, outcome, detail});
+}
+
+static void check_files(struct verifier *verifier)
+{
+    struct arena *arena = verifier->arena;
+    struct strings faults = {0}, links = {0};
+    size_t count = 0;
+    FOR_EACH (entry, verifier->tree->entries)
+        count += entry->type == ENTRY_FILE;
+    if (verifier->viewpoint != VIEW_SWITCHED)
+        faults = tree_faults(verifier->prefix, verifier->tree,
+                             verifier->viewpoint == VIEW_IN_USE ? HASH_EVERYTHING : HASH_IF_TOUCHED);
+    if (verifier->viewpoint != VIEW_STAGED)
+        links = publish_faults(verifier->prefix, verifier->tree);
+    FOR_EACH (fault, links)
+        LIST_ADD(arena, faults, fault);
+    if (faults.count)
+        report(verifier, STAGE_FILES, OUTCOME_FAIL, strings_summary(arena, faults, "; ", MOST_FAULTS_NAMED));
+    else if (count)
+        report(verifier, STAGE_FILES, OUTCOME_PASS,
+               text_format(arena, "%zu file%s as signed", count, text_plural(count)));
+    else
+        report(verifier, STAGE_FILES, OUTCOME_SKIP, "pkgtool installed no file here");
+}
+
+static const struct package *owner_of(const struct verifier *verifier, const struct entry *entry)
+{
+    FOR_EACH (package, verifier->packages)
+        if (entry && text_equal(package->name, entry->owner))
+            return package;
+    return NULL;
+}
+
+/* The library that the plain name leads to, so the one that programs link against. */
+static const struct entry *main_library(const struct verifier *verifier, const char *stem)
+{
+    const char *directory = tree_directory(verifier->tree, "lib64");
+    const struct entry *entry =
+        tree_owned(verifier->tree, text_format(verifier->arena, "%s/%s.so", directory, stem));
+    while (entry && entry->type == ENTRY_LINK)
+        entry = tree_owned(verifier->tree, entry->source);
+    if (entry && entry->soname)
+        return entry;
+    FOR_EACH (other, verifier->tree->entries)
+        if (other->soname && text_starts(other->soname, stem) &&
+            library_stem_length(other->soname) == strlen(stem))
+            return other;
+    return NULL;
+}
+
+/* Returns what is wrong, or NULL. */
+static const char *check_header(struct verifier *verifier, const struct family_facts *family,
+                                struct strings *agreed)
+{
+    struct arena *arena = verifier->arena;
+    struct strings names = strings_split(arena, family->version_header, " ");
+    const struct package *runtime = owner_of(verifier, main_library(verifier, family->library));
+    FOR_EACH (name, names) {
+        const char *path = path_join(arena, tree_directory(verifier->tree, "include"), name);
+        const struct package *owner = owner_of(verifier, tree_owned(verifier->tree, path));
+        const char *text = owner ? file_read_optional(arena, view(verifier, path)) : NULL;
+        const char *version =
+            text ? header_version(arena, text_from_bytes(arena, text, strlen(text)), family->version_macros) : NULL;
+        if (!version)
+            continue;
+        const struct package *other = version_starts_with(owner->upstream, version) ? runtime : owner;
+        if (other && !version_starts_with(other->upstream, version))
+            return text_format(arena, "%s says %s, but the package is %s", name, version,
+                               package_label(arena, other));
+        LIST_ADD(arena, *agreed, text_format(arena, "%s says %s", name, version));
+        break;
+    }
+    return NULL;
+}
+
+static void check_headers(struct verifier *verifier)
+{
+    struct strings agreed = {0};
+    FOR_EACH (family, verifier->prefix->context->tables->families) {
+        const char *fault = check_header(verifier, family, &agreed);
+        if (fault) {
+            report(verifier, STAGE_HEADER, OUTCOME_FAIL, fault);
+            return;
+        }
+    }
+    report(verifier, STAGE_HEADER, agreed.count ? OUTCOME_PASS : OUTCOME_SKIP,
+           agreed.count ? strings_join(verifier->arena, agreed, ", ")
+                        : "no library's version header is installed");
+}
+
+static void argue(struct verifier *verifier, const char *option, const char *value)
+{
+    LIST_ADD(verifier->arena, verifier->arguments, text_format(verifier->arena, "--%s=%s", option, value));
+}
+
+static const char *library_path(const struct verifier *verifier, const char *name)
+{
+    return view(verifier, path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), name));
+}
+
+/* Of a toolkit's own libraries, only those that cuDNN and NCCL rest on: the rest may need a
+ * display, a network stack or the driver just to load. */
+static bool must_load(const struct verifier *verifier, const struct entry *entry)
+{
+    const struct tables *tables = verifier->prefix->context->tables;
+    const struct package *owner = entry->soname ? owner_of(verifier, entry) : NULL;
+    if (!owner || patterns_match(tables->optional_libraries, entry->soname))
+        return false;
+    if (tables_family(tables, owner->family))
+        return true;
+    FOR_EACH (family, tables->families)
+        FOR_EACH (stem, family->needs)
+            if (text_starts(entry->soname, stem))
+                return true;
+    return false;
+}
+
+static void name_libraries(struct verifier *verifier)
+{
+    FOR_EACH (entry, verifier->tree->entries) {
+        if (!must_load(verifier, entry))
+            continue;
+        const char *plain = text_format(verifier->arena, "%.*s.so",
+                                        (int)library_stem_length(entry->soname), entry->soname);
+        argue(verifier, "library", library_path(verifier, entry->soname));
+        if (tree_owned(verifier->tree,
+                       path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), plain)))
+            argue(verifier, "library", library_path(verifier, plain));
+    }
+}
+
+/* A foreign toolkit's library is used where it works, but its faults are not the install's. */
+static void name_foreign_library(struct verifier *verifier, const char *role, const char *stem)
+{
+    const char *directory =
+        prefix_public(verifier->prefix, text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64"));
+    const char *start = text_format(verifier->arena, "%s.so.", stem);
+    struct strings names = {0};
+    struct error ignored;
+    if (!file_list_directory(verifier->arena, directory, &names, &ignored))
+        return;
+    FOR_EACH (name, names) {
+        const char *path = path_join(verifier->arena, directory, name);
+        const char *real = text_starts(name, start) ? file_real_path(verifier->arena, path) : NULL;
+        if (real && !strstr(real, "/" PREFIX_OWN "/")) {
+            argue(verifier, text_format(verifier->arena, "foreign-%s", role), path);
+            return;
+        }
+    }
+}
+
+static void name_roles(struct verifier *verifier)
+{
+    static const char *const roles[] = {"cudart", "cublas", "cudnn", "nccl"};
+    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+        const char *stem = text_format(verifier->arena, "lib%s", roles[i]);
+        const struct entry *library = main_library(verifier, stem);
+        const struct package *owner = owner_of(verifier, library);
+        bool is_family = tables_family(verifier->prefix->context->tables, roles[i]) != NULL;
+        if (!owner) {
+            if (!is_family || !verifier->tree->number)
+                name_foreign_library(verifier, roles[i], stem);
+            continue;
+        }
+        argue(verifier, roles[i], library_path(verifier, library->soname));
+        argue(verifier, text_format(verifier->arena, "%s-version", roles[i]),
+              is_family ? owner->upstream : verifier->prefix->toolkit);
+        if (text_equal(owner->variant, "jit"))
+            argue(verifier, "jit", roles[i]);
+    }
+}
+
+static bool run_probe(struct verifier *verifier, struct error *err)
+{
+    struct strings directories = {0};
+    name_libraries(verifier);
+    name_roles(verifier);
+    if (verifier->viewpoint == VIEW_SWITCHED)
+        LIST_ADD(verifier->arena, verifier->arguments, "--no-gpu");
+    LIST_ADD(verifier->arena, directories, library_path(verifier, ""));
+    LIST_ADD(verifier->arena, directories,
+             prefix_public(verifier->prefix, text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64")));
+    return probe_run(verifier->arena, verifier->prefix->toolkit, verifier->arguments, directories,
+                     &verifier->checks, err);
+}
+
+bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct packages packages,
+                    enum viewpoint viewpoint, struct checks *checks, struct error *err)
+{
+    struct verifier verifier = {prefix, prefix->arena, tree, packages, viewpoint};
+    check_files(&verifier);
+    /* What has been altered is never run. */
+    if (!checks_find(verifier.checks, OUTCOME_FAIL)) {
+        check_headers(&verifier);
+        if (!run_probe(&verifier, err))
+            return false;
+    }
+    const char *why = checks_find(verifier.checks, OUTCOME_FAIL) ? "an earlier stage failed"
+                                                                 : "no GPU could be used";
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+        size_t before = checks->count;
+        FOR_EACH (check, verifier.checks)
+            if (check->stage == stage)
+                LIST_ADD(prefix->arena, *checks, check);
+        if (checks->count == before)
+            checks_add(prefix->arena, checks, (struct check){prefix->toolkit, stage, -1, OUTCOME_SKIP, why});
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+/* Verifies one toolkit: files and header here, the other stages in the probe. */
+#pragma once
+#include "pkgtool/toolkit/tree.h"
+#include "pkgtool/verify/verification.h"
+
+enum viewpoint {
+    VIEW_STAGED,   /* a new tree, before anyone can see it */
+    VIEW_SWITCHED, /* through the public paths, just after; the GPU is not asked again */
+    VIEW_IN_USE,   /* through the public paths, with every file hashed */
+};
+
+/* Adds a check for every stage. Fails only when the probe cannot be run. */
+MUST_CHECK bool verify_toolkit(const struct prefix *prefix, const struct tree *tree,
+                               struct packages packages, enum viewpoint viewpoint,
+                               struct checks *checks, struct error *err);
