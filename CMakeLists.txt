@@ -3,6 +3,7 @@ project(pkgtool VERSION 0.1.0 LANGUAGES C)
 
 option(WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)
 option(SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(FUZZ "With SANITIZE and clang, also build the fuzzer" OFF)
 option(BUILD_TESTING "Build the test programs" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -21,6 +22,9 @@ if(SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=address,undefined)
+endif()
+if(FUZZ)
+    add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 include(GNUInstallDirs)

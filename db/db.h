@@ -6,8 +6,8 @@
 struct db;
 
 struct generation {
-    int64_t number;           /* 0 is the state before pkgtool */
-    int64_t parent;           /* what a rollback returns to */
+    int64_t number; /* 0 is the state before pkgtool */
+    int64_t parent; /* what a rollback returns to */
     int64_t time;
     const char *user, *command;
     const char *default_link; /* the text of /usr/local/cuda, or NULL */
@@ -48,7 +48,8 @@ MUST_CHECK bool db_save(struct db *db, const struct generation *generation, stru
 /* Higher than `above` and than any that a journal has named, so numbers are never reused. */
 MUST_CHECK bool db_next_number(struct db *db, int64_t above, int64_t *number, struct error *err);
 MUST_CHECK bool db_journal_write(struct db *db, const struct journal *journal, struct error *err);
-MUST_CHECK bool db_journal_read(struct db *db, struct journal **journal, struct error *err); /* or NULL */
+MUST_CHECK bool db_journal_read(struct db *db, struct journal **journal,
+                                struct error *err); /* or NULL */
 /* These two end the journal. */
 MUST_CHECK bool db_commit(struct db *db, const struct generation *now_current, struct error *err);
 MUST_CHECK bool db_abandon(struct db *db, struct error *err);

@@ -35,8 +35,9 @@ static void read_toolkit(struct db *db, int64_t number, struct toolkit_state *st
     while (sql_next(db, row))
         add_package(db, row, &state->packages);
     LIST_SORT(state->packages, package_compare);
-    row = sql_query(db, "SELECT pin FROM pins WHERE generation = ? AND toolkit = ? ORDER BY position",
-                    "it", number, state->version);
+    row =
+        sql_query(db, "SELECT pin FROM pins WHERE generation = ? AND toolkit = ? ORDER BY position",
+                  "it", number, state->version);
     while (sql_next(db, row)) {
         struct pin *pin = NULL;
         if (pin_parse(db->arena, sql_text(db, row, 0), &pin, &db->failure))
@@ -64,7 +65,8 @@ static bool read_generation(struct db *db, int64_t number, struct generation *ge
                                           sql_text(db, row, 5)};
     row = sql_query(db, "SELECT version, tree FROM toolkits WHERE generation = ?", "i", number);
     while (sql_next(db, row)) {
-        struct toolkit_state *state = world_obtain(db->arena, &generation->world, sql_text(db, row, 0));
+        struct toolkit_state *state =
+            world_obtain(db->arena, &generation->world, sql_text(db, row, 0));
         state->tree = sqlite3_column_int64(row, 1);
         read_toolkit(db, number, state);
     }
@@ -121,7 +123,8 @@ void generation_write(struct db *db, const struct generation *generation)
     FOR_EACH (state, generation->world.toolkits) {
         if (!state->packages.count && !state->pins.count)
             continue;
-        sql_run(db, "INSERT INTO toolkits VALUES (?, ?, ?)", "iti", number, state->version, state->tree);
+        sql_run(db, "INSERT INTO toolkits VALUES (?, ?, ?)", "iti", number, state->version,
+                state->tree);
         FOR_EACH (package, state->packages) {
             sql_run(db, "INSERT OR IGNORE INTO packages VALUES (?, ?)", "tt", package->sha256,
                     stanza_text(db->arena, package->stanza));

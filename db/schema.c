@@ -68,7 +68,8 @@ static bool migrate(struct db *db, int64_t format, struct error *err)
     return sql_end(db, err);
 }
 
-bool db_open(struct arena *arena, const char *path, bool writable, struct db **db, struct error *err)
+bool db_open(struct arena *arena, const char *path, bool writable, struct db **db,
+             struct error *err)
 {
     const int create = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
     struct db *made = *db = NEW(arena, struct db);

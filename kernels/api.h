@@ -34,10 +34,13 @@ struct ncclComm;
     X(status_code, cuMemFree_v2, (device_pointer))                                                 \
     X(status_code, cuMemcpyHtoD_v2, (device_pointer, const void *, size_t))                        \
     X(status_code, cuMemcpyDtoH_v2, (void *, device_pointer, size_t))                              \
-    X(status_code, cuModuleLoadDataEx, (struct CUmod_st **, const void *, unsigned, unsigned *, void **)) \
+    X(status_code, cuModuleLoadDataEx,                                                             \
+      (struct CUmod_st **, const void *, unsigned, unsigned *, void **))                           \
     X(status_code, cuModuleGetFunction, (struct CUfunc_st **, struct CUmod_st *, const char *))    \
     X(status_code, cuModuleUnload, (struct CUmod_st *))                                            \
-    X(status_code, cuLaunchKernel, (struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, struct CUstream_st *, void **, void **))
+    X(status_code, cuLaunchKernel,                                                                 \
+      (struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
+       struct CUstream_st *, void **, void **))
 
 #define CUDART_CALLS(X)                                                                            \
     X(status_code, cudaRuntimeGetVersion, (int *))                                                 \
@@ -48,7 +51,9 @@ struct ncclComm;
     X(status_code, cublasGetProperty, (unsigned, int *))                                           \
     X(status_code, cublasCreate_v2, (struct cublasContext **))                                     \
     X(status_code, cublasDestroy_v2, (struct cublasContext *))                                     \
-    X(status_code, cublasSgemm_v2, (struct cublasContext *, unsigned, unsigned, int, int, int, const float *, const float *, int, const float *, int, const float *, float *, int))
+    X(status_code, cublasSgemm_v2,                                                                 \
+      (struct cublasContext *, unsigned, unsigned, int, int, int, const float *, const float *,    \
+       int, const float *, int, const float *, float *, int))
 
 #define CUDNN_CALLS(X)                                                                             \
     X(size_t, cudnnGetVersion, (void))                                                             \
@@ -60,12 +65,22 @@ struct ncclComm;
     X(status_code, cudnnDestroyTensorDescriptor, (struct cudnnTensorStruct *))                     \
     X(status_code, cudnnDestroyFilterDescriptor, (struct cudnnFilterStruct *))                     \
     X(status_code, cudnnDestroyConvolutionDescriptor, (struct cudnnConvolutionStruct *))           \
-    X(status_code, cudnnSetTensor4dDescriptor, (struct cudnnTensorStruct *, unsigned, unsigned, int, int, int, int)) \
-    X(status_code, cudnnSetFilter4dDescriptor, (struct cudnnFilterStruct *, unsigned, unsigned, int, int, int, int)) \
-    X(status_code, cudnnSetConvolution2dDescriptor, (struct cudnnConvolutionStruct *, int, int, int, int, int, int, unsigned, unsigned)) \
-    X(status_code, cudnnGetConvolution2dForwardOutputDim, (struct cudnnConvolutionStruct *, struct cudnnTensorStruct *, struct cudnnFilterStruct *, int *, int *, int *, int *)) \
-    X(status_code, cudnnGetConvolutionForwardWorkspaceSize, (struct cudnnContext *, struct cudnnTensorStruct *, struct cudnnFilterStruct *, struct cudnnConvolutionStruct *, struct cudnnTensorStruct *, unsigned, size_t *)) \
-    X(status_code, cudnnConvolutionForward, (struct cudnnContext *, const void *, struct cudnnTensorStruct *, const void *, struct cudnnFilterStruct *, const void *, struct cudnnConvolutionStruct *, unsigned, void *, size_t, const void *, struct cudnnTensorStruct *, void *))
+    X(status_code, cudnnSetTensor4dDescriptor,                                                     \
+      (struct cudnnTensorStruct *, unsigned, unsigned, int, int, int, int))                        \
+    X(status_code, cudnnSetFilter4dDescriptor,                                                     \
+      (struct cudnnFilterStruct *, unsigned, unsigned, int, int, int, int))                        \
+    X(status_code, cudnnSetConvolution2dDescriptor,                                                \
+      (struct cudnnConvolutionStruct *, int, int, int, int, int, int, unsigned, unsigned))         \
+    X(status_code, cudnnGetConvolution2dForwardOutputDim,                                          \
+      (struct cudnnConvolutionStruct *, struct cudnnTensorStruct *, struct cudnnFilterStruct *,    \
+       int *, int *, int *, int *))                                                                \
+    X(status_code, cudnnGetConvolutionForwardWorkspaceSize,                                        \
+      (struct cudnnContext *, struct cudnnTensorStruct *, struct cudnnFilterStruct *,              \
+       struct cudnnConvolutionStruct *, struct cudnnTensorStruct *, unsigned, size_t *))           \
+    X(status_code, cudnnConvolutionForward,                                                        \
+      (struct cudnnContext *, const void *, struct cudnnTensorStruct *, const void *,              \
+       struct cudnnFilterStruct *, const void *, struct cudnnConvolutionStruct *, unsigned,        \
+       void *, size_t, const void *, struct cudnnTensorStruct *, void *))
 
 #define NCCL_CALLS(X)                                                                              \
     X(status_code, ncclGetVersion, (int *))                                                        \
@@ -73,7 +88,8 @@ struct ncclComm;
     X(status_code, ncclCommDestroy, (struct ncclComm *))                                           \
     X(status_code, ncclGroupStart, (void))                                                         \
     X(status_code, ncclGroupEnd, (void))                                                           \
-    X(status_code, ncclAllReduce, (const void *, void *, size_t, unsigned, unsigned, struct ncclComm *, struct CUstream_st *))
+    X(status_code, ncclAllReduce,                                                                  \
+      (const void *, void *, size_t, unsigned, unsigned, struct ncclComm *, struct CUstream_st *))
 
 /* Our name, NVIDIA's name, the value. */
 #define CONSTANTS(X)                                                                               \

@@ -28,19 +28,21 @@ bool array_upload(struct array *array, struct place place)
 {
     const struct probe *probe = array->probe;
     size_t bytes = array->count * sizeof(float);
-    return CALL(cuMemAlloc_v2, &array->device, bytes) && CALL(cuMemcpyHtoD_v2, array->device, array->host, bytes);
+    return CALL(cuMemAlloc_v2, &array->device, bytes) &&
+           CALL(cuMemcpyHtoD_v2, array->device, array->host, bytes);
 }
 
 bool array_matches(struct array *array, const float *expected, struct place place, const char *what)
 {
     const struct probe *probe = array->probe;
-    if (!CALL(cuCtxSynchronize, ) || !CALL(cuMemcpyDtoH_v2, array->host, array->device, array->count * sizeof(float)))
+    if (!CALL(cuCtxSynchronize, ) ||
+        !CALL(cuMemcpyDtoH_v2, array->host, array->device, array->count * sizeof(float)))
         return false;
     for (size_t i = 0; i < array->count; i++) {
         if (array->host[i] == expected[i]) /* never true of a NaN */
             continue;
-        report("fail", place, "%s gave a wrong result: element %zu is %g, and the CPU computes %g", what, i,
-               (double)array->host[i], (double)expected[i]);
+        report("fail", place, "%s gave a wrong result: element %zu is %g, and the CPU computes %g",
+               what, i, (double)array->host[i], (double)expected[i]);
         return false;
     }
     return true;

@@ -66,7 +66,8 @@ static const struct meaning *meanings_for(const struct probe *probe, const char 
     if (strncmp(name, "cublas", strlen("cublas")) == 0)
         return cublas_meanings;
     if (strncmp(name, "cudnn", strlen("cudnn")) == 0)
-        return probe->libraries[LIBRARY_CUDNN].loaded_version >= 90000 ? cudnn9_meanings : cudnn8_meanings;
+        return probe->libraries[LIBRARY_CUDNN].loaded_version >= 90000 ? cudnn9_meanings
+                                                                       : cudnn8_meanings;
     return strncmp(name, "nccl", strlen("nccl")) == 0 ? nccl_meanings : cuda_meanings;
 }
 
@@ -75,7 +76,8 @@ void call_announce(struct place place, const char *name)
     report("begin", place, "calling %s", name);
 }
 
-bool call_succeeded(const struct probe *probe, struct place place, const char *name, status_code status)
+bool call_succeeded(const struct probe *probe, struct place place, const char *name,
+                    status_code status)
 {
     if (!status)
         return true;
@@ -83,7 +85,8 @@ bool call_succeeded(const struct probe *probe, struct place place, const char *n
     while (meaning->status && meaning->status != status)
         meaning++;
     /* Nothing that pkgtool installed takes part in the driver's stage. */
-    const char *word = meaning->machine_at_fault || strcmp(place.stage, "driver") == 0 ? "untested" : "fail";
+    const char *word =
+        meaning->machine_at_fault || strcmp(place.stage, "driver") == 0 ? "untested" : "fail";
     if (meaning->words)
         report(word, place, "%s (%s returned %u)", meaning->words, name, status);
     else

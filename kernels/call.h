@@ -4,7 +4,8 @@
 
 void call_announce(struct place place, const char *name);
 /* Reports a status other than success, as the machine's fault or the install's. */
-bool call_succeeded(const struct probe *probe, struct place place, const char *name, status_code status);
+bool call_succeeded(const struct probe *probe, struct place place, const char *name,
+                    status_code status);
 
 /* Needs `probe` and `place` in scope. */
 #define CALL(name, ...)                                                                            \

@@ -30,8 +30,9 @@ bool check_cublas(struct probe *probe, int gpu)
     multiply(a.host, b.host, expected.host);
     if (!array_upload(&a, place) || !array_upload(&b, place) || !array_upload(&out, place) ||
         !CALL(cublasCreate_v2, &handle) ||
-        !CALL(cublasSgemm_v2, handle, BLAS_PLAIN, BLAS_PLAIN, ROWS, COLUMNS, DEPTH, &one, array_on_device(&a),
-              ROWS, array_on_device(&b), DEPTH, &zero, array_on_device(&out), ROWS) ||
+        !CALL(cublasSgemm_v2, handle, BLAS_PLAIN, BLAS_PLAIN, ROWS, COLUMNS, DEPTH, &one,
+              array_on_device(&a), ROWS, array_on_device(&b), DEPTH, &zero, array_on_device(&out),
+              ROWS) ||
         !array_matches(&out, expected.host, place, "SGEMM") || !CALL(cublasDestroy_v2, handle))
         return false;
     report("pass", place, "SGEMM of %dx%dx%d matches the CPU", ROWS, COLUMNS, DEPTH);

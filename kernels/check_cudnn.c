@@ -43,26 +43,32 @@ static void convolve(const float *images, const float *filters, float *out)
         for (size_t filter = 0; filter < FILTERS; filter++)
             for (int y = 0; y < OUT_HEIGHT; y++)
                 for (int x = 0; x < OUT_WIDTH; x++)
-                    *out++ = correlate_at(images + image * IMAGE_VALUES, filters + filter * FILTER_VALUES,
-                                          y * STRIDE_Y - PAD_Y, x * STRIDE_X - PAD_X);
+                    *out++ = correlate_at(images + image * IMAGE_VALUES,
+                                          filters + filter * FILTER_VALUES, y * STRIDE_Y - PAD_Y,
+                                          x * STRIDE_X - PAD_X);
 }
 
 /* A tensor takes format then type, and a filter type then format. */
 static bool describe(const struct probe *probe, struct place place, struct descriptors *made)
 {
-    return CALL(cudnnCreateTensorDescriptor, &made->input) && CALL(cudnnCreateTensorDescriptor, &made->output) &&
+    return CALL(cudnnCreateTensorDescriptor, &made->input) &&
+           CALL(cudnnCreateTensorDescriptor, &made->output) &&
            CALL(cudnnCreateFilterDescriptor, &made->filter) &&
            CALL(cudnnCreateConvolutionDescriptor, &made->convolution) &&
-           CALL(cudnnSetTensor4dDescriptor, made->input, DNN_NCHW, DNN_FLOAT, IMAGES, CHANNELS, HEIGHT, WIDTH) &&
-           CALL(cudnnSetTensor4dDescriptor, made->output, DNN_NCHW, DNN_FLOAT, IMAGES, FILTERS, OUT_HEIGHT, OUT_WIDTH) &&
-           CALL(cudnnSetFilter4dDescriptor, made->filter, DNN_FLOAT, DNN_NCHW, FILTERS, CHANNELS, FILTER_HEIGHT, FILTER_WIDTH) &&
-           CALL(cudnnSetConvolution2dDescriptor, made->convolution, PAD_Y, PAD_X, STRIDE_Y, STRIDE_X, 1, 1,
-                DNN_CROSS_CORRELATION, DNN_FLOAT);
+           CALL(cudnnSetTensor4dDescriptor, made->input, DNN_NCHW, DNN_FLOAT, IMAGES, CHANNELS,
+                HEIGHT, WIDTH) &&
+           CALL(cudnnSetTensor4dDescriptor, made->output, DNN_NCHW, DNN_FLOAT, IMAGES, FILTERS,
+                OUT_HEIGHT, OUT_WIDTH) &&
+           CALL(cudnnSetFilter4dDescriptor, made->filter, DNN_FLOAT, DNN_NCHW, FILTERS, CHANNELS,
+                FILTER_HEIGHT, FILTER_WIDTH) &&
+           CALL(cudnnSetConvolution2dDescriptor, made->convolution, PAD_Y, PAD_X, STRIDE_Y,
+                STRIDE_X, 1, 1, DNN_CROSS_CORRELATION, DNN_FLOAT);
 }
 
 static bool release(const struct probe *probe, struct place place, const struct descriptors *made)
 {
-    return CALL(cudnnDestroyTensorDescriptor, made->input) && CALL(cudnnDestroyTensorDescriptor, made->output) &&
+    return CALL(cudnnDestroyTensorDescriptor, made->input) &&
+           CALL(cudnnDestroyTensorDescriptor, made->output) &&
            CALL(cudnnDestroyFilterDescriptor, made->filter) &&
            CALL(cudnnDestroyConvolutionDescriptor, made->convolution);
 }
@@ -72,35 +78,38 @@ bool check_cudnn_shapes(struct probe *probe, struct place place)
     struct descriptors made = {0};
     int images = 0, filters = 0, height = 0, width = 0;
     if (!describe(probe, place, &made) ||
-        !CALL(cudnnGetConvolution2dForwardOutputDim, made.convolution, made.input, made.filter, &images,
-              &filters, &height, &width))
+        !CALL(cudnnGetConvolution2dForwardOutputDim, made.convolution, made.input, made.filter,
+              &images, &filters, &height, &width))
         return false;
     if (images == IMAGES && filters == FILTERS && height == OUT_HEIGHT && width == OUT_WIDTH)
         return release(probe, place, &made);
-    report("fail", place, "cuDNN shapes a convolution's output as %dx%dx%dx%d instead of %dx%dx%dx%d", images,
+    report("fail", place,
+           "cuDNN shapes a convolution's output as %dx%dx%dx%d instead of %dx%dx%dx%d", images,
            filters, height, width, IMAGES, FILTERS, OUT_HEIGHT, OUT_WIDTH);
     return false;
 }
 
-static bool run_convolution(const struct probe *probe, struct place place, struct cudnnContext *handle,
-                            const struct descriptors *made)
+static bool run_convolution(const struct probe *probe, struct place place,
+                            struct cudnnContext *handle, const struct descriptors *made)
 {
     const float one = 1, zero = 0;
     size_t workspace_bytes = 0;
-    if (!CALL(cudnnGetConvolutionForwardWorkspaceSize, handle, made->input, made->filter, made->convolution,
-              made->output, DNN_IMPLICIT_GEMM, &workspace_bytes))
+    if (!CALL(cudnnGetConvolutionForwardWorkspaceSize, handle, made->input, made->filter,
+              made->convolution, made->output, DNN_IMPLICIT_GEMM, &workspace_bytes))
         return false;
     AUTO_ARRAY struct array images = array_new(probe, (size_t)IMAGES * IMAGE_VALUES, 5);
     AUTO_ARRAY struct array filters = array_new(probe, (size_t)FILTERS * FILTER_VALUES, 6);
-    AUTO_ARRAY struct array out = array_new(probe, (size_t)IMAGES * FILTERS * OUT_HEIGHT * OUT_WIDTH, 0);
+    AUTO_ARRAY struct array out =
+        array_new(probe, (size_t)IMAGES * FILTERS * OUT_HEIGHT * OUT_WIDTH, 0);
     AUTO_ARRAY struct array expected = array_new(probe, out.count, 0);
     AUTO_ARRAY struct array workspace = array_new(probe, workspace_bytes / sizeof(float) + 1, 0);
     convolve(images.host, filters.host, expected.host);
-    return array_upload(&images, place) && array_upload(&filters, place) && array_upload(&out, place) &&
-           array_upload(&workspace, place) &&
-           CALL(cudnnConvolutionForward, handle, &one, made->input, array_on_device(&images), made->filter,
-                array_on_device(&filters), made->convolution, DNN_IMPLICIT_GEMM, array_on_device(&workspace),
-                workspace_bytes, &zero, made->output, array_on_device(&out)) &&
+    return array_upload(&images, place) && array_upload(&filters, place) &&
+           array_upload(&out, place) && array_upload(&workspace, place) &&
+           CALL(cudnnConvolutionForward, handle, &one, made->input, array_on_device(&images),
+                made->filter, array_on_device(&filters), made->convolution, DNN_IMPLICIT_GEMM,
+                array_on_device(&workspace), workspace_bytes, &zero, made->output,
+                array_on_device(&out)) &&
            array_matches(&out, expected.host, place, "the convolution");
 }
 

@@ -9,7 +9,8 @@ static bool describe_gpu(struct probe *probe, int index, bool list, char *summar
     const struct place place = {"driver", index};
     int *device = &probe->gpus[index].device, major = 0, minor = 0;
     char name[128] = "";
-    if (!CALL(cuDeviceGet, device, index) || !CALL(cuDeviceGetName, name, sizeof name - 1, *device) ||
+    if (!CALL(cuDeviceGet, device, index) ||
+        !CALL(cuDeviceGetName, name, sizeof name - 1, *device) ||
         !CALL(cuDeviceGetAttribute, &major, ATTRIBUTE_SM_MAJOR, *device) ||
         !CALL(cuDeviceGetAttribute, &minor, ATTRIBUTE_SM_MINOR, *device))
         return false;
@@ -40,7 +41,8 @@ bool check_driver(struct probe *probe, bool list_gpus)
     if (probe->api.cuInit && !CALL(cuInit, 0))
         return false;
     if (driver->missing_call) {
-        report("untested", place, "libcuda.so.1 lacks %s, so it is no whole driver", driver->missing_call);
+        report("untested", place, "libcuda.so.1 lacks %s, so it is no whole driver",
+               driver->missing_call);
         return false;
     }
     if (!CALL(cuDriverGetVersion, &version) || !CALL(cuDeviceGetCount, &count))
@@ -53,7 +55,7 @@ bool check_driver(struct probe *probe, bool list_gpus)
     for (int i = 0; i < probe->gpu_count; i++)
         if (!describe_gpu(probe, i, list_gpus, summary, sizeof summary))
             return false;
-    report("pass", place, "for CUDA up to %d.%d; %d GPU%s: %s", version / 1000, version % 1000 / 10, count,
-           count == 1 ? "" : "s", summary);
+    report("pass", place, "for CUDA up to %d.%d; %d GPU%s: %s", version / 1000, version % 1000 / 10,
+           count, count == 1 ? "" : "s", summary);
     return true;
 }

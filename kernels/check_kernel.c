@@ -24,9 +24,10 @@ static bool launch(const struct probe *probe, struct place place, struct CUmod_s
     void *arguments[] = {&a.device, &b.device, &out.device, &count};
     for (size_t i = 0; i < COUNT; i++)
         expected.host[i] = a.host[i] * b.host[i] + (float)i;
-    return CALL(cuModuleGetFunction, &function, module, "multiply_add") && array_upload(&a, place) &&
-           array_upload(&b, place) && array_upload(&out, place) &&
-           CALL(cuLaunchKernel, function, (COUNT + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL, arguments, NULL) &&
+    return CALL(cuModuleGetFunction, &function, module, "multiply_add") &&
+           array_upload(&a, place) && array_upload(&b, place) && array_upload(&out, place) &&
+           CALL(cuLaunchKernel, function, (COUNT + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL,
+                arguments, NULL) &&
            array_matches(&out, expected.host, place, "the kernel");
 }
 

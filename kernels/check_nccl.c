@@ -30,18 +30,21 @@ static bool all_reduce(const struct probe *probe, struct place place, struct ran
             return false;
     }
     /* One thread drives every GPU, so the calls must be grouped. */
-    if (!CALL(ncclCommInitAll, ranks->communicators, probe->gpu_count, NULL) || !CALL(ncclGroupStart, ))
+    if (!CALL(ncclCommInitAll, ranks->communicators, probe->gpu_count, NULL) ||
+        !CALL(ncclGroupStart, ))
         return false;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
         if (!select_gpu(probe, gpu) ||
-            !CALL(ncclAllReduce, array_on_device(&ranks->send[gpu]), array_on_device(&ranks->receive[gpu]),
-                  COUNT, COLLECTIVE_FLOAT, COLLECTIVE_SUM, ranks->communicators[gpu], NULL))
+            !CALL(ncclAllReduce, array_on_device(&ranks->send[gpu]),
+                  array_on_device(&ranks->receive[gpu]), COUNT, COLLECTIVE_FLOAT, COLLECTIVE_SUM,
+                  ranks->communicators[gpu], NULL))
             return false;
     if (!CALL(ncclGroupEnd, ))
         return false;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
         if (!select_gpu(probe, gpu) ||
-            !array_matches(&ranks->receive[gpu], expected.host, (struct place){"nccl", gpu}, "the all-reduce"))
+            !array_matches(&ranks->receive[gpu], expected.host, (struct place){"nccl", gpu},
+                           "the all-reduce"))
             return false;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
         if (!CALL(ncclCommDestroy, ranks->communicators[gpu]))

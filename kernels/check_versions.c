@@ -71,18 +71,21 @@ bool check_versions(struct probe *probe)
             return false;
         }
         if (*found && !agrees(kind, found, library->version)) {
-            report("fail", place, "%s reports %s, but its package is for %s", library_title(kind), found,
-                   library->version);
+            report("fail", place, "%s reports %s, but its package is for %s", library_title(kind),
+                   found, library->version);
             return false;
         }
         size_t used = strlen(summary);
         if (*found)
-            snprintf(summary + used, sizeof summary - used, "%s%s %s", used ? ", " : "", names[kind], found);
+            snprintf(summary + used, sizeof summary - used, "%s%s %s", used ? ", " : "",
+                     names[kind], found);
     }
     const struct library *cudnn = &probe->libraries[LIBRARY_CUDNN];
-    if ((cudnn->handle && !cudnn->missing_call && !cudnn->jit && !check_cudnn_shapes(probe, place)) ||
+    if ((cudnn->handle && !cudnn->missing_call && !cudnn->jit &&
+         !check_cudnn_shapes(probe, place)) ||
         !check_mapped_files(probe, place))
         return false;
-    report(*summary ? "pass" : "skip", place, "%s", *summary ? summary : "no library tells its version");
+    report(*summary ? "pass" : "skip", place, "%s",
+           *summary ? summary : "no library tells its version");
     return true;
 }

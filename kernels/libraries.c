@@ -8,7 +8,8 @@
 
 const char *library_title(enum library_kind kind)
 {
-    static const char *const titles[] = {"the CUDA runtime", "cuBLAS", "cuDNN", "NCCL", "the driver"};
+    static const char *const titles[] = {"the CUDA runtime", "cuBLAS", "cuDNN", "NCCL",
+                                         "the driver"};
     return titles[kind];
 }
 
@@ -47,10 +48,11 @@ bool library_is_usable(const struct probe *probe, enum library_kind kind, struct
     if (!library->path)
         report("skip", place, "%s is not installed", library_title(kind));
     else if (!library->handle)
-        report("skip", place, "%s is another installer's, and does not load: %s", library_title(kind),
-               library->load_error);
+        report("skip", place, "%s is another installer's, and does not load: %s",
+               library_title(kind), library->load_error);
     else if (library->missing_call)
-        report(library->foreign ? "skip" : "fail", place, "%s lacks %s", library->path, library->missing_call);
+        report(library->foreign ? "skip" : "fail", place, "%s lacks %s", library->path,
+               library->missing_call);
     else if (library->jit)
         report("untested", place, "the JIT build of cuDNN has no classic convolution to test with");
     else
@@ -82,7 +84,8 @@ static bool is_one_of_ours(const struct probe *probe, const char *path)
     if (stat(path, &mapped) < 0)
         return false;
     for (size_t i = 0; i < probe->must_load_count; i++)
-        if (stat(probe->must_load[i], &ours) == 0 && ours.st_dev == mapped.st_dev && ours.st_ino == mapped.st_ino)
+        if (stat(probe->must_load[i], &ours) == 0 && ours.st_dev == mapped.st_dev &&
+            ours.st_ino == mapped.st_ino)
             return true;
     return false;
 }
@@ -114,7 +117,8 @@ bool check_loader(struct probe *probe)
     for (size_t i = 0; i < probe->must_load_count; i++) {
         report("begin", place, "loading %s", file_name(probe->must_load[i]));
         if (!dlopen(probe->must_load[i], RTLD_NOW | RTLD_LOCAL)) {
-            report("fail", place, "%s does not load: %s", file_name(probe->must_load[i]), dlerror());
+            report("fail", place, "%s does not load: %s", file_name(probe->must_load[i]),
+                   dlerror());
             return false;
         }
     }
@@ -134,7 +138,8 @@ bool check_loader(struct probe *probe)
     if (!check_mapped_files(probe, place))
         return false;
     if (count)
-        report("pass", place, "%zu library name%s load, all from this toolkit", count, count == 1 ? "" : "s");
+        report("pass", place, "%zu library name%s load, all from this toolkit", count,
+               count == 1 ? "" : "s");
     else
         report("skip", place, "there is no CUDA library to load");
     return true;

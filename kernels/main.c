@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 /* The value of "--<before><name><after>=value", or NULL. */
-static const char *option_value(const char *argument, const char *before, const char *name, const char *after)
+static const char *option_value(const char *argument, const char *before, const char *name,
+                                const char *after)
 {
     char start[64];
     int length = snprintf(start, sizeof start, "--%s%s%s=", before, name, after);
@@ -49,7 +50,8 @@ static void check_gpus(struct probe *probe)
     if (!check_driver(probe, false))
         return;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
-        all_sound &= check_kernel(probe, gpu) && check_cublas(probe, gpu) && check_cudnn(probe, gpu);
+        all_sound &=
+            check_kernel(probe, gpu) && check_cublas(probe, gpu) && check_cudnn(probe, gpu);
     if (all_sound)
         check_nccl(probe);
 }
@@ -68,7 +70,8 @@ int main(int argc, char **argv)
             return 2;
         }
     }
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}); /* a broken library aborts, and cores are huge */
+    setrlimit(RLIMIT_CORE,
+              &(struct rlimit){0, 0}); /* a broken library aborts, and cores are huge */
     if (list_gpus)
         check_driver(&probe, true);
     else if (check_loader(&probe) && check_versions(&probe) && use_gpus)

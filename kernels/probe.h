@@ -7,7 +7,14 @@
 
 enum { MOST_GPUS = 64, MOST_LIBRARIES = 512 };
 
-enum library_kind { LIBRARY_CUDART, LIBRARY_CUBLAS, LIBRARY_CUDNN, LIBRARY_NCCL, LIBRARY_DRIVER, LIBRARY_COUNT };
+enum library_kind {
+    LIBRARY_CUDART,
+    LIBRARY_CUBLAS,
+    LIBRARY_CUDNN,
+    LIBRARY_NCCL,
+    LIBRARY_DRIVER,
+    LIBRARY_COUNT
+};
 
 struct library {
     const char *path;    /* NULL when it is not installed */

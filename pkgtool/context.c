@@ -33,7 +33,8 @@ static bool choose_root(struct context *context, struct error *err)
         return error_set(err, ERROR_USAGE, "--root %s is not a directory", context->root);
     if (!strpbrk(context->root, ":;") && !text_has_control(context->root))
         return true;
-    error_set(err, ERROR_USAGE, "the loader cannot search a path with ':', ';' or a control character");
+    error_set(err, ERROR_USAGE,
+              "the loader cannot search a path with ':', ';' or a control character");
     return error_hint(err, "choose another directory for --root");
 }
 
@@ -53,8 +54,12 @@ static bool take_lock(struct context *context, struct error *err)
 bool context_open(struct context *context, struct invocation *call, enum access access,
                   struct error *err)
 {
-    *context = (struct context){call, call->arena, call->ui, .dry_run = cli_flag(call, "dry-run"),
-                                .tables = tables_built_in(call->arena), .lock_fd = -1};
+    *context = (struct context){call,
+                                call->arena,
+                                call->ui,
+                                .dry_run = cli_flag(call, "dry-run"),
+                                .tables = tables_built_in(call->arena),
+                                .lock_fd = -1};
     bool changing = access == ACCESS_CHANGE && !context->dry_run;
     struct journal *interrupted = NULL;
     if (!choose_root(context, err) || (changing && !take_lock(context, err)) ||

@@ -1,9 +1,9 @@
 #include "pkgtool/commands/commands.h"
 
 static const struct command *const commands[] = {
-    &cmd_install,  &cmd_remove, &cmd_upgrade, &cmd_rollback, &cmd_verify,    &cmd_default,
-    &cmd_list,     &cmd_show,   &cmd_provides, &cmd_history, &cmd_freeze,    &cmd_apply,
-    &cmd_profile,  &cmd_repo_add, &cmd_repo_list, &cmd_repo_remove, NULL};
+    &cmd_install, &cmd_remove,   &cmd_upgrade,   &cmd_rollback,    &cmd_verify, &cmd_default,
+    &cmd_list,    &cmd_show,     &cmd_provides,  &cmd_history,     &cmd_freeze, &cmd_apply,
+    &cmd_profile, &cmd_repo_add, &cmd_repo_list, &cmd_repo_remove, NULL};
 
 static const struct cli_option options[] = {
     {"for", "NAME=VERSION", "choose what suits a framework; may be repeated"},
@@ -21,6 +21,7 @@ static const struct cli_option options[] = {
 int main(int argc, char **argv)
 {
     static const struct program program = {
-        "pkgtool", "Installs CUDA, cuDNN and NCCL from a signed local repository", commands, options};
+        "pkgtool", "Installs CUDA, cuDNN and NCCL from a signed local repository", commands,
+        options};
     return cli_main(&program, argc, argv);
 }

@@ -15,7 +15,8 @@ static bool find_release(const struct resolver *resolver, const char *text, stru
                          struct error *err)
 {
     struct arena *arena = resolver->arena;
-    struct strings parts = strings_split(arena, text_lower(arena, text), "="), names = {0}, known = {0};
+    struct strings parts = strings_split(arena, text_lower(arena, text), "="), names = {0},
+                   known = {0};
     if (parts.count != 2 || !version_is_dotted(parts.items[1], 2, 4)) {
         error_set(err, ERROR_USAGE, "--for takes a framework and its version, not '%s'", text);
         return error_hint(err, "write it as in --for tensorflow=2.15");
@@ -73,18 +74,24 @@ static bool check_self_contained(const struct resolver *resolver, const struct f
         error_set(err, ERROR_UNSATISFIABLE,
                   "%s brings its own libraries, but none of its builds runs here:\n  - %s",
                   framework->label, strings_join(arena, causes, "\n  - "));
-        return error_hint(err, "upgrade the driver, or choose an older %s", framework->release->framework);
+        return error_hint(err, "upgrade the driver, or choose an older %s",
+                          framework->release->framework);
     }
     const char *builds = strings_join(arena, usable, " or ");
     LIST_ADD(arena, *notes,
-             text_format(arena, "%s brings its own CUDA, cuDNN and NCCL and needs only the driver; %s",
-                         framework->label,
-                         resolver->machine->driver
-                             ? text_format(arena, "driver %s runs its build for CUDA %s",
-                                           resolver->machine->driver, builds)
-                             : text_format(arena, "no driver was found, and its builds for CUDA %s "
-                                                  "need %s or newer", builds,
-                                           text_or(tables_toolkit(resolver->tables, usable.items[0]).driver_floor, "?"))));
+             text_format(
+                 arena, "%s brings its own CUDA, cuDNN and NCCL and needs only the driver; %s",
+                 framework->label,
+                 resolver->machine->driver
+                     ? text_format(arena, "driver %s runs its build for CUDA %s",
+                                   resolver->machine->driver, builds)
+                     : text_format(
+                           arena,
+                           "no driver was found, and its builds for CUDA %s "
+                           "need %s or newer",
+                           builds,
+                           text_or(tables_toolkit(resolver->tables, usable.items[0]).driver_floor,
+                                   "?"))));
     return true;
 }
 
@@ -123,7 +130,8 @@ static struct candidate *consider(const struct resolver *resolver, struct framew
     struct arena *arena = resolver->arena;
     struct candidate *candidate = NEW(arena, struct candidate);
     struct toolkit_state state = catalog_state(resolver, toolkit);
-    *candidate = (struct candidate){toolkit, .present = state.packages.count || state.foreign_release};
+    *candidate =
+        (struct candidate){toolkit, .present = state.packages.count || state.foreign_release};
     LIST_ADD(arena, candidate->pins, text_format(arena, "cuda=%s", toolkit));
     FOR_EACH (framework, frameworks) {
         struct framework_builds builds = framework->release->builds;
@@ -171,10 +179,12 @@ static bool try_pins(struct resolver *resolver, struct candidate *candidate, con
     FOR_EACH (pin, pins)
         requests_add(arena, &requests, pin, candidate->toolkit);
     FOR_EACH (pin, extra)
-        requests_add(arena, &requests, pin, text_or(named_toolkit(resolver, pin), candidate->toolkit));
+        requests_add(arena, &requests, pin,
+                     text_or(named_toolkit(resolver, pin), candidate->toolkit));
     ok = ok && requests_solve(resolver, requests, plan, &at_fault, &err);
     candidate->objection =
-        ok ? NULL : text_replace(arena, text_replace(arena, err.message, ":\n  - ", ": "), "\n  - ", "; ");
+        ok ? NULL
+           : text_replace(arena, text_replace(arena, err.message, ":\n  - ", ": "), "\n  - ", "; ");
     return ok;
 }
 
@@ -185,13 +195,14 @@ static bool try_candidate(struct resolver *resolver, struct candidate *candidate
     size_t gpu_count = resolver->machine->gpus.count;
     if (candidate->objection)
         return false;
-    if (gpu_count != 1 && try_pins(resolver, candidate, text_or(candidate->nccl, "nccl"), extra, plan))
+    if (gpu_count != 1 &&
+        try_pins(resolver, candidate, text_or(candidate->nccl, "nccl"), extra, plan))
         return true;
     return !(gpu_count > 1 && candidate->nccl) && try_pins(resolver, candidate, NULL, extra, plan);
 }
 
-static bool choose_toolkit(struct resolver *resolver, struct frameworks frameworks, struct pins extra,
-                           struct plan *plan, struct error *err)
+static bool choose_toolkit(struct resolver *resolver, struct frameworks frameworks,
+                           struct pins extra, struct plan *plan, struct error *err)
 {
     struct arena *arena = resolver->arena;
     struct candidates candidates = {0};
@@ -214,10 +225,11 @@ static bool choose_toolkit(struct resolver *resolver, struct frameworks framewor
             *plan = trial;
             continue;
         }
-        LIST_ADD(arena, others,
-                 text_format(arena, "not CUDA %s: %s", candidate->toolkit,
-                             text_or(candidate->objection,
-                                     "it would do too, but is not installed or not as close a match")));
+        LIST_ADD(
+            arena, others,
+            text_format(arena, "not CUDA %s: %s", candidate->toolkit,
+                        text_or(candidate->objection,
+                                "it would do too, but is not installed or not as close a match")));
     }
     const char *names = strings_join(arena, labels, " and ");
     if (!chosen) {
@@ -232,7 +244,7 @@ static bool choose_toolkit(struct resolver *resolver, struct frameworks framewor
 }
 
 bool resolver_install_for(struct resolver *resolver, struct strings frameworks, struct pins pins,
-                        struct plan *plan, struct error *err)
+                          struct plan *plan, struct error *err)
 {
     struct frameworks needy = {0};
     struct strings notes = {0};

@@ -19,18 +19,22 @@ struct plan plan_unchanged(const struct resolver *resolver)
 
 /* Asking for a library's family, or for another variant of it, is asking to swap. A pin by name
  * that merely disagrees with an earlier one is refused instead. */
-static bool may_displace(const struct resolver *resolver, const struct pin *fresh, const struct pin *old)
+static bool may_displace(const struct resolver *resolver, const struct pin *fresh,
+                         const struct pin *old)
 {
-    struct packages coming = anchors_of(resolver, fresh->name), going = anchors_of(resolver, old->name);
+    struct packages coming = anchors_of(resolver, fresh->name),
+                    going = anchors_of(resolver, old->name);
     if (!coming.count || !going.count)
         return false;
     const struct package *left = coming.items[0], *right = going.items[0];
-    return tables_family(resolver->tables, left->family) && text_equal(left->family, right->family) &&
+    return tables_family(resolver->tables, left->family) &&
+           text_equal(left->family, right->family) &&
            (text_equal(fresh->name, left->family) || !text_equal(left->variant, right->variant));
 }
 
-static bool solve_with(struct resolver *resolver, const char *toolkit, struct pins old, struct pins fresh,
-                       struct plan *plan, const struct pin **at_fault, struct error *err)
+static bool solve_with(struct resolver *resolver, const char *toolkit, struct pins old,
+                       struct pins fresh, struct plan *plan, const struct pin **at_fault,
+                       struct error *err)
 {
     struct problem problem = {resolver, resolver->arena, catalog_state(resolver, toolkit)};
     FOR_EACH (pin, old)
@@ -40,7 +44,8 @@ static bool solve_with(struct resolver *resolver, const char *toolkit, struct pi
     return problem_resolve(&problem, plan, at_fault, err);
 }
 
-static bool can_coexist(struct resolver *resolver, const char *toolkit, struct pin *old, struct pins fresh)
+static bool can_coexist(struct resolver *resolver, const char *toolkit, struct pin *old,
+                        struct pins fresh)
 {
     struct plan trial = plan_unchanged(resolver);
     struct pins alone = {0};
@@ -121,13 +126,15 @@ static bool no_toolkit(struct resolver *resolver, struct pin *pin, struct error 
     struct packages anchors = anchors_of(resolver, pin->name);
     struct requests requests = {0};
     if (anchors.count && anchors.items[0]->apt_only)
-        return error_set(err, ERROR_UNSATISFIABLE,
-                         "%s cannot live in a toolkit, because %s; it stays in the repository for apt",
-                         anchors.items[0]->name, anchors.items[0]->apt_only) ||
+        return error_set(
+                   err, ERROR_UNSATISFIABLE,
+                   "%s cannot live in a toolkit, because %s; it stays in the repository for apt",
+                   anchors.items[0]->name, anchors.items[0]->apt_only) ||
                error_hint(err, "install it with apt from the same repository");
     error_set(err, ERROR_UNSATISFIABLE,
               "%s needs a toolkit, and none that fits is on this machine or in a repository%s%s",
-              pin->text, anchors.count ? "; on offer: " : "", catalog_describe_builds(arena, anchors));
+              pin->text, anchors.count ? "; on offer: " : "",
+              catalog_describe_builds(arena, anchors));
     requests_add(arena, &requests, pin, NULL);
     return hint_nearest_pins(resolver, requests, pin, err);
 }
@@ -201,7 +208,8 @@ static bool assign_toolkits(struct resolver *resolver, struct pins pins, struct 
     return true;
 }
 
-bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan, struct error *err)
+bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan,
+                      struct error *err)
 {
     struct requests requests = {0};
     const struct pin *at_fault = NULL;

@@ -13,9 +13,9 @@ void requests_add(struct arena *arena, struct requests *requests, struct pin *pi
 /* The toolkit that a pin names by its suffix, its version or being a part of just one; or NULL. */
 const char *named_toolkit(const struct resolver *resolver, const struct pin *pin);
 struct plan plan_unchanged(const struct resolver *resolver);
-MUST_CHECK bool requests_solve(struct resolver *resolver, struct requests requests, struct plan *plan,
-                               const struct pin **at_fault, struct error *err);
+MUST_CHECK bool requests_solve(struct resolver *resolver, struct requests requests,
+                               struct plan *plan, const struct pin **at_fault, struct error *err);
 
 /* nearest.c. Gives a refusal its hint: pins like `at_fault` with which `requests` do solve. */
-bool hint_nearest_pins(struct resolver *resolver, struct requests requests, const struct pin *at_fault,
-                       struct error *err);
+bool hint_nearest_pins(struct resolver *resolver, struct requests requests,
+                       const struct pin *at_fault, struct error *err);

@@ -87,10 +87,10 @@ static void judge_gpu_code(struct arena *arena, const struct package *package,
         return;
     }
     if (compiles_first)
-        strings_add_once(arena, &judgement->warnings,
-                         text_format(arena,
-                                     "%s has only PTX for the %s, so its first run may take minutes",
-                                     package_label(arena, package), gpu->name));
+        strings_add_once(
+            arena, &judgement->warnings,
+            text_format(arena, "%s has only PTX for the %s, so its first run may take minutes",
+                        package_label(arena, package), gpu->name));
 }
 
 void machine_judge_package(struct arena *arena, const struct machine *machine,

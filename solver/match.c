@@ -8,8 +8,9 @@ static const char *absence(const struct resolver *resolver, const struct package
     FOR_EACH (offer, offers)
         if (text_equal(offer->package->name, wanted->name) &&
             text_equal(offer->package->version, wanted->version))
-            return text_format(resolver->arena, "%s is on offer, but as another file (%s, SHA-256 %s)",
-                               label, offer->package->architecture, offer->package->sha256);
+            return text_format(resolver->arena,
+                               "%s is on offer, but as another file (%s, SHA-256 %s)", label,
+                               offer->package->architecture, offer->package->sha256);
     return text_format(resolver->arena, "no repository has %s", label);
 }
 
@@ -53,7 +54,8 @@ static bool match_toolkit(struct problem *problem, const struct toolkit_state *w
     struct strings causes = {0};
     const struct pin *at_fault = NULL;
     if (!problem_resolve(problem, plan, &at_fault, err))
-        return error_hint(err, "this machine differs from the one that the lock file was frozen on");
+        return error_hint(err,
+                          "this machine differs from the one that the lock file was frozen on");
     struct toolkit_state *state = world_find(&plan->world, wanted->version);
     struct packages extra = toolkit_difference(arena, state, wanted);
     FOR_EACH (package, extra)
@@ -65,7 +67,7 @@ static bool match_toolkit(struct problem *problem, const struct toolkit_state *w
 }
 
 bool resolver_match(struct resolver *resolver, const struct world *wanted, struct plan *plan,
-                  struct error *err)
+                    struct error *err)
 {
     struct arena *arena = resolver->arena;
     struct problem *problems = arena_alloc(arena, wanted->toolkits.count * sizeof *problems);
@@ -82,8 +84,10 @@ bool resolver_match(struct resolver *resolver, const struct world *wanted, struc
             wish_for(&problems[i], package, &causes);
         if (state->foreign_release && !problems[i].state.foreign_release)
             LIST_ADD(arena, causes,
-                     text_format(arena, "it relies on a CUDA %s from another installer, and this "
-                                        "machine has none", state->version));
+                     text_format(arena,
+                                 "it relies on a CUDA %s from another installer, and this "
+                                 "machine has none",
+                                 state->version));
     }
     if (causes.count)
         return mismatch(arena, causes, err);

@@ -34,7 +34,8 @@ static int likeness(struct arena *arena, const struct pin *pin, const char *upst
     return count;
 }
 
-static struct suggestions candidates_for(const struct resolver *resolver, const struct request *refused)
+static struct suggestions candidates_for(const struct resolver *resolver,
+                                         const struct request *refused)
 {
     struct arena *arena = resolver->arena;
     const struct pin *pin = refused->pin;
@@ -61,8 +62,8 @@ static struct suggestions candidates_for(const struct resolver *resolver, const 
     return suggestions;
 }
 
-static bool solves(struct resolver *resolver, struct requests requests, const struct request *refused,
-                   const struct suggestion *suggestion)
+static bool solves(struct resolver *resolver, struct requests requests,
+                   const struct request *refused, const struct suggestion *suggestion)
 {
     struct requests changed = {0};
     struct pin *pin = NULL;
@@ -79,8 +80,8 @@ static bool solves(struct resolver *resolver, struct requests requests, const st
     return requests_solve(resolver, changed, &trial, &at_fault, &ignored);
 }
 
-bool hint_nearest_pins(struct resolver *resolver, struct requests requests, const struct pin *at_fault,
-                       struct error *err)
+bool hint_nearest_pins(struct resolver *resolver, struct requests requests,
+                       const struct pin *at_fault, struct error *err)
 {
     const struct request *refused = NULL;
     FOR_EACH (request, requests)
@@ -96,8 +97,9 @@ bool hint_nearest_pins(struct resolver *resolver, struct requests requests, cons
     if (proven.count)
         return error_hint(err, "the nearest pins that do solve: %s",
                           strings_join(resolver->arena, proven, ", "));
-    return error_hint(err,
-                      "no other pin for %s solves either; remove the cause above, or add a download "
-                      "that suits to the repository",
-                      at_fault->name);
+    return error_hint(
+        err,
+        "no other pin for %s solves either; remove the cause above, or add a download "
+        "that suits to the repository",
+        at_fault->name);
 }

@@ -30,7 +30,8 @@ static bool read_gpu(struct arena *arena, const json_t *object, struct gpus *gpu
     static const char key[] = "compute_capability";
     struct gpu *gpu = NEW(arena, struct gpu);
     if (!json_is_object(object))
-        return malformed("gpus", "[{\"name\": \"Tesla T4\", \"compute_capability\": \"7.5\"}]", err);
+        return malformed("gpus", "[{\"name\": \"Tesla T4\", \"compute_capability\": \"7.5\"}]",
+                         err);
     gpu->name = text_copy(arena, text_or(json_get_text(object, "name"), "GPU"));
     if (json_is_number(member(object, key))) /* it has one decimal, so nothing is lost */
         gpu->capability = text_format(arena, "%.1f", json_number_value(member(object, key)));

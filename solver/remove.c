@@ -3,8 +3,8 @@
 
 #include "common/package/version.h"
 
-static bool solve_installed(struct resolver *resolver, struct toolkit_state state, struct plan *plan,
-                            struct problem *problem, struct error *err)
+static bool solve_installed(struct resolver *resolver, struct toolkit_state state,
+                            struct plan *plan, struct problem *problem, struct error *err)
 {
     const struct pin *at_fault = NULL;
     *problem = (struct problem){resolver, resolver->arena, state, .installed_only = true};
@@ -109,8 +109,9 @@ static bool still_needed(struct problem *problem, struct packages going, struct 
     FOR_EACH (wish, problem->wishes) {
         FOR_EACH (package, wish->chosen->packages)
             if (LIST_HAS(going, package))
-                strings_add_once(arena, &causes,
-                                 text_format(arena, "the pin %s needs %s", wish->pin->text, package->name));
+                strings_add_once(
+                    arena, &causes,
+                    text_format(arena, "the pin %s needs %s", wish->pin->text, package->name));
         LIST_ADD(arena, names, wish->pin->text);
     }
     FOR_EACH (node, problem->nodes)
@@ -163,7 +164,8 @@ static bool remove_from(struct resolver *resolver, const struct toolkit_state *s
     return true;
 }
 
-bool resolver_remove(struct resolver *resolver, struct pins pins, struct plan *plan, struct error *err)
+bool resolver_remove(struct resolver *resolver, struct pins pins, struct plan *plan,
+                     struct error *err)
 {
     struct removals removals = {0};
     const char *named = NULL;

@@ -14,23 +14,25 @@ struct plan {
 
 /* `available` is in the order of its repositories. Everything is borrowed. */
 struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
-                          const struct machine *machine, const struct world *world,
-                          struct packages available);
+                              const struct machine *machine, const struct world *world,
+                              struct packages available);
 
 MUST_CHECK bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan,
-                               struct error *err);
+                                 struct error *err);
 /* Chooses the toolkit and libraries for frameworks ("tensorflow=2.15"), and adds `pins`. */
 MUST_CHECK bool resolver_install_for(struct resolver *resolver, struct strings frameworks,
-                                   struct pins pins, struct plan *plan, struct error *err);
+                                     struct pins pins, struct plan *plan, struct error *err);
 MUST_CHECK bool resolver_remove(struct resolver *resolver, struct pins pins, struct plan *plan,
-                              struct error *err);
+                                struct error *err);
 MUST_CHECK bool resolver_upgrade(struct resolver *resolver, struct plan *plan, struct error *err);
 /* Exactly the packages of `wanted`, which are known by name, version and hash alone. */
-MUST_CHECK bool resolver_match(struct resolver *resolver, const struct world *wanted, struct plan *plan,
-                             struct error *err);
+MUST_CHECK bool resolver_match(struct resolver *resolver, const struct world *wanted,
+                               struct plan *plan, struct error *err);
 /* Changes nothing, but gives the reasons. */
 void resolver_explain_installed(struct resolver *resolver, struct plan *plan);
 
-const char *plan_reason(const struct plan *plan, const char *toolkit, const struct package *package);
+const char *plan_reason(const struct plan *plan, const char *toolkit,
+                        const struct package *package);
 /* Refuses a name that nothing has, and suggests the nearest one that something does. */
-MUST_CHECK bool resolver_check_name(const struct resolver *resolver, const char *name, struct error *err);
+MUST_CHECK bool resolver_check_name(const struct resolver *resolver, const char *name,
+                                    struct error *err);

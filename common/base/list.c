@@ -73,8 +73,8 @@ char *strings_summary(struct arena *arena, struct strings list, const char *sepa
     if (list.count <= most)
         return strings_join(arena, list, separator);
     return text_format(arena, "%s%sand %zu more",
-                       strings_join(arena, (struct strings){list.items, most, 0}, separator), separator,
-                       list.count - most);
+                       strings_join(arena, (struct strings){list.items, most, 0}, separator),
+                       separator, list.count - most);
 }
 
 struct strings strings_split(struct arena *arena, const char *text, const char *separators)
@@ -94,7 +94,7 @@ const char *strings_nearest(struct strings list, const char *typed)
     size_t best = 2 + strlen(typed) / 5;
     FOR_EACH (item, list) {
         size_t distance = text_distance(item, typed);
-        if (distance < best) {
+        if (distance < best || (nearest && distance == best && text_starts(item, typed))) {
             best = distance;
             nearest = item;
         }

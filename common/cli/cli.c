@@ -37,7 +37,8 @@ bool cli_takes(const struct command *command, const struct cli_option *option)
 {
     SCRATCH_ARENA(scratch);
     return option->global ||
-           (command && strings_contain(strings_split(scratch, command->options, " "), option->name));
+           (command &&
+            strings_contain(strings_split(scratch, command->options, " "), option->name));
 }
 
 struct strings cli_values(const struct invocation *call, const char *name)

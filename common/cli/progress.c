@@ -25,9 +25,9 @@ static void show(struct progress *progress, double now)
 {
     SCRATCH_ARENA(scratch);
     uint64_t done = progress->done < progress->total ? progress->done : progress->total;
-    const char *figures = text_format(scratch, "%s of %s, %s/s", text_size(scratch, done),
-                                      text_size(scratch, progress->total),
-                                      rate(scratch, progress, now));
+    const char *figures =
+        text_format(scratch, "%s of %s, %s/s", text_size(scratch, done),
+                    text_size(scratch, progress->total), rate(scratch, progress, now));
     fflush(stdout);
     if (ui_is_terminal(STDERR_FILENO)) {
         char bar[BAR_WIDTH + 1] = "";

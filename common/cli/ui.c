@@ -130,8 +130,8 @@ int ui_finish(struct ui *ui, const struct error *err)
         json_set_text(object, "hint", err->hint);
         ui_set(ui, "error", object);
         bool failed = err->kind != ERROR_INCOMPLETE;
-        write_line(ui, stderr, failed ? RED : YELLOW, failed ? "error: " : "warning: ",
-                   err->message);
+        write_line(ui, stderr, failed ? RED : YELLOW,
+                   failed ? "error: " : "warning: ", err->message);
         if (err->hint[0])
             write_line(ui, stderr, BOLD, "hint: ", err->hint);
     }

@@ -70,6 +70,6 @@ char *packages_text(struct arena *arena, struct packages packages);
 bool package_suits_toolkit(const struct package *package, const char *toolkit);
 int package_compare(const void *left, const void *right); /* by name, version and architecture */
 struct package *packages_find_same(struct packages packages, const struct package *package);
-char *package_label(struct arena *arena, const struct package *package); /* "name version" */
+char *package_label(struct arena *arena, const struct package *package);     /* "name version" */
 char *package_list_path(struct arena *arena, const struct package *package); /* in a repository */
 json_t *package_json(const struct package *package, const char *toolkit); /* toolkit may be NULL */

@@ -59,8 +59,8 @@ bool pin_parse(struct arena *arena, const char *text, struct pin **pin, struct e
     if (!package_name_is_valid(made->name))
         return bad_pin(text, "it does not start with a package or family name", err);
     rest += strlen(made->name);
-    if (*rest && !(*rest == '=' ? parse_exact(arena, rest + 1, made)
-                                : parse_bounds(arena, rest, made)))
+    if (*rest &&
+        !(*rest == '=' ? parse_exact(arena, rest + 1, made) : parse_bounds(arena, rest, made)))
         return bad_pin(text, "its version is missing or malformed", err);
     return true;
 }

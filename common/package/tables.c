@@ -36,29 +36,28 @@ static struct strings words(struct reading *reading, const json_t *row, const ch
 static void read_toolkit(struct reading *reading, const json_t *row)
 {
     struct toolkit_facts *facts = NEW(reading->arena, struct toolkit_facts);
-    *facts = (struct toolkit_facts){required(reading, row, "cuda"), optional(reading, row, "driver"),
-                                    required(reading, row, "floor"),
-                                    required(reading, row, "lowest_gpu"), true};
+    *facts = (struct toolkit_facts){
+        required(reading, row, "cuda"), optional(reading, row, "driver"),
+        required(reading, row, "floor"), required(reading, row, "lowest_gpu"), true};
     LIST_ADD(reading->arena, reading->tables->toolkits, facts);
 }
 
 static void read_family(struct reading *reading, const json_t *row)
 {
     struct family_facts *facts = NEW(reading->arena, struct family_facts);
-    *facts = (struct family_facts){
-        required(reading, row, "name"),    required(reading, row, "title"),
-        required(reading, row, "library"), required(reading, row, "headers"),
-        required(reading, row, "macros"),  words(reading, row, "needs")};
+    *facts =
+        (struct family_facts){required(reading, row, "name"),    required(reading, row, "title"),
+                              required(reading, row, "library"), required(reading, row, "headers"),
+                              required(reading, row, "macros"),  words(reading, row, "needs")};
     LIST_ADD(reading->arena, reading->tables->families, facts);
 }
 
 static void read_rule(struct reading *reading, const json_t *row)
 {
     struct build_rule *rule = NEW(reading->arena, struct build_rule);
-    *rule = (struct build_rule){required(reading, row, "family"),
-                                required(reading, row, "versions"),
-                                optional(reading, row, "lowest_gpu"),
-                                json_is_true(json_object_get(row, "exact_minor"))};
+    *rule = (struct build_rule){
+        required(reading, row, "family"), required(reading, row, "versions"),
+        optional(reading, row, "lowest_gpu"), json_is_true(json_object_get(row, "exact_minor"))};
     LIST_ADD(reading->arena, reading->tables->rules, rule);
 }
 

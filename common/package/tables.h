@@ -29,8 +29,8 @@ struct build_rule {
 };
 
 struct framework_build {
-    const char *cuda;     /* a range of toolkits */
-    struct strings pins;  /* the libraries, as pins */
+    const char *cuda;    /* a range of toolkits */
+    struct strings pins; /* the libraries, as pins */
 };
 DECLARE_LIST(framework_builds, struct framework_build);
 

@@ -169,11 +169,11 @@ bool disk_replace_file(const char *path, const void *data, size_t size, struct e
     return false;
 }
 
-bool disk_replace_link(const char *text, const char *path, struct error *err)
+bool disk_replace_link(const char *text, const char *path, const char *workshop, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     const char *parent = path_parent(scratch, path);
-    const char *temporary = path_join(scratch, parent, DISK_TEMPORARY_NAME);
+    const char *temporary = path_join(scratch, workshop, DISK_TEMPORARY_NAME);
     /* A plain rename, because NFS rejects every renameat2 flag. */
     if (disk_remove(temporary, err) && disk_symlink(text, temporary, err) &&
         disk_rename(temporary, path, err))

@@ -50,6 +50,8 @@ MUST_CHECK bool disk_write_file(const char *path, const void *data, size_t size,
 /* These two replace atomically and durably. Their temporary name is fixed: hold a lock. */
 MUST_CHECK bool disk_replace_file(const char *path, const void *data, size_t size,
                                   struct error *err);
-MUST_CHECK bool disk_replace_link(const char *text, const char *path, struct error *err);
+/* The new link is made in `workshop`, a directory on the same filesystem. */
+MUST_CHECK bool disk_replace_link(const char *text, const char *path, const char *workshop,
+                                  struct error *err);
 
 #define DISK_TEMPORARY_NAME ".pkgtool-new"

@@ -204,7 +204,8 @@ const char *file_read_optional(struct arena *arena, const char *path)
     struct error ignored;
     AUTO_FD int fd = -1;
     struct buffer text = buffer_new(arena);
-    return file_open(path, &fd, NULL, &ignored) && read_to_end(fd, LIMIT, &text) && text.size <= LIMIT
+    return file_open(path, &fd, NULL, &ignored) && read_to_end(fd, LIMIT, &text) &&
+                   text.size <= LIMIT
                ? text.data
                : NULL;
 }

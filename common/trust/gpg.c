@@ -34,6 +34,7 @@ bool gpg_open(const char *home, gpgme_ctx_t *context, struct error *err)
         return error_hint(err, "install the gnupg package, so that gpg is on PATH");
     }
     gpgme_set_offline(*context, 1);
+    gpgme_set_armor(*context, 1);
     return true;
 }
 
@@ -58,13 +59,17 @@ const char *fingerprint_normalise(struct arena *arena, const char *text)
     return strlen(digits) == 40 && text_made_of(digits, DIGITS "ABCDEF") ? digits : NULL;
 }
 
-bool fingerprints_parse(struct arena *arena, struct strings texts, struct strings *fingerprints, struct error *err)
+bool fingerprints_parse(struct arena *arena, struct strings texts, struct strings *fingerprints,
+                        struct error *err)
 {
     FOR_EACH (text, texts) {
         const char *fingerprint = fingerprint_normalise(arena, text);
         if (!fingerprint) {
-            error_set(err, ERROR_USAGE, "'%.100s' is not a fingerprint of 40 hexadecimal digits", text);
-            return error_hint(err, "'repo-builder key show REPO' prints it on the machine that built the repository");
+            error_set(err, ERROR_USAGE, "'%.100s' is not a fingerprint of 40 hexadecimal digits",
+                      text);
+            return error_hint(
+                err,
+                "'repo-builder key show REPO' prints it on the machine that built the repository");
         }
         strings_add_once(arena, fingerprints, fingerprint);
     }

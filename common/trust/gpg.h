@@ -21,7 +21,8 @@ static inline void gpg_cleanup(gpgme_ctx_t *context)
 /* Forty upper-case hexadecimal digits; blanks, colons and "0x" may be in `text`. Else NULL. */
 const char *fingerprint_normalise(struct arena *arena, const char *text);
 /* The values of --fingerprint; one that is not a full fingerprint is ERROR_USAGE. */
-MUST_CHECK bool fingerprints_parse(struct arena *arena, struct strings texts, struct strings *fingerprints, struct error *err);
+MUST_CHECK bool fingerprints_parse(struct arena *arena, struct strings texts,
+                                   struct strings *fingerprints, struct error *err);
 /* Public keys in binary form, from armoured or binary bytes. Empty when there are none. */
 struct buffer keys_dearmour(struct arena *arena, const char *data, size_t size);
 /* The reverse, with neither headers nor checksum: only keys_dearmour() reads it. */

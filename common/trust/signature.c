@@ -13,8 +13,9 @@
 enum { FEWEST_RSA_BITS = 2048 };
 
 /* An air-gapped server's clock may be years off, and that must not stop an install. */
-static const char settings[] = "no-autostart\nlock-never\nno-auto-key-retrieve\ntrust-model always\n"
-                               "ignore-time-conflict\nignore-valid-from\n";
+static const char settings[] =
+    "no-autostart\nlock-never\nno-auto-key-retrieve\ntrust-model always\n"
+    "ignore-time-conflict\nignore-valid-from\n";
 
 static bool make_home(struct arena *arena, const struct trust *trust, char **home,
                       struct error *err)
@@ -38,7 +39,8 @@ static void remove_home(char **home)
         return; /* it holds only public keys */
 }
 
-static bool status_is_good(const struct trust *trust, gpgme_signature_t signature, struct error *err)
+static bool status_is_good(const struct trust *trust, gpgme_signature_t signature,
+                           struct error *err)
 {
     const char *key = text_or(signature->fpr, "?");
     switch (gpgme_err_code(signature->status)) {
@@ -53,7 +55,8 @@ static bool status_is_good(const struct trust *trust, gpgme_signature_t signatur
         return error_set(err, ERROR_TRUST, "it is signed by a revoked key, %s", key);
     case GPG_ERR_KEY_EXPIRED:
     case GPG_ERR_SIG_EXPIRED:
-        return trust->allow_weak || error_set(err, ERROR_TRUST, "the key %s or its signature has expired", key);
+        return trust->allow_weak ||
+               error_set(err, ERROR_TRUST, "the key %s or its signature has expired", key);
     default:
         return gpg_fail(err, ERROR_TRUST, signature->status, "check its signature");
     }
@@ -95,7 +98,8 @@ static bool judge(struct arena *arena, gpgme_ctx_t context, const struct trust *
     error_set(err, ERROR_TRUST, "it is not signed");
     for (gpgme_signature_t one = result ? result->signatures : NULL; one; one = one->next) {
         *signer = text_copy(arena, one->fpr);
-        if (status_is_good(trust, one, err) && signer_is_trusted(arena, context, trust, one, signer, err))
+        if (status_is_good(trust, one, err) &&
+            signer_is_trusted(arena, context, trust, one, signer, err))
             return true;
     }
     return false;

@@ -24,14 +24,16 @@ static bool unpack_one(void *context, size_t index, struct error *err)
 {
     struct unpacking *unpacking = context;
     const struct part *part = unpacking->parts.items[index];
-    const char *path =
-        path_join(unpacking->prefix->arena, part->package->repository->location, part->package->filename);
-    return store_add(unpacking->prefix, part->package, path, part->entries, &unpacking->progress, err);
+    const char *path = path_join(unpacking->prefix->arena, part->package->repository->location,
+                                 part->package->filename);
+    return store_add(unpacking->prefix, part->package, path, part->entries, &unpacking->progress,
+                     err);
 }
 
 static int largest_first(const void *left, const void *right)
 {
-    uint64_t a = ((const struct part *)left)->package->size, b = ((const struct part *)right)->package->size;
+    uint64_t a = ((const struct part *)left)->package->size,
+             b = ((const struct part *)right)->package->size;
     return (a < b) - (a > b);
 }
 
@@ -51,8 +53,9 @@ static bool build_tree(const struct step *step, struct error *err)
         return false;
     unsigned jobs = context->call->jobs;
     unpacking.progress = progress_start(context->ui, "Unpacking", bytes);
-    bool ok = parallel_run(unpacking.parts.count, jobs < MOST_UNPACKS_AT_ONCE ? jobs : MOST_UNPACKS_AT_ONCE,
-                           unpack_one, &unpacking, err);
+    bool ok = parallel_run(unpacking.parts.count,
+                           jobs < MOST_UNPACKS_AT_ONCE ? jobs : MOST_UNPACKS_AT_ONCE, unpack_one,
+                           &unpacking, err);
     progress_finish(&unpacking.progress, ok);
     return ok && tree_write(&step->prefix, &step->tree, step->wanted->packages, err);
 }
@@ -64,11 +67,12 @@ static bool verify_steps(struct change *change, enum viewpoint viewpoint, struct
     if (change->is_rollback || cli_flag(call, "no-verify"))
         return true;
     FOR_EACH (step, change->steps)
-        if (step->parts.count &&
-            !verify_toolkit(&step->prefix, &step->tree, step->wanted->packages, viewpoint, &checks, err))
+        if (step->parts.count && !verify_toolkit(&step->prefix, &step->tree, step->wanted->packages,
+                                                 viewpoint, &checks, err))
             return false;
     bool staged = viewpoint == VIEW_STAGED;
-    bool ok = checks_judge(checks, staged && cli_flag(call, "require-gpu") ? ERROR_VERIFICATION : ERROR_NONE, err);
+    bool ok = checks_judge(
+        checks, staged && cli_flag(call, "require-gpu") ? ERROR_VERIFICATION : ERROR_NONE, err);
     if (staged || !ok) {
         change->checks = checks;
         checks_print(call->ui, checks);
@@ -137,7 +141,8 @@ static void undo(const struct change *change)
     struct error err;
     if (!db_journal_read(change->context->db, &journal, &err) ||
         (journal && !switch_undo(change->context, journal, &err)))
-        ui_warn(change->context->ui, "could not undo the change (%s); the next change will", err.message);
+        ui_warn(change->context->ui, "could not undo the change (%s); the next change will",
+                err.message);
 }
 
 static bool commit(struct change *change, struct error *err)
@@ -168,7 +173,8 @@ static bool run(struct change *change, struct error *err)
     struct context *context = change->context;
     if (!change_prepare(change, err))
         return false;
-    bool changes = change->steps.count || !text_equal(change->journal.from_link, change->journal.to_link) ||
+    bool changes = change->steps.count ||
+                   !text_equal(change->journal.from_link, change->journal.to_link) ||
                    (change->is_rollback && change->target.number != context->current.number);
     bool ok = true;
     change_print_plan(change);
@@ -184,7 +190,8 @@ static bool run(struct change *change, struct error *err)
     return ok;
 }
 
-bool change_apply(struct context *context, const struct plan *plan, const char *link, struct error *err)
+bool change_apply(struct context *context, const struct plan *plan, const char *link,
+                  struct error *err)
 {
     struct change change = {context, plan, {.world = plan->world}, .journal.to_link = link};
     FOR_EACH (note, plan->notes)

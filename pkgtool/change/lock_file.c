@@ -19,14 +19,16 @@ char *lock_file_text(struct arena *arena, const struct world *world)
         struct strings pins = {0};
         if (!state->packages.count && !state->pins.count)
             continue;
-        buffer_printf(&text, "\ntoolkit %s%s\n", state->version, state->foreign_release ? " foreign" : "");
+        buffer_printf(&text, "\ntoolkit %s%s\n", state->version,
+                      state->foreign_release ? " foreign" : "");
         FOR_EACH (pin, state->pins)
             LIST_ADD(arena, pins, pin->text);
         strings_sort(pins);
         FOR_EACH (pin, pins)
             buffer_printf(&text, "pin %s\n", pin);
         FOR_EACH (package, state->packages)
-            buffer_printf(&text, "package %s %s %s\n", package->name, package->version, package->sha256);
+            buffer_printf(&text, "package %s %s %s\n", package->name, package->version,
+                          package->sha256);
     }
     /* Applying a lock file removes what it does not list, so one that was cut short must show. */
     buffer_printf(&text, "\nend\n");
@@ -43,19 +45,22 @@ struct reading {
 static bool read_heading(struct reading *reading, struct strings words, struct error *err)
 {
     uint64_t format = 0;
-    if (words.count != 2 || !text_equal(words.items[0], HEADING) || !text_to_number(words.items[1], &format))
+    if (words.count != 2 || !text_equal(words.items[0], HEADING) ||
+        !text_to_number(words.items[1], &format))
         return error_set(err, ERROR_INPUT, "a lock file starts with '" HEADING " %d'", LOCK_FORMAT);
     reading->started = true;
     if (format <= LOCK_FORMAT)
         return true;
-    error_set(err, ERROR_INPUT, "it has format %" PRIu64 ", and this release reads up to %d", format, LOCK_FORMAT);
+    error_set(err, ERROR_INPUT, "it has format %" PRIu64 ", and this release reads up to %d",
+              format, LOCK_FORMAT);
     return error_hint(err, "use a pkgtool as new as the one that froze it");
 }
 
 static bool read_package(struct reading *reading, struct strings words, struct error *err)
 {
     struct package *package = NEW(reading->arena, struct package);
-    if (words.count != 4 || !package_name_is_valid(words.items[1]) || !version_is_valid(words.items[2]) ||
+    if (words.count != 4 || !package_name_is_valid(words.items[1]) ||
+        !version_is_valid(words.items[2]) ||
         !digest_is_sha256(text_lower(reading->arena, words.items[3])))
         return error_set(err, ERROR_INPUT, "expected 'package NAME VERSION SHA256'");
     *package = (struct package){words.items[1], words.items[2],

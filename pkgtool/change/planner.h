@@ -15,6 +15,7 @@ void planner_close(struct planner *planner);
 
 MUST_CHECK bool planner_open(struct planner *planner, struct context *context, struct error *err);
 /* For work on what is installed: it needs no repository, and no fact of the machine stops it. */
-MUST_CHECK bool planner_open_offline(struct planner *planner, struct context *context, struct error *err);
+MUST_CHECK bool planner_open_offline(struct planner *planner, struct context *context,
+                                     struct error *err);
 /* Starts the resolver with what the planner has been given so far. */
 void planner_start(struct planner *planner, const struct context *context);

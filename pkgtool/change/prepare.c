@@ -21,7 +21,8 @@ static bool add_part(struct step *step, struct package *package, struct error *e
     if (part->in_store)
         return true;
     if (package->repository && !package->not_carried)
-        return index_read_file_list(arena, package->repository->location, package, &part->entries, err);
+        return index_read_file_list(arena, package->repository->location, package, &part->entries,
+                                    err);
     error_set(err, ERROR_VERIFICATION, "the files of %s in %s are damaged or missing",
               package_label(arena, package), step->prefix.path);
     return error_hint(err, "bring a repository that has it and install it again, or remove it");
@@ -42,13 +43,15 @@ static bool reuse_tree(const struct change *change, struct step *step, struct er
     struct strings faults = tree_faults(&step->prefix, &step->tree, HASH_IF_TOUCHED);
     if (!faults.count)
         return true;
-    error_set(err, ERROR_VERIFICATION, "generation %" PRId64 " is damaged: %s", change->target.number,
+    error_set(err, ERROR_VERIFICATION, "generation %" PRId64 " is damaged: %s",
+              change->target.number,
               strings_summary(step->prefix.arena, faults, "; ", MOST_FAULTS_NAMED));
     return error_hint(err, "choose another from 'pkgtool history', or install its versions again");
 }
 
 /* Installing what is installed is also how a damaged toolkit is mended. */
-static bool needs_mending(const struct change *change, const struct step *step, const struct tree *in_use)
+static bool needs_mending(const struct change *change, const struct step *step,
+                          const struct tree *in_use)
 {
     if (change->is_rollback || !step->wanted->packages.count)
         return false;
@@ -67,8 +70,9 @@ static bool unknown_tree(const struct step *step, struct error *err)
 {
     error_set(err, ERROR_SYSTEM, "%s is at generation %" PRId64 ", but the database says %" PRId64,
               step->prefix.path, prefix_tree_in_use(&step->prefix), step->from_tree);
-    return error_hint(err, "restore /var/lib/pkgtool/state.db from a backup, or move that directory "
-                           "away and install again");
+    return error_hint(err,
+                      "restore /var/lib/pkgtool/state.db from a backup, or move that directory "
+                      "away and install again");
 }
 
 static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted, struct error *err)

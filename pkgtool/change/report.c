@@ -25,7 +25,8 @@ static void print_step(const struct step *step, struct ui *ui,
     struct strings strangers = {0};
     FOR_EACH (package, step->coming) {
         const struct package *old = named(step->going, package->name);
-        const char *verb = old && version_compare(package->version, old->version) < 0 ? "downgrade" : "upgrade";
+        const char *verb =
+            old && version_compare(package->version, old->version) < 0 ? "downgrade" : "upgrade";
         TABLE_ROW(&table, old ? verb : "install", package->name, package->version,
                   text_format(arena, "%7s%s%s", text_size(arena, package->unpacked_size),
                               old ? ", was " : "", old ? old->upstream : ""));
@@ -71,7 +72,8 @@ static void explain_how_to_use(const struct change *change)
                "CUDA %s is not the default. 'pkgtool default %s' makes it so; for one shell:\n"
                "  export PATH=%s:\"$PATH\"\n"
                "  export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
-               toolkit, toolkit, text_shell_quote(context->arena, prefix_public(&step->prefix, "bin")),
+               toolkit, toolkit,
+               text_shell_quote(context->arena, prefix_public(&step->prefix, "bin")),
                text_shell_quote(context->arena, prefix_public(&step->prefix, "lib64")));
     }
 }
@@ -89,7 +91,8 @@ void change_print_outcome(const struct change *change, bool changed)
     } else {
         if (untested)
             ui_warn(ui, "the GPU was not tested: %s", untested->detail);
-        ui_say(ui, "Generation %" PRId64 " is in use; 'pkgtool rollback' undoes it.", change->target.number);
+        ui_say(ui, "Generation %" PRId64 " is in use; 'pkgtool rollback' undoes it.",
+               change->target.number);
         explain_how_to_use(change);
     }
 }

@@ -29,7 +29,8 @@ static json_t *difference(struct arena *arena, const struct world *world, const 
         struct packages only = toolkit_difference(arena, state, world_find(other, state->version));
         FOR_EACH (package, only) {
             json_array_append_new(array, package_json(package, state->version));
-            LIST_ADD(arena, *words, text_format(arena, "%c%s %s", sign, package->name, package->upstream));
+            LIST_ADD(arena, *words,
+                     text_format(arena, "%c%s %s", sign, package->name, package->upstream));
         }
     }
     return array;
@@ -52,10 +53,10 @@ static void describe(const struct context *context, const struct generation *gen
     json_array_append_new(
         ui_array(context->ui, "generations"),
         json_pack("{s:I, s:I, s:b, s:s, s:o, s:o, s:o, s:o, s:o?}", "generation",
-                  (json_int_t)generation->number, "parent", (json_int_t)generation->parent, "current",
-                  current, "time", format_time(arena, generation->time, true), "user",
-                  json_text(generation->user), "command", json_text(generation->command), "installed",
-                  installed, "removed", removed, "verification", verification));
+                  (json_int_t)generation->number, "parent", (json_int_t)generation->parent,
+                  "current", current, "time", format_time(arena, generation->time, true), "user",
+                  json_text(generation->user), "command", json_text(generation->command),
+                  "installed", installed, "removed", removed, "verification", verification));
 }
 
 static bool run(struct invocation *call, struct error *err)
@@ -63,7 +64,8 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_CONTEXT(context);
     struct generations generations = {0};
     struct table table = {call->arena};
-    if (!context_open(&context, call, ACCESS_READ, err) || !db_history(context.db, &generations, err))
+    if (!context_open(&context, call, ACCESS_READ, err) ||
+        !db_history(context.db, &generations, err))
         return false;
     ui_set(call->ui, "generation", json_integer(context.current.number));
     ui_array(call->ui, "generations");

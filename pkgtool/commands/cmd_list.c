@@ -32,12 +32,15 @@ static void list_toolkit(const struct context *context, const struct toolkit_sta
     FOR_EACH (pin, state->pins)
         LIST_ADD(arena, pins, pin->text);
     FOR_EACH (package, state->packages) {
-        json_array_append_new(ui_array(context->ui, "packages"), package_json(package, state->version));
-        TABLE_ROW(&table, package->name, package->version, text_size(arena, package->unpacked_size));
+        json_array_append_new(ui_array(context->ui, "packages"),
+                              package_json(package, state->version));
+        TABLE_ROW(&table, package->name, package->version,
+                  text_size(arena, package->unpacked_size));
     }
     json_array_append_new(ui_array(context->ui, "toolkits"),
-                          json_pack("{s:s, s:b, s:b, s:o}", "version", state->version, "default", is_default,
-                                    "foreign", state->foreign_release != NULL, "pins", json_texts(pins)));
+                          json_pack("{s:s, s:b, s:b, s:o}", "version", state->version, "default",
+                                    is_default, "foreign", state->foreign_release != NULL, "pins",
+                                    json_texts(pins)));
     ui_print(context->ui, "CUDA %s%s%s", state->version, is_default ? " (default)" : "",
              state->foreign_release ? ", from another installer" : "");
     table_print(&table, context->ui, ui_print);

@@ -25,7 +25,8 @@ static bool freeze(struct invocation *call, struct error *err)
     return true;
 }
 
-static bool read_lock_file(struct arena *arena, const char *path, struct world *wanted, struct error *err)
+static bool read_lock_file(struct arena *arena, const char *path, struct world *wanted,
+                           struct error *err)
 {
     char *data = NULL;
     size_t size = 0;
@@ -33,8 +34,10 @@ static bool read_lock_file(struct arena *arena, const char *path, struct world *
         return false;
     bool ok = lock_file_parse(arena, text_from_bytes(arena, data, size), wanted, err);
     if (ok && wanted->default_toolkit && !world_find(wanted, wanted->default_toolkit))
-        ok = error_set(err, ERROR_INPUT, "its default, %s, is none of its toolkits", wanted->default_toolkit);
-    return ok || error_wrap(err, "%s", path) || error_hint(err, "'pkgtool freeze' writes a lock file");
+        ok = error_set(err, ERROR_INPUT, "its default, %s, is none of its toolkits",
+                       wanted->default_toolkit);
+    return ok || error_wrap(err, "%s", path) ||
+           error_hint(err, "'pkgtool freeze' writes a lock file");
 }
 
 static bool apply(struct invocation *call, struct error *err)
@@ -49,7 +52,8 @@ static bool apply(struct invocation *call, struct error *err)
         return false;
     if (!resolver_match(planner.resolver, &wanted, &plan, err))
         return available_explain_refusal(&planner.available, err);
-    return (!wanted.default_toolkit || default_link_plan(&context, wanted.default_toolkit, &link, err)) &&
+    return (!wanted.default_toolkit ||
+            default_link_plan(&context, wanted.default_toolkit, &link, err)) &&
            change_apply(&context, &plan, link, err);
 }
 

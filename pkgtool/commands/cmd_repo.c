@@ -16,11 +16,11 @@ static bool report(const struct context *context, bool print, struct error *err)
     FOR_EACH (repository, repositories) {
         bool present = index_exists(arena, repository->location);
         json_array_append_new(
-            array, json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:b}", "name", json_text(repository->alias),
-                             "path", json_text(repository->location), "fingerprint",
-                             json_text(repository->trust.fingerprints.items[0]), "fingerprints",
-                             json_texts(repository->trust.fingerprints), "signed_name",
-                             json_text(repository->signed_name), "serial",
+            array, json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:b}", "name",
+                             json_text(repository->alias), "path", json_text(repository->location),
+                             "fingerprint", json_text(repository->trust.fingerprints.items[0]),
+                             "fingerprints", json_texts(repository->trust.fingerprints),
+                             "signed_name", json_text(repository->signed_name), "serial",
                              (json_int_t)repository->serial, "present", present));
         if (print)
             ui_print(context->ui, "%s  %s%s\n  serial %" PRIu64 ", key %s", repository->alias,
@@ -33,7 +33,8 @@ static bool report(const struct context *context, bool print, struct error *err)
 }
 
 /* A key is never trusted just because it came on the same medium. */
-static bool ask_about_key(const struct context *context, struct repository *repository, struct error *err)
+static bool ask_about_key(const struct context *context, struct repository *repository,
+                          struct error *err)
 {
     struct index index;
     if (!index_read(context->arena, repository->location, &repository->trust, &index, err))
@@ -43,10 +44,12 @@ static bool ask_about_key(const struct context *context, struct repository *repo
     else if (!ui_confirm(context->ui,
                          text_format(context->arena,
                                      "The repository is signed by the key\n  %s\nIs that what "
-                                     "'repo-builder key show' prints where it was built?", index.signer))) {
+                                     "'repo-builder key show' prints where it was built?",
+                                     index.signer))) {
         error_set(err, ERROR_TRUST, "the repository's key, %s, was not confirmed", index.signer);
-        return error_hint(err, "pass --fingerprint with what 'repo-builder key show REPO' prints on "
-                               "the machine that built it");
+        return error_hint(err,
+                          "pass --fingerprint with what 'repo-builder key show REPO' prints on "
+                          "the machine that built it");
     }
     LIST_ADD(context->arena, repository->trust.fingerprints, index.signer);
     return true;
@@ -54,18 +57,21 @@ static bool ask_about_key(const struct context *context, struct repository *repo
 
 static bool locate(struct arena *arena, const char *given, const char **location, struct error *err)
 {
-    const char *path = text_or(text_after(given, "file://"), text_or(text_after(given, "file:"), given));
+    const char *path =
+        text_or(text_after(given, "file://"), text_or(text_after(given, "file:"), given));
     *location = file_absolute(arena, path);
     if (strstr(path, "://")) {
         error_set(err, ERROR_USAGE, "%s is a URL, and only directories can be read", given);
         return error_hint(err, "mount or copy the repository, and give its path");
     }
     if (text_has_control(*location) || text_ends(*location, " "))
-        return error_set(err, ERROR_USAGE, "a repository's path cannot hold a control character or end in a blank");
+        return error_set(err, ERROR_USAGE,
+                         "a repository's path cannot hold a control character or end in a blank");
     if (index_exists(arena, *location))
         return true;
     error_set(err, ERROR_INPUT, "%s is not a repository: it has no InRelease", *location);
-    return error_hint(err, "give the directory that 'repo-builder add' wrote, and check that it is mounted");
+    return error_hint(
+        err, "give the directory that 'repo-builder add' wrote, and check that it is mounted");
 }
 
 static bool add(struct invocation *call, struct error *err)
@@ -79,7 +85,8 @@ static bool add(struct invocation *call, struct error *err)
     if (!repository_check_alias(repository.alias, err) ||
         !fingerprints_parse(call->arena, cli_values(call, "fingerprint"), &fingerprints, err) ||
         !locate(call->arena, call->operands.items[1], &location, err) ||
-        !context_open(&context, call, ACCESS_CHANGE, err) || !repositories_read(&context, &all, err))
+        !context_open(&context, call, ACCESS_CHANGE, err) ||
+        !repositories_read(&context, &all, err))
         return false;
     const struct repository *known = repositories_find(all, repository.alias);
     repository.order = all.count ? all.items[all.count - 1]->order + 1 : 1;

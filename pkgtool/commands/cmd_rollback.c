@@ -12,8 +12,9 @@ static bool run(struct invocation *call, struct error *err)
         return error_hint(err, "'pkgtool history' lists them");
     }
     return context_open(&context, call, ACCESS_CHANGE, err) &&
-           db_generation(context.db, call->operands.count ? (int64_t)number : context.current.parent,
-                         &target, err) &&
+           db_generation(context.db,
+                         call->operands.count ? (int64_t)number : context.current.parent, &target,
+                         err) &&
            change_roll_back(&context, &target, err);
 }
 

@@ -34,13 +34,16 @@ static bool search(struct context *context, struct planner *planner, matcher_fn 
         FOR_EACH (package, state->packages) {
             if (!matches(wanted, package, state->version))
                 continue;
-            const char *reason = text_or(plan_reason(&plan, state->version, package), "no pin needs it");
-            add_finding(context->arena, findings, (struct finding){package, state->version, reason});
+            const char *reason =
+                text_or(plan_reason(&plan, state->version, package), "no pin needs it");
+            add_finding(context->arena, findings,
+                        (struct finding){package, state->version, reason});
             LIST_ADD(context->arena, seen, package);
         }
     }
     FOR_EACH (package, planner->available.packages) {
-        if (package->not_carried || !matches(wanted, package, NULL) || packages_find_same(seen, package))
+        if (package->not_carried || !matches(wanted, package, NULL) ||
+            packages_find_same(seen, package))
             continue;
         add_finding(context->arena, findings, (struct finding){package});
         LIST_ADD(context->arena, seen, package);
@@ -49,8 +52,9 @@ static bool search(struct context *context, struct planner *planner, matcher_fn 
     FOR_EACH (finding, *findings) {
         json_t *object = package_json(finding->package, finding->toolkit);
         json_object_set_new(object, "installed", json_boolean(finding->toolkit));
-        json_object_set_new(object, "sonames",
-                            json_texts(strings_split(context->arena, finding->package->sonames, " ")));
+        json_object_set_new(
+            object, "sonames",
+            json_texts(strings_split(context->arena, finding->package->sonames, " ")));
         json_set_text(object, "reason", finding->reason);
         json_set_text(object, "download", finding->package->download);
         json_set_text(object, "download_sha256", finding->package->download_sha256);
@@ -72,7 +76,8 @@ static void print_details(const struct context *context, const struct finding *f
     const struct package *package = finding->package;
     const struct field rows[] = {
         {"State", describe_state(arena, finding)},
-        {"Family", text_format(arena, "%s %s, %s", package->family, package->upstream, role_name(package->role))},
+        {"Family", text_format(arena, "%s %s, %s", package->family, package->upstream,
+                               role_name(package->role))},
         {"Built for CUDA", package->cuda_built},
         {"Suits CUDA", package->cuda_suits},
         {"Only for apt", package->apt_only},
@@ -95,7 +100,8 @@ static void print_details(const struct context *context, const struct finding *f
 static bool matches_pin(const void *wanted, const struct package *package, const char *toolkit)
 {
     const struct pin *pin = wanted;
-    return pin_selects(pin, package) && (!toolkit || !pin->cuda || version_starts_with(toolkit, pin->cuda));
+    return pin_selects(pin, package) &&
+           (!toolkit || !pin->cuda || version_starts_with(toolkit, pin->cuda));
 }
 
 static bool show(struct invocation *call, struct error *err)
@@ -113,7 +119,8 @@ static bool show(struct invocation *call, struct error *err)
         print_details(&context, finding);
     if (findings.count)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "nothing that is installed or on offer matches %s", pin->text);
+    error_set(err, ERROR_UNSATISFIABLE, "nothing that is installed or on offer matches %s",
+              pin->text);
     return error_hint(err, "'pkgtool list --available' shows what the repositories have");
 }
 
@@ -124,7 +131,8 @@ static bool has_library(const void *wanted, const struct package *package, const
     SCRATCH_ARENA(scratch);
     struct strings sonames = strings_split(scratch, package->sonames, " ");
     FOR_EACH (soname, sonames)
-        if (text_starts(text_format(scratch, "%s.", soname), text_format(scratch, "%s.", (const char *)wanted)) ||
+        if (text_starts(text_format(scratch, "%s.", soname),
+                        text_format(scratch, "%s.", (const char *)wanted)) ||
             text_starts(wanted, text_format(scratch, "%s.", soname)))
             return true;
     return false;
@@ -141,7 +149,8 @@ static bool provides(struct invocation *call, struct error *err)
         !search(&context, &planner, has_library, soname, &findings, err))
         return false;
     FOR_EACH (finding, findings)
-        TABLE_ROW(&table, finding->package->name, finding->package->version, describe_state(call->arena, finding));
+        TABLE_ROW(&table, finding->package->name, finding->package->version,
+                  describe_state(call->arena, finding));
     table_print(&table, call->ui, ui_print);
     if (findings.count)
         return true;

@@ -8,8 +8,10 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_CONTEXT(context);
     AUTO_PLANNER(planner);
     struct plan plan;
-    return context_open(&context, call, ACCESS_CHANGE, err) && planner_open(&planner, &context, err) &&
-           resolver_upgrade(planner.resolver, &plan, err) && change_apply(&context, &plan, NULL, err);
+    return context_open(&context, call, ACCESS_CHANGE, err) &&
+           planner_open(&planner, &context, err) &&
+           resolver_upgrade(planner.resolver, &plan, err) &&
+           change_apply(&context, &plan, NULL, err);
 }
 
 const struct command cmd_upgrade = {

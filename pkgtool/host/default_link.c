@@ -1,5 +1,6 @@
 #include "pkgtool/host/default_link.h"
 
+#include "common/base/path.h"
 #include "common/system/disk.h"
 #include "pkgtool/toolkit/prefix.h"
 
@@ -36,11 +37,15 @@ bool default_link_set(const struct context *context, const char *text, struct er
 {
     const char *path = default_link_path(context);
     enum file_type type = file_type(path);
+    const char *parent = context_path(context, PREFIX_PARENT);
+    if (!disk_remove(path_join(context->arena, parent, DISK_TEMPORARY_NAME),
+                     err)) /* from a crash */
+        return false;
     if ((type != FILE_ABSENT && type != FILE_LINK) || text_equal(default_link_text(context), text))
         return true;
     if (text)
-        return disk_replace_link(text, path, err);
-    return disk_remove(path, err) && disk_sync(context_path(context, PREFIX_PARENT), err);
+        return disk_replace_link(text, path, parent, err);
+    return disk_remove(path, err) && disk_sync(parent, err);
 }
 
 bool default_link_plan(const struct context *context, const char *toolkit, const char **text,
@@ -48,14 +53,17 @@ bool default_link_plan(const struct context *context, const char *toolkit, const
 {
     const char *path = default_link_path(context), *present = default_link_text(context);
     if (!present && file_type(path) != FILE_ABSENT) {
-        error_set(err, ERROR_UNSATISFIABLE, "%s is not a link, so pkgtool will not replace it", path);
+        error_set(err, ERROR_UNSATISFIABLE, "%s is not a link, so pkgtool will not replace it",
+                  path);
         return error_hint(err, "if it is a toolkit, rename it to cuda-X.Y; then run this again");
     }
     *text = text_equal(context->current.world.default_toolkit, toolkit) && present
                 ? present
                 : default_link_text_for(context->arena, toolkit);
     if (present && *text != present && strstr(present, "/alternatives/"))
-        ui_note(context->ui, "%s is managed by alternatives, which may move it again when a package "
-                             "is installed; 'pkgtool rollback' restores that link", path);
+        ui_note(context->ui,
+                "%s is managed by alternatives, which may move it again when a package "
+                "is installed; 'pkgtool rollback' restores that link",
+                path);
     return true;
 }

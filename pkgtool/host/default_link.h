@@ -8,7 +8,8 @@ const char *default_link_text_for(struct arena *arena, const char *toolkit);
 /* The toolkit of `world` that it leads to, by whatever way; or NULL. */
 const char *default_link_toolkit(const struct context *context, const struct world *world);
 /* NULL removes it. Anything there that is no link stays. */
-MUST_CHECK bool default_link_set(const struct context *context, const char *text, struct error *err);
+MUST_CHECK bool default_link_set(const struct context *context, const char *text,
+                                 struct error *err);
 /* The text that makes `toolkit` the default on request; refuses to replace a real directory. */
 MUST_CHECK bool default_link_plan(const struct context *context, const char *toolkit,
                                   const char **text, struct error *err);

@@ -106,7 +106,8 @@ static json_t *look_at_machine(const struct context *context)
     json_object_set_new(profile, "gpus", may_have_gpus ? probe_list_gpus(arena) : json_array());
     /* Jansson ignores a NULL value, which leaves that fact unknown. */
     json_object_set_new(profile, "libraries", libraries);
-    json_object_set_new(profile, "system_packages", platform ? system_packages(platform->debian) : NULL);
+    json_object_set_new(profile, "system_packages",
+                        platform ? system_packages(platform->debian) : NULL);
     return profile;
 }
 
@@ -122,7 +123,8 @@ bool facts_gather(const struct context *context, json_t **profile, struct error 
     }
     if (!file_read_given(context->arena, path, LARGEST_PROFILE, &data, &size, err))
         return false;
-    *profile = json_loads(text_from_bytes(context->arena, data, size), JSON_REJECT_DUPLICATES, &problem);
+    *profile =
+        json_loads(text_from_bytes(context->arena, data, size), JSON_REJECT_DUPLICATES, &problem);
     if (*profile)
         return true;
     error_set(err, ERROR_INPUT, "%s is not JSON: line %d: %s", path, problem.line, problem.text);

@@ -12,10 +12,11 @@
 #define PROFILE_FILE "etc/profile.d/pkgtool-cuda.sh"
 #define NOTICE "# Written by pkgtool for the default toolkit; see 'pkgtool default'.\n"
 
-static const char profile_text[] = NOTICE "case \":$PATH:\" in\n"
-                                          "*:/usr/local/cuda/bin:*) ;;\n"
-                                          "*) export PATH=\"/usr/local/cuda/bin${PATH:+:$PATH}\" ;;\n"
-                                          "esac\n";
+static const char profile_text[] =
+    NOTICE "case \":$PATH:\" in\n"
+           "*:/usr/local/cuda/bin:*) ;;\n"
+           "*) export PATH=\"/usr/local/cuda/bin${PATH:+:$PATH}\" ;;\n"
+           "esac\n";
 
 /* NULL text removes the file. */
 static bool set_file(const struct context *context, const char *name, const char *text,
@@ -26,7 +27,8 @@ static bool set_file(const struct context *context, const char *name, const char
         return true;
     if (!text)
         return disk_remove(path, err) && disk_sync(directory, err);
-    return disk_make_directories(directory, err) && disk_replace_file(path, text, strlen(text), err);
+    return disk_make_directories(directory, err) &&
+           disk_replace_file(path, text, strlen(text), err);
 }
 
 /* As the managed system sees it; NULL unless pkgtool has something in the default toolkit. */
@@ -37,7 +39,8 @@ static const char *default_library_directory(const struct context *context)
     const char *libraries = prefix_tree_in_use(&prefix) ? prefix_resolve(&prefix, "lib64") : NULL;
     if (!libraries || text_has_control(path) || text_has_control(libraries))
         return NULL;
-    return path_join(context->arena, "/", path_below(prefix_public(&prefix, libraries), context->root));
+    return path_join(context->arena, "/",
+                     path_below(prefix_public(&prefix, libraries), context->root));
 }
 
 static bool run_ldconfig_in_root(const struct context *context, struct error *err)
@@ -72,7 +75,8 @@ bool loader_refresh(const struct context *context, bool run_ldconfig, struct err
         !set_file(context, "etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf\n", err))
         return false;
     return set_file(context, LOADER_FILE,
-                    directory ? text_format(context->arena, NOTICE "%s\n", directory) : NULL, err) &&
+                    directory ? text_format(context->arena, NOTICE "%s\n", directory) : NULL,
+                    err) &&
            set_file(context, PROFILE_FILE, directory ? profile_text : NULL, err) &&
            (!run_ldconfig || !(directory || was_listed || has_cache) ||
             run_ldconfig_in_root(context, err));

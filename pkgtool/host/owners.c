@@ -27,10 +27,11 @@ static bool ask_dpkg(const struct prefix *prefix, struct strings paths, struct o
         SCRATCH_ARENA(scratch);
         if (!text_ends(name, ".list"))
             continue;
-        struct strings lines =
-            strings_split(scratch, file_read_optional(scratch, path_join(scratch, directory, name)), "\n");
+        struct strings lines = strings_split(
+            scratch, file_read_optional(scratch, path_join(scratch, directory, name)), "\n");
         FOR_EACH (line, lines) {
-            const char *file = map_get(&wanted, path_name(line)) ? context_name(context, line) : NULL;
+            const char *file =
+                map_get(&wanted, path_name(line)) ? context_name(context, line) : NULL;
             if (!file || !map_get(&wanted, file))
                 continue;
             owners->example = file;
@@ -52,8 +53,8 @@ static bool ask_rpm(const struct prefix *prefix, struct strings paths, struct ow
     FOR_EACH (path, paths) {
         const char *file = prefix_public(prefix, path);
         const char *inside = path_join(prefix->arena, "/", path_below(file, context->root));
-        const char *argv[] = {program, "--root", context->root, "-qf", "--queryformat",
-                              "owner %{NAME}\\n", inside, NULL};
+        const char *argv[] = {program,         "--root",           context->root, "-qf",
+                              "--queryformat", "owner %{NAME}\\n", inside,        NULL};
         const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 60};
         struct process_result result;
         if (!process_run(prefix->arena, &process, &result, err))

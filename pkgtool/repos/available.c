@@ -15,7 +15,8 @@ static bool check_succession(const struct repository *repository, const struct i
                   index->directory, index->name, repository->alias, repository->signed_name);
     else if (index->serial < repository->serial)
         error_set(err, ERROR_TRUST,
-                  "%s is an old copy of '%s': it has serial %" PRIu64 ", and %" PRIu64 " was seen before",
+                  "%s is an old copy of '%s': it has serial %" PRIu64 ", and %" PRIu64
+                  " was seen before",
                   index->directory, repository->alias, index->serial, repository->serial);
     else if (index->serial == repository->serial &&
              !text_equal(index->release_sha256, repository->release_sha256))
@@ -23,8 +24,10 @@ static bool check_succession(const struct repository *repository, const struct i
                   index->directory, index->serial);
     else
         return true;
-    return error_hint(err, "use the newest copy; to accept this one, run 'pkgtool repo remove %s' "
-                           "and add it again", repository->alias);
+    return error_hint(err,
+                      "use the newest copy; to accept this one, run 'pkgtool repo remove %s' "
+                      "and add it again",
+                      repository->alias);
 }
 
 bool repository_open(const struct context *context, struct repository *repository,
@@ -32,8 +35,10 @@ bool repository_open(const struct context *context, struct repository *repositor
 {
     if (!index_read(context->arena, repository->location, &repository->trust, index, err))
         return err->kind == ERROR_TRUST &&
-               error_hint(err, "nothing from it is used; copy it again from the machine that built "
-                               "it, whose key must be %s", repository->trust.fingerprints.items[0]);
+               error_hint(err,
+                          "nothing from it is used; copy it again from the machine that built "
+                          "it, whose key must be %s",
+                          repository->trust.fingerprints.items[0]);
     if (!check_succession(repository, index, err))
         return false;
     repository->signed_name = index->name;
@@ -56,7 +61,8 @@ static bool mark_packages(struct arena *arena, const struct repository *reposito
         package->repository_order = order;
         package->not_carried =
             !map_get(&in_pool, text_or(text_after(package->filename, "pool/"), "")) &&
-            file_type_followed(path_join(arena, repository->location, package->filename)) == FILE_ABSENT;
+            file_type_followed(path_join(arena, repository->location, package->filename)) ==
+                FILE_ABSENT;
     }
     return true;
 }
@@ -79,7 +85,8 @@ bool available_load(struct context *context, struct available *available, struct
         }
         if (!repository_open(context, repository, &index, err) ||
             !mark_packages(context->arena, repository, order, index.packages, err) ||
-            (index.serial > seen && context->lock_fd >= 0 && !repository_write(context, repository, err)))
+            (index.serial > seen && context->lock_fd >= 0 &&
+             !repository_write(context, repository, err)))
             return false;
         if (index.tables && index.tables->revision > context->tables->revision)
             context->tables = index.tables;

@@ -41,8 +41,8 @@ static bool parse(struct arena *arena, const char *text, struct repository *repo
     repository->release_sha256 = stanza_get(stanza, "Release-SHA256");
     repository->trust.keys = keys_dearmour(arena, keys, strlen(keys));
     repository->trust.fingerprints = strings_split(arena, stanza_get(stanza, "Fingerprints"), " ");
-    return (format && repository->location && repository->signed_name && repository->trust.keys.size &&
-            repository->trust.fingerprints.count &&
+    return (format && repository->location && repository->signed_name &&
+            repository->trust.keys.size && repository->trust.fingerprints.count &&
             text_to_number(stanza_get(stanza, "Order"), &repository->order) &&
             text_to_number(stanza_get(stanza, "Serial"), &repository->serial)) ||
            error_set(err, ERROR_INPUT, "a field is missing or malformed");
@@ -51,7 +51,8 @@ static bool parse(struct arena *arena, const char *text, struct repository *repo
 static int compare_order(const void *left, const void *right)
 {
     const struct repository *a = left, *b = right;
-    return a->order == b->order ? strcmp(a->alias, b->alias) : (a->order > b->order) - (a->order < b->order);
+    return a->order == b->order ? strcmp(a->alias, b->alias)
+                                : (a->order > b->order) - (a->order < b->order);
 }
 
 bool repositories_read(const struct context *context, struct repositories *repositories,

@@ -19,4 +19,5 @@ MUST_CHECK bool repositories_read(const struct context *context, struct reposito
 struct repository *repositories_find(struct repositories repositories, const char *alias);
 MUST_CHECK bool repository_write(const struct context *context, const struct repository *repository,
                                  struct error *err);
-MUST_CHECK bool repository_delete(const struct context *context, const char *alias, struct error *err);
+MUST_CHECK bool repository_delete(const struct context *context, const char *alias,
+                                  struct error *err);

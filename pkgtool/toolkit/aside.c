@@ -31,12 +31,14 @@ static bool displace(const struct prefix *prefix, const char *file, const char *
                      struct error *err)
 {
     for (unsigned copy = 1;; copy++) {
-        const char *place = prefix_own(prefix, text_format(prefix->arena, "displaced/%u/%s", copy, path));
+        const char *place =
+            prefix_own(prefix, text_format(prefix->arena, "displaced/%u/%s", copy, path));
         if (file_type(place) != FILE_ABSENT && !file_same(file, place))
             continue;
         if (!link_durably(prefix->arena, file, place, err))
             return false;
-        ui_warn(prefix->context->ui, "%s was replaced behind pkgtool's back; one version is kept as %s",
+        ui_warn(prefix->context->ui,
+                "%s was replaced behind pkgtool's back; one version is kept as %s",
                 prefix_public(prefix, path), place);
         return true;
     }
@@ -53,32 +55,37 @@ bool aside_keep(const struct prefix *prefix, const char *path, bool displaced, s
 bool aside_remove_guest(const struct prefix *prefix, const struct tree *tree, const char *path,
                         struct error *err)
 {
-    return map_get(&tree->by_path, path) || disk_remove(prefix_in_tree(prefix, tree->number, path), err);
+    return map_get(&tree->by_path, path) ||
+           disk_remove(prefix_in_tree(prefix, tree->number, path), err);
 }
 
 bool aside_add_guest(const struct prefix *prefix, const struct tree *tree, const char *path,
                      struct error *err)
 {
     struct arena *arena = prefix->arena;
-    const char *guest = prefix_in_tree(prefix, tree->number, path), *file = aside_path(prefix, path);
+    const char *guest = prefix_in_tree(prefix, tree->number, path),
+               *file = aside_path(prefix, path);
     const char *text = file_link_text(arena, file);
     if (map_get(&tree->by_path, path))
         return true;
     if (!text)
-        return (file_same(file, guest) || disk_remove(guest, err)) && link_durably(arena, file, guest, err);
+        return (file_same(file, guest) || disk_remove(guest, err)) &&
+               link_durably(arena, file, guest, err);
     if (*text != '/') { /* it must lead where it led from its public place */
         const char *to_public = path_link_text(arena, path_join(arena, PREFIX_OWN "/tree", path),
                                                path_parent(arena, path));
         text = path_join(arena, to_public, text);
     }
-    return disk_make_directories(path_parent(arena, guest), err) && disk_replace_link(text, guest, err);
+    return disk_make_directories(path_parent(arena, guest), err) &&
+           prefix_replace_link(prefix, text, guest, err);
 }
 
-bool aside_restore(const struct prefix *prefix, const char *path, bool may_replace, struct error *err)
+bool aside_restore(const struct prefix *prefix, const char *path, bool may_replace,
+                   struct error *err)
 {
     const char *file = aside_path(prefix, path), *place = prefix_public(prefix, path);
     const char *directory = path_parent(prefix->arena, place);
-    const char *temporary = path_join(prefix->arena, directory, DISK_TEMPORARY_NAME);
+    const char *temporary = prefix_own(prefix, DISK_TEMPORARY_NAME);
     if (file_same(file, place))
         return disk_sync(directory, err);
     if (!may_replace && file_type(place) != FILE_ABSENT)

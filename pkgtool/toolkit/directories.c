@@ -38,7 +38,8 @@ static const char *resolve(struct directories *directories, const char *director
     const char *path =
         path_join(prefix->arena, resolve(directories, path_parent(prefix->arena, directory), steps),
                   path_name(directory));
-    if (!map_get(&directories->links, path) && directories_foreign(directories, path) == FILE_LINK) {
+    if (!map_get(&directories->links, path) &&
+        directories_foreign(directories, path) == FILE_LINK) {
         const char *target = prefix_resolve(prefix, path);
         if (target && !text_starts(target, PREFIX_OWN))
             add_link(directories, path, target, NULL);

@@ -10,7 +10,7 @@ struct directories {
     struct map links;    /* a directory link's path -> its entry */
     struct entries made; /* those entries; a foreign link has no owner */
     struct map resolved;
-    const char *escape;  /* a foreign link that leads out of the prefix */
+    const char *escape; /* a foreign link that leads out of the prefix */
 };
 
 /* Finds the parts' directory links. */

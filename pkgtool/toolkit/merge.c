@@ -72,7 +72,8 @@ static bool names_another_library(const struct merge *merge, const char *path, c
 {
     if (directories_foreign(&merge->directories, path) == FILE_ABSENT)
         return false;
-    const struct elf_facts *facts = elf_read_optional(merge->arena, prefix_public(merge->prefix, path));
+    const struct elf_facts *facts =
+        elf_read_optional(merge->arena, prefix_public(merge->prefix, path));
     return facts && !text_equal(facts->soname, soname);
 }
 
@@ -98,10 +99,10 @@ static void add_unversioned_names(struct merge *merge, struct parts parts, const
             continue;
         const char *directory = path_parent(merge->arena, library->path);
         struct entry *link = NEW(merge->arena, struct entry);
-        *link = (struct entry){ENTRY_LINK,
-                               text_format(merge->arena, "%s/%.*s.so", directory, (int)stem, library->soname),
-                               path_join(merge->arena, directory, library->soname),
-                               .owner = runtime->name};
+        *link = (struct entry){
+            ENTRY_LINK,
+            text_format(merge->arena, "%s/%.*s.so", directory, (int)stem, library->soname),
+            path_join(merge->arena, directory, library->soname), .owner = runtime->name};
         if (!map_get(&merge->by_path, link->path) &&
             (headers || !names_another_library(merge, link->path, library->soname)))
             put(merge, link);
@@ -114,7 +115,8 @@ static bool leads_somewhere(const struct merge *merge, const struct entry *entry
     for (int step = 0; entry->type == ENTRY_LINK; step++) {
         const struct entry *target = map_get(&merge->by_path, entry->source);
         if (!target || step == MOST_LINK_STEPS)
-            return !target && directories_foreign(&merge->directories, entry->source) != FILE_ABSENT;
+            return !target &&
+                   directories_foreign(&merge->directories, entry->source) != FILE_ABSENT;
         entry = target;
     }
     return true;
@@ -133,11 +135,13 @@ static bool add_directory(struct merge *merge, struct tree *tree, const char *pa
 {
     const struct entry *present = *path ? map_get(&tree->by_path, path) : NULL;
     if (!*path || present)
-        return !present || present->type == ENTRY_DIRECTORY || clash(merge, present, wanted_by, err);
+        return !present || present->type == ENTRY_DIRECTORY ||
+               clash(merge, present, wanted_by, err);
     enum file_type foreign = directories_foreign(&merge->directories, path);
     struct entry *directory = NEW(merge->arena, struct entry);
-    *directory = (struct entry){ENTRY_DIRECTORY, path,
-                                .owner = foreign == FILE_ABSENT ? text_or(wanted_by->owner, "-") : NULL};
+    *directory =
+        (struct entry){ENTRY_DIRECTORY, path,
+                       .owner = foreign == FILE_ABSENT ? text_or(wanted_by->owner, "-") : NULL};
     if (foreign != FILE_ABSENT && foreign != FILE_DIRECTORY)
         return obstacle(merge, directory, "a file where a directory must go", err);
     map_put(merge->arena, &tree->by_path, path, directory);
@@ -159,7 +163,8 @@ static bool assemble(struct merge *merge, struct tree *tree, struct error *err)
     }
     FOR_EACH (entry, kept)
         if (!add_directory(merge, tree, path_parent(merge->arena, entry->path), entry, err) ||
-            (entry->type == ENTRY_DIRECTORY_LINK && !add_directory(merge, tree, entry->source, entry, err)))
+            (entry->type == ENTRY_DIRECTORY_LINK &&
+             !add_directory(merge, tree, entry->source, entry, err)))
             return false;
     LIST_SORT(tree->entries, entry_compare);
     return true;

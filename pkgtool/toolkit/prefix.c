@@ -3,6 +3,7 @@
 #include "common/base/path.h"
 #include "common/package/header_version.h"
 #include "common/package/version.h"
+#include "common/system/disk.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -20,7 +21,8 @@ const char *prefix_public(const struct prefix *prefix, const char *path)
 
 const char *prefix_own(const struct prefix *prefix, const char *path)
 {
-    return text_format(prefix->arena, "%s/" PREFIX_OWN "%s%s", prefix->path, *path ? "/" : "", path);
+    return text_format(prefix->arena, "%s/" PREFIX_OWN "%s%s", prefix->path, *path ? "/" : "",
+                       path);
 }
 
 const char *prefix_in_tree(const struct prefix *prefix, int64_t tree, const char *path)
@@ -42,6 +44,12 @@ const char *prefix_link_text(const struct prefix *prefix, const char *path)
         buffer_append(&text, "../", 3);
     buffer_printf(&text, PREFIX_OWN "/current/%s", path);
     return text.data;
+}
+
+bool prefix_replace_link(const struct prefix *prefix, const char *text, const char *path,
+                         struct error *err)
+{
+    return disk_replace_link(text, path, prefix_own(prefix, ""), err);
 }
 
 bool prefix_has_our_link(const struct prefix *prefix, const char *path)
@@ -76,7 +84,8 @@ static const char *foreign_file(const struct prefix *prefix, const char *path)
 {
     const char *from_root = path_below(prefix_public(prefix, path), prefix->context->root);
     const char *real = from_root ? context_path(prefix->context, from_root) : NULL;
-    return real && !strstr(real, "/" PREFIX_OWN "/") && file_type(real) == FILE_REGULAR ? real : NULL;
+    return real && !strstr(real, "/" PREFIX_OWN "/") && file_type(real) == FILE_REGULAR ? real
+                                                                                        : NULL;
 }
 
 static const char *foreign_release(const struct prefix *prefix)
@@ -88,7 +97,9 @@ static const char *foreign_release(const struct prefix *prefix)
         const char *path = foreign_file(prefix, version_files[i]);
         const char *text = path ? file_read_optional(prefix->arena, path) : NULL;
         const char *release =
-            text ? toolkit_version_in(prefix->arena, text_from_bytes(prefix->arena, text, strlen(text))) : NULL;
+            text ? toolkit_version_in(prefix->arena,
+                                      text_from_bytes(prefix->arena, text, strlen(text)))
+                 : NULL;
         if (release && version_starts_with(release, prefix->toolkit))
             return release;
         found |= path != NULL;

@@ -22,6 +22,9 @@ const char *prefix_resolve(const struct prefix *prefix, const char *path);
 
 /* The text of the public link for `path`, which leads through .pkgtool/current. */
 const char *prefix_link_text(const struct prefix *prefix, const char *path);
+/* Atomically, and with no temporary name where users could see it. `path` is a full path. */
+MUST_CHECK bool prefix_replace_link(const struct prefix *prefix, const char *text, const char *path,
+                                    struct error *err);
 bool prefix_has_our_link(const struct prefix *prefix, const char *path);
 int64_t prefix_tree_in_use(const struct prefix *prefix); /* 0 when there is none */
 MUST_CHECK bool prefix_list_trees(const struct prefix *prefix, struct strings *numbers,

@@ -34,17 +34,20 @@ static bool sync_touched(struct publishing *publishing, struct error *err)
     return true;
 }
 
-static bool set_strangers_aside(struct publishing *publishing, bool before_switch, struct error *err)
+static bool set_strangers_aside(struct publishing *publishing, bool before_switch,
+                                struct error *err)
 {
     const struct prefix *prefix = publishing->prefix;
     struct strings strangers;
     if (!strangers_find(&publishing->hiding, publishing->from, &strangers, err))
         return false;
     FOR_EACH (path, strangers) {
-        bool took_our_place = tree_owned(publishing->from, path) && tree_owned(publishing->to, path);
+        bool took_our_place =
+            tree_owned(publishing->from, path) && tree_owned(publishing->to, path);
         if (!aside_keep(prefix, path, took_our_place, err) ||
             (before_switch && !aside_add_guest(prefix, publishing->from, path, err)) ||
-            !disk_replace_link(prefix_link_text(prefix, path), prefix_public(prefix, path), err))
+            !prefix_replace_link(prefix, prefix_link_text(prefix, path),
+                                 prefix_public(prefix, path), err))
             return false;
     }
     return true;
@@ -68,14 +71,20 @@ static bool invite_returning(struct publishing *publishing, struct error *err)
         if (!aside_add_guest(prefix, publishing->to, path, err) ||
             (file_type(name) == FILE_ABSENT &&
              (!disk_make_directories(path_parent(publishing->arena, name), err) ||
-              !disk_replace_link(prefix_link_text(prefix, path), name, err))))
+              !prefix_replace_link(prefix, prefix_link_text(prefix, path), name, err))))
             return false;
     }
     return true;
 }
 
-static bool in_the_way(const char *name, struct error *err)
+/* A link with `text`, or a directory for NULL. */
+static bool make_name(const struct prefix *prefix, const char *name, const char *text,
+                      enum file_type present, struct error *err)
 {
+    if (present == FILE_ABSENT)
+        return text ? disk_symlink(text, name, err) : disk_make_directory(name, err);
+    if (present == FILE_LINK && text)
+        return prefix_replace_link(prefix, text, name, err);
     error_set(err, ERROR_UNSATISFIABLE, "%s is in the way, and pkgtool did not put it there", name);
     return error_hint(err, "move it elsewhere, then run the command again");
 }
@@ -91,7 +100,8 @@ static bool make_names(struct publishing *publishing, bool before_switch, struct
             continue;
         const char *name = prefix_public(prefix, entry->path);
         const char *text = is_directory ? NULL : public_link_text(prefix, entry);
-        bool blocked = waiting.count && map_get(&waiting, path_parent(publishing->arena, entry->path));
+        bool blocked =
+            waiting.count && map_get(&waiting, path_parent(publishing->arena, entry->path));
         if (!blocked && text && text_equal(file_link_text(publishing->arena, name), text))
             continue;
         enum file_type present = file_type(name);
@@ -102,11 +112,7 @@ static bool make_names(struct publishing *publishing, bool before_switch, struct
             continue;
         }
         touch(publishing, entry->path);
-        if (present != FILE_ABSENT && (is_directory || present != FILE_LINK))
-            return in_the_way(name, err);
-        if (!(is_directory            ? disk_make_directory(name, err)
-              : present == FILE_LINK ? disk_replace_link(text, name, err)
-                                     : disk_symlink(text, name, err)))
+        if (!make_name(prefix, name, text, present, err))
             return false;
     }
     return true;
@@ -157,16 +163,10 @@ static bool drop_names(struct publishing *publishing, struct error *err)
     }
     for (size_t i = entries.count; i > 0; i--) {
         const struct entry *entry = entries.items[i - 1];
-        if (entry->type != ENTRY_DIRECTORY)
-            continue;
-        const char *name = prefix_public(prefix, entry->path);
-        const char *leftover = path_join(publishing->arena, name, DISK_TEMPORARY_NAME);
-        if (file_type(leftover) != FILE_ABSENT && !disk_remove(leftover, err))
-            return false;
-        if (stays(publishing, entry))
+        if (entry->type != ENTRY_DIRECTORY || stays(publishing, entry))
             continue;
         touch(publishing, entry->path);
-        if (!disk_remove_if_empty(name, err))
+        if (!disk_remove_if_empty(prefix_public(prefix, entry->path), err))
             return false;
     }
     return true;
@@ -175,8 +175,8 @@ static bool drop_names(struct publishing *publishing, struct error *err)
 static bool point_current_at(const struct prefix *prefix, int64_t number, struct error *err)
 {
     return disk_make_directories(prefix_in_tree(prefix, number, ""), err) &&
-           disk_replace_link(text_format(prefix->arena, "%" PRId64, number),
-                             prefix_own(prefix, "current"), err);
+           prefix_replace_link(prefix, text_format(prefix->arena, "%" PRId64, number),
+                               prefix_own(prefix, "current"), err);
 }
 
 bool publish_tree(const struct prefix *prefix, const struct tree *from, const struct tree *to,

@@ -122,7 +122,8 @@ static bool unpack_item(void *context, const struct archive_item *item, struct e
     if (item->type == ITEM_HARD_LINK && twin)
         return disk_hard_link(twin, path, err);
     if (item->type != ITEM_FILE || item->size != entry->size)
-        return error_set(err, ERROR_INPUT, "its member '%s' is not as its file list says", item->path);
+        return error_set(err, ERROR_INPUT, "its member '%s' is not as its file list says",
+                         item->path);
     AUTO_OUTPUT(output);
     return output_create(&output, path, entry->executable ? 0555 : 0444, err) &&
            source_copy(item->data, &output, entry->size, err) && output_close(&output, err);

@@ -31,8 +31,10 @@ static void add_family(struct hiding *hiding, const struct family_facts *family)
         const char *major = text_after(soname, text_format(arena, "%s.so.", family->library));
         if (!major)
             continue;
-        LIST_ADD(arena, hiding->library_patterns, text_format(arena, "%s_*.so.%s", family->library, major));
-        LIST_ADD(arena, hiding->library_patterns, text_format(arena, "%s_*.so.%s.*", family->library, major));
+        LIST_ADD(arena, hiding->library_patterns,
+                 text_format(arena, "%s_*.so.%s", family->library, major));
+        LIST_ADD(arena, hiding->library_patterns,
+                 text_format(arena, "%s_*.so.%s.*", family->library, major));
     }
     struct strings headers = strings_split(arena, family->version_header, " ");
     bool has_headers = false;
@@ -50,7 +52,8 @@ static void add_family(struct hiding *hiding, const struct family_facts *family)
 struct hiding hiding_of(const struct prefix *prefix, const struct tree *tree)
 {
     struct arena *arena = prefix->arena;
-    struct hiding hiding = {prefix, tree, tree_directory(tree, "lib64"), tree_directory(tree, "include")};
+    struct hiding hiding = {prefix, tree, tree_directory(tree, "lib64"),
+                            tree_directory(tree, "include")};
     FOR_EACH (entry, tree->entries) {
         if (!entry->soname)
             continue;
@@ -103,7 +106,8 @@ bool strangers_find(const struct hiding *hiding, const struct tree *other, struc
     const char *directories[] = {hiding->libraries, hiding->headers};
     *paths = (struct strings){0};
     FOR_EACH (entry, hiding->tree->entries)
-        if (entry->owner && entry->type != ENTRY_DIRECTORY && is_stranger(hiding, other, entry->path))
+        if (entry->owner && entry->type != ENTRY_DIRECTORY &&
+            is_stranger(hiding, other, entry->path))
             LIST_ADD(prefix->arena, *paths, entry->path);
     for (size_t i = 0; hiding->tree->entries.count && i < COUNT_OF(directories); i++) {
         struct strings names;
@@ -111,8 +115,7 @@ bool strangers_find(const struct hiding *hiding, const struct tree *other, struc
             return false;
         FOR_EACH (name, names) {
             const char *path = path_join(prefix->arena, directories[i], name);
-            if (!tree_owned(hiding->tree, path) && !text_starts(name, PREFIX_OWN) &&
-                is_stranger(hiding, other, path))
+            if (!tree_owned(hiding->tree, path) && is_stranger(hiding, other, path))
                 strings_add_once(prefix->arena, paths, path);
         }
     }

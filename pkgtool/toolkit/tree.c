@@ -168,7 +168,8 @@ struct strings tree_faults(const struct prefix *prefix, const struct tree *tree,
             continue;
         time_t *stamp = map_obtain(arena, &stamps, entry->owner, sizeof *stamp);
         if (!*stamp)
-            *stamp = store_stamp(prefix, text_slice(arena, entry->source, strcspn(entry->source, "/")));
+            *stamp =
+                store_stamp(prefix, text_slice(arena, entry->source, strcspn(entry->source, "/")));
         inspection.stamps[i] = *stamp;
     }
     struct error never;
@@ -179,7 +180,8 @@ struct strings tree_faults(const struct prefix *prefix, const struct tree *tree,
     for (size_t i = 0; i < count; i++)
         if (inspection.faults[i])
             LIST_ADD(arena, faults,
-                     text_format(arena, "%s %s", prefix_public(prefix, tree->entries.items[i]->path),
+                     text_format(arena, "%s %s",
+                                 prefix_public(prefix, tree->entries.items[i]->path),
                                  inspection.faults[i]));
     return faults;
 }

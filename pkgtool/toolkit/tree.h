@@ -4,7 +4,7 @@
 
 /* No path in it passes through a link. */
 struct tree {
-    int64_t number; /* 0 is the empty tree */
+    int64_t number;         /* 0 is the empty tree */
     struct entries entries; /* parents first */
     struct map by_path;
 };

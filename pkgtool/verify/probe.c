@@ -59,8 +59,9 @@ json_t *probe_list_gpus(struct arena *arena)
     FOR_EACH (line, lines) {
         struct strings fields = strings_split(arena, line, "\t");
         if (fields.count == 3 && text_equal(fields.items[0], "gpu"))
-            json_array_append_new(gpus, json_pack("{s:o, s:o}", "name", json_text(fields.items[2]),
-                                                  "compute_capability", json_text(fields.items[1])));
+            json_array_append_new(gpus,
+                                  json_pack("{s:o, s:o}", "name", json_text(fields.items[2]),
+                                            "compute_capability", json_text(fields.items[1])));
     }
     return gpus;
 }

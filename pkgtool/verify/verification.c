@@ -7,8 +7,8 @@ static const char *const statuses[] = {"pass", "fail", "skip", "skip"};
 
 const char *stage_name(enum stage stage)
 {
-    static const char *const names[STAGE_COUNT] = {"files",  "header", "loader", "versions", "driver",
-                                                   "kernel", "cublas", "cudnn",  "nccl"};
+    static const char *const names[STAGE_COUNT] = {
+        "files", "header", "loader", "versions", "driver", "kernel", "cublas", "cudnn", "nccl"};
     return names[stage];
 }
 
@@ -62,8 +62,9 @@ void checks_print(struct ui *ui, struct checks checks)
             const struct check *check = checks.items[i];
             TABLE_ROW(&table, stage_name(check->stage),
                       check->outcome == OUTCOME_FAIL ? "FAIL" : statuses[check->outcome],
-                      check->gpu < 0 ? check->detail
-                                     : text_format(scratch, "GPU %d: %s", check->gpu, check->detail));
+                      check->gpu < 0
+                          ? check->detail
+                          : text_format(scratch, "GPU %d: %s", check->gpu, check->detail));
         }
         ui_say(ui, "Verification of CUDA %s:", toolkit);
         table_print(&table, ui, ui_say);

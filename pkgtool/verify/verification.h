@@ -40,4 +40,5 @@ json_t *checks_json(struct checks checks);
 void checks_print(struct ui *ui, struct checks checks);
 /* ERROR_VERIFICATION for a failed check; else `untested_kind`, unless that is ERROR_NONE, when the
  * GPU was not tested. */
-MUST_CHECK bool checks_judge(struct checks checks, enum error_kind untested_kind, struct error *err);
+MUST_CHECK bool checks_judge(struct checks checks, enum error_kind untested_kind,
+                             struct error *err);

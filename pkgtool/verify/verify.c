@@ -42,14 +42,16 @@ static void check_files(struct verifier *verifier)
     FOR_EACH (entry, verifier->tree->entries)
         count += entry->type == ENTRY_FILE;
     if (verifier->viewpoint != VIEW_SWITCHED)
-        faults = tree_faults(verifier->prefix, verifier->tree,
-                             verifier->viewpoint == VIEW_IN_USE ? HASH_EVERYTHING : HASH_IF_TOUCHED);
+        faults =
+            tree_faults(verifier->prefix, verifier->tree,
+                        verifier->viewpoint == VIEW_IN_USE ? HASH_EVERYTHING : HASH_IF_TOUCHED);
     if (verifier->viewpoint != VIEW_STAGED)
         links = publish_faults(verifier->prefix, verifier->tree);
     FOR_EACH (fault, links)
         LIST_ADD(arena, faults, fault);
     if (faults.count)
-        report(verifier, STAGE_FILES, OUTCOME_FAIL, strings_summary(arena, faults, "; ", MOST_FAULTS_NAMED));
+        report(verifier, STAGE_FILES, OUTCOME_FAIL,
+               strings_summary(arena, faults, "; ", MOST_FAULTS_NAMED));
     else if (count)
         report(verifier, STAGE_FILES, OUTCOME_PASS,
                text_format(arena, "%zu file%s as signed", count, text_plural(count)));
@@ -94,10 +96,13 @@ static const char *check_header(struct verifier *verifier, const struct family_f
         const struct package *owner = owner_of(verifier, tree_owned(verifier->tree, path));
         const char *text = owner ? file_read_optional(arena, view(verifier, path)) : NULL;
         const char *version =
-            text ? header_version(arena, text_from_bytes(arena, text, strlen(text)), family->version_macros) : NULL;
+            text ? header_version(arena, text_from_bytes(arena, text, strlen(text)),
+                                  family->version_macros)
+                 : NULL;
         if (!version)
             continue;
-        const struct package *other = version_starts_with(owner->upstream, version) ? runtime : owner;
+        const struct package *other =
+            version_starts_with(owner->upstream, version) ? runtime : owner;
         if (other && !version_starts_with(other->upstream, version))
             return text_format(arena, "%s says %s, but the package is %s", name, version,
                                package_label(arena, other));
@@ -124,12 +129,14 @@ static void check_headers(struct verifier *verifier)
 
 static void argue(struct verifier *verifier, const char *option, const char *value)
 {
-    LIST_ADD(verifier->arena, verifier->arguments, text_format(verifier->arena, "--%s=%s", option, value));
+    LIST_ADD(verifier->arena, verifier->arguments,
+             text_format(verifier->arena, "--%s=%s", option, value));
 }
 
 static const char *library_path(const struct verifier *verifier, const char *name)
 {
-    return view(verifier, path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), name));
+    return view(verifier,
+                path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), name));
 }
 
 /* Of a toolkit's own libraries, only those that cuDNN and NCCL rest on: the rest may need a
@@ -166,8 +173,8 @@ static void name_libraries(struct verifier *verifier)
 /* A foreign toolkit's library is used where it works, but its faults are not the install's. */
 static void name_foreign_library(struct verifier *verifier, const char *role, const char *stem)
 {
-    const char *directory =
-        prefix_public(verifier->prefix, text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64"));
+    const char *directory = prefix_public(
+        verifier->prefix, text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64"));
     const char *start = text_format(verifier->arena, "%s.so.", stem);
     struct strings names = {0};
     struct error ignored;
@@ -213,7 +220,8 @@ static bool run_probe(struct verifier *verifier, struct error *err)
         LIST_ADD(verifier->arena, verifier->arguments, "--no-gpu");
     LIST_ADD(verifier->arena, directories, library_path(verifier, ""));
     LIST_ADD(verifier->arena, directories,
-             prefix_public(verifier->prefix, text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64")));
+             prefix_public(verifier->prefix,
+                           text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64")));
     return probe_run(verifier->arena, verifier->prefix->toolkit, verifier->arguments, directories,
                      &verifier->checks, err);
 }
@@ -237,7 +245,8 @@ bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct
             if (check->stage == stage)
                 LIST_ADD(prefix->arena, *checks, check);
         if (checks->count == before)
-            checks_add(prefix->arena, checks, (struct check){prefix->toolkit, stage, -1, OUTCOME_SKIP, why});
+            checks_add(prefix->arena, checks,
+                       (struct check){prefix->toolkit, stage, -1, OUTCOME_SKIP, why});
     }
     return true;
 }

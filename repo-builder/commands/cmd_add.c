@@ -33,8 +33,10 @@ static bool clash(struct arena *arena, const struct staged *staged, const struct
     error_set(err, ERROR_INPUT, "%s: it holds %s, but a different %s came from %s", staged->label,
               package_label(arena, staged->package), package_label(arena, known),
               text_or(known->download, "an earlier download"));
-    return error_hint(err, "one name and version stands for one file; leave one out, or first run "
-                           "'repo-builder remove REPO %s=%s'", known->name, known->version);
+    return error_hint(err,
+                      "one name and version stands for one file; leave one out, or first run "
+                      "'repo-builder remove REPO %s=%s'",
+                      known->name, known->version);
 }
 
 static bool merge_staged(struct repo *repo, struct staged_list staged, struct merge *merge,
@@ -52,7 +54,8 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
         struct package *known = map_get(&by_file, key);
         if (known && !is_same(known, one->package))
             return clash(arena, one, known, err);
-        if (known && (LIST_HAS(merge->added, known) || repo_check_package(repo, known, NULL, &damage)))
+        if (known &&
+            (LIST_HAS(merge->added, known) || repo_check_package(repo, known, NULL, &damage)))
             continue;
         if (known) {
             ui_note(repo->ui, "%s; it is put back", damage.message);
@@ -91,7 +94,11 @@ static void report(const struct repo *repo, struct packages added)
     const char *pkgtool_line =
         text_format(arena, "pkgtool repo add %s %s --fingerprint %s", alias,
                     text_shell_quote(arena, repo->directory), repo->signer.fingerprint);
-    const char *apt_line = text_format(arena, "deb [signed-by=%s/" KEY_FILE "] file:%s ./", uri, uri);
+    bool key_needs_copy =
+        strpbrk(repo->directory, " \t\n,") != NULL; /* apt splits the option there */
+    const char *key = key_needs_copy ? text_format(arena, "/etc/apt/keyrings/%s.asc", alias)
+                                     : path_join(arena, uri, KEY_FILE);
+    const char *apt_line = text_format(arena, "deb [signed-by=%s] file:%s ./", key, uri);
     ui_set(ui, "fingerprint", json_text(repo->signer.fingerprint));
     ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
     ui_set(ui, "pkgtool_command", json_text(pkgtool_line));
@@ -104,14 +111,18 @@ static void report(const struct repo *repo, struct packages added)
     else
         ui_say(ui, "Nothing to add: the repository already has these packages.");
     ui_say(ui, "\nOn the server, with the path that the repository has there:\n  %s", pkgtool_line);
-    ui_say(ui, "Or as a source for apt:\n  %s", apt_line);
+    ui_say(ui, "Or as a source for apt%s:\n  %s",
+           key_needs_copy ? ", once " KEY_FILE " is copied to the path shown" : "", apt_line);
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
-    struct batch batch = {call->arena, call->ui, .jobs = call->jobs,
+    struct batch batch = {call->arena,
+                          call->ui,
+                          .jobs = call->jobs,
                           .recompress = cli_flag(call, "recompress"),
-                          .cuda = cli_value(call, "cuda"), .release = cli_value(call, "release")};
+                          .cuda = cli_value(call, "cuda"),
+                          .release = cli_value(call, "release")};
     if (batch.cuda && !version_is_dotted(batch.cuda, 1, 2))
         return error_set(err, ERROR_USAGE, "--cuda takes X or X.Y, such as 10.1");
     if (batch.release && !version_is_dotted(batch.release, 2, 4))
@@ -131,11 +142,14 @@ static bool run(struct invocation *call, struct error *err)
     if (!repo.signer.fingerprint) {
         if (!signer_create_site_key(call->arena, &repo.signer, err))
             return false;
-        ui_note(call->ui, "made a site key in %s; back that folder up, since only this key can "
-                          "change the repository", repo.signer.home);
+        ui_note(call->ui,
+                "made a site key in %s; back that folder up, since only this key can "
+                "change the repository",
+                repo.signer.home);
     }
-    if (!(merge.added.count || !repo.index.serial ? repo_publish(&repo, merge.all, merge.incoming, err)
-                                                 : repo_tidy(&repo, err)))
+    if (!(merge.added.count || !repo.index.serial
+              ? repo_publish(&repo, merge.all, merge.incoming, err)
+              : repo_tidy(&repo, err)))
         return false;
     report(&repo, merge.added);
     return true;

@@ -46,7 +46,8 @@ static bool find_in_file(struct folder *folder, const char *path, struct error *
     bool is_list = false;
     if (file_type_followed(path) == FILE_ABSENT) {
         error_errno(err, "cannot read %s", path);
-        error_reclassify(err, ERROR_SYSTEM, err->system_errno == ENOENT ? ERROR_INPUT : ERROR_SYSTEM);
+        error_reclassify(err, ERROR_SYSTEM,
+                         err->system_errno == ENOENT ? ERROR_INPUT : ERROR_SYSTEM);
         return error_hint(err, "check the path");
     }
     if (!file_extent(path, &extent, err) ||

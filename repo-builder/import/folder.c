@@ -11,8 +11,9 @@ enum { LARGEST_CHECKSUM_FILE = 4 << 20, DEEPEST_FOLDER = 32, MOST_SKIPS_NAMED = 
 static bool is_named_like_download(const char *name)
 {
     static const char *const patterns[] = {
-        "*.run", "*-run",  "*_linux", "*.tgz", "*.txz", "*.tar",  "*.tar.?z",     "*.tar.zst",
-        "*.deb", "*.rpm", "*.whl",   "*.zip", "*.part", "*.crdownload", "*.solitairetheme8"};
+        "*.run", "*-run",    "*_linux",   "*.tgz",        "*.txz",
+        "*.tar", "*.tar.?z", "*.tar.zst", "*.deb",        "*.rpm",
+        "*.whl", "*.zip",    "*.part",    "*.crdownload", "*.solitairetheme8"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (text_glob(name, patterns[i]))
             return true;
@@ -64,7 +65,8 @@ static bool take_files(struct folder *folder, const struct input *input, struct 
     return true;
 }
 
-static bool expand_and_check(struct folder *folder, struct input *input, int depth, struct error *err);
+static bool expand_and_check(struct folder *folder, struct input *input, int depth,
+                             struct error *err);
 
 static bool expand(struct folder *folder, struct input *input, int depth, struct error *err)
 {
@@ -88,14 +90,16 @@ static bool expand(struct folder *folder, struct input *input, int depth, struct
     FOR_EACH (directory, directories) {
         struct input part = *input;
         part.members = *(struct members *)map_get(&by_directory, directory);
-        if (!expand_and_check(folder, input_descend(folder->arena, &part, directory), depth + 1, err))
+        if (!expand_and_check(folder, input_descend(folder->arena, &part, directory), depth + 1,
+                              err))
             return false;
     }
     return true;
 }
 
 /* A list of checksums speaks for its own folder and those below: two downloads may share a name. */
-static bool expand_and_check(struct folder *folder, struct input *input, int depth, struct error *err)
+static bool expand_and_check(struct folder *folder, struct input *input, int depth,
+                             struct error *err)
 {
     struct folder own = {folder->arena, folder->ui, folder->tables, folder->notes_skipped};
     if (!expand(&own, input, depth, err))

@@ -15,5 +15,5 @@ struct folder {
  * downloads were unpacked to. */
 MUST_CHECK bool folder_expand(struct folder *folder, struct input *input, struct error *err);
 /* Reads a file as a list of checksums, if it is one. */
-MUST_CHECK bool folder_read_checksums(struct folder *folder, const struct input *file, bool *is_list,
-                                      struct error *err);
+MUST_CHECK bool folder_read_checksums(struct folder *folder, const struct input *file,
+                                      bool *is_list, struct error *err);

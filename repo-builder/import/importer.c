@@ -12,10 +12,11 @@ enum { DEEPEST_NESTING = 4 };
 static const struct importer *const file_formats[] = {&importer_deb, &importer_rpm,
                                                       &importer_driver, NULL};
 /* The first match wins: a toolkit may hold anything that a later layout is known by. */
-static const struct importer *const layouts[] = {
-    &importer_toolkit,   &importer_toolkit_tree, &importer_toolkit_nested, &importer_patch,
-    &importer_local_repo, &importer_wheel,       &importer_library,        &importer_samples,
-    &importer_component, NULL};
+static const struct importer *const layouts[] = {&importer_toolkit,        &importer_toolkit_tree,
+                                                 &importer_toolkit_nested, &importer_patch,
+                                                 &importer_local_repo,     &importer_wheel,
+                                                 &importer_library,        &importer_samples,
+                                                 &importer_component,      NULL};
 
 static const struct importer *find(const struct importer *const *importers,
                                    const struct input *input)
@@ -118,7 +119,8 @@ bool import_member(struct job *job, const struct input *outer, const struct memb
     struct input *inner = NULL;
     if (!member->content)
         return true;
-    return input_from_file(job->arena, job->batch->tables, path_join(job->arena, outer->label, member->path),
+    return input_from_file(job->arena, job->batch->tables,
+                           path_join(job->arena, outer->label, member->path),
                            member->content->extent, &inner, err) &&
            import_nested(job, outer, inner, err);
 }

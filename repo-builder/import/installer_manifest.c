@@ -128,10 +128,10 @@ bool installer_manifest_parse(struct arena *arena, const char *text,
     XML_SetCharacterDataHandler(parser, add_text);
     XML_SetStartDoctypeDeclHandler(parser, refuse_doctype);
     text = text_trim(arena, text);
-    bool ok = XML_Parse(parser, text, (int)strlen(text), XML_TRUE) == XML_STATUS_OK ||
-              error_set(err, ERROR_INPUT,
-                        "its XML manifest is damaged or past a limit at line %lu: %s",
-                        XML_GetCurrentLineNumber(parser), XML_ErrorString(XML_GetErrorCode(parser)));
+    bool ok =
+        XML_Parse(parser, text, (int)strlen(text), XML_TRUE) == XML_STATUS_OK ||
+        error_set(err, ERROR_INPUT, "its XML manifest is damaged or past a limit at line %lu: %s",
+                  XML_GetCurrentLineNumber(parser), XML_ErrorString(XML_GetErrorCode(parser)));
     XML_ParserFree(parser);
     return ok;
 }
@@ -161,14 +161,13 @@ char *pkg_config_text(struct arena *arena, const struct pkg_config_file *file, c
     const char *dash = strrchr(file->name, '-');
     int name_length = (int)(dash - file->name);
     /* Relative to the file itself, so that it holds under --root and in a container. */
-    return text_format(arena,
-                       "cudaroot=${pcfiledir}/..\n"
-                       "libdir=${cudaroot}/%s\nincludedir=${cudaroot}/%s/include\n\n"
-                       "Name: %.*s\nDescription: %s\nVersion: %.*s\n"
-                       "Libs: -L${libdir} -l%.*s\nCflags: -I${includedir}\n",
-                       plain(arena, path_join(arena, path_join(arena, target, "lib"),
-                                              file->subdirectory)),
-                       plain(arena, target), name_length, file->name,
-                       plain(arena, file->description), (int)strlen(dash + 1) - 3, dash + 1,
-                       name_length, file->name);
+    return text_format(
+        arena,
+        "cudaroot=${pcfiledir}/..\n"
+        "libdir=${cudaroot}/%s\nincludedir=${cudaroot}/%s/include\n\n"
+        "Name: %.*s\nDescription: %s\nVersion: %.*s\n"
+        "Libs: -L${libdir} -l%.*s\nCflags: -I${includedir}\n",
+        plain(arena, path_join(arena, path_join(arena, target, "lib"), file->subdirectory)),
+        plain(arena, target), name_length, file->name, plain(arena, file->description),
+        (int)strlen(dash + 1) - 3, dash + 1, name_length, file->name);
 }

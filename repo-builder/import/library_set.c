@@ -1,11 +1,11 @@
 #include "repo-builder/import/library_set.h"
 
 #include "common/base/path.h"
+#include "common/package/platform.h"
 #include "common/package/version.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/import/library_facts.h"
 #include "repo-builder/pack/library_links.h"
-#include "common/package/platform.h"
 #include "repo-builder/pack/stage.h"
 
 #include <string.h>
@@ -132,7 +132,8 @@ bool library_set_stage(struct job *job, const struct input *input, struct librar
         return false;
     const struct platform *platform = platform_find(architecture);
     if (!platform)
-        return error_set(err, ERROR_INPUT, "its libraries are not for 64-bit Linux, or are damaged");
+        return error_set(err, ERROR_INPUT,
+                         "its libraries are not for 64-bit Linux, or are damaged");
     if (!settle_version(job, input, set, &in_content, err) || !settle_cuda(job, set, err) ||
         !library_links_restore(arena, &set->members, in_content, err))
         return false;

@@ -123,13 +123,13 @@ static struct package *part_of(struct arena *arena, const struct toolkit *toolki
 {
     const char *directory = version_head(arena, toolkit->release, 2);
     struct package *package = NEW(arena, struct package);
-    *package = (struct package){.name = toolkit_package_name(arena, name, directory),
-                                .version =
-                                    text_format(arena, "%s-1+cuda%s", version, toolkit->release),
-                                .architecture = toolkit->platform->debian,
-                                .upstream = version,
-                                .role = role,
-                                .cuda_suits = directory};
+    *package =
+        (struct package){.name = toolkit_package_name(arena, name, directory),
+                         .version = text_format(arena, "%s-1+cuda%s", version, toolkit->release),
+                         .architecture = toolkit->platform->debian,
+                         .upstream = version,
+                         .role = role,
+                         .cuda_suits = directory};
     return package;
 }
 
@@ -142,7 +142,8 @@ bool toolkit_stage(struct job *job, struct toolkit *toolkit, struct error *err)
         struct members members = untaken(arena, component->members, &taken);
         struct package *package =
             part_of(arena, toolkit, component->name, component->version, ROLE_COMPONENT);
-        const char *summary = text_format(arena, "%s of CUDA %s", component->name, toolkit->release);
+        const char *summary =
+            text_format(arena, "%s of CUDA %s", component->name, toolkit->release);
         if (!members.count)
             continue;
         if (!toolkit_stage_part(job, package, summary, members, err))

@@ -1,7 +1,7 @@
 /* A toolkit being cut into packages, whichever era's runfile or archive it came from. */
 #pragma once
-#include "repo-builder/pack/job.h"
 #include "common/package/platform.h"
+#include "repo-builder/pack/job.h"
 
 struct component {
     const char *name; /* NVIDIA's: "cuda_cudart" */

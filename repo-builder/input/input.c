@@ -19,7 +19,8 @@ static const char *tidy_name(struct arena *arena, const char *name)
     return name;
 }
 
-struct input *input_from_members(struct arena *arena, const struct tables *tables, const char *label, struct members members)
+struct input *input_from_members(struct arena *arena, const struct tables *tables,
+                                 const char *label, struct members members)
 {
     struct input *input = NEW(arena, struct input);
     *input = (struct input){.tables = tables, .label = label, .head = "", .members = members};
@@ -27,8 +28,8 @@ struct input *input_from_members(struct arena *arena, const struct tables *table
     return input;
 }
 
-bool input_from_file(struct arena *arena, const struct tables *tables, const char *label, struct extent file,
-                     struct input **input, struct error *err)
+bool input_from_file(struct arena *arena, const struct tables *tables, const char *label,
+                     struct extent file, struct input **input, struct error *err)
 {
     char *head = NULL;
     *input = input_from_members(arena, tables, label, (struct members){0});
@@ -41,8 +42,9 @@ bool input_from_file(struct arena *arena, const struct tables *tables, const cha
 
 struct input *input_descend(struct arena *arena, const struct input *input, const char *directory)
 {
-    struct input *inner = input_from_members(arena, input->tables, path_join(arena, input->label, directory),
-                                             members_below(arena, input->members, directory));
+    struct input *inner =
+        input_from_members(arena, input->tables, path_join(arena, input->label, directory),
+                           members_below(arena, input->members, directory));
     FOR_EACH (name, input->names)
         LIST_ADD(arena, inner->names, name);
     inner->toolkit = input->toolkit;

@@ -34,9 +34,10 @@ struct input {
 
 DECLARE_LIST(inputs, struct input);
 
-MUST_CHECK bool input_from_file(struct arena *arena, const struct tables *tables, const char *label, struct extent file,
-                                struct input **input, struct error *err);
-struct input *input_from_members(struct arena *arena, const struct tables *tables, const char *label, struct members members);
+MUST_CHECK bool input_from_file(struct arena *arena, const struct tables *tables, const char *label,
+                                struct extent file, struct input **input, struct error *err);
+struct input *input_from_members(struct arena *arena, const struct tables *tables,
+                                 const char *label, struct members members);
 /* The same download, seen from inside one of its folders. */
 struct input *input_descend(struct arena *arena, const struct input *input, const char *directory);
 

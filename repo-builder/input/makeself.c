@@ -84,7 +84,8 @@ bool makeself_parse(struct arena *arena, const char *data, size_t size, uint64_t
                          "its line ends were converted, as by a transfer in text mode");
     uint64_t lines = 0;
     if (!text_to_number(skip ? skip : literal_line_count(arena, data), &lines) || lines < 4)
-        return error_set(err, ERROR_INPUT, "its makeself header is cut short or of an unknown kind");
+        return error_set(err, ERROR_INPUT,
+                         "its makeself header is cut short or of an unknown kind");
     /* Stock makeself's payload follows line N; the driver's starts on it. */
     if (!skip_lines(data, size, lines - header->is_driver, &header->payload_offset))
         return error_set(err, ERROR_INPUT, "it is cut short inside its makeself header");

@@ -126,7 +126,8 @@ bool rpm_parse(struct arena *arena, const void *data, size_t size, struct rpm *r
     *rpm = (struct rpm){0};
     if (!read_header(data, size, LEAD_BYTES, &signature) ||
         !read_header(data, size, rpm->header_offset = (signature.end + 7) / 8 * 8, &tags))
-        return error_set(err, ERROR_INPUT, "its rpm header is damaged, cut short or past the limit");
+        return error_set(err, ERROR_INPUT,
+                         "its rpm header is damaged, cut short or past the limit");
     rpm->payload_offset = tags.end;
     rpm->header_sha256 = first_text(arena, &signature, SIGNATURE_SHA256);
     rpm->is_signed = find(&signature, SIGNATURE_RSA).data || find(&signature, SIGNATURE_DSA).data;
@@ -138,8 +139,10 @@ bool rpm_parse(struct arena *arena, const void *data, size_t size, struct rpm *r
     rpm->architecture = first_text(arena, &tags, TAG_ARCH);
     rpm->summary = first_text(arena, &tags, TAG_SUMMARY);
     rpm->payload_sha256 = first_text(arena, &tags, TAG_PAYLOAD_DIGEST);
-    rpm->depends = relations(arena, &tags, TAG_REQUIRE_NAME, TAG_REQUIRE_FLAGS, TAG_REQUIRE_VERSION);
-    rpm->provides = relations(arena, &tags, TAG_PROVIDE_NAME, TAG_PROVIDE_FLAGS, TAG_PROVIDE_VERSION);
+    rpm->depends =
+        relations(arena, &tags, TAG_REQUIRE_NAME, TAG_REQUIRE_FLAGS, TAG_REQUIRE_VERSION);
+    rpm->provides =
+        relations(arena, &tags, TAG_PROVIDE_NAME, TAG_PROVIDE_FLAGS, TAG_PROVIDE_VERSION);
     rpm->conflicts =
         relations(arena, &tags, TAG_CONFLICT_NAME, TAG_CONFLICT_FLAGS, TAG_CONFLICT_VERSION);
     return (rpm->name && rpm->version && rpm->release && rpm->architecture) ||

@@ -36,9 +36,9 @@ static bool examine(struct job *job, struct entry *entry, struct extent extent,
     FOR_EACH (need, facts->needs)
         symbol_versions_add(arena, &found->needs, need);
     if (facts->gpu_code.count && facts->soname)
-        strings_add_once(arena, &found->gpu_code,
-                         text_format(arena, "%s:%s", facts->soname,
-                                     strings_join(arena, facts->gpu_code, ",")));
+        strings_add_once(
+            arena, &found->gpu_code,
+            text_format(arena, "%s:%s", facts->soname, strings_join(arena, facts->gpu_code, ",")));
     return true;
 }
 

@@ -132,9 +132,9 @@ static bool remove_unpublished(const struct repo *repo, struct error *err)
 void repo_close(struct repo *repo)
 {
     struct error err;
-    if (repo->staging && (!disk_remove_tree(repo->staging, &err) ||
-                          (!index_exists(repo->arena, repo->directory) &&
-                           !remove_unpublished(repo, &err))))
+    if (repo->staging &&
+        (!disk_remove_tree(repo->staging, &err) ||
+         (!index_exists(repo->arena, repo->directory) && !remove_unpublished(repo, &err))))
         ui_warn(repo->ui, "%s; the next change will clear it away", err.message);
     file_cleanup(&repo->lock_fd);
 }

@@ -47,17 +47,15 @@ static void session_close(struct session *session)
 
 static bool session_open(struct session *session, const char *home, struct error *err)
 {
-    if (home && !lock_take(path_join(session->arena, home, "lock"), 0600, true, &session->lock_fd, err))
+    if (home &&
+        !lock_take(path_join(session->arena, home, "lock"), 0600, true, &session->lock_fd, err))
         return false;
     if (home && strlen(home) > LONGEST_AGENT_HOME) {
         session->home_fd = open(home, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         home = text_format(session->arena, "/proc/%d/fd/%d", getpid(), session->home_fd);
     }
     session->home = home;
-    if (!gpg_open(home, &session->context, err))
-        return false;
-    gpgme_set_armor(session->context, 1);
-    return true;
+    return gpg_open(home, &session->context, err);
 }
 
 static const char *site_home(struct arena *arena)

@@ -3,8 +3,8 @@
 #include "common/trust/signature.h"
 
 struct signer {
-    const char *home;        /* GnuPG's home for the site key; NULL for the user's own */
-    const char *fingerprint; /* NULL while there is no site key */
+    const char *home;         /* GnuPG's home for the site key; NULL for the user's own */
+    const char *fingerprint;  /* NULL while there is no site key */
     struct buffer public_key; /* armoured */
 };
 

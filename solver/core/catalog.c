@@ -50,7 +50,8 @@ static struct package *add_package(struct resolver *resolver, struct package *pa
     struct relations provided = catalog_relations(arena, package->provides, NULL);
     FOR_EACH (relation, provided)
         add_offer(resolver, relation->name, package, relation->version);
-    struct strings sonames = strings_split(arena, package->role == ROLE_PATCH ? NULL : package->sonames, " ");
+    struct strings sonames =
+        strings_split(arena, package->role == ROLE_PATCH ? NULL : package->sonames, " ");
     FOR_EACH (soname, sonames) {
         file_under(arena, &resolver->by_library, soname, package);
         file_under(arena, &resolver->by_library,
@@ -63,8 +64,8 @@ static struct package *add_package(struct resolver *resolver, struct package *pa
 }
 
 struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
-                          const struct machine *machine, const struct world *world,
-                          struct packages available)
+                              const struct machine *machine, const struct world *world,
+                              struct packages available)
 {
     struct resolver *resolver = NEW(arena, struct resolver);
     *resolver = (struct resolver){arena, tables, machine, world_copy(arena, world)};
@@ -131,8 +132,10 @@ const char *catalog_describe_builds(struct arena *arena, struct packages package
     FOR_EACH (package, packages) {
         const char *suits = package->cuda_suits, *build = package->upstream;
         if (suits && package->role != ROLE_TOOLKIT)
-            build = text_format(arena, "%s (CUDA %s%s)", build, suits, strchr(suits, '.') ? "" : ".x");
-        strings_add_once(arena, &builds, builds.count < MOST_BUILDS_NAMED ? build : "and older ones");
+            build =
+                text_format(arena, "%s (CUDA %s%s)", build, suits, strchr(suits, '.') ? "" : ".x");
+        strings_add_once(arena, &builds,
+                         builds.count < MOST_BUILDS_NAMED ? build : "and older ones");
     }
     return strings_join(arena, builds, ", ");
 }

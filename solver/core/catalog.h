@@ -18,7 +18,8 @@ struct resolver {
     struct strings toolkits; /* on the machine or on offer, oldest first */
 };
 
-struct offers catalog_named(const struct resolver *resolver, const char *name); /* or providing it */
+struct offers catalog_named(const struct resolver *resolver,
+                            const char *name); /* or providing it */
 struct packages catalog_family(const struct resolver *resolver, const char *family);
 /* By soname, or by its stem: "libcudart.so.13" or "libcudart". */
 struct packages catalog_library(const struct resolver *resolver, const char *name);

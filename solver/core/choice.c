@@ -116,9 +116,9 @@ static bool goes_with(const struct package *anchor, const struct package *other)
 {
     if (anchor->role == ROLE_TOOLKIT)
         return anchor->converted && other->role == ROLE_PATCH && !other->not_carried;
-    return anchor->role == ROLE_RUNTIME && (other->role == ROLE_DEV || other->role == ROLE_HEADERS) &&
-           !other->variant && other->converted == anchor->converted &&
-           text_equal(other->version, anchor->version) &&
+    return anchor->role == ROLE_RUNTIME &&
+           (other->role == ROLE_DEV || other->role == ROLE_HEADERS) && !other->variant &&
+           other->converted == anchor->converted && text_equal(other->version, anchor->version) &&
            text_equal(other->cuda_suits, anchor->cuda_suits) &&
            (text_equal(other->architecture, anchor->architecture) ||
             text_equal(other->architecture, "all"));
@@ -141,7 +141,8 @@ static void choose_by_anchor(struct problem *problem, struct wish *wish)
         struct choice *choice = add_choice(problem, wish);
         LIST_ADD(problem->arena, choice->packages, anchor);
         FOR_EACH (other, family) {
-            bool may_be_new = wish->fresh || problem->upgrade || !problem_has_installed(problem, anchor);
+            bool may_be_new =
+                wish->fresh || problem->upgrade || !problem_has_installed(problem, anchor);
             if (goes_with(anchor, other) && problem_admits(problem, other) &&
                 (may_be_new || problem_has_installed(problem, other)))
                 add_best(problem, wish, &choice->packages, other);
@@ -149,7 +150,8 @@ static void choose_by_anchor(struct problem *problem, struct wish *wish)
     }
     struct ordering ordering = {problem, wish};
     if (wish->choices.count > 1)
-        qsort_r(wish->choices.items, wish->choices.count, sizeof(void *), compare_choices, &ordering);
+        qsort_r(wish->choices.items, wish->choices.count, sizeof(void *), compare_choices,
+                &ordering);
 }
 
 /* Where no package stands for the whole toolkit, it is the components that were added singly. */

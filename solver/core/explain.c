@@ -57,9 +57,10 @@ static void explain_node(struct inquiry *inquiry, const struct node *node, const
                                      text_or(chain, ""));
     FOR_EACH (requirement, node->requirements) {
         if (!requirement->providers.count)
-            tell(inquiry,
-                 text_format(arena, "%s needs %s", package_label(arena, package), requirement->text),
-                 chain);
+            tell(
+                inquiry,
+                text_format(arena, "%s needs %s", package_label(arena, package), requirement->text),
+                chain);
         else if (is_unmet(inquiry, requirement))
             explain_node(inquiry, requirement->providers.items[0], longer, false, depth + 1);
     }
@@ -107,12 +108,12 @@ const char *explain_no_choice(const struct problem *problem, const struct pin *p
     if (!all.count)
         return explain_empty_family(problem, pin->name);
     if (!native.count)
-        return text_format(arena, "%s is on offer only for the architecture %s, and this machine is %s",
+        return text_format(arena,
+                           "%s is on offer only for the architecture %s, and this machine is %s",
                            pin->name, all.items[0]->architecture, architecture);
-    return text_format(arena, "%s; on offer: %s",
-                       has_version ? text_format(arena, "no such build of %s suits CUDA %s",
-                                                 pin->name, toolkit)
-                                   : text_format(arena, "no repository has that version of %s",
-                                                 pin->name),
-                       catalog_describe_builds(arena, native));
+    return text_format(
+        arena, "%s; on offer: %s",
+        has_version ? text_format(arena, "no such build of %s suits CUDA %s", pin->name, toolkit)
+                    : text_format(arena, "no repository has that version of %s", pin->name),
+        catalog_describe_builds(arena, native));
 }

@@ -1,6 +1,5 @@
 #include "solver/core/problem.h"
 
-
 #include <string.h>
 
 bool problem_has_installed(const struct problem *problem, const struct package *package)
@@ -44,10 +43,9 @@ static void require(struct problem *problem, struct node *node, const char *text
         requirement->providers.count || problem->installed_only
             ? text
             : text_format(arena, "%s, which no repository has%s", text,
-                          candidates.count
-                              ? text_format(arena, " for CUDA %s on this architecture",
-                                            problem->state.version)
-                              : "");
+                          candidates.count ? text_format(arena, " for CUDA %s on this architecture",
+                                                         problem->state.version)
+                                           : "");
     LIST_ADD(arena, node->requirements, requirement);
 }
 
@@ -66,7 +64,8 @@ static void add_dependency(struct problem *problem, struct node *node, const str
     for (const struct relation *relation = first; relation; relation = relation->alternative) {
         const char *family = tables_family_of(resolver->tables, relation->name);
         bool is_system = text_equal(family, FAMILY_OTHER);
-        enum answer answer = is_system ? machine_has_package(resolver->machine, relation) : ANSWER_NO;
+        enum answer answer =
+            is_system ? machine_has_package(resolver->machine, relation) : ANSWER_NO;
         /* No install touches the driver, and its version is judged with the toolkit. */
         if (answer == ANSWER_YES || text_equal(family, FAMILY_DRIVER) ||
             (text_equal(family, FAMILY_CUDA) && problem->state.foreign_release))
@@ -87,8 +86,8 @@ static void add_dependency(struct problem *problem, struct node *node, const str
                            text_or(resolver->machine->glibc, "in another version")));
     else if (!maybe_present)
         object(problem, node,
-               text_format(problem->arena, "the system package %s, which this machine does not have",
-                           text));
+               text_format(problem->arena,
+                           "the system package %s, which this machine does not have", text));
 }
 
 /* "libcublasLt.so.13" is of the family "cuda". */
@@ -119,7 +118,8 @@ static void add_library_need(struct problem *problem, struct node *node, const c
     FOR_EACH (package, candidates) /* a toolkit's lesser libraries, such as libnvperf_host */
         of_system &= !text_equal(package->family, FAMILY_CUDA) ||
                      !package_suits_toolkit(package, problem->state.version);
-    const char *lack = of_system ? machine_lacks_library(problem->arena, resolver->machine, need) : NULL;
+    const char *lack =
+        of_system ? machine_lacks_library(problem->arena, resolver->machine, need) : NULL;
     if (is_soname && (!of_system || (lack && candidates.count)))
         require(problem, node, soname, candidates);
     else if (lack)
@@ -129,7 +129,8 @@ static void add_library_need(struct problem *problem, struct node *node, const c
 /* cuDNN and NCCL load these at run time, and their packages do not say so. */
 static void add_toolkit_needs(struct problem *problem, struct node *node)
 {
-    const struct family_facts *family = tables_family(problem->resolver->tables, node->package->family);
+    const struct family_facts *family =
+        tables_family(problem->resolver->tables, node->package->family);
     if (!family || node->package->role != ROLE_RUNTIME || problem->state.foreign_release)
         return;
     FOR_EACH (library, family->needs) {

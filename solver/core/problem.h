@@ -7,7 +7,7 @@ DECLARE_LIST(nodes, struct node);
 
 /* Something that a package needs, and that neither the machine nor a foreign toolkit gives. */
 struct requirement {
-    const char *text;     /* with its absence explained, when nothing provides it */
+    const char *text;       /* with its absence explained, when nothing provides it */
     struct nodes providers; /* best first */
 };
 DECLARE_LIST(requirements, struct requirement);

@@ -17,7 +17,8 @@ static const char *describe_wish(struct arena *arena, const struct wish *wish)
 }
 
 /* Call it after a solve that failed. */
-static struct strings explain_clash(struct problem *problem, struct sat *sat, const struct wish *own)
+static struct strings explain_clash(struct problem *problem, struct sat *sat,
+                                    const struct wish *own)
 {
     struct arena *arena = problem->arena;
     struct wishes involved = {0};
@@ -34,7 +35,8 @@ static struct strings explain_clash(struct problem *problem, struct sat *sat, co
     return causes;
 }
 
-static struct strings explain_wish(struct problem *problem, struct sat *sat, const struct wish *wish)
+static struct strings explain_wish(struct problem *problem, struct sat *sat,
+                                   const struct wish *wish)
 {
     struct arena *arena = problem->arena;
     struct strings causes = {0};
@@ -130,7 +132,8 @@ static struct packages gather(struct problem *problem, const struct sat *sat, st
     struct packages taken = {0};
     FOR_EACH (wish, problem->wishes)
         FOR_EACH (package, wish->chosen->packages)
-            take(problem, plan, &taken, package, text_format(arena, "pinned by %s", wish->pin->text));
+            take(problem, plan, &taken, package,
+                 text_format(arena, "pinned by %s", wish->pin->text));
     for (size_t i = 0; i < taken.count; i++) {
         const struct node *node = problem_node(problem, taken.items[i]);
         FOR_EACH (requirement, node->requirements) {
@@ -147,7 +150,8 @@ static struct packages gather(struct problem *problem, const struct sat *sat, st
     return taken;
 }
 
-static void remark_on_wish(const struct problem *problem, const struct wish *wish, struct plan *plan)
+static void remark_on_wish(const struct problem *problem, const struct wish *wish,
+                           struct plan *plan)
 {
     struct arena *arena = problem->arena;
     const char *toolkit = problem->state.version;
@@ -165,8 +169,9 @@ static void remark_on_wish(const struct problem *problem, const struct wish *wis
                              package_label(arena, anchor), anchor->cuda_built, toolkit));
     if (packages.count == 1 && anchor->role == ROLE_RUNTIME &&
         text_equal(wish->pin->name, anchor->family))
-        LIST_ADD(arena, plan->notes,
-                 text_format(arena, "no repository has headers for %s", package_label(arena, anchor)));
+        LIST_ADD(
+            arena, plan->notes,
+            text_format(arena, "no repository has headers for %s", package_label(arena, anchor)));
 }
 
 static void remark(struct problem *problem, struct packages packages, struct plan *plan)
@@ -178,8 +183,9 @@ static void remark(struct problem *problem, struct packages packages, struct pla
         const struct node *node = problem_node(problem, package);
         brings_new |= !node->installed;
         FOR_EACH (objection, node->judgement.objections)
-            strings_add_once(arena, &plan->warnings,
-                             text_format(arena, "what is installed no longer suits: %s", objection));
+            strings_add_once(
+                arena, &plan->warnings,
+                text_format(arena, "what is installed no longer suits: %s", objection));
         if (!node->installed)
             FOR_EACH (warning, node->judgement.warnings)
                 strings_add_once(arena, &plan->warnings, warning);
@@ -188,11 +194,12 @@ static void remark(struct problem *problem, struct packages packages, struct pla
         if (wish->fresh)
             remark_on_wish(problem, wish, plan);
     if (brings_new && !tables_toolkit(problem->resolver->tables, toolkit).known)
-        LIST_ADD(arena, plan->notes,
-                 text_format(arena,
-                             "the compatibility tables do not know CUDA %s yet; it is taken to work "
-                             "like any release of its major version",
-                             toolkit));
+        LIST_ADD(
+            arena, plan->notes,
+            text_format(arena,
+                        "the compatibility tables do not know CUDA %s yet; it is taken to work "
+                        "like any release of its major version",
+                        toolkit));
 }
 
 bool problem_resolve(struct problem *problem, struct plan *plan, const struct pin **at_fault,

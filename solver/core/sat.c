@@ -53,7 +53,8 @@ static void add_conflicts(struct sat *sat, const struct node *node, struct strin
         hold_alone(sat, node, package->sonames);
         hold_alone(sat, node, package->claims);
     }
-    struct relations conflicts = catalog_relations(problem->arena, package->conflicts, package->breaks);
+    struct relations conflicts =
+        catalog_relations(problem->arena, package->conflicts, package->breaks);
     FOR_EACH (relation, conflicts) {
         struct offers offers = catalog_named(problem->resolver, relation->name);
         FOR_EACH (offer, offers)
@@ -188,7 +189,8 @@ struct strings sat_clashes(struct sat *sat, struct wishes *involved)
     solver_findallproblemrules(sat->solver, 1, &rules);
     for (int i = 0; i < rules.count; i++) {
         Id source = 0, target = 0, over = 0;
-        SolverRuleinfo kind = solver_ruleinfo(sat->solver, rules.elements[i], &source, &target, &over);
+        SolverRuleinfo kind =
+            solver_ruleinfo(sat->solver, rules.elements[i], &source, &target, &over);
         if (kind == SOLVER_RULE_PKG_CONFLICTS || kind == SOLVER_RULE_PKG_SAME_NAME) {
             const char *clash = describe_clash(sat, source, target, over);
             if (clash)

@@ -82,7 +82,8 @@ static bool import(struct job *job, struct input *input, struct error *err)
     struct arena *arena = job->arena;
     struct library_set named = {.family = family_of(input)};
     read_names(arena, input, &named);
-    struct strings builds = members_top_directories(arena, members_below(arena, input->members, "lib"));
+    struct strings builds =
+        members_top_directories(arena, members_below(arena, input->members, "lib"));
     size_t before = job->staged.count;
     FOR_EACH (build, builds) {
         struct library_set set = named;

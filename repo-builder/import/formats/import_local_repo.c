@@ -143,7 +143,8 @@ static bool import_package(struct repo *repo, const struct member *member, struc
     struct input *inner = NULL;
     /* Once captured, the bytes that were checked are the bytes that get imported. */
     if (!spool_capture(job->spool, member->content, err) ||
-        !input_from_file(job->arena, job->batch->tables, member->path, member->content->extent, &inner, err))
+        !input_from_file(job->arena, job->batch->tables, member->path, member->content->extent,
+                         &inner, err))
         return false;
     checksum_list_apply(job->arena, &repo->sums, member->path, inner);
     if (repo->signer && !inner->checksums.count) {

@@ -25,7 +25,7 @@ static bool recognises(const struct input *input)
 /* A patch's own directories vary; from one of these on, a path is the toolkit's. */
 static const char *toolkit_path(struct arena *arena, const char *path)
 {
-    static const char *const starts[] = {"/targets/", "/lib64/", "/include/", "/bin/",
+    static const char *const starts[] = {"/targets/", "/lib64/",  "/include/", "/bin/",
                                          "/nvvm/",    "/extras/", "/src/"};
     const char *earliest = NULL;
     for (size_t i = 0; i < COUNT_OF(starts); i++) {

@@ -1,8 +1,8 @@
 /* An .rpm, converted; or the local repository that it wraps. Scriptlets are never run. */
+#include "common/package/platform.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/input/rpm_header.h"
 #include "repo-builder/pack/classify.h"
-#include "common/package/platform.h"
 #include "repo-builder/pack/stage.h"
 
 #include "common/base/path.h"
@@ -61,8 +61,8 @@ static const char *debian_name(struct arena *arena, const char *name)
 static const char *debian_version(struct arena *arena, const char *version)
 {
     const char *epoch = strchr(version, ':');
-    version = text_replace(arena, text_replace(arena, epoch ? epoch + 1 : version, "_", "."), "^",
-                           "+");
+    version =
+        text_replace(arena, text_replace(arena, epoch ? epoch + 1 : version, "_", "."), "^", "+");
     return strchr(version, '-') ? text_format(arena, "%s" VERSION_MARK, version) : version;
 }
 
@@ -83,9 +83,8 @@ static const char *debian_relations(struct job *job, struct relations relations,
             relation.comparison != COMPARE_LESS &&
             relation.comparison != (COMPARE_GREATER | COMPARE_EQUAL)) {
             if (relation.comparison == COMPARE_EQUAL)
-                strings_add_once(
-                    arena, &texts,
-                    text_format(arena, "%s (>= %s)", relation.name, relation.version));
+                strings_add_once(arena, &texts,
+                                 text_format(arena, "%s (>= %s)", relation.name, relation.version));
             relation.comparison =
                 relation.comparison == COMPARE_GREATER ? COMPARE_GREATER : COMPARE_LESS;
             relation.version = text_format(arena, "%s+", relation.version);
@@ -109,8 +108,8 @@ static struct members debian_members(struct arena *arena, struct members members
                 link = text_replace(arena, target ? path_join(arena, "/", target) : link,
                                     "/usr/lib64/",
                                     text_format(arena, "/usr/lib/%s/", platform->multiarch));
-            member = member_moved(arena, member,
-                                  text_format(arena, "usr/lib/%s/%s", platform->multiarch, library));
+            member = member_moved(
+                arena, member, text_format(arena, "usr/lib/%s/%s", platform->multiarch, library));
             member->link = link;
         }
         if (!text_starts(member->path, "usr/lib/.build-id/"))

@@ -14,9 +14,9 @@ static bool recognises(const struct input *input)
 static bool import(struct job *job, struct input *input, struct error *err)
 {
     struct arena *arena = job->arena;
-    const char *version = text_or(
-        input_name_capture(arena, input, "cudnn_samples-[a-z0-9_-]*-([0-9]+(\\.[0-9]+)+)"),
-        job->batch->release);
+    const char *version =
+        text_or(input_name_capture(arena, input, "cudnn_samples-[a-z0-9_-]*-([0-9]+(\\.[0-9]+)+)"),
+                job->batch->release);
     if (!version)
         return import_needs_flag("its version", "--release VERSION", err);
     struct package *package = NEW(arena, struct package);

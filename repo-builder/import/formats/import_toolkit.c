@@ -30,7 +30,8 @@ static bool version_from_header(struct job *job, const struct input *input, cons
                           err))
         return false;
     if (text && text_to_number(header_version(job->arena, text, "CUDA_VERSION"), &code))
-        *version = text_format(job->arena, "%u.%u", (unsigned)code / 1000, (unsigned)code % 1000 / 10);
+        *version =
+            text_format(job->arena, "%u.%u", (unsigned)code / 1000, (unsigned)code % 1000 / 10);
     return true;
 }
 

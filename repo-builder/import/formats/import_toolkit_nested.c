@@ -24,7 +24,8 @@ static bool import(struct job *job, struct input *input, struct error *err)
     struct input *inner = NULL;
     if (!member)
         return toolkit_stage_undivided(job, input, input->members, err);
-    if (!input_from_file(job->arena, job->batch->tables, member->path, member->content->extent, &inner, err) ||
+    if (!input_from_file(job->arena, job->batch->tables, member->path, member->content->extent,
+                         &inner, err) ||
         !unpack(job->spool, inner, job->batch->jobs, err) ||
         !toolkit_stage_undivided(job, inner, inner->members, err))
         return error_wrap(err, "%s", path_name(member->path));

@@ -25,8 +25,9 @@ static struct members payload(struct arena *arena, struct members members)
             continue;
         const char *library = text_after(++rest, "lib/");
         if (!strstr(member->path, ".dist-info/"))
-            LIST_ADD(arena, kept,
-                     member_moved(arena, member, library ? path_join(arena, "lib64", library) : rest));
+            LIST_ADD(
+                arena, kept,
+                member_moved(arena, member, library ? path_join(arena, "lib64", library) : rest));
         else if (strcasestr(name, "license") && !members_find(kept, "LICENSE"))
             LIST_ADD(arena, kept, member_moved(arena, member, "LICENSE"));
     }

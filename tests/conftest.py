@@ -1,0 +1,61 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from fixtures import containers, downloads, libraries
+from tests.tools import Repo, Root
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--downloads", action="append", default=[], type=Path, help="a folder of real downloads"
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    """A site key of the tests' own, and no real GPU: the doubles must never meet one."""
+    os.environ["XDG_DATA_HOME"] = str(tmp_path_factory.mktemp("data"))
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    os.environ["ASAN_OPTIONS"] = "verify_asan_link_order=0:exitcode=99:handle_abort=0"
+    os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1:exitcode=99"
+    os.environ.pop("LD_LIBRARY_PATH", None)
+
+
+@pytest.fixture(scope="session")
+def main_repo(tmp_path_factory, environment):
+    """CUDA 13.0.2, cuDNN 9.17.0 and 9.18.1, NCCL 2.28.9. Copy it before changing it."""
+    made = Repo(tmp_path_factory.mktemp("main") / "repo")
+    made.add(*downloads.main_set())
+    return made
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def own_repo(main_repo, tmp_path):
+    return main_repo.copy(tmp_path / "own")
+
+
+@pytest.fixture
+def root(tmp_path, own_repo):
+    return Root(tmp_path / "root", own_repo)
+
+
+@pytest.fixture(scope="session")
+def gpu(tmp_path_factory):
+    """The environment of a machine with the driver's double."""
+    folder = containers.write_tree(
+        tmp_path_factory.mktemp("driver"), {"libcuda.so.1": libraries.driver()}
+    )
+    return {"LD_LIBRARY_PATH": str(folder)}
+
+
+@pytest.fixture(scope="session")
+def vendor_key():
+    with containers.Key() as key:
+        yield key

@@ -1,0 +1,17 @@
+#include "double.h"
+
+int cudaRuntimeGetVersion(int *version)
+{
+    *version = VERSION_CODE;
+    return 0;
+}
+
+int cudaSetDevice(int device)
+{
+    return fault_is("driver-too-old") ? 35 : device < 0;
+}
+
+int cudaFree(void *pointer)
+{
+    return pointer != NULL;
+}

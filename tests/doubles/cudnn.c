@@ -1,0 +1,122 @@
+#include "double.h"
+
+enum { BAD_PARAMETER = 2000 };
+
+struct shape {
+    int n, c, h, w;
+};
+
+struct convolution {
+    int pad_y, pad_x, stride_y, stride_x;
+};
+
+/* Like the real one, it finds its parts by name at first use, and aborts without them. */
+size_t cudnnGetVersion(void)
+{
+#ifdef SUB_LIBRARY
+    if (!dlopen(SUB_LIBRARY, RTLD_NOW))
+        abort();
+#endif
+    return VERSION_CODE;
+}
+
+#define OBJECT(create, destroy)                                                                    \
+    int create(void **object)                                                                      \
+    {                                                                                              \
+        *object = calloc(1, sizeof(struct shape));                                                 \
+        return 0;                                                                                  \
+    }                                                                                              \
+    int destroy(void *object)                                                                      \
+    {                                                                                              \
+        free(object);                                                                              \
+        return 0;                                                                                  \
+    }
+
+OBJECT(cudnnCreate, cudnnDestroy)
+OBJECT(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor)
+OBJECT(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor)
+OBJECT(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor)
+
+int cudnnSetTensor4dDescriptor(struct shape *shape, unsigned format, unsigned type, int n, int c,
+                               int h, int w)
+{
+    *shape = (struct shape){n, c, h, w};
+    return format || type ? BAD_PARAMETER : 0;
+}
+
+int cudnnSetFilter4dDescriptor(struct shape *shape, unsigned type, unsigned format, int k, int c,
+                               int h, int w)
+{
+    return cudnnSetTensor4dDescriptor(shape, format, type, k, c, h, w);
+}
+
+int cudnnSetConvolution2dDescriptor(struct convolution *convolution, int pad_y, int pad_x,
+                                    int stride_y, int stride_x, int dilation_y, int dilation_x,
+                                    unsigned mode, unsigned type)
+{
+    *convolution = (struct convolution){pad_y, pad_x, stride_y, stride_x};
+    return dilation_y != 1 || dilation_x != 1 || mode != 1 || type ? BAD_PARAMETER : 0;
+}
+
+int cudnnGetConvolution2dForwardOutputDim(const struct convolution *convolution,
+                                          const struct shape *in, const struct shape *filter,
+                                          int *n, int *c, int *h, int *w)
+{
+    *n = in->n;
+    *c = filter->n;
+    *h = *w = 0;
+    while (*h * convolution->stride_y + filter->h <= in->h + 2 * convolution->pad_y)
+        ++*h;
+    while (*w * convolution->stride_x + filter->w <= in->w + 2 * convolution->pad_x)
+        ++*w;
+    return 0;
+}
+
+int cudnnGetConvolutionForwardWorkspaceSize(void *handle, void *in, void *filter, void *convolution,
+                                            void *out, unsigned algorithm, size_t *bytes)
+{
+    *bytes = 100;
+    return handle && in && filter && convolution && out && !algorithm ? 0 : BAD_PARAMETER;
+}
+
+static int volume(const struct shape *shape)
+{
+    return shape->n * shape->c * shape->h * shape->w;
+}
+
+/* Each input value is scattered to the outputs that it touches. */
+int cudnnConvolutionForward(void *handle, const float *alpha, const struct shape *in, const void *x,
+                            const struct shape *filter, const void *w,
+                            const struct convolution *convolution, unsigned algorithm,
+                            void *workspace, size_t workspace_bytes, const float *beta,
+                            const struct shape *out, void *y)
+{
+    const float *values = device_floats(x, volume(in)), *weights = device_floats(w, volume(filter));
+    float *sums = device_floats(y, volume(out));
+    if (!handle || algorithm || *beta != 0 ||
+        !device_floats(workspace, workspace_bytes / sizeof(float)))
+        return BAD_PARAMETER;
+    if (fault_is("convolution-aborts"))
+        abort();
+    if (fault_is("no-code-for-gpu"))
+        return 3007;
+    memset(sums, 0, sizeof(float) * volume(out));
+    for (int i = 0; i < volume(in); i++) {
+        for (int j = 0; j < volume(filter); j++) {
+            int column = i % in->w + convolution->pad_x - j % filter->w;
+            int row = i / in->w % in->h + convolution->pad_y - j / filter->w % filter->h;
+            if (i / in->w / in->h % in->c != j / filter->w / filter->h % filter->c || row < 0 ||
+                column < 0 || row % convolution->stride_y || column % convolution->stride_x)
+                continue;
+            row /= convolution->stride_y;
+            column /= convolution->stride_x;
+            int plane = i / (volume(in) / in->n) * out->c + j / (volume(filter) / filter->n);
+            if (row < out->h && column < out->w)
+                sums[(plane * out->h + row) * out->w + column] += *alpha * values[i] * weights[j];
+        }
+    }
+#ifdef WRONG_CONVOLUTION
+    sums[volume(out) / 2] += 1;
+#endif
+    return 0;
+}

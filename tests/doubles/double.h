@@ -1,0 +1,25 @@
+/* CPU stand-ins for NVIDIA's libraries. They share no arithmetic with the probe's references, and
+ * their device pointers cannot be used as host memory. DOUBLE_GPUS sets the number of GPUs, and
+ * DOUBLE_FAULT names a fault to show. */
+#pragma once
+#include <dlfcn.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+static inline bool fault_is(const char *name)
+{
+    const char *fault = getenv("DOUBLE_FAULT");
+    return fault && strcmp(fault, name) == 0;
+}
+
+/* Aborts unless the range was allocated on the GPU whose context is current. */
+static inline float *device_floats(const void *pointer, size_t count)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    float *(*translate)(const void *, size_t) = driver ? dlsym(driver, "double_translate") : NULL;
+    if (!translate)
+        abort();
+    return translate(pointer, count * sizeof(float));
+}

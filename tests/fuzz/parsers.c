@@ -1,0 +1,132 @@
+/* libFuzzer's entry to every parser written here. The first byte picks one. */
+#include "common/package/elf.h"
+#include "common/package/file_list.h"
+#include "common/package/pin.h"
+#include "common/package/version.h"
+#include "common/trust/gpg.h"
+#include "pkgtool/change/lock_file.h"
+#include "repo-builder/input/checksum_file.h"
+#include "repo-builder/input/makeself.h"
+#include "repo-builder/input/rpm_header.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct sample {
+    struct bytes bytes;
+    struct arena *arena;
+    const char *text;
+    size_t size;
+    struct error err;
+};
+
+static bool read_sample(const struct bytes *bytes, uint64_t offset, void *data, size_t size)
+{
+    memcpy(data, ((const struct sample *)bytes)->text + offset, size);
+    return true;
+}
+
+static void require(bool holds)
+{
+    if (!holds)
+        abort();
+}
+
+static void fuzz_makeself(struct sample *sample)
+{
+    struct makeself header;
+    if (makeself_parse(sample->arena, sample->text, sample->size, sample->size, &header,
+                       &sample->err))
+        require(header.payload_offset <= sample->size && header.parts.count > 0);
+}
+
+/* What was read can be written, and reads back the same. */
+static void fuzz_deb822(struct sample *sample)
+{
+    struct stanzas stanzas;
+    struct stanza *again = NULL;
+    if (!deb822_parse(sample->arena, sample->text, sample->size, &stanzas, &sample->err))
+        return;
+    FOR_EACH (stanza, stanzas) {
+        const char *text = stanza_text(sample->arena, stanza);
+        require(deb822_parse_one(sample->arena, text, strlen(text), &again, &sample->err));
+        require(text_equal(stanza_text(sample->arena, again), text));
+    }
+}
+
+static void fuzz_elf(struct sample *sample)
+{
+    elf_parse(sample->arena, &sample->bytes, true);
+}
+
+static void fuzz_fatbin(struct sample *sample)
+{
+    fatbin_architectures(sample->arena, &sample->bytes, 0, sample->size);
+}
+
+static void fuzz_rpm(struct sample *sample)
+{
+    struct rpm rpm;
+    if (rpm_parse(sample->arena, sample->text, sample->size, &rpm, &sample->err))
+        require(rpm.header_offset < rpm.payload_offset && rpm.payload_offset <= sample->size);
+}
+
+/* A pin is stored as its text, so that must parse again. */
+static void fuzz_pin(struct sample *sample)
+{
+    struct pin *pin = NULL, *again = NULL;
+    if (!pin_parse(sample->arena, sample->text, &pin, &sample->err))
+        return;
+    require(pin_parse(sample->arena, pin->text, &again, &sample->err) &&
+            text_equal(pin->text, again->text));
+    require(!pin->version || version_compare(pin->version, again->version) == 0);
+    pin_accepts_upstream(pin, "9.18.1.3");
+}
+
+static void fuzz_relations(struct sample *sample)
+{
+    struct relations relations = {0};
+    if (relations_parse(sample->arena, sample->text, &relations, &sample->err))
+        FOR_EACH (relation, relations)
+            require(relations_parse(sample->arena, relation_text(sample->arena, relation),
+                                    &(struct relations){0}, &sample->err));
+}
+
+static void fuzz_file_list(struct sample *sample)
+{
+    struct entries entries;
+    if (file_list_parse(sample->arena, sample->text, &entries, &sample->err))
+        FOR_EACH (entry, entries)
+            require(entry->path[0] != '/' &&
+                    !strstr(text_format(sample->arena, "/%s/", entry->path), "/../"));
+}
+
+static void fuzz_other_text(struct sample *sample)
+{
+    struct world world;
+    const char *text = text_from_bytes(sample->arena, sample->text, sample->size);
+    if (lock_file_parse(sample->arena, text, &world, &sample->err))
+        require(lock_file_parse(sample->arena, lock_file_text(sample->arena, &world), &world,
+                                &sample->err));
+    checksum_file_parse(sample->arena, "SHA256SUMS", text, &(struct checksum_list){0});
+    keys_dearmour(sample->arena, sample->text, sample->size);
+    require(!strchr(text_printable(sample->arena, sample->text), '\033'));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static void (*const parsers[])(struct sample *) = {
+        fuzz_makeself, fuzz_deb822,    fuzz_elf,       fuzz_fatbin,    fuzz_rpm,
+        fuzz_pin,      fuzz_relations, fuzz_file_list, fuzz_other_text};
+    SCRATCH_ARENA(arena);
+    if (size) {
+        struct sample sample = {{read_sample, size - 1},
+                                arena,
+                                text_slice(arena, (const char *)data + 1, size - 1),
+                                size - 1};
+        parsers[data[0] % COUNT_OF(parsers)](&sample);
+    }
+    return 0;
+}

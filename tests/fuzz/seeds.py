@@ -1,0 +1,34 @@
+"""python3 -m tests.fuzz.seeds DIR: a valid input for each parser, in the order of parsers.c."""
+
+import sys
+
+from pathlib import Path
+
+from fixtures import containers, libraries
+
+HASH = "ab" * 32
+SEEDS = [
+    [
+        containers.makeself({"a": b""}),
+        containers.makeself({"a": b""}, new=True),
+        containers.driver_runfile("580.1"),
+    ],
+    [containers.control("a", "1") + b" more\n .\n\nB: c\n"],
+    [libraries.library("libx.so.1", gpu_code=("75",), needs=("liby.so.2",))],
+    [libraries.fatbin(("75", "90a", "ptx121")) * 2],
+    [containers.rpm("a", "1-1", {"a": b""}, {"b": "1-1"})],
+    [b"cudnn=9.18.1-1+cuda13.0", b"cudnn>=9.3,<10+cuda12"],
+    [b"a (>= 1:2-3) | b:any, c (<< 4)"],
+    [f"pkgtool-files 1\nf\tx\t1\t{HASH}\ta/b\tusr/a\tlibx.so.1\t\nl\t\t0\t\tc\ta/b\t\t\n".encode()],
+    [
+        f"pkgtool-lock 1\ndefault 13.0\ntoolkit 13.0\npin a=1\npackage a 1 {HASH}\nend\n".encode(),
+        f"SHA256 (a.tgz) = {HASH}\n".encode(),
+        b"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nmQ==\n=abcd\n",
+    ],
+]
+
+folder = Path(sys.argv[1])
+folder.mkdir(parents=True, exist_ok=True)
+for parser, samples in enumerate(SEEDS):
+    for number, sample in enumerate(samples):
+        (folder / f"seed-{parser}-{number}").write_bytes(bytes([parser]) + sample)

@@ -1,0 +1,15 @@
+/* Compiles only if the probe's declarations agree with NVIDIA's headers. */
+#include "kernels/api.h"
+
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <cudnn.h>
+#include <nccl.h>
+
+#define SAME_TYPE(result, name, parameters)                                                        \
+    _Static_assert(__builtin_types_compatible_p(result(*) parameters, __typeof__(&name)), #name);
+ALL_CALLS(SAME_TYPE)
+
+#define SAME_VALUE(ours, theirs, value) _Static_assert((int)theirs == (value), #theirs);
+CONSTANTS(SAME_VALUE)

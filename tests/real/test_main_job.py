@@ -1,0 +1,152 @@
+"""CUDA 13.0.2, cuDNN 9.17.0 and 9.18.1, and NCCL 2.28.9."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from tests.tools import BUILD, Root, apt_install, flip_byte, need, profile, run
+
+MAIN = [
+    "cuda_13.0.2_*.run",
+    "cudnn-linux-x86_64-9.17.0.*_cuda13-*",
+    "cudnn-linux-x86_64-9.18.1.*_cuda13-*",
+    "nccl_2.28.9-*",
+]
+OLD, NEW = "cudnn=9.17.0+cuda13.0", "cudnn=9.18.1+cuda13.0"
+PROGRAM = """#include <cudnn.h>
+#include <nccl.h>
+#include <cstdio>
+__global__ void fill(int *out) { *out = 1; }
+int main() { int nccl; ncclGetVersion(&nccl); printf("%zu %d %d", cudnnGetVersion(), CUDNN_VERSION, nccl); }
+"""
+
+
+@pytest.fixture(scope="module")
+def filled(real_repo, find):
+    command = [BUILD / "bin/repo-builder", "--json", "add", real_repo.path, *find(*MAIN)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        real_repo.answer = json.load(process.stdout)
+        real_repo.peak_bytes = os.wait4(process.pid, 0)[2].ru_maxrss * 1024
+    real_repo.fingerprint = real_repo.answer["fingerprint"]
+    return real_repo
+
+
+def test_import(filled, tmp_path):
+    assert {"cuda", "cudnn", "nccl"} <= {each["family"] for each in filled.answer["added"]}
+    assert filled.peak_bytes < 1 << 30
+    run(
+        "gpg",
+        "--homedir",
+        tmp_path,
+        "--dearmor",
+        "-o",
+        tmp_path / "key.gpg",
+        filled.path / "key.asc",
+    )
+    run(
+        need("gpgv"),
+        "--homedir",
+        tmp_path,
+        "--keyring",
+        tmp_path / "key.gpg",
+        filled.path / "InRelease",
+    )
+
+
+def test_install_upgrade_roll_back_and_compile(filled, tmp_path):
+    root = Root(tmp_path / "root", filled)
+    assert "the GPU was not tested" in root("install", OLD).stderr
+    root("install", NEW)
+    assert root.loads(search=False) == 91801
+    assert (
+        "#define CUDNN_MINOR 18\n#define CUDNN_PATCHLEVEL 1"
+        in (root.prefix() / "include/cudnn_version.h").read_text()
+    )
+    assert "libcudnn.so.9 " in root.cache()
+    assert root("install", "cudnn=9.18.1-1+cuda13.0")["changed"] is False
+
+    away = filled.path.rename(filled.path.with_name("away"))
+    try:
+        root("rollback")
+    finally:
+        away.rename(filled.path)
+    assert root.loads(search=False) == 91700
+    run(need("ldconfig"), "-r", root.path)
+    assert root.loads(search=False) == 91700
+
+    root("install", "cuda=13.0", "nccl=2.28.9+cuda13.0")
+    need("g++")
+    (tmp_path / "main.cu").write_text(PROGRAM)
+    nvcc = root.prefix() / "bin/nvcc"
+    for compiler in (nvcc, nvcc.resolve()):
+        clean = {"PATH": "/usr/bin:/bin", "LIBRARY_PATH": "", "CPATH": ""}
+        run(compiler, "main.cu", "-o", "main", "-lcudnn", "-lnccl", cwd=tmp_path, env=clean)
+        assert (
+            run(tmp_path / "main", env={"LD_LIBRARY_PATH": str(root.prefix() / "lib64")}).stdout
+            == "91700 91700 22809"
+        )
+    assert list(root("verify", status=8).stages().values())[:4] == ["pass"] * 4
+
+
+def test_one_changed_byte(filled, tmp_path):
+    root = Root(tmp_path / "root", filled)
+    for path in [
+        *filled.path.glob("pool/cuda-cudart-*"),
+        filled.path / "Packages",
+        filled.path / "InRelease",
+    ]:
+        flip_byte(path)
+        try:
+            root("install", "nccl+cuda13.0", status=4)
+        finally:
+            flip_byte(path)
+        assert root.visible() == {}
+
+
+def test_the_machine_decides(filled, tmp_path):
+    root = Root(tmp_path / "root", filled)
+    volta = root(
+        "install", NEW, *profile(tmp_path, [("Tesla V100", "7.0")], driver="580.95.05"), status=3
+    )
+    assert (
+        "has no code for the GPU Tesla V100" in volta.stderr
+        and "driver" not in volta["error"]["message"]
+    )
+    assert (
+        "needs driver 580"
+        in root("install", NEW, *profile(tmp_path, driver="550.54.15"), status=3).stderr
+    )
+    assert root(
+        "install", NEW, "-n", *profile(tmp_path, [("Tesla T4", "7.5")], driver="580.95.05")
+    )["changed"]
+
+
+def test_a_lock_file_gives_identical_trees(filled, tmp_path):
+    first, second = (Root(tmp_path / name, filled) for name in ("first", "second"))
+    first("install", "nccl+cuda13.0")
+    lock = first.text("freeze").stdout
+    second("apply", "-", input=lock)
+    run("diff", "-r", "--no-dereference", first.path / "usr", second.path / "usr")
+    assert second("apply", "-", input=lock)["changed"] is False
+
+
+def test_stock_apt_installs_every_file(filled, tmp_path):
+    said = apt_install(tmp_path, filled.answer["apt_source"], "cuda-cudart-13.0", "cudnn9-dev")
+    assert "W:" not in said and "N:" not in said and "warning" not in said, said
+    for pattern in ("cuda-cudart-13.0_*", "cudnn9-runtime_9.18*", "cudnn9-dev_9.18*"):
+        [package] = filled.path.glob(f"pool/{pattern}")
+        record = (filled.path / "Packages").read_text().split(f"Filename: pool/{package.name}\n")[1]
+        listed = (
+            (filled.path / "lists" / record.split("List-SHA256: ")[1][:64]).read_text().splitlines()
+        )
+        files = [line.split("\t") for line in listed if line.startswith("f\t")]
+        assert files
+        run(
+            "sha256sum",
+            "--check",
+            "--quiet",
+            input="".join(f"{each[3]}  {each[5]}\n" for each in files),
+            cwd=tmp_path,
+        )
