@@ -66,7 +66,7 @@ bool check_versions(struct probe *probe)
         char found[LONGEST_VERSION] = "";
         if (library->handle && !ask(probe, kind, place, found))
             return false;
-        if (kind == LIBRARY_CUDNN && library->version && !*found) {
+        if (kind == LIBRARY_CUDNN && library->handle && !*found) {
             report("fail", place, "%s lacks cudnnGetVersion", library->path);
             return false;
         }

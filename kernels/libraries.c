@@ -48,13 +48,13 @@ bool library_is_usable(const struct probe *probe, enum library_kind kind, struct
     if (!library->path)
         report("skip", place, "%s is not installed", library_title(kind));
     else if (!library->handle)
-        report("skip", place, "%s is another installer's, and does not load: %s",
+        report(library->foreign ? "skip" : "untested", place, "%s does not load here: %s",
                library_title(kind), library->load_error);
     else if (library->missing_call)
         report(library->foreign ? "skip" : "fail", place, "%s lacks %s", library->path,
                library->missing_call);
     else if (library->jit)
-        report("untested", place, "the JIT build of cuDNN has no classic convolution to test with");
+        report("skip", place, "the JIT build of cuDNN has no classic convolution to test with");
     else
         return true;
     return false;
@@ -110,15 +110,27 @@ bool check_mapped_files(const struct probe *probe, struct place place)
     return ok;
 }
 
+/* That is the machine's lack, and the driver's stage reports it. */
+static bool needs_absent_driver(const char *failure)
+{
+    return strstr(failure, "libcuda.so.1: cannot open") ||
+           strstr(failure, "libnvidia-ml.so.1: cannot open");
+}
+
 bool check_loader(struct probe *probe)
 {
     const struct place place = {"loader", -1};
     size_t count = probe->must_load_count;
     for (size_t i = 0; i < probe->must_load_count; i++) {
         report("begin", place, "loading %s", file_name(probe->must_load[i]));
-        if (!dlopen(probe->must_load[i], RTLD_NOW | RTLD_LOCAL)) {
-            report("fail", place, "%s does not load: %s", file_name(probe->must_load[i]),
-                   dlerror());
+        if (dlopen(probe->must_load[i], RTLD_NOW | RTLD_LOCAL))
+            continue;
+        const char *failure = dlerror();
+        if (needs_absent_driver(failure)) {
+            report("skip", place, "%s loads only with the driver", file_name(probe->must_load[i]));
+            count--;
+        } else {
+            report("fail", place, "%s does not load: %s", file_name(probe->must_load[i]), failure);
             return false;
         }
     }
@@ -128,7 +140,7 @@ bool check_loader(struct probe *probe)
             continue;
         report("begin", place, "loading %s", library->path);
         const char *failure = library_open(probe, kind);
-        if (failure && !library->foreign) {
+        if (failure && !library->foreign && !needs_absent_driver(failure)) {
             report("fail", place, "%s", failure);
             return false;
         }

@@ -20,8 +20,7 @@ struct context {
 enum access { ACCESS_READ, ACCESS_CHANGE };
 
 void context_close(struct context *context);
-#define AUTO_CONTEXT(name) CLEANUP(context_close) struct context name = {.lock_fd = -1} /* NOLINT  \
-                                                                                         */
+#define AUTO_CONTEXT(name) CLEANUP(context_close) struct context name = {.lock_fd = -1}
 
 /* ACCESS_CHANGE takes the lock and undoes an interrupted change, unless this is a dry run. */
 MUST_CHECK bool context_open(struct context *context, struct invocation *call, enum access access,

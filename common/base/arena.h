@@ -20,4 +20,4 @@ static inline void arena_cleanup(struct arena **arena)
     arena_free(*arena);
 }
 /* Declares an arena that lives until the end of the block. */
-#define SCRATCH_ARENA(name) CLEANUP(arena_cleanup) struct arena *name = arena_new() /* NOLINT */
+#define SCRATCH_ARENA(name) CLEANUP(arena_cleanup) struct arena *(name) = arena_new()

@@ -15,7 +15,7 @@ enum { MOST_JOBS = 256 };
 static const struct cli_option shared_options[] = {
     {"json", NULL, "print one JSON object, also on failure", 0, true},
     {"quiet", NULL, "print only listings, warnings and errors", 'q', true},
-    {"yes", NULL, "answer yes where a command would ask", 'y', true},
+    {"yes", NULL, "answer yes to any question but whether to trust a key", 'y', true},
     {"jobs", "N", "use at most N cores", 'j', true},
     {"wait", NULL, "wait for another run to finish instead of exiting 7", 0, true},
     {"help", NULL, "show this help", 'h', true},
@@ -109,10 +109,11 @@ static bool read_arguments(struct invocation *call, struct cli_options known, ch
 static bool find_command(const struct program *program, struct invocation *call,
                          struct strings words, struct error *err)
 {
-    if (!words.count)
+    if (!words.items || !words.count)
         return error_set(err, ERROR_USAGE, "no command was given");
     const char *first = words.items[0];
-    const char *both = text_format(call->arena, "%s %s", first, text_or(words.items[1], ""));
+    const char *both =
+        text_format(call->arena, "%s %s", first, words.count > 1 ? words.items[1] : "");
     struct strings names = {0}, group = {0};
     for (const struct command *const *command = program->commands; *command; command++) {
         const char *name = (*command)->name;

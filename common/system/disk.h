@@ -18,7 +18,7 @@ struct output {
 };
 
 void output_cleanup(struct output *output);
-#define AUTO_OUTPUT(name) CLEANUP(output_cleanup) struct output name = {.fd = -1} /* NOLINT */
+#define AUTO_OUTPUT(name) CLEANUP(output_cleanup) struct output name = {.fd = -1}
 
 /* The path must not exist. It is borrowed. */
 MUST_CHECK bool output_create(struct output *output, const char *path, mode_t mode,

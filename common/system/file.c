@@ -118,8 +118,7 @@ bool file_open(const char *path, int *fd, uint64_t *size, struct error *err)
         return error_set(err, ERROR_INPUT, "%s is not a regular file", path);
     if (size)
         *size = (uint64_t)status.st_size;
-    *fd = opened;
-    opened = -1;
+    *fd = file_release(&opened);
     return true;
 }
 

@@ -16,6 +16,14 @@ struct extent {
 void file_cleanup(const int *fd);
 #define AUTO_FD CLEANUP(file_cleanup)
 
+/* Hands a descriptor on, so that its cleanup leaves it open. */
+static inline int file_release(int *fd)
+{
+    int released = *fd;
+    *fd = -1;
+    return released;
+}
+
 enum file_type file_type(const char *path);          /* of the name itself */
 enum file_type file_type_followed(const char *path); /* of what it leads to */
 bool file_same(const char *left, const char *right); /* one inode; links are not followed */

@@ -18,7 +18,6 @@ bool lock_take(const char *path, mode_t mode, bool wait, int *fd, struct error *
         error_set(err, ERROR_BUSY, "another run (pid %d) holds the lock %s", range.l_pid, path);
         return error_hint(err, "try again when it has finished, or pass --wait");
     }
-    *fd = opened;
-    opened = -1;
+    *fd = file_release(&opened);
     return true;
 }

@@ -11,7 +11,7 @@ struct planner {
 };
 
 void planner_close(struct planner *planner);
-#define AUTO_PLANNER(name) CLEANUP(planner_close) struct planner name = {0} /* NOLINT */
+#define AUTO_PLANNER(name) CLEANUP(planner_close) struct planner name = {0}
 
 MUST_CHECK bool planner_open(struct planner *planner, struct context *context, struct error *err);
 /* For work on what is installed: it needs no repository, and no fact of the machine stops it. */

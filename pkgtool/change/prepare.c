@@ -49,11 +49,12 @@ static bool reuse_tree(const struct change *change, struct step *step, struct er
     return error_hint(err, "choose another from 'pkgtool history', or install its versions again");
 }
 
-/* Installing what is installed is also how a damaged toolkit is mended. */
+/* Installing what is installed mends a toolkit, but only one that the command is about. */
 static bool needs_mending(const struct change *change, const struct step *step,
                           const struct tree *in_use)
 {
-    if (change->is_rollback || !step->wanted->packages.count)
+    if (change->is_rollback || !step->wanted->packages.count ||
+        !plan_reason(change->plan, step->wanted->version, step->wanted->packages.items[0]))
         return false;
     FOR_EACH (package, step->wanted->packages)
         if (!package->repository && !store_has_sound(&step->prefix, package, &(struct entries){0}))

@@ -18,8 +18,8 @@ static bool run(struct invocation *call, struct error *err)
         FOR_EACH (package, state->packages)
             json_array_append_new(installed, package_json(package, state->version));
     }
-    json_object_set_new(profile, "toolkits", toolkits);
-    json_object_set_new(profile, "installed", installed);
+    AUTO_JSON json_t *found = json_pack("{s:o, s:o}", "toolkits", toolkits, "installed", installed);
+    json_object_update_missing(profile, found);
     json_object_update(call->ui->result, profile);
     ui_print(call->ui, "%s", json_to_text(call->arena, profile));
     return true;

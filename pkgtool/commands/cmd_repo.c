@@ -32,20 +32,18 @@ static bool report(const struct context *context, bool print, struct error *err)
     return true;
 }
 
-/* A key is never trusted just because it came on the same medium. */
+/* A key is never trusted just because it came on the same medium, so -y is no answer. */
 static bool ask_about_key(const struct context *context, struct repository *repository,
                           struct error *err)
 {
     struct index index;
     if (!index_read(context->arena, repository->location, &repository->trust, &index, err))
         return false;
-    if (cli_flag(context->call, "yes"))
-        ui_warn(context->ui, "trusting the key %s unchecked, because of -y", index.signer);
-    else if (!ui_confirm(context->ui,
-                         text_format(context->arena,
-                                     "The repository is signed by the key\n  %s\nIs that what "
-                                     "'repo-builder key show' prints where it was built?",
-                                     index.signer))) {
+    if (!ui_confirm(context->ui,
+                    text_format(context->arena,
+                                "The repository is signed by the key\n  %s\nIs that what "
+                                "'repo-builder key show' prints where it was built?",
+                                index.signer))) {
         error_set(err, ERROR_TRUST, "the repository's key, %s, was not confirmed", index.signer);
         return error_hint(err,
                           "pass --fingerprint with what 'repo-builder key show REPO' prints on "

@@ -27,8 +27,11 @@ static bool run(struct invocation *call, struct error *err)
     FOR_EACH (state, chosen) {
         struct prefix prefix = prefix_of(&context, state->version);
         struct tree tree;
-        if (!tree_read(&prefix, state->tree, &tree, err) ||
-            !verify_toolkit(&prefix, &tree, state->packages, VIEW_IN_USE, &checks, err))
+        if (!tree_read(&prefix, state->tree, &tree, err))
+            checks_add(call->arena, &checks,
+                       (struct check){state->version, STAGE_FILES, -1, OUTCOME_FAIL,
+                                      text_copy(call->arena, err->message)});
+        else if (!verify_toolkit(&prefix, &tree, state->packages, VIEW_IN_USE, &checks, err))
             return false;
     }
     ui_set(call->ui, "verification", checks_json(checks));

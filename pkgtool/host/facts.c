@@ -111,6 +111,21 @@ static json_t *look_at_machine(const struct context *context)
     return profile;
 }
 
+/* A field that is left out constrains nothing, so a misspelt one must not pass in silence. */
+static void warn_of_unknown_fields(const struct context *context, const char *path, json_t *profile)
+{
+    struct strings known = strings_split(
+        context->arena, "arch glibc driver gpus libraries system_packages toolkits installed", " ");
+    const char *key;
+    json_t *value;
+    json_object_foreach (profile, key, value) {
+        const char *nearest = strings_nearest(known, text_lower(context->arena, key));
+        if (nearest && !text_equal(nearest, key))
+            ui_warn(context->ui, "%s: the field '%s' is ignored; did you mean '%s'?", path, key,
+                    nearest);
+    }
+}
+
 bool facts_gather(const struct context *context, json_t **profile, struct error *err)
 {
     const char *path = cli_value(context->call, "profile");
@@ -125,6 +140,7 @@ bool facts_gather(const struct context *context, json_t **profile, struct error 
         return false;
     *profile =
         json_loads(text_from_bytes(context->arena, data, size), JSON_REJECT_DUPLICATES, &problem);
+    warn_of_unknown_fields(context, path, *profile);
     if (*profile)
         return true;
     error_set(err, ERROR_INPUT, "%s is not JSON: line %d: %s", path, problem.line, problem.text);

@@ -31,6 +31,11 @@ static bool parse(struct arena *arena, const char *text, struct repository *repo
 {
     struct stanza *stanza = NULL;
     uint64_t format = 0;
+    struct strings lines = strings_split(arena, text, "\n"), filled = {0};
+    FOR_EACH (line, lines) /* an editor's blank line must not start a second paragraph */
+        if (*text_trim(arena, line))
+            LIST_ADD(arena, filled, line);
+    text = strings_join(arena, filled, "\n");
     if (!deb822_parse_one(arena, text, strlen(text), &stanza, err))
         return false;
     if (text_to_number(stanza_get(stanza, "Format"), &format) && format > CONFIG_FORMAT)
@@ -42,7 +47,8 @@ static bool parse(struct arena *arena, const char *text, struct repository *repo
     repository->trust.keys = keys_dearmour(arena, keys, strlen(keys));
     repository->trust.fingerprints = strings_split(arena, stanza_get(stanza, "Fingerprints"), " ");
     return (format && repository->location && repository->signed_name &&
-            repository->trust.keys.size && repository->trust.fingerprints.count &&
+            repository->release_sha256 && repository->trust.keys.size &&
+            repository->trust.fingerprints.count &&
             text_to_number(stanza_get(stanza, "Order"), &repository->order) &&
             text_to_number(stanza_get(stanza, "Serial"), &repository->serial)) ||
            error_set(err, ERROR_INPUT, "a field is missing or malformed");

@@ -77,7 +77,9 @@ bool tree_read(const struct prefix *prefix, int64_t number, struct tree *tree, s
                    !file_list_parse(prefix->arena, text, &tree->entries, err))) {
         if (err->kind == ERROR_INPUT || file_type(path) == FILE_ABSENT)
             error_set(err, ERROR_VERIFICATION, "%s is missing or damaged", path);
-        return error_hint(err, "install the same pins again, with their repository at hand");
+        return error_hint(
+            err,
+            "if that generation is in use, move the toolkit's directory away and install again");
     }
     FOR_EACH (entry, tree->entries)
         map_put(prefix->arena, &tree->by_path, entry->path, entry);

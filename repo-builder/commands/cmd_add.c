@@ -103,6 +103,9 @@ static void report(const struct repo *repo, struct packages added)
     ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
     ui_set(ui, "pkgtool_command", json_text(pkgtool_line));
     ui_set(ui, "apt_source", json_text(apt_line));
+    FOR_EACH (package, added)
+        if (package->size > UINT32_MAX)
+            ui_warn(ui, "%s is too large for FAT32; carry it on exFAT or ext4", package->filename);
     package_table_print(ui, "added", added, ui_say);
     if (added.count)
         ui_say(ui, "\nAdded %zu package%s; the repository has %zu, at serial %" PRIu64 ".",

@@ -19,7 +19,7 @@ struct repo {
 };
 
 void repo_close(struct repo *repo); /* leaves nothing of a change that was not published */
-#define AUTO_REPO(name) CLEANUP(repo_close) struct repo name = {.lock_fd = -1} /* NOLINT */
+#define AUTO_REPO(name) CLEANUP(repo_close) struct repo name = {.lock_fd = -1}
 
 /* The repository is the command's first operand. */
 MUST_CHECK bool repo_open_to_read(struct repo *repo, struct invocation *call, struct error *err);

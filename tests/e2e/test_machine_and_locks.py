@@ -113,3 +113,16 @@ def test_a_lock_file_that_cannot_be_matched_changes_nothing(root, tmp_path):
         assert words in root("apply", "-", input=text, status=status).stderr
     root("apply", "-", *profile(tmp_path, driver="550.54.15"), input=good, status=3)
     assert snapshot(root.path / "usr") == before
+
+
+def test_a_profile_brings_its_foreign_toolkits(root, tmp_path):
+    facts = profile(tmp_path, toolkits=[{"version": "13.1", "foreign_release": "13.1.1"}])
+    plan = root("install", "cudnn+cuda13.1", "-n", *facts)
+    assert plan.names("installed") == ["cudnn9-dev", "cudnn9-runtime"]
+
+
+def test_a_misspelt_fact_draws_a_warning(root, tmp_path):
+    assert (
+        "did you mean 'driver'"
+        in root("install", NEW, "-n", *profile(tmp_path, Drivers="1"))["warnings"][0]
+    )

@@ -64,7 +64,7 @@ def test_no_signature_an_unknown_key_and_a_change_read_differently(root, own_rep
 
 def test_a_key_on_the_medium_is_not_trusted_by_itself(own_repo, tmp_path, vendor_key):
     root = Root(tmp_path / "root")
-    assert "--fingerprint" in root("repo", "add", "r", own_repo.path, status=4).stderr
+    assert "--fingerprint" in root("repo", "add", "r", own_repo.path, "-y", status=4).stderr
     with open(own_repo.path / "key.asc", "ab") as keys:
         keys.write(vendor_key.gpg("-a", "--export"))
     root("repo", "add", "r", own_repo.path, "--fingerprint", vendor_key.fingerprint, status=4)

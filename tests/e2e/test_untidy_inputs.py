@@ -52,6 +52,7 @@ CUDNN = {
     "zstd in reverse order": lambda tree: Download(
         "x.solitairetheme8", containers.tar(dict(reversed(tree.items())), "zst")
     ),
+    "bzip2": lambda tree: Download("x", containers.tar(tree, "bz2")),
     "zip with litter": lambda tree: Download("x.zip", containers.zip_file({**tree, **LITTER})),
     "flattened links": lambda tree: Download("x.zip", containers.zip_file(flattened(tree))),
     "links as text": lambda tree: Download("x.zip", containers.zip_file(links_as_text(tree))),
@@ -194,3 +195,10 @@ def test_a_repository_inside_the_downloads_folder(tmp_path):
     downloads.nccl().save(tmp_path)
     repo = Repo(tmp_path / "repo")
     assert len(repo.add(tmp_path)["added"]) == 2 and repo.add(tmp_path)["added"] == []
+
+
+def test_nccl_named_without_its_cuda_version(repo, main_repo):
+    repo.add(
+        downloads.archive("nccl-linux-x86_64-2.28.9-archive", downloads.nccl_tree("2.28.9", "13.0"))
+    )
+    assert_same_packages(repo, main_repo)

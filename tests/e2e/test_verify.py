@@ -109,3 +109,9 @@ def test_a_part_from_another_install_is_named(root, own_repo, gpu, tmp_path):
     machine = {"LD_LIBRARY_PATH": str(write_tree(tmp_path / "other", other))}
     answer = root("install", "cudnn=9.19+cuda13.0", env=machine, status=5)
     assert f"{tmp_path}/other/libcudnn_graph.so.9 was loaded" in answer.stderr
+
+
+def test_a_library_that_links_the_driver_installs_without_one(root, own_repo, gpu):
+    own_repo.add(downloads.nccl("2.29.3", needs=("libcuda.so.1",)))
+    assert root("install", "nccl=2.29+cuda13.0")["verification"]["result"] == "gpu-not-tested"
+    assert root("verify", env=gpu).stages()["nccl"] == "pass"

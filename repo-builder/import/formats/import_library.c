@@ -50,8 +50,9 @@ static void read_names(struct arena *arena, const struct input *input, struct li
     }
     if (set->cuda)
         set->cuda = version_head(arena, set->cuda, 2);
-    set->for_jetson = input_name_capture(arena, input, "(-linux-aarch64-)[0-9]") &&
-                      !text_equal(set->family->name, "nccl");
+    set->for_jetson =
+        input_name_capture(arena, input, "(-linux-aarch64-)[0-9]") &&
+        !input_name_capture(arena, input, "^(nccl)"); /* which has no build for Jetson */
 }
 
 /* `build` picks one of several library directories; NULL takes the only one. */

@@ -1,0 +1,30 @@
+"""What a release stored must open in every later one. Never regenerate an archive in formats/.
+
+Each holds a repository, a lock file and a root where two versions of a package were installed over
+a hand-made file.
+"""
+
+import pytest
+
+from tests.tools import SOURCE, Root, builder, run
+
+
+@pytest.mark.parametrize(
+    "archive", sorted((SOURCE / "tests/formats").iterdir()), ids=lambda path: path.name
+)
+def test_it_still_opens(archive, tmp_path):
+    run("tar", "-xf", archive, "-C", tmp_path)
+    root = Root(tmp_path / "root")
+    header = root.prefix() / "include/example.h"
+    builder("check", tmp_path / "repo")
+    assert [each["version"] for each in root("list")["packages"]] == ["2.0"]
+    assert root("verify", status=8).stages()["files"] == "pass"
+    root("repo", "add", "stick", tmp_path / "repo")
+    assert (
+        root("apply", tmp_path / "first.lock")["generation"] == 3
+        and header.read_text() == "version 1\n"
+    )
+    root("rollback")
+    assert header.read_text() == "version 2\n"
+    root("rollback", "0")
+    assert header.read_text() == "by hand\n" and not header.is_symlink()
