@@ -16,6 +16,12 @@ struct generation {
 };
 DECLARE_LIST(generations, struct generation);
 
+struct rollback {
+    int64_t time, from, to;
+    const char *user, *command;
+};
+DECLARE_LIST(rollbacks, struct rollback);
+
 struct move {
     const char *toolkit;
     int64_t from_tree, to_tree;
@@ -30,7 +36,8 @@ struct journal {
     struct moves moves;
 };
 
-/* For reading, a database that does not exist is an empty one. */
+/* For reading, a database that is absent or corrupt is an empty one in memory. For writing, a
+ * corrupt one is moved to "<path>.damaged". */
 MUST_CHECK bool db_open(struct arena *arena, const char *path, bool writable, struct db **db,
                         struct error *err);
 void db_close(struct db *db); /* accepts NULL */
@@ -45,11 +52,19 @@ MUST_CHECK bool db_known_packages(struct db *db, struct packages *packages, stru
 /* Adds a generation, or rewrites one. */
 MUST_CHECK bool db_save(struct db *db, const struct generation *generation, struct error *err);
 
+/* Their children pass to the nearest ancestor that stays. */
+MUST_CHECK bool db_delete(struct db *db, struct generations generations, struct error *err);
+/* Fills an unused database; `generations` is in order. */
+MUST_CHECK bool db_adopt(struct db *db, struct generations generations, int64_t current,
+                         struct error *err);
+MUST_CHECK bool db_rollbacks(struct db *db, struct rollbacks *rollbacks, struct error *err);
+
 /* Higher than `above` and than any that a journal has named, so numbers are never reused. */
 MUST_CHECK bool db_next_number(struct db *db, int64_t above, int64_t *number, struct error *err);
 MUST_CHECK bool db_journal_write(struct db *db, const struct journal *journal, struct error *err);
 MUST_CHECK bool db_journal_read(struct db *db, struct journal **journal,
                                 struct error *err); /* or NULL */
 /* These two end the journal. */
-MUST_CHECK bool db_commit(struct db *db, const struct generation *now_current, struct error *err);
+MUST_CHECK bool db_commit(struct db *db, const struct generation *now_current,
+                          const struct rollback *rollback /* or NULL */, struct error *err);
 MUST_CHECK bool db_abandon(struct db *db, struct error *err);

@@ -7,6 +7,7 @@ static void damaged(struct db *db)
 {
     db->failure.kind = ERROR_SYSTEM;
     error_wrap(&db->failure, "%s is damaged", db->path);
+    error_hint(&db->failure, "delete that file, and it is rebuilt from the toolkits");
 }
 
 /* The row is a hash and a record. */
@@ -141,5 +142,29 @@ bool db_save(struct db *db, const struct generation *generation, struct error *e
 {
     sql_begin(db, true);
     generation_write(db, generation);
+    return sql_end(db, err);
+}
+
+bool db_delete(struct db *db, struct generations generations, struct error *err)
+{
+    sql_begin(db, true);
+    FOR_EACH (generation, generations) {
+        sql_run(db,
+                "UPDATE generations SET parent = (SELECT parent FROM generations WHERE number = "
+                "?1) WHERE parent = ?1",
+                "i", generation->number);
+        sql_run(db, "DELETE FROM generations WHERE number = ?", "i", generation->number);
+    }
+    return sql_end(db, err);
+}
+
+bool db_adopt(struct db *db, struct generations generations, int64_t current, struct error *err)
+{
+    sql_begin(db, true);
+    FOR_EACH (generation, generations) {
+        generation_write(db, generation);
+        sql_run(db, "UPDATE state SET current = ?, last_number = ?", "ii", current,
+                generation->number);
+    }
     return sql_end(db, err);
 }

@@ -44,10 +44,14 @@ bool db_journal_read(struct db *db, struct journal **journal, struct error *err)
     return sql_end(db, err);
 }
 
-bool db_commit(struct db *db, const struct generation *now_current, struct error *err)
+bool db_commit(struct db *db, const struct generation *now_current, const struct rollback *rollback,
+               struct error *err)
 {
     sql_begin(db, true);
     generation_write(db, now_current);
+    if (rollback)
+        sql_run(db, "INSERT INTO rollbacks VALUES (?, ?, ?, ?, ?)", "iiitt", rollback->time,
+                rollback->from, rollback->to, rollback->user, rollback->command);
     sql_run(db, "UPDATE state SET current = ?", "i", now_current->number);
     sql_script(db, CLEAR_JOURNAL);
     return sql_end(db, err);
@@ -57,5 +61,19 @@ bool db_abandon(struct db *db, struct error *err)
 {
     sql_begin(db, true);
     sql_script(db, CLEAR_JOURNAL);
+    return sql_end(db, err);
+}
+
+bool db_rollbacks(struct db *db, struct rollbacks *rollbacks, struct error *err)
+{
+    sql_begin(db, false);
+    for (sqlite3_stmt *row = sql_query(db, "SELECT * FROM rollbacks ORDER BY rowid", "");
+         sql_next(db, row);) {
+        struct rollback *rollback = NEW(db->arena, struct rollback);
+        *rollback = (struct rollback){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
+                                      sqlite3_column_int64(row, 2), sql_text(db, row, 3),
+                                      sql_text(db, row, 4)};
+        LIST_ADD(db->arena, *rollbacks, rollback);
+    }
     return sql_end(db, err);
 }

@@ -1,5 +1,6 @@
 #include "db/sql.h"
 
+#include "common/system/disk.h"
 #include "common/system/file.h"
 
 #include <inttypes.h>
@@ -24,6 +25,8 @@ static const char *const migrations[] = {
     "  from_link TEXT, to_link TEXT);"
     "CREATE TABLE journal_moves (toolkit TEXT PRIMARY KEY, from_tree INTEGER NOT NULL,"
     "  to_tree INTEGER NOT NULL);"
+    "CREATE TABLE rollbacks (time INTEGER NOT NULL, from_generation INTEGER NOT NULL,"
+    "  to_generation INTEGER NOT NULL, user TEXT, command TEXT);"
     "INSERT INTO generations (number, parent, time) VALUES (0, 0, 0);"
     "INSERT INTO state VALUES (0, 0);",
 };
@@ -47,8 +50,12 @@ static bool read_format(struct db *db, int64_t *format, struct error *err)
     sql_begin(db, false);
     *format = sql_single_number(db, "PRAGMA user_version");
     int64_t application = sql_single_number(db, "PRAGMA application_id");
-    if (!sql_end(db, err))
-        return false;
+    for (sqlite3_stmt *row = sql_query(db, "PRAGMA quick_check(1)", ""); sql_next(db, row);)
+        db->corrupt = !text_equal(sql_text(db, row, 0), "ok");
+    if (!sql_end(db, err) || db->corrupt) {
+        *format = 0;
+        return db->corrupt;
+    }
     if (*format < 0 || (*format && application != APPLICATION_ID))
         return error_set(err, ERROR_SYSTEM, "%s is not pkgtool's database", db->path);
     if (*format <= (int64_t)COUNT_OF(migrations))
@@ -82,6 +89,11 @@ bool db_open(struct arena *arena, const char *path, bool writable, struct db **d
         return false;
     if (format == (int64_t)COUNT_OF(migrations))
         return true;
+    if (writable && made->corrupt &&
+        (!disk_rename(path, text_format(arena, "%s.damaged", path), err) ||
+         !disk_remove(text_format(arena, "%s-journal", path), err) ||
+         !connect_to(made, path, create, err)))
+        return false;
     return (writable || format || connect_to(made, ":memory:", create, err)) &&
            migrate(made, format, err);
 }

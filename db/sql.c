@@ -8,10 +8,11 @@ static void note_failure(struct db *db)
         return;
     error_set(err, (code & 255) == SQLITE_BUSY ? ERROR_BUSY : ERROR_SYSTEM, "%s: %s", db->path,
               sqlite3_errmsg(db->handle));
+    db->corrupt = (code & 255) == SQLITE_CORRUPT || code == SQLITE_NOTADB;
     if (code == SQLITE_READONLY_ROLLBACK)
         error_hint(err, "a change was interrupted; any pkgtool command run as root recovers it");
-    else if ((code & 255) == SQLITE_CORRUPT || code == SQLITE_NOTADB)
-        error_hint(err, "restore that file from a backup; the toolkits keep working meanwhile");
+    else if (db->corrupt)
+        error_hint(err, "delete that file, and it is rebuilt from the toolkits");
     else
         error_hint(err, "check that file's permissions, its disk and the free space there");
 }

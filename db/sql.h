@@ -13,6 +13,7 @@ struct db {
     sqlite3 *handle;
     struct map packages; /* by hash, so that each record is parsed once */
     struct error failure;
+    bool corrupt;
 };
 
 /* `types` has a letter for each value: 'i' for int64_t, 't' for text or NULL. */

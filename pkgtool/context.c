@@ -4,7 +4,9 @@
 #include "common/package/version.h"
 #include "common/system/disk.h"
 #include "common/system/file.h"
+#include "common/system/interrupt.h"
 #include "common/system/lock.h"
+#include "pkgtool/change/rebuild.h"
 #include "pkgtool/change/switch.h"
 #include "pkgtool/host/default_link.h"
 #include "pkgtool/toolkit/prefix.h"
@@ -51,6 +53,30 @@ static bool take_lock(struct context *context, struct error *err)
     return error_hint(err, "run it as root, or give --root a directory of your own");
 }
 
+static bool recover(struct context *context, bool changing, struct error *err)
+{
+    struct journal *interrupted = NULL;
+    if (!db_journal_read(context->db, &interrupted, err))
+        return false;
+    /* A reader recovers too, if it may and the change is not simply still running. */
+    if (interrupted && !changing && !context->dry_run) {
+        struct error not_now;
+        changing = lock_take(context_path(context, STATE_DIRECTORY "/lock"), 0600, false,
+                             &context->lock_fd, &not_now);
+        if (changing && !db_journal_read(context->db, &interrupted, err))
+            return false;
+    }
+    if (interrupted && changing) {
+        if (!switch_undo(context, interrupted, err))
+            return error_wrap(err, "cannot undo an interrupted change");
+        ui_note(context->ui, "a change was interrupted, and has now been undone");
+    } else if (interrupted && interrupted->switching) {
+        ui_warn(context->ui, "a change is running or was interrupted, so the toolkits may differ "
+                             "from this; any command run as root recovers");
+    }
+    return true;
+}
+
 bool context_open(struct context *context, struct invocation *call, enum access access,
                   struct error *err)
 {
@@ -61,20 +87,14 @@ bool context_open(struct context *context, struct invocation *call, enum access 
                                 .tables = tables_built_in(call->arena),
                                 .lock_fd = -1};
     bool changing = access == ACCESS_CHANGE && !context->dry_run;
-    struct journal *interrupted = NULL;
-    if (!choose_root(context, err) || (changing && !take_lock(context, err)) ||
-        !db_open(context->arena, context_path(context, STATE_DIRECTORY "/state.db"), changing,
-                 &context->db, err) ||
-        !db_journal_read(context->db, &interrupted, err))
+    if (!choose_root(context, err) || (changing && !take_lock(context, err)))
         return false;
-    if (interrupted && changing) {
-        if (!switch_undo(context, interrupted, err))
-            return error_wrap(err, "cannot undo an interrupted change");
-        ui_note(context->ui, "a change was interrupted, and has now been undone");
-    } else if (interrupted && interrupted->switching) {
-        ui_warn(context->ui, "a change is running or was interrupted, so the toolkits may differ "
-                             "from this; 'pkgtool upgrade' or any other change recovers first");
-    }
+    if (changing)
+        interrupt_catch();
+    if (!db_open(context->arena, context_path(context, STATE_DIRECTORY "/state.db"), changing,
+                 &context->db, err) ||
+        !recover(context, changing, err) || !rebuild_database(context, err))
+        return false;
     if (!db_current(context->db, &context->current, err) ||
         !prefixes_find_foreign(context, &context->current.world, err))
         return false;

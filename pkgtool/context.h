@@ -22,7 +22,7 @@ enum access { ACCESS_READ, ACCESS_CHANGE };
 void context_close(struct context *context);
 #define AUTO_CONTEXT(name) CLEANUP(context_close) struct context name = {.lock_fd = -1}
 
-/* ACCESS_CHANGE takes the lock and undoes an interrupted change, unless this is a dry run. */
+/* ACCESS_CHANGE takes the lock, unless this is a dry run. Either undoes an interrupted change. */
 MUST_CHECK bool context_open(struct context *context, struct invocation *call, enum access access,
                              struct error *err);
 /* A path of the managed system ("etc/pkgtool"), with its links followed inside the root. */

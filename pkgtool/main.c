@@ -1,20 +1,28 @@
 #include "pkgtool/commands/commands.h"
 
 static const struct command *const commands[] = {
-    &cmd_install, &cmd_remove,   &cmd_upgrade,   &cmd_rollback,    &cmd_verify, &cmd_default,
-    &cmd_list,    &cmd_show,     &cmd_provides,  &cmd_history,     &cmd_freeze, &cmd_apply,
-    &cmd_profile, &cmd_repo_add, &cmd_repo_list, &cmd_repo_remove, NULL};
+    &cmd_install,  &cmd_remove,    &cmd_upgrade,     &cmd_rollback,   &cmd_verify,
+    &cmd_check,    &cmd_gc,        &cmd_default,     &cmd_list,       &cmd_show,
+    &cmd_provides, &cmd_history,   &cmd_freeze,      &cmd_apply,      &cmd_profile,
+    &cmd_repo_add, &cmd_repo_list, &cmd_repo_remove, &cmd_repo_reset, &cmd_repo_revoke,
+    NULL};
 
 static const struct cli_option options[] = {
     {"for", "NAME=VERSION", "choose what suits a framework; may be repeated"},
     {"no-verify", NULL, "do not run the probe"},
     {"require-gpu", NULL, "exit 5 and change nothing unless a GPU passes"},
     {"no-ldconfig", NULL, "leave the loader cache alone"},
+    {"if-idle", NULL, "exit 7 if a running program uses what would change"},
+    {"replace", NULL, "set another installer's toolkit aside as a whole"},
+    {"repair", NULL, "put back links from the store and content from a repository"},
+    {"keep", "N", "keep N generations, counting the one in use (default 3)"},
+    {"copy", NULL, "keep a copy of the repository on this machine"},
     {"available", NULL, "list the repositories' packages"},
     {"fingerprint", "FPR", "the key that must have signed it; may be repeated"},
     {"root", "DIR", "manage the system under DIR; needs no privileges", 0, true},
     {"dry-run", NULL, "print the plan and change nothing", 'n', true},
     {"profile", "FILE", "use these facts instead of this machine's", 0, true},
+    {"allow-expired", NULL, "accept an index past its expiry, as when the clock is wrong", 0, true},
     {0},
 };
 

@@ -8,8 +8,8 @@ target_link_libraries(unit PRIVATE builder manager)
 add_executable(solve programs/solve.c)
 target_link_libraries(solve PRIVATE solver)
 
-add_library(faults MODULE programs/faults.c)
-target_compile_options(faults PRIVATE -fno-sanitize=all -Wno-missing-prototypes)
+add_library(faults MODULE programs/faults.c programs/recorder.c)
+target_compile_options(faults PRIVATE -fno-sanitize=all -Wno-missing-prototypes -U_FORTIFY_SOURCE)
 target_link_options(faults PRIVATE -fno-sanitize=all)
 target_link_libraries(faults PRIVATE ${CMAKE_DL_LIBS})
 

@@ -83,6 +83,14 @@ def snapshot(folder, skip=()):
     return found
 
 
+def preloaded(**settings):
+    """The environment for tests/programs/faults.c and recorder.c."""
+    return {
+        "LD_PRELOAD": str(BUILD / "tests/libfaults.so"),
+        **{name: str(value) for name, value in settings.items()},
+    }
+
+
 def flip_byte(path, position=None):
     data = bytearray(path.read_bytes())
     data[len(data) // 2 if position is None else position] ^= 1

@@ -1,6 +1,7 @@
 #include "common/cli/cli.h"
 
 #include "common/base/text.h"
+#include "common/cli/audit.h"
 #include "common/system/parallel.h"
 
 #include <fcntl.h>
@@ -179,8 +180,13 @@ static bool dispatch(const struct program *program, struct invocation *call, cha
         cli_print_help(program, call);
         return true;
     }
-    if (ok && check_use(program, call, known, err))
-        return call->command->run(call, err);
+    if (ok && check_use(program, call, known, err)) {
+        call->attempts_change = call->command->changes;
+        ok = call->command->run(call, err);
+        if (call->attempts_change && !cli_flag(call, "dry-run"))
+            audit_log(program->name, call, ok ? NULL : err);
+        return ok;
+    }
     return error_hint(err, "see '%s %s%s--help'", program->name,
                       call->command ? call->command->name : "", call->command ? " " : "");
 }

@@ -20,6 +20,7 @@ struct invocation {
     struct map options; /* name -> struct strings */
     const char *command_line;
     unsigned jobs;
+    bool attempts_change; /* a command that only sometimes does sets this itself */
 };
 
 enum { ANY_NUMBER = 1 << 30 };
@@ -31,6 +32,7 @@ struct command {
     size_t fewest, most; /* operands */
     const char *options; /* names of its options beyond the global ones, with blanks between */
     bool (*run)(struct invocation *call, struct error *err);
+    bool changes; /* every attempt goes to syslog */
 };
 
 struct program {

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,7 +103,9 @@ bool ui_confirm(struct ui *ui, const char *question)
         return false;
     write_line(ui, stderr, "", "", question);
     fputs("[y/N] ", stderr);
-    return fgets(answer, sizeof answer, stdin) &&
+    /* Unlike a read, this wait ends on Ctrl-C. */
+    return poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1) > 0 &&
+           fgets(answer, sizeof answer, stdin) &&
            (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0);
 }
 

@@ -20,7 +20,7 @@ static bool parse_line(char *line, struct entry *entry)
             return false;
         columns[i] = *column ? column : NULL;
     }
-    if (!columns[TYPE] || columns[TYPE][1] || !strchr("fldk", columns[TYPE][0]))
+    if (line || !columns[TYPE] || columns[TYPE][1] || !strchr("fldk", columns[TYPE][0]))
         return false;
     *entry = (struct entry){.type = (enum entry_type)columns[TYPE][0],
                             .path = columns[PATH],

@@ -5,6 +5,7 @@
 struct toolkit_state {
     const char *version;         /* "13.0" */
     const char *foreign_release; /* set when something else installed a toolkit there */
+    bool replace_foreign;        /* this change sets that toolkit aside as a whole */
     struct pins pins;
     struct packages packages;
     int64_t tree; /* the generation that built its tree of files; 0 for none */

@@ -1,5 +1,7 @@
 #include "common/stream/source.h"
 
+#include "common/system/interrupt.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 
@@ -16,7 +18,8 @@ static bool file_source_read(struct source *source, void *data, size_t capacity,
 {
     struct file_source *file = (struct file_source *)source;
     *got = file->left.size < capacity ? (size_t)file->left.size : capacity;
-    if (!file_read_at(file->fd, file->left.path, file->left.offset, data, *got, err))
+    if (!interrupt_check(err) ||
+        !file_read_at(file->fd, file->left.path, file->left.offset, data, *got, err))
         return false;
     file->left.offset += *got;
     file->left.size -= *got;

@@ -108,7 +108,7 @@ bool disk_symlink(const char *text, const char *path, struct error *err)
 
 bool disk_make_directory(const char *path, struct error *err)
 {
-    if (mkdir(path, 0755) == 0 || (errno == EEXIST && file_type(path) == FILE_DIRECTORY))
+    if (mkdir(path, 0777) == 0 || (errno == EEXIST && file_type(path) == FILE_DIRECTORY))
         return true;
     return error_errno(err, "cannot create the directory %s", path);
 }
@@ -167,6 +167,17 @@ bool disk_replace_file(const char *path, const void *data, size_t size, struct e
         return disk_sync(parent, err);
     unlink(temporary);
     return false;
+}
+
+bool disk_replace_hard_link(const char *from, const char *path, const char *workshop,
+                            struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *temporary = path_join(scratch, workshop, DISK_TEMPORARY_NAME);
+    return (file_same(from, path) ||
+            (disk_remove(temporary, err) && disk_hard_link(from, temporary, err) &&
+             disk_rename(temporary, path, err))) &&
+           disk_sync(path_parent(scratch, path), err);
 }
 
 bool disk_replace_link(const char *text, const char *path, const char *workshop, struct error *err)

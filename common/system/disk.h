@@ -47,6 +47,9 @@ MUST_CHECK bool disk_remove_tree(const char *path, struct error *err);
 /* A new file, not yet synced. */
 MUST_CHECK bool disk_write_file(const char *path, const void *data, size_t size, mode_t mode,
                                 struct error *err);
+/* A second name for `from`, replacing `path` atomically; the temporary name is in `workshop`. */
+MUST_CHECK bool disk_replace_hard_link(const char *from, const char *path, const char *workshop,
+                                       struct error *err);
 /* These two replace atomically and durably. Their temporary name is fixed: hold a lock. */
 MUST_CHECK bool disk_replace_file(const char *path, const void *data, size_t size,
                                   struct error *err);

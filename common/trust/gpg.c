@@ -107,11 +107,11 @@ struct buffer keys_dearmour(struct arena *arena, const char *data, size_t size)
     return keys;
 }
 
-char *keys_armour(struct arena *arena, struct buffer keys)
+char *keys_to_field(struct arena *arena, struct buffer keys)
 {
     enum { LINE_BYTES = 48 };
     struct buffer text = buffer_new(arena);
-    buffer_printf(&text, BEGIN_KEYS "\n");
+    buffer_printf(&text, "\n" BEGIN_KEYS "\n");
     for (size_t at = 0; at < keys.size; at += LINE_BYTES) {
         unsigned char line[2 * LINE_BYTES];
         EVP_EncodeBlock(line, (unsigned char *)keys.data + at,
@@ -120,4 +120,20 @@ char *keys_armour(struct arena *arena, struct buffer keys)
     }
     buffer_printf(&text, END_KEYS);
     return text.data;
+}
+
+struct buffer keys_from_field(struct arena *arena, const char *value)
+{
+    const char *text = text_replace(arena, text_or(value, ""), "\n ", "\n");
+    return keys_dearmour(arena, text, strlen(text));
+}
+
+struct buffer keys_join(struct arena *arena, struct buffer keys, struct buffer more)
+{
+    struct buffer joined = buffer_new(arena);
+    if (keys.size)
+        buffer_append(&joined, keys.data, keys.size);
+    if (more.size && !memmem(joined.data, joined.size, more.data, more.size))
+        buffer_append(&joined, more.data, more.size);
+    return joined;
 }

@@ -25,5 +25,8 @@ MUST_CHECK bool fingerprints_parse(struct arena *arena, struct strings texts,
                                    struct strings *fingerprints, struct error *err);
 /* Public keys in binary form, from armoured or binary bytes. Empty when there are none. */
 struct buffer keys_dearmour(struct arena *arena, const char *data, size_t size);
-/* The reverse, with neither headers nor checksum: only keys_dearmour() reads it. */
-char *keys_armour(struct arena *arena, struct buffer keys);
+/* To and from the value of a deb822 field; NULL holds no keys. */
+char *keys_to_field(struct arena *arena, struct buffer keys);
+struct buffer keys_from_field(struct arena *arena, const char *value);
+/* `more` is left out when `keys` has it already. */
+struct buffer keys_join(struct arena *arena, struct buffer keys, struct buffer more);

@@ -101,6 +101,15 @@ static bool read_listed(struct arena *arena, const struct index *index, const ch
     return true;
 }
 
+/* A date that cannot be read is long past, so an expiry fails closed. */
+static time_t parse_date(const char *text)
+{
+    struct tm utc = {0};
+    if (!text)
+        return 0;
+    return strptime(text, RELEASE_DATE_FORMAT, &utc) ? timegm(&utc) : 1;
+}
+
 static bool parse_release(struct arena *arena, struct buffer text, struct index *index,
                           struct error *err)
 {
@@ -109,6 +118,10 @@ static bool parse_release(struct arena *arena, struct buffer text, struct index 
         return false;
     index->release_sha256 = digest_sha256(arena, text.data, text.size);
     index->name = stanza_get(index->release, "Origin");
+    index->signed_at = parse_date(stanza_get(index->release, "Date"));
+    index->valid_until = parse_date(stanza_get(index->release, "Valid-Until"));
+    index->revoked = strings_split(arena, stanza_get(index->release, FIELD_PREFIX "Revoked"), " ");
+    text_to_number(stanza_get(index->release, FIELD_PREFIX "Valid-Days"), &index->valid_days);
     text_to_number(stanza_get(index->release, FIELD_PREFIX "Format"), &format);
     if (format > REPOSITORY_FORMAT) {
         error_set(err, ERROR_INPUT,
@@ -169,4 +182,27 @@ bool index_read_file_list(struct arena *arena, const char *directory, const stru
         return true;
     err->kind = ERROR_TRUST;
     return error_wrap(err, "%s", path);
+}
+
+bool index_check_package(const char *directory, const struct package *package,
+                         struct progress *progress, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *path = path_join(scratch, directory, package->filename);
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *file = NULL;
+    struct entries entries;
+    struct extent extent;
+    if (file_type_followed(path) != FILE_REGULAR)
+        return error_set(err, ERROR_TRUST, "%s is missing", path);
+    if (!file_extent(path, &extent, err) || !source_open(extent, &file, err))
+        return false;
+    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    AUTO_SOURCE struct source *shown =
+        progress ? source_observe(hashed, progress_observe, progress) : NULL;
+    if (extent.size == package->size && !source_copy(shown ? shown : hashed, NULL, UINT64_MAX, err))
+        return false;
+    return (text_equal(digest_finish(scratch, digest), package->sha256) ||
+            index_mismatch(path, err)) &&
+           index_read_file_list(scratch, directory, package, &entries, err);
 }

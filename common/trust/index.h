@@ -1,21 +1,29 @@
 /* A repository's signed index: the chain from InRelease to every package's hash. Whatever breaks
  * the chain is ERROR_TRUST. */
 #pragma once
+#include "common/cli/progress.h"
 #include "common/package/file_list.h"
 #include "common/package/package.h"
 #include "common/package/tables.h"
 #include "common/trust/signature.h"
 
+#include <time.h>
+
 #define BY_HASH_DIRECTORY "by-hash/SHA256"
 #define KEY_FILE "key.asc"
 
-enum { REPOSITORY_FORMAT = 1 };
+#define RELEASE_DATE_FORMAT "%a, %d %b %Y %H:%M:%S UTC"
+
+enum { REPOSITORY_FORMAT = 1, SECONDS_PER_DAY = 86400 };
 
 struct index {
     const char *directory;
     const char *name, *signer;
     uint64_t serial;
-    const char *release_sha256; /* of the signed text */
+    const char *release_sha256;    /* of the signed text */
+    time_t signed_at, valid_until; /* the second is 0 when it never expires */
+    uint64_t valid_days;
+    struct strings revoked; /* fingerprints */
     struct stanza *release;
     struct packages packages;
     const struct tables *tables; /* NULL when it brings none */
@@ -31,5 +39,8 @@ MUST_CHECK bool index_read(struct arena *arena, const char *directory, const str
 MUST_CHECK bool index_read_file_list(struct arena *arena, const char *directory,
                                      const struct package *package, struct entries *entries,
                                      struct error *err);
+/* Whether a package's two files are present and match; `progress` may be NULL. */
+MUST_CHECK bool index_check_package(const char *directory, const struct package *package,
+                                    struct progress *progress, struct error *err);
 /* The one error for a file that differs from what was signed. */
 bool index_mismatch(const char *path, struct error *err);

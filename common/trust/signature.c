@@ -12,10 +12,11 @@
 
 enum { FEWEST_RSA_BITS = 2048 };
 
-/* An air-gapped server's clock may be years off, and that must not stop an install. */
+/* An air-gapped server's clock may be years off, and that must not stop an install. The keys may
+ * come from a medium, so no cached verdict among them is believed. */
 static const char settings[] =
     "no-autostart\nlock-never\nno-auto-key-retrieve\ntrust-model always\n"
-    "ignore-time-conflict\nignore-valid-from\n";
+    "ignore-time-conflict\nignore-valid-from\nno-sig-cache\n";
 
 static bool make_home(struct arena *arena, const struct trust *trust, char **home,
                       struct error *err)

@@ -1,15 +1,13 @@
 #include "pkgtool/change/change.h"
 
 #include "common/base/path.h"
+#include "common/cli/audit.h"
 #include "common/system/disk.h"
+#include "common/system/interrupt.h"
 #include "common/system/parallel.h"
 #include "pkgtool/change/switch.h"
 #include "pkgtool/repos/config.h"
 #include "pkgtool/verify/verify.h"
-
-#include <pwd.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 /* Each has a pipeline of threads too; this bounds the memory of them all. */
 enum { MOST_UNPACKS_AT_ONCE = 4 };
@@ -57,7 +55,7 @@ static bool build_tree(const struct step *step, struct error *err)
                            jobs < MOST_UNPACKS_AT_ONCE ? jobs : MOST_UNPACKS_AT_ONCE, unpack_one,
                            &unpacking, err);
     progress_finish(&unpacking.progress, ok);
-    return ok && tree_write(&step->prefix, &step->tree, step->wanted->packages, err);
+    return ok && tree_write(&step->prefix, &step->tree, step->wanted, err);
 }
 
 static bool verify_steps(struct change *change, enum viewpoint viewpoint, struct error *err)
@@ -70,6 +68,8 @@ static bool verify_steps(struct change *change, enum viewpoint viewpoint, struct
         if (step->parts.count && !verify_toolkit(&step->prefix, &step->tree, step->wanted->packages,
                                                  viewpoint, &checks, err))
             return false;
+    if (!interrupt_check(err)) /* the signal reached the probe too */
+        return false;
     bool staged = viewpoint == VIEW_STAGED;
     bool ok = checks_judge(
         checks, staged && cli_flag(call, "require-gpu") ? ERROR_VERIFICATION : ERROR_NONE, err);
@@ -79,13 +79,6 @@ static bool verify_steps(struct change *change, enum viewpoint viewpoint, struct
     }
     return ok || error_hint(err, "nothing was changed; try another version, or pass --no-verify to "
                                  "take this one all the same");
-}
-
-static const char *user_name(struct arena *arena)
-{
-    const struct passwd *user = getpwuid(getuid());
-    const char *name = user ? user->pw_name : text_format(arena, "uid %u", getuid());
-    return text_copy(arena, getuid() == 0 ? text_or(getenv("SUDO_USER"), name) : name);
 }
 
 static bool number_generation(struct change *change, struct error *err)
@@ -105,7 +98,7 @@ static bool number_generation(struct change *change, struct error *err)
         return false;
     target->parent = context->current.number;
     target->time = time(NULL);
-    target->user = user_name(context->arena);
+    target->user = audit_user(context->arena);
     target->command = context->call->command_line;
     change->journal.new_generation = target->number;
     FOR_EACH (step, change->steps)
@@ -130,8 +123,11 @@ static bool carry_out(struct change *change, struct error *err)
         change->target.default_link = journal->to_link;
     }
     journal->switching = true;
-    return db_journal_write(context->db, journal, err) && switch_forward(context, journal, err) &&
-           verify_steps(change, VIEW_SWITCHED, err) && db_commit(context->db, &change->target, err);
+    const struct rollback rollback = {time(NULL), context->current.number, change->target.number,
+                                      audit_user(context->arena), context->call->command_line};
+    return interrupt_check(err) && db_journal_write(context->db, journal, err) &&
+           switch_forward(context, journal, err) && verify_steps(change, VIEW_SWITCHED, err) &&
+           db_commit(context->db, &change->target, change->is_rollback ? &rollback : NULL, err);
 }
 
 /* The database decides: a write that reported failure may still have happened. */
@@ -168,6 +164,18 @@ static bool commit(struct change *change, struct error *err)
     return false;
 }
 
+/* Only for rebuilding a lost database, so a failure undoes nothing. */
+static void copy_pins_to_trees(const struct change *change)
+{
+    struct error err;
+    FOR_EACH (state, change->target.world.toolkits) {
+        struct prefix prefix = prefix_of(change->context, state->version);
+        if (state->tree && state->tree == prefix_tree_in_use(&prefix) &&
+            !tree_write_pins(&prefix, state, &err))
+            ui_warn(change->context->ui, "%s", err.message);
+    }
+}
+
 static bool run(struct change *change, struct error *err)
 {
     struct context *context = change->context;
@@ -184,6 +192,8 @@ static bool run(struct change *change, struct error *err)
         context->current.world = change->target.world; /* only its pins can differ */
         ok = db_save(context->db, &context->current, err);
     }
+    if (ok && !context->dry_run)
+        copy_pins_to_trees(change);
     change_set_json(change, ok && changes);
     if (ok)
         change_print_outcome(change, changes);

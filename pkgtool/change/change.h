@@ -5,6 +5,8 @@
 #include "pkgtool/verify/verification.h"
 #include "solver/solver.h"
 
+enum { MOST_PROGRAMS_NAMED = 20 };
+
 /* One toolkit that changes. */
 struct step {
     struct prefix prefix;
@@ -25,6 +27,7 @@ struct change {
     struct journal journal;
     struct steps steps;
     struct checks checks;
+    struct strings outgoing, to_restart; /* files, and the programs that have them mapped */
 };
 
 /* Makes a new generation of `plan`. `link` is a new text for /usr/local/cuda, or NULL. */

@@ -3,11 +3,13 @@
 #include "common/base/path.h"
 #include "pkgtool/host/default_link.h"
 #include "pkgtool/host/owners.h"
+#include "pkgtool/host/processes.h"
 #include "pkgtool/repos/config.h"
 #include "pkgtool/toolkit/publish.h"
 #include "pkgtool/toolkit/strangers.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum { BYTES_PER_NAME = 4096, SPARE_BYTES = 1 << 20, MOST_FAULTS_NAMED = 5 };
 
@@ -16,7 +18,7 @@ static bool add_part(struct step *step, struct package *package, struct error *e
     struct arena *arena = step->prefix.arena;
     struct part *part = NEW(arena, struct part);
     part->package = package;
-    part->in_store = store_has_sound(&step->prefix, package, &part->entries);
+    part->in_store = store_has_sound(&step->prefix, package, HASH_IF_TOUCHED, &part->entries);
     LIST_ADD(arena, step->parts, part);
     if (part->in_store)
         return true;
@@ -25,7 +27,8 @@ static bool add_part(struct step *step, struct package *package, struct error *e
                                     err);
     error_set(err, ERROR_VERIFICATION, "the files of %s in %s are damaged or missing",
               package_label(arena, package), step->prefix.path);
-    return error_hint(err, "bring a repository that has it and install it again, or remove it");
+    return error_hint(
+        err, "bring a repository that has it and run 'pkgtool check --repair', or remove it");
 }
 
 static bool lay_out(struct step *step, const struct tree *in_use, struct error *err)
@@ -33,20 +36,52 @@ static bool lay_out(struct step *step, const struct tree *in_use, struct error *
     FOR_EACH (package, step->wanted->packages)
         if (!add_part(step, package, err))
             return false;
+    FOR_EACH (package, step->wanted->packages)
+        step->tree.replaces |= text_equal(package->family, FAMILY_CUDA) &&
+                               (step->wanted->replace_foreign || in_use->replaces);
     return tree_merge(&step->prefix, in_use, step->parts, &step->tree, err);
+}
+
+static bool read_sound_tree(const struct prefix *prefix, int64_t number, struct tree *tree,
+                            struct error *err)
+{
+    struct faults faults = {0};
+    if (!tree_read(prefix, number, tree, err))
+        return false;
+    tree_find_faults(prefix, tree, HASH_IF_TOUCHED, &faults);
+    return !faults.count || error_set(err, ERROR_VERIFICATION, "%s",
+                                      faults_text(prefix->arena, faults, "; ", MOST_FAULTS_NAMED));
+}
+
+static bool is_sound(const struct context *context, const struct generation *generation)
+{
+    struct error ignored;
+    FOR_EACH (state, generation->world.toolkits) {
+        struct prefix prefix = prefix_of(context, state->version);
+        if (!read_sound_tree(&prefix, state->tree, &(struct tree){0}, &ignored))
+            return false;
+    }
+    return true;
 }
 
 static bool reuse_tree(const struct change *change, struct step *step, struct error *err)
 {
-    if (!tree_read(&step->prefix, step->wanted->tree, &step->tree, err))
-        return false;
-    struct strings faults = tree_faults(&step->prefix, &step->tree, HASH_IF_TOUCHED);
-    if (!faults.count)
+    const struct context *context = change->context;
+    struct generations all = {0};
+    int64_t wanted = change->target.number, nearest = 0;
+    if (read_sound_tree(&step->prefix, step->wanted->tree, &step->tree, err))
         return true;
-    error_set(err, ERROR_VERIFICATION, "generation %" PRId64 " is damaged: %s",
-              change->target.number,
-              strings_summary(step->prefix.arena, faults, "; ", MOST_FAULTS_NAMED));
-    return error_hint(err, "choose another from 'pkgtool history', or install its versions again");
+    if (err->kind != ERROR_VERIFICATION || !db_history(context->db, &all, err))
+        return false;
+    FOR_EACH (generation, all)
+        if (generation->number != context->current.number &&
+            (!nearest || llabs(generation->number - wanted) < llabs(nearest - wanted)) &&
+            is_sound(context, generation))
+            nearest = generation->number;
+    err->hint[0] = '\0';
+    error_wrap(err, "generation %" PRId64 " is damaged", wanted);
+    return error_hint(err, "the nearest sound one is %" PRId64 ": pkgtool rollback %" PRId64,
+                      nearest, nearest);
 }
 
 /* Installing what is installed mends a toolkit, but only one that the command is about. */
@@ -57,10 +92,13 @@ static bool needs_mending(const struct change *change, const struct step *step,
         !plan_reason(change->plan, step->wanted->version, step->wanted->packages.items[0]))
         return false;
     FOR_EACH (package, step->wanted->packages)
-        if (!package->repository && !store_has_sound(&step->prefix, package, &(struct entries){0}))
+        if (!package->repository &&
+            !store_has_sound(&step->prefix, package, HASH_IF_TOUCHED, &(struct entries){0}))
             return false;
-    if (in_use->number == step->from_tree && !publish_faults(&step->prefix, in_use).count &&
-        !tree_faults(&step->prefix, in_use, HASH_IF_TOUCHED).count)
+    struct faults faults = {0};
+    publish_find_faults(&step->prefix, in_use, &faults);
+    tree_find_faults(&step->prefix, in_use, HASH_IF_TOUCHED, &faults);
+    if (in_use->number == step->from_tree && !faults.count)
         return false;
     ui_note(change->context->ui, "files or links in %s were changed or lost; they are put back",
             step->prefix.path);
@@ -71,9 +109,37 @@ static bool unknown_tree(const struct step *step, struct error *err)
 {
     error_set(err, ERROR_SYSTEM, "%s is at generation %" PRId64 ", but the database says %" PRId64,
               step->prefix.path, prefix_tree_in_use(&step->prefix), step->from_tree);
-    return error_hint(err,
-                      "restore /var/lib/pkgtool/state.db from a backup, or move that directory "
-                      "away and install again");
+    return error_hint(err, "'pkgtool check --repair' follows the database; deleting "
+                           "/var/lib/pkgtool/state.db has it rebuilt from the toolkits");
+}
+
+/* The libraries and programs that will no longer be in use. */
+static void note_outgoing_programs(struct change *change, const struct step *step,
+                                   const struct tree *in_use)
+{
+    struct arena *arena = step->prefix.arena;
+    FOR_EACH (entry, in_use->entries) {
+        const struct entry *successor = map_get(&step->tree.by_path, entry->path);
+        if (entry->type == ENTRY_FILE && entry->executable &&
+            !(successor && text_equal(successor->source, entry->source)))
+            LIST_ADD(arena, change->outgoing,
+                     prefix_in_tree(&step->prefix, in_use->number, entry->path));
+    }
+    FOR_EACH (path, step->strangers)
+        LIST_ADD(arena, change->outgoing, prefix_public(&step->prefix, path));
+}
+
+static bool check_idle(struct change *change, struct error *err)
+{
+    struct arena *arena = change->context->arena;
+    if (change->outgoing.count)
+        mappings_find_users(arena, processes_mappings(arena), change->outgoing,
+                            &change->to_restart);
+    if (!change->to_restart.count || !cli_flag(change->context->call, "if-idle"))
+        return true;
+    error_set(err, ERROR_BUSY, "what would change is in use by %s",
+              strings_summary(arena, change->to_restart, ", ", MOST_PROGRAMS_NAMED));
+    return error_hint(err, "try again when they have ended, or leave --if-idle out");
 }
 
 static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted, struct error *err)
@@ -92,14 +158,17 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
         return !differs || unknown_tree(step, err);
     if (!tree_read(&step->prefix, on_disk, &in_use, err))
         return false;
+    differs |= wanted->replace_foreign && !in_use.replaces;
     if (!differs && !needs_mending(change, step, &in_use))
         return true;
     LIST_ADD(context->arena, change->steps, step);
     if (!(change->is_rollback ? reuse_tree(change, step, err) : lay_out(step, &in_use, err)))
         return false;
     struct hiding hiding = hiding_of(&step->prefix, &step->tree);
-    return strangers_find(&hiding, &in_use, &step->strangers, err) &&
-           owners_check(&step->prefix, step->strangers, err);
+    if (!strangers_find(&hiding, &in_use, &step->strangers, err))
+        return false;
+    note_outgoing_programs(change, step, &in_use);
+    return owners_check(&step->prefix, step->strangers, err);
 }
 
 static bool check_space(const struct change *change, struct error *err)
@@ -159,5 +228,5 @@ bool change_prepare(struct change *change, struct error *err)
         journal->to_link = link_after_rollback(change, journal->from_link);
     else if (!journal->to_link)
         journal->to_link = link_after_change(change, journal->from_link);
-    return check_space(change, err);
+    return check_space(change, err) && check_idle(change, err);
 }

@@ -82,6 +82,10 @@ void change_print_outcome(const struct change *change, bool changed)
 {
     struct ui *ui = change->context->ui;
     const struct check *untested = checks_find(change->checks, OUTCOME_UNTESTED);
+    if (change->to_restart.count)
+        ui_warn(
+            ui, "restart these programs, which still use the old files and could mix versions: %s",
+            strings_summary(change->context->arena, change->to_restart, ", ", MOST_PROGRAMS_NAMED));
     if (!changed) {
         ui_say(ui, "Nothing to do.");
     } else if (change->context->dry_run) {
@@ -121,5 +125,6 @@ void change_set_json(const struct change *change, bool changed)
         FOR_EACH (path, step->strangers)
             json_array_append_new(set_aside, json_text(prefix_public(&step->prefix, path)));
     }
+    ui_set(ui, "restart", json_texts(change->to_restart));
     ui_set(ui, "verification", checks_json(change->checks));
 }

@@ -50,7 +50,8 @@ bool switch_undo(const struct context *context, const struct journal *journal, s
     }
     FOR_EACH (move, journal->moves) {
         struct prefix prefix = prefix_of(context, move->toolkit);
-        if (journal->new_generation && !tree_discard(&prefix, journal->new_generation, err))
+        if (journal->new_generation &&
+            (!tree_delete(&prefix, journal->new_generation, err) || !tree_clear_away(&prefix, err)))
             return false;
     }
     return db_abandon(context->db, err);

@@ -19,6 +19,7 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_CONTEXT(context);
     const struct toolkit_state *state = NULL;
     const char *link = NULL;
+    call->attempts_change = call->operands.count > 0;
     if (!context_open(&context, call, call->operands.count ? ACCESS_CHANGE : ACCESS_READ, err))
         return false;
     if (!call->operands.count)

@@ -59,13 +59,28 @@ static void describe(const struct context *context, const struct generation *gen
                   "installed", installed, "removed", removed, "verification", verification));
 }
 
+static void describe_rollback(const struct context *context, const struct rollback *rollback,
+                              struct table *table)
+{
+    struct arena *arena = context->arena;
+    TABLE_ROW(table, "", format_time(arena, rollback->time, false), text_or(rollback->user, ""),
+              text_format(arena, "rolled back from %" PRId64 " to %" PRId64, rollback->from,
+                          rollback->to));
+    json_array_append_new(
+        ui_array(context->ui, "rollbacks"),
+        json_pack("{s:s, s:o, s:o, s:I, s:I}", "time", format_time(arena, rollback->time, true),
+                  "user", json_text(rollback->user), "command", json_text(rollback->command),
+                  "from", (json_int_t)rollback->from, "to", (json_int_t)rollback->to));
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_CONTEXT(context);
     struct generations generations = {0};
+    struct rollbacks rollbacks = {0};
     struct table table = {call->arena};
     if (!context_open(&context, call, ACCESS_READ, err) ||
-        !db_history(context.db, &generations, err))
+        !db_history(context.db, &generations, err) || !db_rollbacks(context.db, &rollbacks, err))
         return false;
     ui_set(call->ui, "generation", json_integer(context.current.number));
     ui_array(call->ui, "generations");
@@ -76,6 +91,9 @@ static bool run(struct invocation *call, struct error *err)
             parent--;
         describe(&context, generations.items[i], generations.items[parent], &table);
     }
+    ui_array(call->ui, "rollbacks");
+    FOR_EACH (rollback, rollbacks)
+        describe_rollback(&context, rollback, &table);
     table_print(&table, call->ui, ui_print);
     return true;
 }

@@ -74,4 +74,5 @@ const struct command cmd_apply = {
     .most = 1,
     .options = CHANGE_OPTIONS,
     .run = apply,
+    .changes = true,
 };

@@ -25,4 +25,5 @@ const struct command cmd_remove = {
     .most = ANY_NUMBER,
     .options = CHANGE_OPTIONS,
     .run = run,
+    .changes = true,
 };

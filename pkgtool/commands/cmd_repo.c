@@ -1,5 +1,6 @@
 #include "pkgtool/commands/commands.h"
 
+#include "common/system/disk.h"
 #include "common/system/file.h"
 #include "pkgtool/repos/available.h"
 
@@ -15,17 +16,20 @@ static bool report(const struct context *context, bool print, struct error *err)
         return false;
     FOR_EACH (repository, repositories) {
         bool present = index_exists(arena, repository->location);
+        long long days = (time(NULL) - (time_t)repository->signed_at) / SECONDS_PER_DAY;
         json_array_append_new(
-            array, json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:b}", "name",
+            array, json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:b, s:I, s:o}", "name",
                              json_text(repository->alias), "path", json_text(repository->location),
                              "fingerprint", json_text(repository->trust.fingerprints.items[0]),
                              "fingerprints", json_texts(repository->trust.fingerprints),
                              "signed_name", json_text(repository->signed_name), "serial",
-                             (json_int_t)repository->serial, "present", present));
+                             (json_int_t)repository->serial, "present", present, "age_days",
+                             (json_int_t)days, "revoked", json_texts(repository->revoked)));
         if (print)
-            ui_print(context->ui, "%s  %s%s\n  serial %" PRIu64 ", key %s", repository->alias,
-                     repository->location, present ? "" : " (absent)", repository->serial,
-                     strings_join(arena, repository->trust.fingerprints, ", "));
+            ui_print(context->ui, "%s  %s%s\n  serial %" PRIu64 ", signed %lld days ago\n  key %s",
+                     repository->alias, repository->location, present ? "" : " (absent)",
+                     repository->serial, days,
+                     strings_join(arena, repository->trust.fingerprints, "\n  key "));
     }
     if (print && !repositories.count)
         ui_say(context->ui, "No repository is configured; 'pkgtool repo add' adds one.");
@@ -92,7 +96,8 @@ static bool add(struct invocation *call, struct error *err)
     repository.location = location;
     bool new_trust = !known;
     FOR_EACH (fingerprint, fingerprints)
-        new_trust |= !strings_contain(repository.trust.fingerprints, fingerprint);
+        new_trust |= !strings_contain(repository.trust.fingerprints, fingerprint) &&
+                     !strings_contain(repository.revoked, fingerprint);
     if (new_trust) {
         repository.trust.fingerprints = fingerprints;
         if (!index_read_keys(call->arena, location, &repository.trust.keys, err) ||
@@ -100,7 +105,9 @@ static bool add(struct invocation *call, struct error *err)
             return false;
     }
     if (!repository_open(&context, &repository, &index, err) ||
-        (!context.dry_run && !repository_write(&context, &repository, err)))
+        (!context.dry_run &&
+         !(cli_flag(call, "copy") ? repository_copy(&context, &repository, &index, err)
+                                  : repository_write(&context, &repository, err))))
         return false;
     ui_say(call->ui, "%s '%s': %zu package%s at serial %" PRIu64 ", signed by\n  %s",
            context.dry_run ? "Would add" : "Added", repository.alias, index.packages.count,
@@ -119,12 +126,78 @@ static bool forget(struct invocation *call, struct error *err)
     AUTO_CONTEXT(context);
     const char *alias = call->operands.items[0];
     if (!repository_check_alias(alias, err) || !context_open(&context, call, ACCESS_CHANGE, err) ||
-        !repository_delete(&context, alias, err))
+        !repository_delete(&context, alias, err) ||
+        (!context.dry_run && !disk_remove_tree(repository_copy_path(&context, alias), err)))
         return false;
     ui_say(call->ui, "%s '%s'; what was installed from it stays.",
            context.dry_run ? "Would remove" : "Removed", alias);
     return report(&context, false, err);
 }
+
+static bool open_named(struct context *context, struct invocation *call,
+                       struct repository **repository, struct error *err)
+{
+    struct repositories all;
+    if (!context_open(context, call, ACCESS_CHANGE, err) || !repositories_read(context, &all, err))
+        return false;
+    *repository = repositories_find(all, call->operands.items[0]);
+    if (!*repository)
+        repository_unknown(call->operands.items[0], err);
+    return *repository != NULL;
+}
+
+static bool save(const struct context *context, const struct repository *repository,
+                 struct error *err)
+{
+    return (context->dry_run || repository_write(context, repository, err)) &&
+           report(context, !context->ui->quiet, err);
+}
+
+static bool reset(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct repository *repository = NULL;
+    if (!open_named(&context, call, &repository, err))
+        return false;
+    repository->serial = 0;
+    repository->release_sha256 = "none";
+    return save(&context, repository, err);
+}
+
+static bool revoke_key(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct repository *repository = NULL;
+    struct strings given = {call->operands.items + 1, call->operands.count - 1}, fingerprints = {0};
+    if (!fingerprints_parse(call->arena, given, &fingerprints, err) ||
+        !open_named(&context, call, &repository, err))
+        return false;
+    repository_revoke(call->arena, repository, fingerprints);
+    if (repository->trust.fingerprints.count)
+        return save(&context, repository, err);
+    error_set(err, ERROR_USAGE, "that would leave '%s' with no key", repository->alias);
+    return error_hint(err, "first pin another with 'repo add --fingerprint', or use 'repo remove'");
+}
+
+const struct command cmd_repo_reset = {
+    .name = "repo reset",
+    .operands = "NAME",
+    .summary = "Forget a repository's serial, so that an older copy is accepted",
+    .fewest = 1,
+    .most = 1,
+    .run = reset,
+    .changes = true,
+};
+
+const struct command cmd_repo_revoke = {
+    .name = "repo revoke",
+    .operands = "NAME FPR...",
+    .summary = "Never trust these keys for a repository again",
+    .fewest = 2,
+    .most = ANY_NUMBER,
+    .run = revoke_key,
+    .changes = true,
+};
 
 const struct command cmd_repo_add = {
     .name = "repo add",
@@ -133,8 +206,9 @@ const struct command cmd_repo_add = {
     .example = "stick /media/stick/repo --fingerprint FPR",
     .fewest = 2,
     .most = 2,
-    .options = "fingerprint",
+    .options = "fingerprint copy",
     .run = add,
+    .changes = true,
 };
 
 const struct command cmd_repo_list = {
@@ -151,4 +225,5 @@ const struct command cmd_repo_remove = {
     .fewest = 1,
     .most = 1,
     .run = forget,
+    .changes = true,
 };

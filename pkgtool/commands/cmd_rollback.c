@@ -24,6 +24,7 @@ const struct command cmd_rollback = {
     .summary = "Undo the last change, or return to a generation",
     .example = "0    # the state before pkgtool",
     .most = 1,
-    .options = "no-ldconfig",
+    .options = "no-ldconfig if-idle",
     .run = run,
+    .changes = true,
 };

@@ -20,4 +20,5 @@ const struct command cmd_upgrade = {
     .summary = "Move to the newest versions within the remembered pins",
     .options = CHANGE_OPTIONS,
     .run = run,
+    .changes = true,
 };

@@ -37,8 +37,8 @@ static bool run(struct invocation *call, struct error *err)
     ui_set(call->ui, "verification", checks_json(checks));
     checks_print(call->ui, checks);
     if (!checks_judge(checks, ERROR_INCOMPLETE, err))
-        return error_hint(err, "installing the same pins again puts damaged files "
-                               "back; 'pkgtool rollback' returns to the previous state");
+        return error_hint(err, "'pkgtool check --repair' puts damaged files back; 'pkgtool "
+                               "rollback' returns to the previous state");
     ui_say(call->ui, "Passed.");
     return true;
 }

@@ -3,50 +3,6 @@
 #include "common/base/path.h"
 #include "common/system/file.h"
 
-#include <inttypes.h>
-
-static bool check_succession(const struct repository *repository, const struct index *index,
-                             struct error *err)
-{
-    if (!repository->signed_name)
-        return true;
-    if (!text_equal(repository->signed_name, index->name))
-        error_set(err, ERROR_TRUST, "%s holds the repository %s, but '%s' stands for %s",
-                  index->directory, index->name, repository->alias, repository->signed_name);
-    else if (index->serial < repository->serial)
-        error_set(err, ERROR_TRUST,
-                  "%s is an old copy of '%s': it has serial %" PRIu64 ", and %" PRIu64
-                  " was seen before",
-                  index->directory, repository->alias, index->serial, repository->serial);
-    else if (index->serial == repository->serial &&
-             !text_equal(index->release_sha256, repository->release_sha256))
-        error_set(err, ERROR_TRUST, "%s has serial %" PRIu64 " as before, but other content",
-                  index->directory, index->serial);
-    else
-        return true;
-    return error_hint(err,
-                      "use the newest copy; to accept this one, run 'pkgtool repo remove %s' "
-                      "and add it again",
-                      repository->alias);
-}
-
-bool repository_open(const struct context *context, struct repository *repository,
-                     struct index *index, struct error *err)
-{
-    if (!index_read(context->arena, repository->location, &repository->trust, index, err))
-        return err->kind == ERROR_TRUST &&
-               error_hint(err,
-                          "nothing from it is used; copy it again from the machine that built "
-                          "it, whose key must be %s",
-                          repository->trust.fingerprints.items[0]);
-    if (!check_succession(repository, index, err))
-        return false;
-    repository->signed_name = index->name;
-    repository->serial = index->serial;
-    repository->release_sha256 = index->release_sha256;
-    return true;
-}
-
 static bool mark_packages(struct arena *arena, const struct repository *repository, unsigned order,
                           struct packages packages, struct error *err)
 {
@@ -75,7 +31,7 @@ bool available_load(struct context *context, struct available *available, struct
         return false;
     FOR_EACH (repository, repositories) {
         struct index index;
-        uint64_t seen = repository->serial;
+        const char *seen = repository->release_sha256;
         unsigned order = (unsigned)available->configured++;
         if (!index_exists(context->arena, repository->location)) {
             ui_warn(context->ui, "skipping the repository '%s': %s is absent or cannot be read",
@@ -85,7 +41,7 @@ bool available_load(struct context *context, struct available *available, struct
         }
         if (!repository_open(context, repository, &index, err) ||
             !mark_packages(context->arena, repository, order, index.packages, err) ||
-            (index.serial > seen && context->lock_fd >= 0 &&
+            (!text_equal(index.release_sha256, seen) && context->lock_fd >= 0 &&
              !repository_write(context, repository, err)))
             return false;
         if (index.tables && index.tables->revision > context->tables->revision)

@@ -1,15 +1,12 @@
 /* What the configured repositories offer, each checked against its pinned trust. */
 #pragma once
-#include "pkgtool/repos/config.h"
+#include "pkgtool/repos/open.h"
 
 struct available {
     struct packages packages; /* in the order of their repositories */
     size_t configured, absent;
 };
 
-/* Checks signature, name and serial, and raises the serial in `repository`, though not on disk. */
-MUST_CHECK bool repository_open(const struct context *context, struct repository *repository,
-                                struct index *index, struct error *err);
 /* An absent repository is skipped with a warning; a bad one is never skipped. Newer compatibility
  * tables replace the context's. */
 MUST_CHECK bool available_load(struct context *context, struct available *available,

@@ -40,11 +40,12 @@ static bool parse(struct arena *arena, const char *text, struct repository *repo
         return false;
     if (text_to_number(stanza_get(stanza, "Format"), &format) && format > CONFIG_FORMAT)
         return error_set(err, ERROR_INPUT, "a newer pkgtool wrote it, in format %" PRIu64, format);
-    const char *keys = text_replace(arena, text_or(stanza_get(stanza, "Keys"), ""), "\n ", "\n");
     repository->location = stanza_get(stanza, "Location");
     repository->signed_name = stanza_get(stanza, "Signed-Name");
     repository->release_sha256 = stanza_get(stanza, "Release-SHA256");
-    repository->trust.keys = keys_dearmour(arena, keys, strlen(keys));
+    repository->trust.keys = keys_from_field(arena, stanza_get(stanza, "Keys"));
+    repository->revoked = strings_split(arena, stanza_get(stanza, "Revoked"), " ");
+    text_to_number(stanza_get(stanza, "Signed-At"), &repository->signed_at);
     repository->trust.fingerprints = strings_split(arena, stanza_get(stanza, "Fingerprints"), " ");
     return (format && repository->location && repository->signed_name &&
             repository->release_sha256 && repository->trust.keys.size &&
@@ -97,6 +98,18 @@ struct repository *repositories_find(struct repositories repositories, const cha
     return NULL;
 }
 
+void repository_revoke(struct arena *arena, struct repository *repository,
+                       struct strings fingerprints)
+{
+    struct strings left = {0};
+    FOR_EACH (fingerprint, fingerprints)
+        strings_add_once(arena, &repository->revoked, fingerprint);
+    FOR_EACH (fingerprint, repository->trust.fingerprints)
+        if (!strings_contain(repository->revoked, fingerprint))
+            LIST_ADD(arena, left, fingerprint);
+    repository->trust.fingerprints = left;
+}
+
 bool repository_write(const struct context *context, const struct repository *repository,
                       struct error *err)
 {
@@ -106,23 +119,29 @@ bool repository_write(const struct context *context, const struct repository *re
         {"Location", repository->location},
         {"Order", text_format(arena, "%" PRIu64, repository->order)},
         {"Fingerprints", strings_join(arena, repository->trust.fingerprints, " ")},
+        {"Revoked", strings_join(arena, repository->revoked, " ")},
+        {"Signed-At", text_format(arena, "%" PRIu64, repository->signed_at)},
         {"Signed-Name", repository->signed_name},
         {"Serial", text_format(arena, "%" PRIu64, repository->serial)},
         {"Release-SHA256", repository->release_sha256},
-        {"Keys", text_format(arena, "\n%s", keys_armour(arena, repository->trust.keys))},
+        {"Keys", keys_to_field(arena, repository->trust.keys)},
     };
     const char *text = stanza_text(arena, stanza_of(arena, fields, COUNT_OF(fields)));
     return disk_make_directories(context_path(context, DIRECTORY), err) &&
            disk_replace_file(config_path(context, repository->alias), text, strlen(text), err);
 }
 
+bool repository_unknown(const char *alias, struct error *err)
+{
+    error_set(err, ERROR_UNSATISFIABLE, "there is no repository called '%s'", alias);
+    return error_hint(err, "'pkgtool repo list' shows them");
+}
+
 bool repository_delete(const struct context *context, const char *alias, struct error *err)
 {
     const char *path = config_path(context, alias);
-    if (file_type(path) == FILE_ABSENT) {
-        error_set(err, ERROR_UNSATISFIABLE, "there is no repository called '%s'", alias);
-        return error_hint(err, "'pkgtool repo list' shows them");
-    }
+    if (file_type(path) == FILE_ABSENT)
+        return repository_unknown(alias, err);
     return context->dry_run ||
            (disk_remove(path, err) && disk_sync(context_path(context, DIRECTORY), err));
 }

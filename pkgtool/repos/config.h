@@ -9,7 +9,8 @@ struct repository {
     uint64_t order; /* the earlier wins a tie */
     struct trust trust;
     const char *signed_name, *release_sha256;
-    uint64_t serial;
+    uint64_t serial, signed_at;
+    struct strings revoked; /* never trusted again */
 };
 DECLARE_LIST(repositories, struct repository);
 
@@ -17,6 +18,9 @@ MUST_CHECK bool repository_check_alias(const char *alias, struct error *err);
 MUST_CHECK bool repositories_read(const struct context *context, struct repositories *repositories,
                                   struct error *err); /* in order */
 struct repository *repositories_find(struct repositories repositories, const char *alias);
+bool repository_unknown(const char *alias, struct error *err);
+void repository_revoke(struct arena *arena, struct repository *repository,
+                       struct strings fingerprints);
 MUST_CHECK bool repository_write(const struct context *context, const struct repository *repository,
                                  struct error *err);
 MUST_CHECK bool repository_delete(const struct context *context, const char *alias,

@@ -84,15 +84,10 @@ bool aside_restore(const struct prefix *prefix, const char *path, bool may_repla
                    struct error *err)
 {
     const char *file = aside_path(prefix, path), *place = prefix_public(prefix, path);
-    const char *directory = path_parent(prefix->arena, place);
-    const char *temporary = prefix_own(prefix, DISK_TEMPORARY_NAME);
-    if (file_same(file, place))
-        return disk_sync(directory, err);
-    if (!may_replace && file_type(place) != FILE_ABSENT)
+    if (!may_replace && file_type(place) != FILE_ABSENT && !file_same(file, place))
         return displace(prefix, file, path, err);
-    return disk_make_directories(directory, err) && disk_remove(temporary, err) &&
-           disk_hard_link(file, temporary, err) && disk_rename(temporary, place, err) &&
-           disk_sync(directory, err);
+    return disk_make_directories(path_parent(prefix->arena, place), err) &&
+           disk_replace_hard_link(file, place, prefix_own(prefix, ""), err);
 }
 
 bool aside_forget(const struct prefix *prefix, const char *path, struct error *err)

@@ -15,7 +15,13 @@ enum file_type directories_foreign(const struct directories *directories, const 
         if (ours && (above == path || ours->type != ENTRY_DIRECTORY))
             return FILE_ABSENT;
     }
-    return prefix_has_our_link(prefix, path) ? FILE_ABSENT : file_type(prefix_public(prefix, path));
+    enum file_type type =
+        prefix_has_our_link(prefix, path) ? FILE_ABSENT : file_type(prefix_public(prefix, path));
+    if (type != FILE_LINK || !directories->replacing)
+        return type;
+    const char *target = prefix_resolve(prefix, path);
+    return target && file_type(prefix_public(prefix, target)) == FILE_DIRECTORY ? FILE_LINK
+                                                                                : FILE_REGULAR;
 }
 
 static void add_link(struct directories *directories, const char *path, const char *target,
@@ -120,9 +126,9 @@ static void want_standard_links(struct directories *directories, struct parts pa
 }
 
 struct directories directories_plan(const struct prefix *prefix, const struct tree *in_use,
-                                    struct parts parts, struct map *link_entries)
+                                    bool replacing, struct parts parts, struct map *link_entries)
 {
-    struct directories directories = {prefix, in_use};
+    struct directories directories = {prefix, in_use, replacing};
     struct map parents = parents_in(prefix->arena, parts);
     FOR_EACH (part, parts) {
         FOR_EACH (entry, part->entries) {

@@ -7,6 +7,7 @@
 struct directories {
     const struct prefix *prefix;
     const struct tree *in_use;
+    bool replacing;      /* a broken foreign link is then set aside like any file */
     struct map links;    /* a directory link's path -> its entry */
     struct entries made; /* those entries; a foreign link has no owner */
     struct map resolved;
@@ -15,7 +16,7 @@ struct directories {
 
 /* Finds the parts' directory links. */
 struct directories directories_plan(const struct prefix *prefix, const struct tree *in_use,
-                                    struct parts parts, struct map *link_entries);
+                                    bool replacing, struct parts parts, struct map *link_entries);
 const char *directories_resolve(struct directories *directories, const char *directory);
 /* Resolves all of `path` but its last name. */
 const char *directories_place(struct directories *directories, const char *path);

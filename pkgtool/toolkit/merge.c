@@ -194,10 +194,11 @@ bool tree_merge(const struct prefix *prefix, const struct tree *in_use, struct p
                 struct tree *tree, struct error *err)
 {
     struct merge merge = {prefix, prefix->arena};
-    *tree = (struct tree){0};
+    *tree = (struct tree){.replaces = tree->replaces};
     if (!parts.count)
         return true;
-    merge.directories = directories_plan(prefix, in_use, parts, &merge.directory_links);
+    merge.directories =
+        directories_plan(prefix, in_use, tree->replaces, parts, &merge.directory_links);
     for (int patches = 0; patches <= 1; patches++)
         FOR_EACH (part, parts)
             if ((part->package->role == ROLE_PATCH) == patches && !place_part(&merge, part, err))

@@ -116,15 +116,24 @@ static const char *foreign_release(const struct prefix *prefix)
     return found ? prefix->toolkit : NULL;
 }
 
-bool prefixes_find_foreign(const struct context *context, struct world *world, struct error *err)
+bool prefixes_list(const struct context *context, struct strings *toolkits, struct error *err)
 {
     struct strings names;
+    *toolkits = (struct strings){0};
     if (!file_list_directory(context->arena, context_path(context, PREFIX_PARENT), &names, err))
         return false;
-    FOR_EACH (name, names) {
-        const char *toolkit = text_after(name, "cuda-");
-        if (!version_is_dotted(toolkit, 2, 2))
-            continue;
+    FOR_EACH (name, names)
+        if (version_is_dotted(text_after(name, "cuda-"), 2, 2))
+            LIST_ADD(context->arena, *toolkits, text_after(name, "cuda-"));
+    return true;
+}
+
+bool prefixes_find_foreign(const struct context *context, struct world *world, struct error *err)
+{
+    struct strings toolkits;
+    if (!prefixes_list(context, &toolkits, err))
+        return false;
+    FOR_EACH (toolkit, toolkits) {
         const struct toolkit_state *known = world_find(world, toolkit);
         bool runtime_is_ours = false; /* a stray file beside it does not make it someone else's */
         if (known)

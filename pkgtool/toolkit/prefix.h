@@ -30,6 +30,9 @@ int64_t prefix_tree_in_use(const struct prefix *prefix); /* 0 when there is none
 MUST_CHECK bool prefix_list_trees(const struct prefix *prefix, struct strings *numbers,
                                   struct error *err);
 
+/* The versions of every cuda-X.Y, whoever made it. */
+MUST_CHECK bool prefixes_list(const struct context *context, struct strings *toolkits,
+                              struct error *err);
 /* Adds to `world` the toolkits that something else installed. */
 MUST_CHECK bool prefixes_find_foreign(const struct context *context, struct world *world,
                                       struct error *err);

@@ -198,20 +198,17 @@ bool publish_tree(const struct prefix *prefix, const struct tree *from, const st
            sync_touched(&publishing, err);
 }
 
-struct strings publish_faults(const struct prefix *prefix, const struct tree *tree)
+void publish_find_faults(const struct prefix *prefix, const struct tree *tree,
+                         struct faults *faults)
 {
-    struct strings faults = {0};
     if (prefix_tree_in_use(prefix) != tree->number)
-        LIST_ADD(prefix->arena, faults,
-                 text_format(prefix->arena, "%s does not lead to generation %" PRId64,
-                             prefix_own(prefix, "current"), tree->number));
+        faults_add(prefix->arena, faults, prefix_own(prefix, "current"),
+                   "does not lead to the generation in use");
     FOR_EACH (entry, tree->entries) {
         const char *name = prefix_public(prefix, entry->path);
         if (entry->owner && entry->type != ENTRY_DIRECTORY &&
             !text_equal(file_link_text(prefix->arena, name), public_link_text(prefix, entry)))
-            LIST_ADD(prefix->arena, faults,
-                     text_format(prefix->arena, "%s %s", name,
-                                 file_type(name) == FILE_ABSENT ? "is missing" : "was replaced"));
+            faults_add(prefix->arena, faults, name,
+                       file_type(name) == FILE_ABSENT ? "is missing" : "was replaced");
     }
-    return faults;
 }

@@ -7,5 +7,6 @@
  * interrupted switch between the same two trees. */
 MUST_CHECK bool publish_tree(const struct prefix *prefix, const struct tree *from,
                              const struct tree *to, struct error *err);
-/* One sentence for each public name that does not lead into the tree. */
-struct strings publish_faults(const struct prefix *prefix, const struct tree *tree);
+/* Adds each public name that does not lead into the tree. */
+void publish_find_faults(const struct prefix *prefix, const struct tree *tree,
+                         struct faults *faults);

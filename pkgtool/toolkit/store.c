@@ -54,14 +54,21 @@ const char *stored_file_fault(struct arena *arena, const char *path, const struc
     return text_equal(sha256, entry->sha256) ? NULL : "has changed";
 }
 
+static const char *list_hash(struct arena *arena, struct entries entries)
+{
+    const char *text = file_list_text(arena, entries);
+    return digest_sha256(arena, text, strlen(text));
+}
+
 bool store_has_sound(const struct prefix *prefix, const struct package *package,
-                     struct entries *entries)
+                     enum scrutiny scrutiny, struct entries *entries)
 {
     SCRATCH_ARENA(scratch);
     const char *name = store_name(scratch, package), *directory = store_path(prefix, name);
-    time_t stamp = store_stamp(prefix, name);
+    time_t stamp = scrutiny == HASH_EVERYTHING ? 0 : store_stamp(prefix, name);
     struct error ignored;
-    if (!store_read_list(prefix, name, entries, &ignored))
+    if (!store_read_list(prefix, name, entries, &ignored) ||
+        !text_equal(list_hash(scratch, *entries), package->list_sha256))
         return false;
     FOR_EACH (entry, *entries)
         if (entry->type == ENTRY_FILE &&

@@ -10,9 +10,11 @@
 const char *store_name(struct arena *arena, const struct package *package);
 const char *store_path(const struct prefix *prefix, const char *name);
 
+enum scrutiny { HASH_IF_TOUCHED, HASH_EVERYTHING };
+
 /* `entries` gets the stored list. False when the package is absent or any file is damaged. */
 bool store_has_sound(const struct prefix *prefix, const struct package *package,
-                     struct entries *entries);
+                     enum scrutiny scrutiny, struct entries *entries);
 MUST_CHECK bool store_read_list(const struct prefix *prefix, const char *name,
                                 struct entries *entries, struct error *err);
 /* Unpacks while hashing the very bytes read; the package appears only once they match and it is

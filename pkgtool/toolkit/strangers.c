@@ -53,7 +53,7 @@ struct hiding hiding_of(const struct prefix *prefix, const struct tree *tree)
 {
     struct arena *arena = prefix->arena;
     struct hiding hiding = {prefix, tree, tree_directory(tree, "lib64"),
-                            tree_directory(tree, "include")};
+                            tree_directory(tree, "include"), true};
     FOR_EACH (entry, tree->entries) {
         if (!entry->soname)
             continue;
@@ -69,7 +69,7 @@ bool hiding_covers(const struct hiding *hiding, const char *path, const char *lo
 {
     SCRATCH_ARENA(scratch);
     const char *directory = path_parent(scratch, path), *name = path_name(path);
-    if (tree_owned(hiding->tree, path))
+    if (tree_owned(hiding->tree, path) || (hiding->tree->replaces && hiding->whole))
         return true;
     if (text_equal(directory, hiding->headers) && patterns_match(hiding->header_patterns, name))
         return true;
@@ -99,26 +99,45 @@ static bool is_stranger(const struct hiding *hiding, const struct tree *other, c
            hiding_covers(hiding, path, prefix_public(prefix, path));
 }
 
+static bool list_candidates(const struct hiding *hiding, struct strings *paths, struct error *err)
+{
+    const struct prefix *prefix = hiding->prefix;
+    const char *usual[] = {hiding->libraries, hiding->headers};
+    struct strings directories = {usual, COUNT_OF(usual)}, names;
+    bool everywhere = hiding->tree->replaces && hiding->whole;
+    if (everywhere && !file_list_directory(prefix->arena, prefix->path, &directories, err))
+        return false;
+    for (size_t i = 0; i < directories.count; i++) {
+        const char *directory = directories.items[i], *full = prefix_public(prefix, directory);
+        if (text_equal(directory, PREFIX_OWN))
+            continue;
+        LIST_ADD(prefix->arena, *paths, directory);
+        if (file_type(full) != FILE_DIRECTORY)
+            continue;
+        if (!(everywhere ? file_walk : file_list_directory)(prefix->arena, full, &names, err))
+            return false;
+        FOR_EACH (name, names)
+            LIST_ADD(prefix->arena, *paths, path_join(prefix->arena, directory, name));
+    }
+    return true;
+}
+
 bool strangers_find(const struct hiding *hiding, const struct tree *other, struct strings *paths,
                     struct error *err)
 {
-    const struct prefix *prefix = hiding->prefix;
-    const char *directories[] = {hiding->libraries, hiding->headers};
+    struct arena *arena = hiding->prefix->arena;
+    struct hiding now = *hiding;
+    struct strings candidates = {0};
+    now.whole = !other->replaces;
     *paths = (struct strings){0};
-    FOR_EACH (entry, hiding->tree->entries)
-        if (entry->owner && entry->type != ENTRY_DIRECTORY &&
-            is_stranger(hiding, other, entry->path))
-            LIST_ADD(prefix->arena, *paths, entry->path);
-    for (size_t i = 0; hiding->tree->entries.count && i < COUNT_OF(directories); i++) {
-        struct strings names;
-        if (!file_list_directory(prefix->arena, prefix_public(prefix, directories[i]), &names, err))
-            return false;
-        FOR_EACH (name, names) {
-            const char *path = path_join(prefix->arena, directories[i], name);
-            if (!tree_owned(hiding->tree, path) && is_stranger(hiding, other, path))
-                strings_add_once(prefix->arena, paths, path);
-        }
-    }
+    FOR_EACH (entry, now.tree->entries)
+        if (entry->owner && entry->type != ENTRY_DIRECTORY && is_stranger(&now, other, entry->path))
+            LIST_ADD(arena, *paths, entry->path);
+    if (now.tree->entries.count && !list_candidates(&now, &candidates, err))
+        return false;
+    FOR_EACH (path, candidates)
+        if (!map_get(&now.tree->by_path, path) && is_stranger(&now, other, path))
+            LIST_ADD(arena, *paths, path);
     strings_sort(*paths);
     return true;
 }

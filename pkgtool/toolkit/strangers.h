@@ -7,6 +7,7 @@ struct hiding {
     const struct prefix *prefix;
     const struct tree *tree;
     const char *libraries, *headers; /* the two directories */
+    bool whole; /* false leaves alone what was added to a replaced toolkit afterwards */
     struct strings sonames;
     struct strings library_patterns, header_patterns;
 };

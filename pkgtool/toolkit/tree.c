@@ -1,11 +1,14 @@
 #include "pkgtool/toolkit/tree.h"
 
 #include "common/base/path.h"
+#include "common/package/version.h"
 #include "common/system/disk.h"
-#include "common/system/parallel.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+#define PINS_FILE ".pkgtool-pins"
+#define REPLACES_FILE ".pkgtool-replaces"
 
 const struct entry *tree_owned(const struct tree *tree, const char *path)
 {
@@ -42,73 +45,135 @@ static bool write_entry(const struct prefix *prefix, const struct tree *tree,
     return disk_symlink(tree_link_text(prefix, tree, entry), path, err);
 }
 
-bool tree_write(const struct prefix *prefix, const struct tree *tree, struct packages packages,
-                struct error *err)
+static bool write_text(const struct prefix *prefix, int64_t number, const char *name,
+                       const char *text, struct error *err)
 {
-    struct arena *arena = prefix->arena;
-    const char *texts[][2] = {{LIST_FILE, file_list_text(arena, tree->entries)},
-                              {RECORDS_FILE, packages_text(arena, packages)}};
-    const char *top = prefix_in_tree(prefix, tree->number, "");
-    struct strings to_sync = {0};
-    if (!disk_make_directory(top, err))
+    const char *path = prefix_in_tree(prefix, number, name);
+    return text_equal(file_read_optional(prefix->arena, path), text) ||
+           disk_replace_file(path, text, strlen(text), err);
+}
+
+bool tree_write_pins(const struct prefix *prefix, const struct toolkit_state *state,
+                     struct error *err)
+{
+    struct buffer text = buffer_new(prefix->arena);
+    FOR_EACH (pin, state->pins)
+        buffer_printf(&text, "%s\n", pin->text);
+    return write_text(prefix, state->tree, PINS_FILE, text.data, err);
+}
+
+/* The list goes last: a tree that has it is whole. */
+bool tree_describe(const struct prefix *prefix, const struct tree *tree,
+                   const struct toolkit_state *state, struct error *err)
+{
+    return (!tree->replaces || write_text(prefix, tree->number, REPLACES_FILE, "", err)) &&
+           tree_write_pins(prefix, state, err) &&
+           write_text(prefix, tree->number, RECORDS_FILE,
+                      packages_text(prefix->arena, state->packages), err) &&
+           write_text(prefix, tree->number, LIST_FILE, file_list_text(prefix->arena, tree->entries),
+                      err);
+}
+
+bool tree_write(const struct prefix *prefix, const struct tree *tree,
+                const struct toolkit_state *state, struct error *err)
+{
+    struct strings directories = {0};
+    if (!disk_make_directories(prefix_in_tree(prefix, tree->number, ""), err))
         return false;
     FOR_EACH (entry, tree->entries) {
         if (!write_entry(prefix, tree, entry, err))
             return false;
         if (entry->type == ENTRY_DIRECTORY)
-            LIST_ADD(arena, to_sync, path_join(arena, top, entry->path));
+            LIST_ADD(prefix->arena, directories, prefix_in_tree(prefix, tree->number, entry->path));
     }
-    for (size_t i = 0; i < COUNT_OF(texts); i++) {
-        const char *path = path_join(arena, top, texts[i][0]);
-        LIST_ADD(arena, to_sync, path);
-        if (!disk_write_file(path, texts[i][1], strlen(texts[i][1]), 0444, err))
+    return disk_sync_all(directories, err) && tree_describe(prefix, tree, state, err);
+}
+
+static bool mend_entry(const struct prefix *prefix, const struct tree *tree,
+                       const struct entry *entry, const struct map *sound, struct error *err)
+{
+    const char *path = prefix_in_tree(prefix, tree->number, entry->path),
+               *text = tree_link_text(prefix, tree, entry);
+    if (entry->type == ENTRY_DIRECTORY)
+        return disk_make_directories(path, err);
+    if (text)
+        return text_equal(file_link_text(prefix->arena, path), text) ||
+               prefix_replace_link(prefix, text, path, err);
+    const char *stored = store_path(prefix, entry->source);
+    return !map_get(sound, text_slice(prefix->arena, entry->source, strcspn(entry->source, "/"))) ||
+           file_same(stored, path) ||
+           disk_replace_hard_link(stored, path, prefix_own(prefix, ""), err);
+}
+
+bool tree_mend(const struct prefix *prefix, const struct tree *tree, const struct map *sound,
+               struct error *err)
+{
+    if (!disk_make_directories(prefix_in_tree(prefix, tree->number, ""), err))
+        return false;
+    FOR_EACH (entry, tree->entries)
+        if (!mend_entry(prefix, tree, entry, sound, err))
             return false;
-    }
-    return disk_sync_all(to_sync, err) && disk_sync(top, err) &&
-           disk_sync(prefix_own(prefix, ""), err);
+    return true;
 }
 
 bool tree_read(const struct prefix *prefix, int64_t number, struct tree *tree, struct error *err)
 {
     const char *path = prefix_in_tree(prefix, number, LIST_FILE);
     char *text = NULL;
-    *tree = (struct tree){.number = number};
+    *tree = (struct tree){.number = number,
+                          .replaces = file_type(prefix_in_tree(prefix, number, REPLACES_FILE)) !=
+                                      FILE_ABSENT};
     if (number && (!file_read(prefix->arena, path, LARGEST_FILE_LIST, &text, NULL, err) ||
                    !file_list_parse(prefix->arena, text, &tree->entries, err))) {
         if (err->kind == ERROR_INPUT || file_type(path) == FILE_ABSENT)
             error_set(err, ERROR_VERIFICATION, "%s is missing or damaged", path);
-        return error_hint(
-            err,
-            "if that generation is in use, move the toolkit's directory away and install again");
+        return error_hint(err, "'pkgtool check --repair' mends the generation in use");
     }
     FOR_EACH (entry, tree->entries)
         map_put(prefix->arena, &tree->by_path, entry->path, entry);
     return true;
 }
 
+bool tree_read_state(const struct prefix *prefix, struct toolkit_state *state, struct error *err)
+{
+    struct arena *arena = prefix->arena;
+    const char *pins = file_read_optional(arena, prefix_in_tree(prefix, state->tree, PINS_FILE));
+    char *text = NULL;
+    size_t size = 0;
+    return file_read(arena, prefix_in_tree(prefix, state->tree, RECORDS_FILE), LARGEST_FILE_LIST,
+                     &text, &size, err) &&
+           packages_parse(arena, text, size, &state->packages, err) &&
+           pins_parse(arena, strings_split(arena, pins, "\n"), &state->pins, err);
+}
+
 static bool names_in_use(const struct prefix *prefix, struct strings trees, struct map *names,
                          struct error *err)
 {
     FOR_EACH (number, trees) {
-        const char *path = prefix_own(prefix, path_join(prefix->arena, number, RECORDS_FILE));
-        struct packages packages = {0};
-        char *text = NULL;
-        size_t size = 0;
-        if (!file_read(prefix->arena, path, LARGEST_FILE_LIST, &text, &size, err) ||
-            !packages_parse(prefix->arena, text, size, &packages, err))
+        struct toolkit_state state = {.tree = (int64_t)version_component(number, 0)};
+        if (!tree_read_state(prefix, &state, err))
             return false;
-        FOR_EACH (package, packages)
+        FOR_EACH (package, state.packages)
             map_put(prefix->arena, names, store_name(prefix->arena, package), package);
     }
     return true;
 }
 
-bool tree_discard(const struct prefix *prefix, int64_t number, struct error *err)
+/* Renamed first, so that no half of a tree is ever found under a number. */
+bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err)
+{
+    const char *path = prefix_in_tree(prefix, number, ""), *trash = prefix_own(prefix, "trash");
+    return file_type(path) == FILE_ABSENT ||
+           (disk_remove_tree(trash, err) && disk_rename(path, trash, err) &&
+            disk_sync(prefix_own(prefix, ""), err));
+}
+
+bool tree_clear_away(const struct prefix *prefix, struct error *err)
 {
     struct strings trees, stored;
     struct map needed = {0};
     struct error unreadable;
-    if ((number && !disk_remove_tree(prefix_in_tree(prefix, number, ""), err)) ||
+    if (!disk_remove_tree(prefix_own(prefix, "trash"), err) ||
         !prefix_list_trees(prefix, &trees, err) ||
         !file_list_directory(prefix->arena, store_path(prefix, ""), &stored, err))
         return false;
@@ -126,64 +191,4 @@ bool tree_discard(const struct prefix *prefix, int64_t number, struct error *err
            disk_remove_if_empty(store_path(prefix, ""), err) &&
            disk_remove_if_empty(prefix_own(prefix, ""), err) &&
            disk_remove_if_empty(prefix->path, err);
-}
-
-struct inspection {
-    const struct prefix *prefix;
-    const struct tree *tree;
-    time_t *stamps;      /* for each entry */
-    const char **faults; /* for each entry */
-    struct progress progress;
-};
-
-static bool inspect(void *context, size_t index, struct error *err)
-{
-    (void)err;
-    struct inspection *inspection = context;
-    const struct prefix *prefix = inspection->prefix;
-    const struct entry *entry = inspection->tree->entries.items[index];
-    const char *path = prefix_in_tree(prefix, inspection->tree->number, entry->path);
-    const char *link = tree_link_text(prefix, inspection->tree, entry);
-    if (entry->type == ENTRY_FILE) {
-        inspection->faults[index] =
-            stored_file_fault(prefix->arena, path, entry, inspection->stamps[index]);
-        progress_advance(&inspection->progress, inspection->stamps[index] ? 0 : entry->size);
-    } else if (link && !text_equal(file_link_text(prefix->arena, path), link)) {
-        inspection->faults[index] = "is missing or is no longer the right link";
-    }
-    return true;
-}
-
-struct strings tree_faults(const struct prefix *prefix, const struct tree *tree,
-                           enum scrutiny scrutiny)
-{
-    struct arena *arena = prefix->arena;
-    size_t count = tree->entries.count;
-    struct inspection inspection = {prefix, tree, arena_alloc(arena, count * sizeof(time_t)),
-                                    arena_alloc(arena, count * sizeof(char *))};
-    struct map stamps = {0}; /* by owner */
-    uint64_t bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct entry *entry = tree->entries.items[i];
-        bytes += entry->size;
-        if (entry->type != ENTRY_FILE || !entry->owner || scrutiny == HASH_EVERYTHING)
-            continue;
-        time_t *stamp = map_obtain(arena, &stamps, entry->owner, sizeof *stamp);
-        if (!*stamp)
-            *stamp =
-                store_stamp(prefix, text_slice(arena, entry->source, strcspn(entry->source, "/")));
-        inspection.stamps[i] = *stamp;
-    }
-    struct error never;
-    struct strings faults = {0};
-    inspection.progress = progress_start(prefix->context->ui, "Hashing", bytes);
-    progress_finish(&inspection.progress,
-                    parallel_run(count, prefix->context->call->jobs, inspect, &inspection, &never));
-    for (size_t i = 0; i < count; i++)
-        if (inspection.faults[i])
-            LIST_ADD(arena, faults,
-                     text_format(arena, "%s %s",
-                                 prefix_public(prefix, tree->entries.items[i]->path),
-                                 inspection.faults[i]));
-    return faults;
 }

@@ -37,21 +37,19 @@ static void report(struct verifier *verifier, enum stage stage, enum outcome out
 static void check_files(struct verifier *verifier)
 {
     struct arena *arena = verifier->arena;
-    struct strings faults = {0}, links = {0};
+    struct faults faults = {0};
     size_t count = 0;
     FOR_EACH (entry, verifier->tree->entries)
         count += entry->type == ENTRY_FILE;
     if (verifier->viewpoint != VIEW_SWITCHED)
-        faults =
-            tree_faults(verifier->prefix, verifier->tree,
-                        verifier->viewpoint == VIEW_IN_USE ? HASH_EVERYTHING : HASH_IF_TOUCHED);
+        tree_find_faults(verifier->prefix, verifier->tree,
+                         verifier->viewpoint == VIEW_IN_USE ? HASH_EVERYTHING : HASH_IF_TOUCHED,
+                         &faults);
     if (verifier->viewpoint != VIEW_STAGED)
-        links = publish_faults(verifier->prefix, verifier->tree);
-    FOR_EACH (fault, links)
-        LIST_ADD(arena, faults, fault);
+        publish_find_faults(verifier->prefix, verifier->tree, &faults);
     if (faults.count)
         report(verifier, STAGE_FILES, OUTCOME_FAIL,
-               strings_summary(arena, faults, "; ", MOST_FAULTS_NAMED));
+               faults_text(arena, faults, "; ", MOST_FAULTS_NAMED));
     else if (count)
         report(verifier, STAGE_FILES, OUTCOME_PASS,
                text_format(arena, "%zu file%s as signed", count, text_plural(count)));

@@ -54,8 +54,8 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
         struct package *known = map_get(&by_file, key);
         if (known && !is_same(known, one->package))
             return clash(arena, one, known, err);
-        if (known &&
-            (LIST_HAS(merge->added, known) || repo_check_package(repo, known, NULL, &damage)))
+        if (known && (LIST_HAS(merge->added, known) ||
+                      index_check_package(repo->directory, known, NULL, &damage)))
             continue;
         if (known) {
             ui_note(repo->ui, "%s; it is put back", damage.message);
@@ -93,13 +93,13 @@ static void report(const struct repo *repo, struct packages added)
         alias = "local";
     const char *pkgtool_line =
         text_format(arena, "pkgtool repo add %s %s --fingerprint %s", alias,
-                    text_shell_quote(arena, repo->directory), repo->signer.fingerprint);
+                    text_shell_quote(arena, repo->directory), repo->index.signer);
     bool key_needs_copy =
         strpbrk(repo->directory, " \t\n,") != NULL; /* apt splits the option there */
     const char *key = key_needs_copy ? text_format(arena, "/etc/apt/keyrings/%s.asc", alias)
                                      : path_join(arena, uri, KEY_FILE);
     const char *apt_line = text_format(arena, "deb [signed-by=%s] file:%s ./", key, uri);
-    ui_set(ui, "fingerprint", json_text(repo->signer.fingerprint));
+    ui_set(ui, "fingerprint", json_text(repo->index.signer));
     ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
     ui_set(ui, "pkgtool_command", json_text(pkgtool_line));
     ui_set(ui, "apt_source", json_text(apt_line));
@@ -142,17 +142,10 @@ static bool run(struct invocation *call, struct error *err)
     if (!batch_find_inputs(&batch, paths, repo.directory, &inputs, err) ||
         !batch_import(&batch, inputs, &staged, err) || !merge_staged(&repo, staged, &merge, err))
         return false;
-    if (!repo.signer.fingerprint) {
-        if (!signer_create_site_key(call->arena, &repo.signer, err))
-            return false;
-        ui_note(call->ui,
-                "made a site key in %s; back that folder up, since only this key can "
-                "change the repository",
-                repo.signer.home);
-    }
-    if (!(merge.added.count || !repo.index.serial
-              ? repo_publish(&repo, merge.all, merge.incoming, err)
-              : repo_tidy(&repo, err)))
+    bool differs =
+        merge.added.count || !repo.index.serial || repo.valid_days != repo.index.valid_days;
+    if (!(differs ? repo_publish(&repo, merge.all, merge.incoming, err)
+                  : repo_ensure_key(&repo, err) && repo_tidy(&repo, err)))
         return false;
     report(&repo, merge.added);
     return true;
@@ -165,6 +158,7 @@ const struct command cmd_add = {
     .example = "/media/stick/repo ~/Downloads",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = "cuda release recompress",
+    .options = "cuda release recompress " SIGNING_OPTIONS,
     .run = run,
+    .changes = true,
 };

@@ -14,7 +14,8 @@ static bool check_one(void *context, size_t index, struct error *err)
 {
     struct checking *checking = context;
     const struct repo *repo = checking->repo;
-    if (repo_check_package(repo, repo->index.packages.items[index], &checking->progress, err))
+    if (index_check_package(repo->directory, repo->index.packages.items[index], &checking->progress,
+                            err))
         return true;
     checking->problems[index] = text_copy(repo->arena, err->message);
     return err->kind == ERROR_TRUST;

@@ -1,6 +1,11 @@
 #include "repo-builder/commands/commands.h"
 
+#include "common/base/path.h"
+#include "common/trust/succession.h"
 #include "repo-builder/repo/repo.h"
+
+#include <inttypes.h>
+#include <string.h>
 
 static bool show(struct invocation *call, struct error *err)
 {
@@ -15,6 +20,192 @@ static bool show(struct invocation *call, struct error *err)
                           "repository says of itself");
     return true;
 }
+
+static bool sign_again(struct repo *repo, struct error *err)
+{
+    if (!repo_publish(repo, repo->index.packages, (struct staged_list){0}, err))
+        return false;
+    ui_set(repo->ui, "fingerprint", json_text(repo->index.signer));
+    ui_set(repo->ui, "serial", json_integer((json_int_t)repo->index.serial));
+    ui_say(repo->ui, "Signed serial %" PRIu64 " with %s.", repo->index.serial, repo->index.signer);
+    return true;
+}
+
+static bool sign(struct invocation *call, struct error *err)
+{
+    AUTO_REPO(repo);
+    return repo_open_to_change(&repo, call, false, err) && sign_again(&repo, err);
+}
+
+/* A site's repositories all move to one new key, whichever is rotated first. */
+static bool find_successor(const struct invocation *call, const char *retiring, struct signer *next,
+                           struct error *err)
+{
+    if (!signer_find(call, cli_value(call, "to"), next, err))
+        return false;
+    if (next->key && !text_equal(next->key->fingerprint, retiring))
+        return true;
+    return cli_flag(call, "to")
+               ? error_set(err, ERROR_USAGE, "that key signs the repository already")
+               : signer_create_site_key(next, true, err);
+}
+
+static bool rotate(struct invocation *call, struct error *err)
+{
+    AUTO_REPO(repo);
+    struct signer next;
+    struct buffer statement;
+    if (!repo_open_to_change(&repo, call, false, err))
+        return false;
+    const char *retiring = repo.index.signer;
+    const char *path = succession_path(call->arena, repo.directory, retiring);
+    if (!find_successor(call, retiring, &next, err))
+        return false;
+    struct buffer keys =
+        keys_dearmour(call->arena, next.key->public_part.data, next.key->public_part.size);
+    if (!signer_sign(&repo.signer,
+                     succession_text(call->arena, repo.index.name, next.key->fingerprint, keys),
+                     GPGME_SIG_MODE_CLEAR, &statement, err) ||
+        !disk_make_directories(path_parent(call->arena, path), err) ||
+        !disk_replace_file(path, statement.data, statement.size, err))
+        return false;
+    repo.signer = next;
+    strings_add_once(call->arena, &repo.index.revoked, retiring);
+    if (!sign_again(&repo, err))
+        return false;
+    ui_note(call->ui,
+            "servers drop %s and take the new key when they next read this repository; apt needs "
+            "the new " KEY_FILE ". Back the new key up.",
+            retiring);
+    return true;
+}
+
+static bool revoke_key(struct invocation *call, struct error *err)
+{
+    AUTO_REPO(repo);
+    struct strings given = {call->operands.items + 1, call->operands.count - 1}, revoked = {0};
+    if (!fingerprints_parse(call->arena, given, &revoked, err) ||
+        !repo_open_to_change(&repo, call, false, err))
+        return false;
+    FOR_EACH (fingerprint, revoked) {
+        if (repo.signer.key && text_equal(fingerprint, repo.signer.key->fingerprint))
+            return error_set(err, ERROR_USAGE, "a key cannot revoke itself") ||
+                   error_hint(err,
+                              "use 'key rotate', or sign with the recovery key: --key RECOVERY "
+                              "--fingerprint %s",
+                              fingerprint);
+        strings_add_once(call->arena, &repo.index.revoked, fingerprint);
+    }
+    return sign_again(&repo, err);
+}
+
+static bool report_site_key(const struct invocation *call, const struct signer *signer,
+                            const char *done)
+{
+    ui_set(call->ui, "fingerprint", json_text(signer->key->fingerprint));
+    ui_say(call->ui, "%s the site's keys; the newest is %s.", done, signer->key->fingerprint);
+    return true;
+}
+
+static bool backup(struct invocation *call, struct error *err)
+{
+    const char *path = file_absolute(call->arena, call->operands.items[0]),
+               *folder = path_parent(call->arena, path);
+    struct signer signer;
+    struct buffer secrets;
+    if (!signer_find(call, NULL, &signer, err))
+        return false;
+    if (!signer.key)
+        return error_set(err, ERROR_TRUST, "there is no site key in %s", signer.home) ||
+               error_hint(err, "the first 'repo-builder add' makes one");
+    if (file_type(path) != FILE_ABSENT || index_exists(call->arena, folder))
+        return error_set(err, ERROR_USAGE, "%s exists already, or is inside a repository", path) ||
+               error_hint(err, "name a new file, on a medium that does not travel to the servers");
+    if (!signer_export_secrets(&signer, &secrets, err) ||
+        !disk_write_file(path, secrets.data, secrets.size, 0600, err) || !disk_sync(path, err) ||
+        !disk_sync(folder, err))
+        return false;
+    if (!signer.passphrase)
+        ui_warn(call->ui, "whoever can read %s can sign for your servers", path);
+    return report_site_key(call, &signer, "Saved");
+}
+
+static bool restore(struct invocation *call, struct error *err)
+{
+    enum { LARGEST_BACKUP = 4 << 20 };
+    const char *path = call->operands.items[0];
+    struct signer signer;
+    struct buffer secrets = {0};
+    if (!signer_find(call, NULL, &signer, err) ||
+        !file_read_given(call->arena, path, LARGEST_BACKUP, &secrets.data, &secrets.size, err))
+        return false;
+    secrets.data = text_from_bytes(call->arena, secrets.data, secrets.size);
+    secrets.size = strlen(secrets.data);
+    /* A public key among the site's would be trusted, so only secret ones may come in. */
+    bool only_secrets = strstr(secrets.data, "BEGIN PGP PRIVATE KEY") &&
+                        !strstr(secrets.data, "BEGIN PGP PUBLIC KEY");
+    if (!(only_secrets ? signer_import_secrets(&signer, secrets, err)
+                       : error_set(err, ERROR_INPUT, "it is not a backup of secret keys")))
+        return error_wrap(err, "%s", path) ||
+               error_hint(err, "give the file that 'key backup' wrote");
+    return report_site_key(call, &signer, "Restored");
+}
+
+const struct command cmd_sign = {
+    .name = "sign",
+    .operands = "REPO",
+    .summary = "Sign a repository again, as the next serial",
+    .example = "/media/stick/repo --valid-days 90",
+    .fewest = 1,
+    .most = 1,
+    .options = SIGNING_OPTIONS,
+    .run = sign,
+    .changes = true,
+};
+
+const struct command cmd_key_rotate = {
+    .name = "key rotate",
+    .operands = "REPO",
+    .summary = "Move to a new key, which the old one vouches for",
+    .fewest = 1,
+    .most = 1,
+    .options = "to passphrase-file",
+    .run = rotate,
+    .changes = true,
+};
+
+const struct command cmd_key_revoke = {
+    .name = "key revoke",
+    .operands = "REPO FPR...",
+    .summary = "Tell servers to stop trusting other keys",
+    .fewest = 2,
+    .most = ANY_NUMBER,
+    .options = SIGNING_OPTIONS,
+    .run = revoke_key,
+    .changes = true,
+};
+
+const struct command cmd_key_backup = {
+    .name = "key backup",
+    .operands = "FILE",
+    .summary = "Save the site's secret keys",
+    .fewest = 1,
+    .most = 1,
+    .options = "passphrase-file",
+    .run = backup,
+    .changes = true,
+};
+
+const struct command cmd_key_restore = {
+    .name = "key restore",
+    .operands = "FILE",
+    .summary = "Add the keys of a backup to the site's",
+    .fewest = 1,
+    .most = 1,
+    .options = "passphrase-file",
+    .run = restore,
+    .changes = true,
+};
 
 const struct command cmd_key_show = {
     .name = "key show",

@@ -54,5 +54,7 @@ const struct command cmd_remove = {
     .example = "/media/stick/repo cudnn=9.17",
     .fewest = 2,
     .most = ANY_NUMBER,
+    .options = SIGNING_OPTIONS,
     .run = run,
+    .changes = true,
 };

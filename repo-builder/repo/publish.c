@@ -1,6 +1,7 @@
 #include "repo-builder/repo/repo.h"
 
 #include "common/base/path.h"
+#include "common/system/interrupt.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -37,6 +38,14 @@ static bool store_by_hash(const struct repo *repo, const char *name, const char 
                              strlen(text), err);
 }
 
+static const char *release_date(struct arena *arena, time_t time)
+{
+    char date[64];
+    struct tm utc;
+    strftime(date, sizeof date, RELEASE_DATE_FORMAT, gmtime_r(&time, &utc));
+    return text_copy(arena, date);
+}
+
 static struct stanza *make_release(const struct repo *repo, struct packages packages,
                                    const char *listing)
 {
@@ -45,17 +54,18 @@ static struct stanza *make_release(const struct repo *repo, struct packages pack
     FOR_EACH (package, packages)
         strings_add_once(arena, &architectures, package->architecture);
     strings_sort(architectures);
-    char date[64];
-    struct tm utc;
-    time_t now = time(NULL);
-    strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S UTC", gmtime_r(&now, &utc));
+    time_t now = time(NULL), lifetime = (time_t)repo->valid_days * SECONDS_PER_DAY;
     const struct field fields[] = {
         {"Origin", repo->index.name ? repo->index.name : new_name(repo)},
-        {"Date", text_copy(arena, date)},
+        {"Date", release_date(arena, now)},
+        {"Valid-Until", lifetime ? release_date(arena, now + lifetime) : NULL},
         {"Architectures", strings_join(arena, architectures, " ")},
         {"Acquire-By-Hash", "yes"},
         {FIELD_PREFIX "Format", text_format(arena, "%d", REPOSITORY_FORMAT)},
         {FIELD_PREFIX "Serial", text_format(arena, "%" PRIu64, repo->index.serial + 1)},
+        {FIELD_PREFIX "Valid-Days",
+         lifetime ? text_format(arena, "%" PRIu64, repo->valid_days) : NULL},
+        {FIELD_PREFIX "Revoked", strings_join(arena, repo->index.revoked, " ")},
         {"SHA256", listing},
     };
     return stanza_of(arena, fields, COUNT_OF(fields));
@@ -100,21 +110,29 @@ static bool delete_unnamed(const struct repo *repo, const char *directory, const
     return true;
 }
 
-static bool write_release_copies(const struct repo *repo, const struct buffer *detached,
-                                 struct error *err)
+static bool write_release_copies(const struct repo *repo, struct error *err)
 {
     const char *text = stanza_text(repo->arena, repo->index.release);
-    struct buffer clear, signature;
-    if (text_equal(file_read_optional(repo->arena, in_repo(repo, "Release")), text))
-        return true;
-    if (!detached && !signer_sign(repo->arena, &repo->signer, text, &clear, &signature, err))
-        return false;
+    struct buffer signature;
     /* Release goes last, so that it tells whether its signature was written. */
-    return write_if_different(repo, "Release.gpg", (detached ? detached : &signature)->data, err) &&
-           write_if_different(repo, "Release", text, err);
+    return text_equal(file_read_optional(repo->arena, in_repo(repo, "Release")), text) ||
+           (signer_sign(&repo->signer, text, GPGME_SIG_MODE_DETACH, &signature, err) &&
+            write_if_different(repo, "Release.gpg", signature.data, err) &&
+            write_if_different(repo, "Release", text, err));
 }
 
-static bool tidy(const struct repo *repo, const struct buffer *detached, struct error *err)
+/* While the signer changes, key.asc must serve the old signature and the new. */
+static bool write_keys(const struct repo *repo, bool keep_others, struct error *err)
+{
+    const char *own = repo->signer.key->public_part.data;
+    const char *present =
+        keep_others ? file_read_optional(repo->arena, in_repo(repo, KEY_FILE)) : NULL;
+    return (present && strstr(present, own)) ||
+           write_if_different(repo, KEY_FILE,
+                              text_format(repo->arena, "%s%s", text_or(present, ""), own), err);
+}
+
+bool repo_tidy(struct repo *repo, struct error *err)
 {
     struct arena *arena = repo->arena;
     struct map named = {0};
@@ -132,25 +150,25 @@ static bool tidy(const struct repo *repo, const struct buffer *detached, struct 
             !write_if_different(repo, words.items[2], text, err))
             return false;
     }
-    return write_if_different(repo, KEY_FILE, repo->signer.public_key.data, err) &&
-           write_release_copies(repo, detached, err) && delete_unnamed(repo, "pool", &named, err) &&
+    bool signed_by_us = text_equal(repo->index.signer, repo->signer.key->fingerprint);
+    return (!signed_by_us || (write_keys(repo, false, err) && write_release_copies(repo, err))) &&
+           delete_unnamed(repo, "pool", &named, err) &&
            delete_unnamed(repo, "lists", &named, err) &&
            delete_unnamed(repo, BY_HASH_DIRECTORY, &named, err);
 }
 
-bool repo_tidy(struct repo *repo, struct error *err)
-{
-    return tidy(repo, NULL, err);
-}
-
 /* A key with a weak digest setting would sign a repository that no server accepts. */
 static bool sign_release(const struct repo *repo, const char *text, struct buffer *clear,
-                         struct buffer *detached, struct error *err)
+                         struct error *err)
 {
-    struct trust trust = signer_trust(repo->arena, &repo->signer);
+    struct trust trust = signer_trust(&repo->signer);
     struct signed_text checked;
     trust.scratch_parent = repo->staging;
-    return signer_sign(repo->arena, &repo->signer, text, clear, detached, err) &&
+    if (strings_contain(repo->index.revoked, repo->signer.key->fingerprint))
+        return error_set(err, ERROR_TRUST, "the key %s is revoked for this repository",
+                         repo->signer.key->fingerprint) ||
+               error_hint(err, "sign with another key; 'key restore' brings one from a backup");
+    return signer_sign(&repo->signer, text, GPGME_SIG_MODE_CLEAR, clear, err) &&
            (signature_check_clear(repo->arena, &trust, clear->data, clear->size, &checked, err) ||
             error_wrap(err, "the new index would be refused"));
 }
@@ -159,16 +177,17 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
                   struct error *err)
 {
     struct arena *arena = repo->arena;
-    struct buffer listing = buffer_new(arena), clear, detached;
+    struct buffer listing = buffer_new(arena), clear;
     struct error later;
     LIST_SORT(packages, package_compare);
+    if (!interrupt_check(err) || !repo_ensure_key(repo, err))
+        return false;
     bool ok = disk_make_directories(in_repo(repo, BY_HASH_DIRECTORY), err) &&
               store_by_hash(repo, "Packages", packages_text(arena, packages), &listing, err) &&
               store_by_hash(repo, TABLES_FILE, repo->tables->text, &listing, err);
     struct stanza *release = make_release(repo, packages, listing.data);
-    ok = ok && sign_release(repo, stanza_text(arena, release), &clear, &detached, err) &&
-         move_in(repo, staged, err) &&
-         write_if_different(repo, KEY_FILE, repo->signer.public_key.data, err);
+    ok = ok && sign_release(repo, stanza_text(arena, release), &clear, err) &&
+         move_in(repo, staged, err) && write_keys(repo, repo->index.serial > 0, err);
     if (!ok) {
         if (repo->index.serial && !repo_tidy(repo, &later))
             ui_warn(repo->ui, "%s; the next change will clear up", later.message);
@@ -180,7 +199,8 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
     repo->index.release = release;
     repo->index.name = stanza_get(release, "Origin");
     repo->index.packages = packages;
-    if (tidy(repo, &detached, err))
+    repo->index.signer = repo->signer.key->fingerprint;
+    if (repo_tidy(repo, err))
         return true;
     error_wrap(err, "the change was published, but the copies for apt are not up to date");
     return error_hint(err, "run the command again");

@@ -1,7 +1,11 @@
 #include "repo-builder/repo/repo.h"
 
 #include "common/base/path.h"
+#include "common/system/interrupt.h"
 #include "common/system/lock.h"
+#include "common/trust/succession.h"
+
+#include <sys/stat.h>
 
 #define LOCK_FILE ".lock"
 #define STAGING_DIRECTORY ".staging"
@@ -19,7 +23,9 @@ static bool start(struct repo *repo, struct invocation *call, struct error *err)
     repo->ui = call->ui;
     repo->directory = file_absolute(call->arena, call->operands.items[0]);
     repo->tables = tables_built_in(call->arena);
-    return signer_find(call->arena, cli_value(call, "key"), &repo->signer, err);
+    return fingerprints_parse(call->arena, cli_values(call, "fingerprint"), &repo->named_keys,
+                              err) &&
+           signer_find(call, cli_value(call, "key"), &repo->signer, err);
 }
 
 bool repo_open_to_read(struct repo *repo, struct invocation *call, struct error *err)
@@ -29,36 +35,79 @@ bool repo_open_to_read(struct repo *repo, struct invocation *call, struct error 
         return false;
     if (!index_exists(repo->arena, repo->directory))
         return no_repository(repo, err);
-    if (!fingerprints_parse(repo->arena, cli_values(call, "fingerprint"), &trust.fingerprints, err))
-        return false;
+    trust.fingerprints = repo->named_keys;
     if (cli_flag(call, "key"))
-        LIST_ADD(repo->arena, trust.fingerprints, repo->signer.fingerprint);
+        LIST_ADD(repo->arena, trust.fingerprints, repo->signer.key->fingerprint);
     if (!index_read_keys(repo->arena, repo->directory, &trust.keys, err) ||
         !index_read(repo->arena, repo->directory, &trust, &repo->index, err))
         return error_hint(err, "restore the repository from a copy, or build it again");
     repo->key_is_trusted =
-        trust.fingerprints.count || text_equal(repo->index.signer, repo->signer.fingerprint);
+        trust.fingerprints.count || signer_key(&repo->signer, repo->index.signer);
     return true;
 }
 
+static bool explain_distrust(const struct repo *repo, const struct trust *trust, struct error *err)
+{
+    bool is_known = !repo->index.signer;
+    FOR_EACH (fingerprint, trust->fingerprints)
+        is_known = is_known || text_ends(fingerprint, repo->index.signer);
+    if (err->kind != ERROR_TRUST || is_known)
+        return error_hint(err,
+                          "an altered repository is never signed; restore it or build a new one");
+    return error_hint(
+        err, "restore that key with 'key restore', or name it with --key; to sign with your own "
+             "key instead, vouch for that one with --fingerprint");
+}
+
+/* key.asc is read only for keys that the user has named by their fingerprints. */
 static bool read_with_own_key(struct repo *repo, struct error *err)
 {
-    struct trust trust = {buffer_new(repo->arena)};
-    if (repo->signer.fingerprint)
-        trust = signer_trust(repo->arena, &repo->signer);
+    struct arena *arena = repo->arena;
+    struct trust trust = signer_trust(&repo->signer);
+    struct buffer carried = {0};
+    if (repo->named_keys.count && !index_read_keys(arena, repo->directory, &carried, err))
+        return false;
+    trust.keys = keys_join(arena, trust.keys, carried);
     trust.scratch_parent = repo->staging;
-    if (index_read(repo->arena, repo->directory, &trust, &repo->index, err)) {
-        if (repo->index.tables && repo->index.tables->revision > repo->tables->revision)
-            repo->tables = repo->index.tables;
+    FOR_EACH (fingerprint, repo->named_keys)
+        LIST_ADD(arena, trust.fingerprints, fingerprint);
+    if (!index_read(arena, repo->directory, &trust, &repo->index, err))
+        return explain_distrust(repo, &trust, err);
+    if (repo->index.tables && repo->index.tables->revision > repo->tables->revision)
+        repo->tables = repo->index.tables;
+    if (signer_key(&repo->signer, repo->index.signer))
+        repo->signer.key = signer_key(&repo->signer, repo->index.signer);
+    return true;
+}
+
+bool repo_ensure_key(struct repo *repo, struct error *err)
+{
+    if (repo->signer.key)
         return true;
-    }
-    const char *claimed = repo->index.signer;
-    if (err->kind == ERROR_TRUST && claimed &&
-        !text_ends(text_or(repo->signer.fingerprint, ""), claimed))
-        return error_hint(err,
-                          "changing it takes that secret key: pass --key if it is in your GnuPG "
-                          "keyring, or work as the user whose site key it is");
-    return error_hint(err, "an altered repository is never signed; restore it or build a new one");
+    if (!signer_create_site_key(&repo->signer, false, err))
+        return false;
+    ui_note(repo->ui,
+            "made a site key in %s; only it can change the repository, so keep a copy: "
+            "repo-builder key backup FILE",
+            repo->signer.home);
+    return true;
+}
+
+static bool read_validity(struct repo *repo, const struct invocation *call, struct error *err)
+{
+    enum { MOST_DAYS = 36500 };
+    const char *days = cli_value(call, "valid-days");
+    repo->valid_days = repo->index.valid_days;
+    return !days || (text_to_number(days, &repo->valid_days) && repo->valid_days <= MOST_DAYS) ||
+           error_set(err, ERROR_USAGE, "--valid-days takes a number of days, or 0 for no expiry");
+}
+
+/* Admins who share a repository make its directory writable by their group. */
+static void share_like_directory(const struct repo *repo)
+{
+    struct stat status;
+    if (stat(repo->directory, &status) == 0 && status.st_mode & S_IWGRP)
+        umask(002);
 }
 
 /* A new repository deletes what its index does not name, so it must not adopt other files. */
@@ -80,7 +129,8 @@ static bool check_unused(const struct repo *repo, struct error *err)
 /* On a stick that was tampered with, a link could lead the builder's deletions elsewhere. */
 static bool check_no_links(const struct repo *repo, struct error *err)
 {
-    static const char *const owned[] = {"pool", "lists", "by-hash", BY_HASH_DIRECTORY};
+    static const char *const owned[] = {"pool", "lists", "by-hash", BY_HASH_DIRECTORY,
+                                        SUCCESSORS_DIRECTORY};
     for (size_t i = 0; i < COUNT_OF(owned); i++) {
         const char *path = path_join(repo->arena, repo->directory, owned[i]);
         if (file_type(path) == FILE_LINK) {
@@ -111,13 +161,16 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
         !(may_create ? check_unused(repo, err) : no_repository(repo, err)))
         return false;
     repo->made_directory = type == FILE_ABSENT;
+    share_like_directory(repo);
     if (!check_no_links(repo, err) || !disk_make_directories(repo->directory, err) ||
         !lock_take(path_join(arena, repo->directory, LOCK_FILE), 0666, cli_flag(call, "wait"),
                    &repo->lock_fd, err))
         return false;
+    interrupt_catch();
     repo->staging = path_join(arena, repo->directory, STAGING_DIRECTORY);
     return disk_remove_tree(repo->staging, err) && disk_make_directory(repo->staging, err) &&
-           (!index_exists(arena, repo->directory) || read_with_own_key(repo, err));
+           (!index_exists(arena, repo->directory) || read_with_own_key(repo, err)) &&
+           read_validity(repo, call, err);
 }
 
 static bool remove_unpublished(const struct repo *repo, struct error *err)
@@ -137,27 +190,4 @@ void repo_close(struct repo *repo)
          (!index_exists(repo->arena, repo->directory) && !remove_unpublished(repo, &err))))
         ui_warn(repo->ui, "%s; the next change will clear it away", err.message);
     file_cleanup(&repo->lock_fd);
-}
-
-bool repo_check_package(const struct repo *repo, const struct package *package,
-                        struct progress *progress, struct error *err)
-{
-    SCRATCH_ARENA(scratch);
-    const char *path = path_join(scratch, repo->directory, package->filename);
-    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
-    AUTO_SOURCE struct source *file = NULL;
-    struct entries entries;
-    struct extent extent;
-    if (file_type_followed(path) != FILE_REGULAR)
-        return error_set(err, ERROR_TRUST, "%s is missing", path);
-    if (!file_extent(path, &extent, err) || !source_open(extent, &file, err))
-        return false;
-    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
-    AUTO_SOURCE struct source *shown =
-        progress ? source_observe(hashed, progress_observe, progress) : NULL;
-    if (extent.size == package->size && !source_copy(shown ? shown : hashed, NULL, UINT64_MAX, err))
-        return false;
-    return (text_equal(digest_finish(scratch, digest), package->sha256) ||
-            index_mismatch(path, err)) &&
-           index_read_file_list(scratch, repo->directory, package, &entries, err);
 }

@@ -13,7 +13,9 @@ struct repo {
     struct index index;  /* its serial is 0 for a new repository */
     struct signer signer;
     const struct tables *tables;
-    bool key_is_trusted; /* false: checked only against the key that came with it */
+    struct strings named_keys; /* from --fingerprint */
+    uint64_t valid_days;       /* for the next signature; 0 never expires */
+    bool key_is_trusted;       /* false: checked only against the key that came with it */
     bool made_directory;
     int lock_fd;
 };
@@ -27,13 +29,11 @@ MUST_CHECK bool repo_open_to_read(struct repo *repo, struct invocation *call, st
 MUST_CHECK bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_create,
                                     struct error *err);
 
+/* Makes the site key if there is no key to sign with. */
+MUST_CHECK bool repo_ensure_key(struct repo *repo, struct error *err);
 /* Signs `packages` as the next serial and moves `staged` into the pool. The rename of InRelease
  * is the commit. */
 MUST_CHECK bool repo_publish(struct repo *repo, struct packages packages, struct staged_list staged,
                              struct error *err);
 /* Brings the copies for apt in line with InRelease, and deletes what it no longer names. */
 MUST_CHECK bool repo_tidy(struct repo *repo, struct error *err);
-
-/* Whether a package's two files are present and match their hashes. `progress` may be NULL. */
-MUST_CHECK bool repo_check_package(const struct repo *repo, const struct package *package,
-                                   struct progress *progress, struct error *err);

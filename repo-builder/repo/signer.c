@@ -43,10 +43,26 @@ static void session_close(struct session *session)
     file_cleanup(&session->home_fd);
     file_cleanup(&session->lock_fd);
 }
-#define AUTO_SESSION(name) CLEANUP(session_close) struct session name = {arena, NULL, -1, -1, NULL}
+#define AUTO_SESSION(name)                                                                         \
+    CLEANUP(session_close) struct session name = {signer->arena, NULL, -1, -1, NULL}
 
-static bool session_open(struct session *session, const char *home, struct error *err)
+static gpgme_error_t give_passphrase(void *passphrase, const char *hint, const char *info,
+                                     int was_bad, int fd)
 {
+    (void)hint, (void)info;
+    if (was_bad || gpgme_io_writen(fd, passphrase, strlen(passphrase)) ||
+        gpgme_io_writen(fd, "\n", 1))
+        return gpgme_error(GPG_ERR_BAD_PASSPHRASE);
+    return 0;
+}
+
+static bool session_open(struct session *session, const struct signer *signer, struct error *err)
+{
+    const char *home = signer->home;
+    if (home && !disk_make_directories(path_parent(session->arena, home), err))
+        return false;
+    if (home && mkdir(home, 0700) < 0 && errno != EEXIST)
+        return error_errno(err, "cannot create %s", home);
     if (home &&
         !lock_take(path_join(session->arena, home, "lock"), 0600, true, &session->lock_fd, err))
         return false;
@@ -55,7 +71,13 @@ static bool session_open(struct session *session, const char *home, struct error
         home = text_format(session->arena, "/proc/%d/fd/%d", getpid(), session->home_fd);
     }
     session->home = home;
-    return gpg_open(home, &session->context, err);
+    if (!gpg_open(home, &session->context, err))
+        return false;
+    if (signer->passphrase) {
+        gpgme_set_pinentry_mode(session->context, GPGME_PINENTRY_MODE_LOOPBACK);
+        gpgme_set_passphrase_cb(session->context, give_passphrase, (void *)signer->passphrase);
+    }
+    return true;
 }
 
 static const char *site_home(struct arena *arena)
@@ -68,115 +90,190 @@ static const char *site_home(struct arena *arena)
     return path_join(arena, data, "repo-builder/gnupg");
 }
 
-/* Leaves the fingerprint NULL when there is no such key. */
-static bool load_key(struct session *session, const char *pattern, bool secret,
-                     struct signer *signer, struct error *err)
+/* The keyring keeps them in the order in which they came. */
+static bool load_keys(gpgme_ctx_t context, const char *pattern, struct signer *signer,
+                      struct error *err)
 {
-    gpgme_key_t key = NULL;
-    gpgme_data_t exported = NULL;
-    if (!gpgme_op_keylist_start(session->context, pattern, secret) &&
-        !gpgme_op_keylist_next(session->context, &key))
-        signer->fingerprint = text_copy(session->arena, key->subkeys->fpr);
-    gpgme_key_unref(key);
-    gpgme_op_keylist_end(session->context);
-    if (!signer->fingerprint)
-        return true;
-    gpgme_error_t code = gpgme_data_new(&exported);
-    if (!code)
-        code = gpgme_op_export(session->context, signer->fingerprint, GPGME_EXPORT_MODE_MINIMAL,
-                               exported);
-    signer->public_key = gpg_take_data(session->arena, exported);
-    return !code || gpg_fail(err, ERROR_SYSTEM, code, "export the public key");
+    gpgme_key_t found = NULL;
+    signer->keys = (struct keys){0};
+    gpgme_error_t code = gpgme_op_keylist_start(context, pattern, pattern != NULL);
+    while (!code && !gpgme_op_keylist_next(context, &found)) {
+        struct key *key = NEW(signer->arena, struct key);
+        key->fingerprint = text_copy(signer->arena, found->subkeys->fpr);
+        gpgme_key_unref(found);
+        LIST_ADD(signer->arena, signer->keys, key);
+    }
+    FOR_EACH (key, signer->keys) {
+        gpgme_data_t exported = NULL;
+        if (!code)
+            code = gpgme_data_new(&exported);
+        if (!code)
+            code = gpgme_op_export(context, key->fingerprint, GPGME_EXPORT_MODE_MINIMAL, exported);
+        key->public_part = gpg_take_data(signer->arena, exported);
+        signer->key = key;
+    }
+    return !code || gpg_fail(err, ERROR_SYSTEM, code, "read its keys");
 }
 
-bool signer_find(struct arena *arena, const char *wanted, struct signer *signer, struct error *err)
+static bool read_passphrase(const struct invocation *call, struct signer *signer, struct error *err)
 {
-    AUTO_SESSION(session);
-    *signer = (struct signer){.home = wanted ? NULL : site_home(arena)};
-    if (!wanted)
-        return file_type_followed(signer->home) != FILE_DIRECTORY ||
-               (gpg_open(signer->home, &session.context, err) &&
-                load_key(&session, NULL, false, signer, err));
-    const char *fingerprint = fingerprint_normalise(arena, wanted);
-    if (!fingerprint) {
-        error_set(err, ERROR_USAGE, "--key takes a full fingerprint of 40 hexadecimal digits");
+    enum { LARGEST_FILE = 4096 };
+    const char *path = cli_value(call, "passphrase-file");
+    char *data = NULL;
+    size_t size = 0;
+    if (!path)
+        return true;
+    if (!file_read_given(call->arena, path, LARGEST_FILE, &data, &size, err))
+        return false;
+    const char *text = text_from_bytes(call->arena, data, size);
+    signer->passphrase = text_slice(call->arena, text, strcspn(text, "\n"));
+    return *signer->passphrase ||
+           error_set(err, ERROR_INPUT, "the first line of %s is empty", path);
+}
+
+bool signer_find(const struct invocation *call, const char *wanted, struct signer *signer,
+                 struct error *err)
+{
+    AUTO_GPG gpgme_ctx_t context = NULL;
+    const char *fingerprint = wanted ? fingerprint_normalise(call->arena, wanted) : NULL;
+    *signer = (struct signer){call->arena, wanted ? NULL : site_home(call->arena)};
+    if (wanted && !fingerprint) {
+        error_set(err, ERROR_USAGE, "'%.100s' is not a fingerprint of 40 hexadecimal digits",
+                  wanted);
         return error_hint(err, "gpg --list-secret-keys shows it");
     }
-    if (!session_open(&session, NULL, err) || !load_key(&session, fingerprint, true, signer, err))
+    if (!read_passphrase(call, signer, err))
         return false;
-    if (signer->fingerprint)
+    if (!wanted && file_type_followed(signer->home) != FILE_DIRECTORY)
+        return true;
+    if (!gpg_open(signer->home, &context, err) || !load_keys(context, fingerprint, signer, err))
+        return false;
+    if (signer->key || !wanted)
         return true;
     error_set(err, ERROR_TRUST, "your GnuPG keyring has no secret key %s", fingerprint);
     return error_hint(err, "gpg --list-secret-keys shows the keys that it has");
 }
 
-bool signer_create_site_key(struct arena *arena, struct signer *signer, struct error *err)
+const struct key *signer_key(const struct signer *signer, const char *fingerprint)
 {
-    AUTO_SESSION(session);
-    if (!disk_make_directories(path_parent(arena, signer->home), err))
-        return false;
-    if (mkdir(signer->home, 0700) < 0 && errno != EEXIST)
-        return error_errno(err, "cannot create %s", signer->home);
-    if (!session_open(&session, signer->home, err) || !load_key(&session, NULL, false, signer, err))
-        return false;
-    if (signer->fingerprint) /* another run made it meanwhile */
-        return true;
-    gpgme_error_t code =
-        gpgme_op_createkey(session.context, SITE_KEY_NAME, SITE_KEY_ALGORITHM, 0, 0, NULL,
-                           GPGME_CREATE_SIGN | GPGME_CREATE_NOPASSWD | GPGME_CREATE_NOEXPIRE);
-    if (code)
-        return gpg_fail(err, ERROR_SYSTEM, code, "make the site key");
+    FOR_EACH (key, signer->keys)
+        if (text_equal(key->fingerprint, fingerprint))
+            return key;
+    return NULL;
+}
+
+/* A repository must not outlive its key in a power cut. */
+static bool sync_home(const struct signer *signer, struct error *err)
+{
     struct strings paths;
-    if (!file_walk(arena, signer->home, &paths, err))
+    if (!file_walk(signer->arena, signer->home, &paths, err))
         return false;
-    FOR_EACH (path, paths) { /* a repository must not outlive its key in a power cut */
-        const char *full = path_join(arena, signer->home, path);
+    FOR_EACH (path, paths) {
+        const char *full = path_join(signer->arena, signer->home, path);
+        /* Closing any descriptor of the lock would release it. */
         if (file_type(full) != FILE_SPECIAL && !text_equal(path, "lock") && !disk_sync(full, err))
             return false;
     }
-    return disk_sync(signer->home, err) && disk_sync(path_parent(arena, signer->home), err) &&
-           load_key(&session, NULL, false, signer, err) &&
-           (signer->fingerprint || error_set(err, ERROR_SYSTEM, "GnuPG lost the new site key"));
+    return disk_sync(signer->home, err) && disk_sync(path_parent(signer->arena, signer->home), err);
 }
 
-static gpgme_error_t sign(struct session *session, const char *text, gpgme_sig_mode_t mode,
-                          struct buffer *signature)
+bool signer_create_site_key(struct signer *signer, bool another, struct error *err)
 {
-    gpgme_data_t input = NULL, output = NULL;
-    gpgme_error_t code = gpgme_data_new_from_mem(&input, text, strlen(text), 0);
-    if (!code)
-        code = gpgme_data_new(&output);
-    if (!code)
-        code = gpgme_op_sign(session->context, input, output, mode);
-    gpgme_data_release(input);
-    *signature = gpg_take_data(session->arena, output);
-    return code;
+    AUTO_SESSION(session);
+    if (!session_open(&session, signer, err) || !load_keys(session.context, NULL, signer, err))
+        return false;
+    size_t before = signer->keys.count;
+    if (before && !another)
+        return true;
+    unsigned flags = GPGME_CREATE_SIGN | GPGME_CREATE_NOEXPIRE | GPGME_CREATE_FORCE |
+                     (signer->passphrase ? 0 : GPGME_CREATE_NOPASSWD);
+    gpgme_error_t code =
+        gpgme_op_createkey(session.context, SITE_KEY_NAME, SITE_KEY_ALGORITHM, 0, 0, NULL, flags);
+    if (code)
+        return gpg_fail(err, ERROR_SYSTEM, code, "make the site key");
+    return sync_home(signer, err) && load_keys(session.context, NULL, signer, err) &&
+           (signer->keys.count > before ||
+            error_set(err, ERROR_SYSTEM, "GnuPG lost the new site key"));
 }
 
-bool signer_sign(struct arena *arena, const struct signer *signer, const char *text,
-                 struct buffer *clear, struct buffer *detached, struct error *err)
+static bool secret_is_unusable(gpgme_error_t code, const char *doing, struct error *err)
+{
+    gpg_fail(err, ERROR_TRUST, code, doing);
+    return error_hint(err, "check that the secret key is at hand and not expired; if it has a "
+                           "passphrase, pass --passphrase-file");
+}
+
+bool signer_sign(const struct signer *signer, const char *text, gpgme_sig_mode_t mode,
+                 struct buffer *signature, struct error *err)
 {
     AUTO_SESSION(session);
     gpgme_key_t key = NULL;
-    if (!session_open(&session, signer->home, err))
+    gpgme_data_t input = NULL, output = NULL;
+    if (!session_open(&session, signer, err))
         return false;
-    gpgme_error_t code = gpgme_get_key(session.context, signer->fingerprint, &key, 1);
+    gpgme_error_t code = gpgme_get_key(session.context, signer->key->fingerprint, &key, 0);
     if (!code)
         code = gpgme_signers_add(session.context, key);
+    if (!code)
+        code = gpgme_data_new_from_mem(&input, text, strlen(text), 0);
+    if (!code)
+        code = gpgme_data_new(&output);
+    if (!code)
+        code = gpgme_op_sign(session.context, input, output, mode);
     gpgme_key_unref(key);
-    if (!code)
-        code = sign(&session, text, GPGME_SIG_MODE_CLEAR, clear);
-    if (!code)
-        code = sign(&session, text, GPGME_SIG_MODE_DETACH, detached);
-    if (!code)
-        return true;
-    gpg_fail(err, ERROR_TRUST, code, text_format(arena, "sign with key %s", signer->fingerprint));
-    return error_hint(err, "check that its secret part is at hand, unlocked and not expired");
+    gpgme_data_release(input);
+    *signature = gpg_take_data(signer->arena, output);
+    return !code ||
+           secret_is_unusable(
+               code, text_format(signer->arena, "sign with key %s", signer->key->fingerprint), err);
 }
 
-struct trust signer_trust(struct arena *arena, const struct signer *signer)
+struct trust signer_trust(const struct signer *signer)
 {
-    struct trust trust = {keys_dearmour(arena, signer->public_key.data, signer->public_key.size)};
-    LIST_ADD(arena, trust.fingerprints, signer->fingerprint);
+    struct arena *arena = signer->arena;
+    struct trust trust = {buffer_new(arena)};
+    FOR_EACH (key, signer->keys) {
+        trust.keys = keys_join(arena, trust.keys,
+                               keys_dearmour(arena, key->public_part.data, key->public_part.size));
+        LIST_ADD(arena, trust.fingerprints, key->fingerprint);
+    }
     return trust;
+}
+
+bool signer_export_secrets(const struct signer *signer, struct buffer *secrets, struct error *err)
+{
+    AUTO_SESSION(session);
+    if (!session_open(&session, signer, err))
+        return false;
+    *secrets = buffer_new(signer->arena);
+    FOR_EACH (key,
+              signer->keys) { /* one at a time, since GnuPG skips a key that it cannot unlock */
+        gpgme_data_t output = NULL;
+        gpgme_error_t code = gpgme_data_new(&output);
+        if (!code)
+            code = gpgme_op_export(session.context, key->fingerprint, GPGME_EXPORT_MODE_SECRET,
+                                   output);
+        struct buffer one = gpg_take_data(signer->arena, output);
+        if (code || !one.size)
+            return secret_is_unusable(code ? code : gpgme_error(GPG_ERR_NO_SECKEY),
+                                      "export a secret key", err);
+        buffer_append(secrets, one.data, one.size);
+    }
+    return true;
+}
+
+bool signer_import_secrets(struct signer *signer, struct buffer secrets, struct error *err)
+{
+    AUTO_SESSION(session);
+    gpgme_data_t input = NULL;
+    if (!session_open(&session, signer, err))
+        return false;
+    gpgme_error_t code = gpgme_data_new_from_mem(&input, secrets.data, secrets.size, 0);
+    if (!code)
+        code = gpgme_op_import(session.context, input);
+    gpgme_data_release(input);
+    gpgme_import_result_t result = code ? NULL : gpgme_op_import_result(session.context);
+    if (!result || !(result->secret_imported + result->secret_unchanged))
+        return error_set(err, ERROR_INPUT, "GnuPG found no usable secret key in it");
+    return sync_home(signer, err) && load_keys(session.context, NULL, signer, err);
 }

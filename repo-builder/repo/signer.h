@@ -1,19 +1,35 @@
-/* The key that signs: the site key, or one in the user's own keyring. */
+/* The keys that sign: the site's, or one in the user's own keyring. */
 #pragma once
+#include "common/cli/cli.h"
 #include "common/trust/signature.h"
 
+struct key {
+    const char *fingerprint;
+    struct buffer public_part; /* armoured */
+};
+DECLARE_LIST(keys, struct key);
+
 struct signer {
-    const char *home;         /* GnuPG's home for the site key; NULL for the user's own */
-    const char *fingerprint;  /* NULL while there is no site key */
-    struct buffer public_key; /* armoured */
+    struct arena *arena;
+    const char *home;       /* GnuPG's home for the site's keys; NULL for the user's own */
+    const char *passphrase; /* NULL leaves the asking to gpg-agent */
+    struct keys keys; /* oldest first; older site keys stay, for repositories not yet rotated */
+    const struct key *key; /* the one that signs; NULL while there is no site key */
 };
 
-/* `wanted` is the value of --key, or NULL for the site key, which need not exist yet. */
-MUST_CHECK bool signer_find(struct arena *arena, const char *wanted, struct signer *signer,
-                            struct error *err);
-MUST_CHECK bool signer_create_site_key(struct arena *arena, struct signer *signer,
-                                       struct error *err);
-MUST_CHECK bool signer_sign(struct arena *arena, const struct signer *signer, const char *text,
-                            struct buffer *clear, struct buffer *detached, struct error *err);
-/* Trust in this key alone. */
-struct trust signer_trust(struct arena *arena, const struct signer *signer);
+/* `wanted` is a fingerprint in the user's keyring, or NULL for the site's keys. */
+MUST_CHECK bool signer_find(const struct invocation *call, const char *wanted,
+                            struct signer *signer, struct error *err);
+const struct key *signer_key(const struct signer *signer, const char *fingerprint); /* or NULL */
+/* Makes a site key, which then signs; unless `another`, one that a parallel run made will do. */
+MUST_CHECK bool signer_create_site_key(struct signer *signer, bool another, struct error *err);
+MUST_CHECK bool signer_sign(const struct signer *signer, const char *text, gpgme_sig_mode_t mode,
+                            struct buffer *signature, struct error *err);
+/* Trust in its keys alone. */
+struct trust signer_trust(const struct signer *signer);
+
+/* The site's secret keys, armoured and under their passphrase if they have one. */
+MUST_CHECK bool signer_export_secrets(const struct signer *signer, struct buffer *secrets,
+                                      struct error *err);
+MUST_CHECK bool signer_import_secrets(struct signer *signer, struct buffer secrets,
+                                      struct error *err);

@@ -94,8 +94,10 @@ const char *explain_no_choice(const struct problem *problem, const struct pin *p
     const char *toolkit = problem->state.version;
     const char *architecture = problem->resolver->machine->architecture;
     if (text_equal(pin->name, FAMILY_CUDA) && problem->state.foreign_release)
-        return text_format(arena, "CUDA %s is there already, and pkgtool did not install it",
-                           problem->state.foreign_release);
+        return text_format(
+            arena,
+            "CUDA %s is there already, and pkgtool did not install it; --replace sets it aside",
+            problem->state.foreign_release);
     struct packages all = anchors_of(problem->resolver, pin->name), native = {0};
     bool has_version = false;
     FOR_EACH (package, all) {

@@ -183,13 +183,6 @@ def test_a_toolkit_deleted_by_hand_comes_back(root):
     assert root.loads() == 91801
 
 
-def test_a_lost_database_never_costs_the_toolkit(root):
-    root("install", OLD)
-    (root.path / "var/lib/pkgtool/state.db").unlink()
-    assert "but the database says 0" in root("install", NEW, status=1).stderr
-    assert root.loads() == 91700
-
-
 def test_a_newer_database_is_refused(root):
     with sqlite3.connect(root.path / "var/lib/pkgtool/state.db") as database:
         database.execute("PRAGMA user_version = 99")

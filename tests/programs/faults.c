@@ -1,24 +1,28 @@
-/* Preloaded into a tool, this kills it at, or fails, its Nth change to the disk.
- * FAULT_AT is N, FAULT_ERRNO the error (0 kills), and FAULT_MARK a file that is made if N is
- * reached. Child processes are left alone. */
+/* Preloaded into a tool, this strikes at its Nth change to the disk. FAULT_AT is N, and FAULT_MARK
+ * a file that is made if N is reached. The strike is the error FAULT_ERRNO, the signal
+ * FAULT_SIGNAL, or a run of the program FAULT_LDCONFIG on FAULT_ROOT. Children are left alone. */
+#include "tests/programs/recorder.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static atomic_long countdown;
 
-static long setting(const char *name)
+static int setting(const char *name)
 {
     const char *text = getenv(name);
-    return text ? strtol(text, NULL, 10) : 0;
+    return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
 __attribute__((constructor)) static void arm(void)
@@ -32,27 +36,37 @@ static bool strikes(const char *path)
     if ((path && strstr(path, "pkgtool-gpg-")) || --countdown != 0)
         return false;
     const char *mark = getenv("FAULT_MARK");
+    char *ldconfig[] = {getenv("FAULT_LDCONFIG"), "-r", getenv("FAULT_ROOT"), NULL};
+    pid_t child = 0;
     if (mark)
         close(creat(mark, 0644));
-    errno = (int)setting("FAULT_ERRNO");
-    if (!errno)
-        raise(SIGKILL);
-    return true;
+    if (ldconfig[0] && posix_spawn(&child, ldconfig[0], NULL, NULL, ldconfig, environ) == 0)
+        waitpid(child, NULL, 0);
+    if (setting("FAULT_SIGNAL"))
+        raise(setting("FAULT_SIGNAL"));
+    errno = setting("FAULT_ERRNO");
+    return errno != 0;
 }
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
-#define INTERCEPT(result, name, parameters, arguments, path)                                       \
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define INTERCEPT(result, name, parameters, arguments, path, observation)                          \
     result name parameters                                                                         \
     {                                                                                              \
         result(*real) parameters = dlsym(RTLD_NEXT, #name);                                        \
-        return strikes(path) ? -1 : real arguments;                                                \
+        if (strikes(path))                                                                         \
+            return -1;                                                                             \
+        observation;                                                                               \
+        return real arguments;                                                                     \
     }
 
-INTERCEPT(int, rename, (const char *from, const char *to), (from, to), to)
-INTERCEPT(int, link, (const char *from, const char *to), (from, to), to)
-INTERCEPT(int, symlink, (const char *text, const char *path), (text, path), path)
-INTERCEPT(int, unlink, (const char *path), (path), path)
-INTERCEPT(int, rmdir, (const char *path), (path), path)
-INTERCEPT(int, mkdir, (const char *path, mode_t mode), (path, mode), path)
-INTERCEPT(int, fsync, (int fd), (fd), NULL)
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name,bugprone-macro-parentheses) */
+INTERCEPT(int, rename, (const char *from, const char *to), (from, to), to, recorder_hold(to))
+INTERCEPT(int, link, (const char *from, const char *to), (from, to), to, )
+INTERCEPT(int, symlink, (const char *text, const char *path), (text, path), path, )
+INTERCEPT(int, unlink, (const char *path), (path), path, recorder_hold(path))
+INTERCEPT(int, rmdir, (const char *path), (path), path, recorder_hold(path))
+INTERCEPT(int, mkdir, (const char *path, mode_t mode), (path, mode), path, )
+INTERCEPT(int, fsync, (int fd), (fd), NULL, recorder_note_sync(fd))
+INTERCEPT(int, fdatasync, (int fd), (fd), NULL, recorder_note_sync(fd))
+INTERCEPT(ssize_t, pwrite, (int fd, const void *data, size_t size, off_t at), (fd, data, size, at),
+          NULL, )
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -1,0 +1,113 @@
+#include "pkgtool/change/repair.h"
+
+#include "common/base/path.h"
+#include "common/package/version.h"
+#include "common/system/disk.h"
+#include "pkgtool/host/owners.h"
+#include "pkgtool/repos/available.h"
+#include "pkgtool/toolkit/publish.h"
+#include "pkgtool/toolkit/strangers.h"
+
+bool repair_inspect(const struct context *context, const struct toolkit_state *state,
+                    struct faults *faults, struct error *err)
+{
+    struct prefix prefix = prefix_of(context, state->version);
+    struct tree tree;
+    struct strings strangers;
+    if (!tree_read(&prefix, state->tree, &tree, err)) {
+        bool gone = file_type(prefix.path) == FILE_ABSENT;
+        faults_add(context->arena, faults,
+                   gone ? prefix.path : prefix_in_tree(&prefix, state->tree, LIST_FILE),
+                   gone ? "is missing" : "is missing or damaged");
+        return err->kind == ERROR_VERIFICATION;
+    }
+    tree_find_faults(&prefix, &tree, HASH_EVERYTHING, faults);
+    publish_find_faults(&prefix, &tree, faults);
+    struct hiding hiding = hiding_of(&prefix, &tree);
+    if (!strangers_find(&hiding, &tree, &strangers, err))
+        return false;
+    FOR_EACH (path, strangers)
+        if (!tree_owned(&tree, path))
+            faults_add(context->arena, faults, prefix_public(&prefix, path),
+                       "is not pkgtool's, and could be used in place of its files");
+    return true;
+}
+
+struct repair {
+    struct context *context;
+    struct prefix prefix;
+    struct available available;
+    bool has_looked;
+    struct parts parts;
+    struct map sound; /* names in the store */
+};
+
+static bool unpack_again(struct repair *repair, struct part *part, struct error *err)
+{
+    struct arena *arena = repair->prefix.arena;
+    if (!repair->has_looked && !available_load(repair->context, &repair->available, err))
+        return false;
+    repair->has_looked = true;
+    FOR_EACH (package, repair->available.packages) {
+        if (package->not_carried || !text_equal(package->sha256, part->package->sha256))
+            continue;
+        const char *location = package->repository->location;
+        struct progress progress = progress_start(repair->context->ui, "Unpacking", package->size);
+        part->in_store =
+            index_read_file_list(arena, location, package, &part->entries, err) &&
+            disk_make_directories(store_path(&repair->prefix, ""), err) &&
+            store_add(&repair->prefix, package, path_join(arena, location, package->filename),
+                      part->entries, &progress, err);
+        progress_finish(&progress, part->in_store);
+        return part->in_store;
+    }
+    ui_warn(repair->context->ui, "no repository at hand has %s",
+            package_label(arena, part->package));
+    return true;
+}
+
+/* Older generations share the store's files, and so its damage and its repair. */
+static bool mend_other_trees(const struct repair *repair, int64_t in_use, struct error *err)
+{
+    struct strings numbers;
+    struct error unreadable;
+    if (!prefix_list_trees(&repair->prefix, &numbers, err))
+        return false;
+    FOR_EACH (number, numbers) {
+        struct tree tree;
+        if (tree_read(&repair->prefix, (int64_t)version_component(number, 0), &tree, &unreadable) &&
+            tree.number != in_use && !tree_mend(&repair->prefix, &tree, &repair->sound, err))
+            return false;
+    }
+    return true;
+}
+
+bool repair_toolkit(struct context *context, const struct toolkit_state *state, struct error *err)
+{
+    struct repair repair = {context, prefix_of(context, state->version)};
+    const struct prefix *prefix = &repair.prefix;
+    struct tree tree;
+    struct strings strangers;
+    FOR_EACH (package, state->packages) {
+        struct part *part = NEW(context->arena, struct part);
+        part->package = package;
+        part->in_store = store_has_sound(prefix, package, HASH_EVERYTHING, &part->entries);
+        if (!part->in_store && !unpack_again(&repair, part, err))
+            return false;
+        if (part->in_store)
+            map_put(context->arena, &repair.sound, store_name(context->arena, package), part);
+        LIST_ADD(context->arena, repair.parts, part);
+    }
+    bool is_readable = tree_read(prefix, state->tree, &tree, err);
+    if (!is_readable && repair.sound.count < state->packages.count)
+        return true; /* it cannot be laid out again; the inspection that follows says so */
+    if (!is_readable && !tree_merge(prefix, &(struct tree){0}, repair.parts, &tree, err))
+        return false;
+    tree.number = state->tree;
+    struct hiding hiding = hiding_of(prefix, &tree);
+    return tree_mend(prefix, &tree, &repair.sound, err) &&
+           tree_describe(prefix, &tree, state, err) &&
+           mend_other_trees(&repair, tree.number, err) &&
+           strangers_find(&hiding, &tree, &strangers, err) &&
+           owners_check(prefix, strangers, err) && publish_tree(prefix, &tree, &tree, err);
+}

@@ -1,0 +1,112 @@
+#include "pkgtool/repos/open.h"
+
+#include "common/trust/succession.h"
+
+#include <inttypes.h>
+
+enum { DAYS_UNTIL_OLD = 365 };
+
+static bool check_serial(const struct repository *repository, const struct index *index,
+                         struct error *err)
+{
+    if (index->serial < repository->serial)
+        error_set(err, ERROR_TRUST,
+                  "%s is an old copy of '%s': it has serial %" PRIu64 ", and %" PRIu64
+                  " was seen before",
+                  index->directory, repository->alias, index->serial, repository->serial);
+    else if (index->serial == repository->serial &&
+             !text_equal(index->release_sha256, repository->release_sha256))
+        error_set(err, ERROR_TRUST, "%s has serial %" PRIu64 " as before, but other content",
+                  index->directory, index->serial);
+    else
+        return true;
+    return error_hint(err, "use the newest copy; 'pkgtool repo reset %s' makes this one acceptable",
+                      repository->alias);
+}
+
+static bool check_name(const struct repository *repository, const struct index *index,
+                       struct error *err)
+{
+    if (!repository->signed_name || text_equal(repository->signed_name, index->name))
+        return true;
+    error_set(err, ERROR_TRUST, "%s holds the repository %s, but '%s' stands for %s",
+              index->directory, index->name, repository->alias, repository->signed_name);
+    return error_hint(err, "add it under another name, or first run 'pkgtool repo remove %s'",
+                      repository->alias);
+}
+
+/* Only an expiry that the builder asked for can stop anything: this clock may be years off. */
+static bool check_time(const struct context *context, const struct repository *repository,
+                       const struct index *index, struct error *err)
+{
+    time_t now = time(NULL);
+    long long days = (now - index->signed_at) / SECONDS_PER_DAY;
+    if (index->valid_until && now > index->valid_until &&
+        !cli_flag(context->call, "allow-expired")) {
+        error_set(err, ERROR_TRUST, "the index of '%s' expired on %s, by this machine's clock",
+                  repository->alias, stanza_get(index->release, "Valid-Until"));
+        return error_hint(err, "renew it with 'repo-builder sign REPO'; if the clock is wrong, set "
+                               "it or pass --allow-expired");
+    }
+    if (days < 0)
+        ui_warn(context->ui, "this machine's clock is behind: '%s' was signed %lld days from now",
+                repository->alias, -days);
+    else if (days > DAYS_UNTIL_OLD)
+        ui_note(context->ui, "'%s' was signed %lld days ago, unless this machine's clock is ahead",
+                repository->alias, days);
+    return true;
+}
+
+/* A key on the medium counts only if its fingerprint is pinned, as a recovery key's may be. */
+static bool read_index(const struct context *context, const struct repository *repository,
+                       struct trust *trust, struct strings *retired, struct index *index,
+                       struct error *err)
+{
+    struct arena *arena = context->arena;
+    struct buffer carried = {0};
+    *trust = repository->trust;
+    if (index_read(arena, repository->location, trust, index, err))
+        return true;
+    if (err->kind != ERROR_TRUST || !index->signer)
+        return false;
+    struct error ignored;
+    if (index_read_keys(arena, repository->location, &carried, &ignored))
+        trust->keys = keys_join(arena, trust->keys, carried);
+    return succession_follow(arena, repository->location, repository->signed_name, trust, retired,
+                             err) &&
+           index_read(arena, repository->location, trust, index, err);
+}
+
+bool repository_open(const struct context *context, struct repository *repository,
+                     struct index *index, struct error *err)
+{
+    struct trust trust;
+    struct strings retired = {0};
+    bool ok = read_index(context, repository, &trust, &retired, index, err);
+    if ((ok || err->kind == ERROR_TRUST) && strings_contain(repository->revoked, index->signer))
+        ok = error_set(err, ERROR_TRUST, "%s is signed by a revoked key, %s", repository->location,
+                       index->signer);
+    if (!ok)
+        return err->kind == ERROR_TRUST &&
+               error_hint(err,
+                          "nothing from it is used; copy it again from the machine that built it, "
+                          "whose key must be %s",
+                          strings_join(context->arena, repository->trust.fingerprints, " or "));
+    if (!check_name(repository, index, err) || !check_serial(repository, index, err) ||
+        !check_time(context, repository, index, err))
+        return false;
+    FOR_EACH (fingerprint, index->revoked)
+        if (!text_equal(fingerprint, index->signer))
+            strings_add_once(context->arena, &retired, fingerprint);
+    FOR_EACH (fingerprint, repository->trust.fingerprints)
+        if (strings_contain(retired, fingerprint))
+            ui_note(context->ui, "'%s' has revoked the key %s, and is now signed by %s",
+                    repository->alias, fingerprint, index->signer);
+    repository->trust = trust;
+    repository_revoke(context->arena, repository, retired);
+    repository->signed_name = index->name;
+    repository->serial = index->serial;
+    repository->signed_at = (uint64_t)index->signed_at;
+    repository->release_sha256 = index->release_sha256;
+    return true;
+}

@@ -1,0 +1,13 @@
+/* Reads a repository under its pinned trust. */
+#pragma once
+#include "pkgtool/repos/config.h"
+
+/* Checks signature, name, serial and expiry. What it learns (a higher serial, a successor's key, a
+ * revocation) goes into `repository`, though not to the disk. */
+MUST_CHECK bool repository_open(const struct context *context, struct repository *repository,
+                                struct index *index, struct error *err);
+
+/* copy.c. Keeps a copy on this machine, and points `repository` at it. */
+MUST_CHECK bool repository_copy(const struct context *context, struct repository *repository,
+                                const struct index *index, struct error *err);
+const char *repository_copy_path(const struct context *context, const char *alias);

@@ -1,0 +1,259 @@
+"""Removes each trust check from a copy of the source, and fails unless a test then fails."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+COPY = SOURCE / "build/mutants"
+
+# What is checked; the file; the code and what replaces it; the tests that must notice.
+MUTANTS = [
+    (
+        "package hash",
+        "pkgtool/toolkit/store.c",
+        "!text_equal(digest_finish(unpacking->arena, digest), package->sha256)",
+        "false",
+        "no_substitute",
+    ),
+    (
+        "control data",
+        "pkgtool/toolkit/store.c",
+        'text_equal(stanza_get(control, "Version"), package->version)',
+        "true",
+        "wrong and control",
+    ),
+    (
+        "index hash",
+        "common/trust/index.c",
+        "text_equal(digest_sha256(arena, *data, *size), sha256)",
+        "true",
+        "mixed_in",
+    ),
+    (
+        "plain index",
+        "common/trust/index.c",
+        "check_plain_copy(arena, index, name, err);",
+        "true;",
+        "changed_byte and Packages",
+    ),
+    (
+        "index by hash only",
+        "common/trust/index.c",
+        "by_hash_path(arena, index, words.items[0]), words.items[0], (size_t)signed_size,",
+        "path_join(arena, index->directory, name), digest_sha256(arena, file_read_optional(arena, path_join(arena, index->directory, name)), "
+        "__builtin_strlen(file_read_optional(arena, path_join(arena, index->directory, name)))), LARGEST_INDEX,",
+        "signed_index_alone",
+    ),
+    (
+        "index size",
+        "common/trust/index.c",
+        "signed_size > LARGEST_INDEX",
+        "false",
+        "wrong and endless",
+    ),
+    (
+        "format number",
+        "common/trust/index.c",
+        "format > REPOSITORY_FORMAT",
+        "false",
+        "wrong and format",
+    ),
+    (
+        "older serial",
+        "pkgtool/repos/open.c",
+        "index->serial < repository->serial",
+        "false",
+        "older_or_another",
+    ),
+    (
+        "forked serial",
+        "pkgtool/repos/open.c",
+        "index->serial == repository->serial",
+        "false",
+        "older_or_another",
+    ),
+    ("serial reset", "pkgtool/commands/cmd_repo.c", "repository->serial = 0;", "", "ran_ahead"),
+    (
+        "signed name",
+        "pkgtool/repos/open.c",
+        "text_equal(repository->signed_name, index->name)",
+        "true",
+        "older_or_another",
+    ),
+    ("expiry", "pkgtool/repos/open.c", "now > index->valid_until", "false", "expiry_is_optional"),
+    (
+        "revocation",
+        "pkgtool/repos/open.c",
+        "repository_revoke(context->arena, repository, retired);",
+        "",
+        "recovery_key",
+    ),
+    (
+        "no fallback",
+        "pkgtool/repos/available.c",
+        "!index_exists(context->arena, repository->location)",
+        "!repository_open(context, repository, &index, err)",
+        "read_differently",
+    ),
+    (
+        "signature",
+        "common/trust/signature.c",
+        "status_is_good(trust, one, err) &&",
+        "",
+        "read_differently",
+    ),
+    (
+        "pinned fingerprint",
+        "common/trust/signature.c",
+        "!strings_contain(trust->fingerprints, *signer)",
+        "false",
+        "not_trusted_by_itself",
+    ),
+    ("key strength", "common/trust/signature.c", "return strong ||", "return true ||", "weak_key"),
+    (
+        "one signed block",
+        "common/trust/signature.c",
+        "!is_one_block(message, size)",
+        "false",
+        "read_differently",
+    ),
+    (
+        "successor's signature",
+        "common/trust/succession.c",
+        "!signature_check_clear(arena, &retiring, message, size, &statement, err)",
+        "(signature_check_clear(arena, &retiring, message, size, &statement, err) && false)",
+        "vouches",
+    ),
+    (
+        "builder's own key",
+        "repo-builder/repo/repo.c",
+        "struct trust trust = signer_trust(&repo->signer);",
+        "struct trust trust = {0}; if (!index_read_keys(arena, repo->directory, &trust.keys, err)) return false;",
+        "signs_nothing",
+    ),
+    (
+        "repeated field",
+        "common/package/deb822.c",
+        "if (stanza_get(stanza, name))",
+        "if (false)",
+        "wrong and duplicate",
+    ),
+    ("NUL byte", "common/package/deb822.c", r"memchr(text, '\0', size)", "false", "wrong and nul"),
+    (
+        "newline in a value",
+        "common/package/deb822.c",
+        "line != field->value && line_is_empty(line)",
+        "false",
+        "pure_functions",
+    ),
+    (
+        "Filename",
+        "common/package/package.c",
+        "true, path_is_clean",
+        "true, NULL",
+        "wrong and filename",
+    ),
+    (
+        "member names",
+        "common/stream/archive.c",
+        'return refuse(err, name, "leaves the archive\'s root");',
+        '*clean = "x";',
+        "refused and climbing",
+    ),
+    (
+        "link targets",
+        "repo-builder/input/member.c",
+        "!path_link_target(scratch, member->path, member->link)",
+        "false",
+        "refused and climbing",
+    ),
+    ("devices", "common/stream/archive.c", "type == 0 ||", "true ||", "refused and device"),
+    ("setuid", "common/stream/archive.c", "(S_ISUID | S_ISGID)", "0", "refused and setuid"),
+    (
+        "repeated member",
+        "repo-builder/input/spool.c",
+        "if (map_get(&into->by_path, item->path))",
+        "if (false)",
+        "refused and twice",
+    ),
+    (
+        "unpacked size",
+        "repo-builder/input/spool.c",
+        "size > spool->bytes_left",
+        "false",
+        "refused and bomb",
+    ),
+    (
+        "member size",
+        "repo-builder/input/spool.c",
+        "size > LARGEST_MEMBER",
+        "false",
+        "refused and huge",
+    ),
+    (
+        "member count",
+        "repo-builder/input/spool.c",
+        "members_left-- == 0",
+        "members_left == 0",
+        "too_many",
+    ),
+    ("terminal escapes", "common/cli/ui.c", "text_printable(scratch, text)", "text", "stays_text"),
+]
+
+
+def tests_fail(selection):
+    subprocess.run(
+        ["cmake", "--build", "build", "-j", str(os.cpu_count())],
+        cwd=COPY,
+        check=True,
+        capture_output=True,
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "pytest",
+        "-qx",
+        "tests/e2e",
+        "tests/test_programs.py",
+        "-k",
+        selection,
+    ]
+    status = subprocess.run(
+        command, cwd=COPY, capture_output=True, env={**os.environ, "PKGTOOL_BUILD": "build"}
+    ).returncode
+    assert status in (0, 1), f"no test matches {selection}"
+    return status == 1
+
+
+def main():
+    shutil.rmtree(COPY, ignore_errors=True)
+    shutil.copytree(SOURCE, COPY, ignore=shutil.ignore_patterns("build", ".git"))
+    subprocess.run(
+        ["cmake", "-B", "build", "-DCMAKE_BUILD_TYPE=Debug"],
+        cwd=COPY,
+        check=True,
+        capture_output=True,
+    )
+    assert not tests_fail(" or ".join(f"({mutant[-1]})" for mutant in MUTANTS))
+    survivors = 0
+    for check, name, code, replacement, selection in MUTANTS:
+        original = (COPY / name).read_text()
+        changed, count = re.subn(
+            r"\s*".join(map(re.escape, code.split())), lambda _: replacement, original, 1
+        )
+        assert count, f"{name} no longer has: {code}"
+        (COPY / name).write_text(changed)
+        noticed = tests_fail(selection)
+        (COPY / name).write_text(original)
+        print(f"{'noticed' if noticed else 'NOT NOTICED'}: {check}", flush=True)
+        survivors += not noticed
+    print(f"{len(MUTANTS) - survivors} passed, {survivors} failed")
+    return bool(survivors)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
