@@ -1,6 +1,6 @@
 #include "solver/machine.h"
 
-#include "common/package/symbol_version.h"
+#include "common/binary/symbol_version.h"
 #include "common/package/version.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 #include "solver/machine.h"
 
-#include "common/package/platform.h"
+#include "common/binary/platform.h"
 #include "common/package/version.h"
 
 static bool malformed(const char *key, const char *example, struct error *err)

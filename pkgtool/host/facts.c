@@ -1,9 +1,9 @@
 #include "pkgtool/host/facts.h"
 
 #include "common/base/path.h"
-#include "common/package/elf.h"
-#include "common/package/platform.h"
-#include "common/package/symbol_version.h"
+#include "common/binary/elf.h"
+#include "common/binary/platform.h"
+#include "common/binary/symbol_version.h"
 #include "common/package/version.h"
 #include "common/system/process.h"
 #include "pkgtool/verify/probe.h"

@@ -1,7 +1,7 @@
 #include "pkgtool/toolkit/directories.h"
 
 #include "common/base/path.h"
-#include "common/package/elf.h"
+#include "common/binary/elf.h"
 #include "common/package/version.h"
 
 #include <string.h>

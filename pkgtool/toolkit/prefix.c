@@ -1,7 +1,7 @@
 #include "pkgtool/toolkit/prefix.h"
 
 #include "common/base/path.h"
-#include "common/package/header_version.h"
+#include "common/binary/header_version.h"
 #include "common/package/version.h"
 #include "common/system/disk.h"
 

@@ -1,7 +1,7 @@
 #include "pkgtool/toolkit/strangers.h"
 
 #include "common/base/path.h"
-#include "common/package/elf.h"
+#include "common/binary/elf.h"
 
 #include <string.h>
 

@@ -38,15 +38,15 @@ static bool sign(struct invocation *call, struct error *err)
 }
 
 /* A site's repositories all move to one new key, whichever is rotated first. */
-static bool find_successor(const struct invocation *call, const char *retiring, struct signer *next,
-                           struct error *err)
+static bool find_successor(const struct invocation *call, struct strings retired,
+                           struct signer *next, struct error *err)
 {
     if (!signer_find(call, cli_value(call, "to"), next, err))
         return false;
-    if (next->key && !text_equal(next->key->fingerprint, retiring))
+    if (next->key && !strings_contain(retired, next->key->fingerprint))
         return true;
     return cli_flag(call, "to")
-               ? error_set(err, ERROR_USAGE, "that key signs the repository already")
+               ? error_set(err, ERROR_USAGE, "that key signs the repository already, or is revoked")
                : signer_create_site_key(next, true, err);
 }
 
@@ -59,7 +59,8 @@ static bool rotate(struct invocation *call, struct error *err)
         return false;
     const char *retiring = repo.index.signer;
     const char *path = succession_path(call->arena, repo.directory, retiring);
-    if (!find_successor(call, retiring, &next, err))
+    strings_add_once(call->arena, &repo.index.revoked, retiring);
+    if (!find_successor(call, repo.index.revoked, &next, err))
         return false;
     struct buffer keys =
         keys_dearmour(call->arena, next.key->public_part.data, next.key->public_part.size);
@@ -70,7 +71,7 @@ static bool rotate(struct invocation *call, struct error *err)
         !disk_replace_file(path, statement.data, statement.size, err))
         return false;
     repo.signer = next;
-    strings_add_once(call->arena, &repo.index.revoked, retiring);
+
     if (!sign_again(&repo, err))
         return false;
     ui_note(call->ui,

@@ -2,7 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/base/text.h"
-#include "common/package/header_version.h"
+#include "common/binary/header_version.h"
 #include "common/package/version.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "repo-builder/import/library_set.h"
 
 #include "common/base/path.h"
-#include "common/package/platform.h"
+#include "common/binary/platform.h"
 #include "common/package/version.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/import/library_facts.h"

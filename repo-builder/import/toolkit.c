@@ -1,7 +1,7 @@
 #include "repo-builder/import/toolkit.h"
 
 #include "common/base/path.h"
-#include "common/package/header_version.h"
+#include "common/binary/header_version.h"
 #include "common/package/version.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/pack/library_links.h"

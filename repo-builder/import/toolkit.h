@@ -1,6 +1,6 @@
 /* A toolkit being cut into packages, whichever era's runfile or archive it came from. */
 #pragma once
-#include "common/package/platform.h"
+#include "common/binary/platform.h"
 #include "repo-builder/pack/job.h"
 
 struct component {

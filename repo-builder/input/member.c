@@ -2,7 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/base/text.h"
-#include "common/package/elf.h"
+#include "common/binary/elf.h"
 #include "common/package/file_list.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "repo-builder/pack/describe.h"
 
 #include "common/base/path.h"
-#include "common/package/elf.h"
-#include "common/package/symbol_version.h"
+#include "common/binary/elf.h"
+#include "common/binary/symbol_version.h"
 #include "repo-builder/pack/layout.h"
 
 #include <string.h>

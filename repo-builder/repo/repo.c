@@ -114,8 +114,8 @@ static void share_like_directory(const struct repo *repo)
 static bool check_unused(const struct repo *repo, struct error *err)
 {
     static const char *const owned[] = {"pool", "lists", "by-hash", KEY_FILE};
-    if (file_type(path_join(repo->arena, repo->directory, LOCK_FILE)) != FILE_ABSENT)
-        return true;
+    if (file_type(path_join(repo->arena, repo->directory, STAGING_DIRECTORY)) != FILE_ABSENT)
+        return true; /* they are left from a first add that was interrupted */
     for (size_t i = 0; i < COUNT_OF(owned); i++) {
         if (file_type(path_join(repo->arena, repo->directory, owned[i])) != FILE_ABSENT) {
             error_set(err, ERROR_INPUT, "%s is not a repository, but already holds '%s'",
@@ -175,7 +175,8 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
 
 static bool remove_unpublished(const struct repo *repo, struct error *err)
 {
-    static const char *const made[] = {"pool", "lists", "by-hash", KEY_FILE, LOCK_FILE};
+    static const char *const made[] = {"pool",   "lists",           "by-hash",
+                                       KEY_FILE, STAGING_DIRECTORY, LOCK_FILE};
     for (size_t i = 0; i < COUNT_OF(made); i++)
         if (!disk_remove_tree(path_join(repo->arena, repo->directory, made[i]), err))
             return false;
@@ -186,8 +187,8 @@ void repo_close(struct repo *repo)
 {
     struct error err;
     if (repo->staging &&
-        (!disk_remove_tree(repo->staging, &err) ||
-         (!index_exists(repo->arena, repo->directory) && !remove_unpublished(repo, &err))))
+        !(index_exists(repo->arena, repo->directory) ? disk_remove_tree(repo->staging, &err)
+                                                     : remove_unpublished(repo, &err)))
         ui_warn(repo->ui, "%s; the next change will clear it away", err.message);
     file_cleanup(&repo->lock_fd);
 }

@@ -90,16 +90,17 @@ static const char *site_home(struct arena *arena)
     return path_join(arena, data, "repo-builder/gnupg");
 }
 
-/* The keyring keeps them in the order in which they came. */
 static bool load_keys(gpgme_ctx_t context, const char *pattern, struct signer *signer,
                       struct error *err)
 {
     gpgme_key_t found = NULL;
     signer->keys = (struct keys){0};
+    signer->key = NULL;
     gpgme_error_t code = gpgme_op_keylist_start(context, pattern, pattern != NULL);
     while (!code && !gpgme_op_keylist_next(context, &found)) {
         struct key *key = NEW(signer->arena, struct key);
         key->fingerprint = text_copy(signer->arena, found->subkeys->fpr);
+        key->created = found->subkeys->timestamp;
         gpgme_key_unref(found);
         LIST_ADD(signer->arena, signer->keys, key);
     }
@@ -110,7 +111,8 @@ static bool load_keys(gpgme_ctx_t context, const char *pattern, struct signer *s
         if (!code)
             code = gpgme_op_export(context, key->fingerprint, GPGME_EXPORT_MODE_MINIMAL, exported);
         key->public_part = gpg_take_data(signer->arena, exported);
-        signer->key = key;
+        if (!signer->key || key->created >= signer->key->created)
+            signer->key = key;
     }
     return !code || gpg_fail(err, ERROR_SYSTEM, code, "read its keys");
 }

@@ -6,6 +6,7 @@
 struct key {
     const char *fingerprint;
     struct buffer public_part; /* armoured */
+    long created;
 };
 DECLARE_LIST(keys, struct key);
 
@@ -13,8 +14,8 @@ struct signer {
     struct arena *arena;
     const char *home;       /* GnuPG's home for the site's keys; NULL for the user's own */
     const char *passphrase; /* NULL leaves the asking to gpg-agent */
-    struct keys keys; /* oldest first; older site keys stay, for repositories not yet rotated */
-    const struct key *key; /* the one that signs; NULL while there is no site key */
+    struct keys keys;       /* older site keys stay, for repositories not yet rotated */
+    const struct key *key;  /* the one that signs, at first the newest; NULL while there is none */
 };
 
 /* `wanted` is a fingerprint in the user's keyring, or NULL for the site's keys. */

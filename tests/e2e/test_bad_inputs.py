@@ -1,6 +1,7 @@
 """Damaged, unknown and hostile inputs: exit 6, the file and the cause, and nothing changed."""
 
 import gzip
+import shutil
 import tarfile
 
 import pytest
@@ -159,7 +160,9 @@ def test_a_failed_first_add_leaves_no_repository(repo, tmp_path):
 
 
 def test_a_directory_with_a_pool_of_its_own_is_not_adopted(repo):
-    before = snapshot(containers.write_tree(repo.path, {"pool/mine_1_all.deb": b"mine"}))
+    before = snapshot(
+        containers.write_tree(repo.path, {"pool/mine_1_all.deb": b"mine", ".lock": b""})
+    )
     repo.add(downloads.nccl(), status=6)
     assert snapshot(repo.path) == before
 
@@ -193,4 +196,11 @@ def test_a_local_repository_altered_after_signing(repo, vendor_key, change):
         }[change]
     )
     repo.add(Download("repo.tgz", containers.tar(local, "gz")), status=4)
+    assert not repo.path.exists()
+
+
+def test_space_is_checked_before_anything_is_read(repo, tmp_path):
+    with open(tmp_path / "huge.tgz", "wb") as sparse:
+        sparse.truncate(shutil.disk_usage(tmp_path).total + (1 << 30))
+    assert "is free" in repo.add(tmp_path / "huge.tgz", status=1).stderr
     assert not repo.path.exists()

@@ -1,5 +1,5 @@
 /* libFuzzer's entry to every parser written here. The first byte picks one. */
-#include "common/package/elf.h"
+#include "common/binary/elf.h"
 #include "common/package/file_list.h"
 #include "common/package/pin.h"
 #include "common/package/version.h"

@@ -1,5 +1,5 @@
 /* The driver's runfile, carried whole: only NVIDIA's installer can put a driver in place. */
-#include "common/package/platform.h"
+#include "common/binary/platform.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/input/unpack.h"
 #include "repo-builder/pack/stage.h"

@@ -1,5 +1,5 @@
 /* An .rpm, converted; or the local repository that it wraps. Scriptlets are never run. */
-#include "common/package/platform.h"
+#include "common/binary/platform.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/input/rpm_header.h"
 #include "repo-builder/pack/classify.h"

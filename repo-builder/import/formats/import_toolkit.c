@@ -4,7 +4,7 @@
 #include "repo-builder/import/toolkit.h"
 
 #include "common/base/path.h"
-#include "common/package/header_version.h"
+#include "common/binary/header_version.h"
 #include "common/package/version.h"
 
 #include <string.h>

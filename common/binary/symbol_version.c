@@ -1,4 +1,4 @@
-#include "common/package/symbol_version.h"
+#include "common/binary/symbol_version.h"
 
 #include "common/package/version.h"
 

@@ -1,4 +1,4 @@
-#include "common/package/header_version.h"
+#include "common/binary/header_version.h"
 
 #include "common/base/json.h"
 #include "common/base/text.h"

@@ -1,7 +1,7 @@
 /* A .nv_fatbin section is a run of containers, each a run of entries. NVIDIA does not document the
  * layout, so anything unexpected means "unknown", which constrains nothing. */
 #include "common/base/text.h"
-#include "common/package/elf.h"
+#include "common/binary/elf.h"
 #include "common/package/version.h"
 
 #include <stdio.h>

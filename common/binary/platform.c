@@ -1,4 +1,4 @@
-#include "common/package/platform.h"
+#include "common/binary/platform.h"
 
 #include "common/base/text.h"
 

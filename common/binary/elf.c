@@ -1,4 +1,4 @@
-#include "common/package/elf.h"
+#include "common/binary/elf.h"
 
 #include "common/base/text.h"
 
