@@ -17,7 +17,10 @@ struct cudnnContext;
 struct cudnnTensorStruct;
 struct cudnnFilterStruct;
 struct cudnnConvolutionStruct;
+struct cudnnActivationStruct;
+struct cudnnPoolingStruct;
 struct ncclComm;
+typedef struct _nvrtcProgram *nvrtc_program; /* NOLINT: NVIDIA's tag */
 
 /* The suffixes are spelt out: the plain names are the interface from before CUDA 3.2. */
 #define DRIVER_CALLS(X)                                                                            \
@@ -57,6 +60,25 @@ struct ncclComm;
 
 #define CUDNN_CALLS(X)                                                                             \
     X(size_t, cudnnGetVersion, (void))                                                             \
+    X(status_code, cudnnCreateActivationDescriptor, (struct cudnnActivationStruct **))             \
+    X(status_code, cudnnDestroyActivationDescriptor, (struct cudnnActivationStruct *))             \
+    X(status_code, cudnnSetActivationDescriptor,                                                   \
+      (struct cudnnActivationStruct *, unsigned, unsigned, double))                                \
+    X(status_code, cudnnActivationForward,                                                         \
+      (struct cudnnContext *, struct cudnnActivationStruct *, const void *,                        \
+       struct cudnnTensorStruct *, const void *, const void *, struct cudnnTensorStruct *,         \
+       void *))                                                                                    \
+    X(status_code, cudnnCreatePoolingDescriptor, (struct cudnnPoolingStruct **))                   \
+    X(status_code, cudnnDestroyPoolingDescriptor, (struct cudnnPoolingStruct *))                   \
+    X(status_code, cudnnSetPooling2dDescriptor,                                                    \
+      (struct cudnnPoolingStruct *, unsigned, unsigned, int, int, int, int, int, int))             \
+    X(status_code, cudnnPoolingForward,                                                            \
+      (struct cudnnContext *, struct cudnnPoolingStruct *, const void *,                           \
+       struct cudnnTensorStruct *, const void *, const void *, struct cudnnTensorStruct *,         \
+       void *))                                                                                    \
+    X(status_code, cudnnSoftmaxForward,                                                            \
+      (struct cudnnContext *, unsigned, unsigned, const void *, struct cudnnTensorStruct *,        \
+       const void *, const void *, struct cudnnTensorStruct *, void *))                            \
     X(status_code, cudnnCreate, (struct cudnnContext **))                                          \
     X(status_code, cudnnDestroy, (struct cudnnContext *))                                          \
     X(status_code, cudnnCreateTensorDescriptor, (struct cudnnTensorStruct **))                     \
@@ -82,6 +104,17 @@ struct ncclComm;
        struct cudnnFilterStruct *, const void *, struct cudnnConvolutionStruct *, unsigned,        \
        void *, size_t, const void *, struct cudnnTensorStruct *, void *))
 
+#define NVRTC_CALLS(X)                                                                             \
+    X(status_code, nvrtcCreateProgram,                                                             \
+      (nvrtc_program *, const char *, const char *, int, const char *const *,                      \
+       const char *const *))                                                                       \
+    X(status_code, nvrtcCompileProgram, (nvrtc_program, int, const char *const *))                 \
+    X(status_code, nvrtcGetProgramLogSize, (nvrtc_program, size_t *))                              \
+    X(status_code, nvrtcGetProgramLog, (nvrtc_program, char *))                                    \
+    X(status_code, nvrtcGetPTXSize, (nvrtc_program, size_t *))                                     \
+    X(status_code, nvrtcGetPTX, (nvrtc_program, char *))                                           \
+    X(status_code, nvrtcDestroyProgram, (nvrtc_program *))
+
 #define NCCL_CALLS(X)                                                                              \
     X(status_code, ncclGetVersion, (int *))                                                        \
     X(status_code, ncclCommInitAll, (struct ncclComm **, int, const int *))                        \
@@ -102,13 +135,19 @@ struct ncclComm;
     X(DNN_FLOAT, CUDNN_DATA_FLOAT, 0)                                                              \
     X(DNN_CROSS_CORRELATION, CUDNN_CROSS_CORRELATION, 1)                                           \
     X(DNN_IMPLICIT_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, 0)                              \
+    X(DNN_RELU, CUDNN_ACTIVATION_RELU, 1)                                                          \
+    X(DNN_IGNORE_NAN, CUDNN_NOT_PROPAGATE_NAN, 0)                                                  \
+    X(DNN_MAX_POOLING, CUDNN_POOLING_MAX, 0)                                                       \
+    X(DNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_ACCURATE, 1)                                             \
+    X(DNN_SOFTMAX_PER_CHANNEL, CUDNN_SOFTMAX_MODE_CHANNEL, 1)                                      \
     X(COLLECTIVE_FLOAT, ncclFloat, 7)                                                              \
     X(COLLECTIVE_SUM, ncclSum, 0)
 
 #define DECLARE_CONSTANT(ours, theirs, value) ours = (value),
 enum { CONSTANTS(DECLARE_CONSTANT) };
 
-#define ALL_CALLS(X) DRIVER_CALLS(X) CUDART_CALLS(X) CUBLAS_CALLS(X) CUDNN_CALLS(X) NCCL_CALLS(X)
+#define ALL_CALLS(X)                                                                               \
+    DRIVER_CALLS(X) CUDART_CALLS(X) CUBLAS_CALLS(X) CUDNN_CALLS(X) NCCL_CALLS(X) NVRTC_CALLS(X)
 #define DECLARE_POINTER(result, name, parameters) result(*name) parameters;
 struct api {
     ALL_CALLS(DECLARE_POINTER)

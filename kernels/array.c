@@ -32,14 +32,15 @@ bool array_upload(struct array *array, struct place place)
            CALL(cuMemcpyHtoD_v2, array->device, array->host, bytes);
 }
 
-bool array_matches(struct array *array, const float *expected, struct place place, const char *what)
+bool array_matches(struct array *array, const float *expected, float tolerance, struct place place,
+                   const char *what)
 {
     const struct probe *probe = array->probe;
     if (!CALL(cuCtxSynchronize, ) ||
         !CALL(cuMemcpyDtoH_v2, array->host, array->device, array->count * sizeof(float)))
         return false;
     for (size_t i = 0; i < array->count; i++) {
-        if (array->host[i] == expected[i]) /* never true of a NaN */
+        if (fabsf(array->host[i] - expected[i]) <= tolerance) /* never true of a NaN */
             continue;
         report("fail", place, "%s gave a wrong result: element %zu is %g, and the CPU computes %g",
                what, i, (double)array->host[i], (double)expected[i]);

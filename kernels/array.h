@@ -17,7 +17,7 @@ void array_free(struct array *array);
 
 bool array_upload(struct array *array, struct place place);
 /* Waits for the GPU, then compares its copy with `expected`; `what` names the computation. */
-bool array_matches(struct array *array, const float *expected, struct place place,
+bool array_matches(struct array *array, const float *expected, float tolerance, struct place place,
                    const char *what);
 
 static inline void *array_on_device(const struct array *array)

@@ -8,7 +8,7 @@
 
 const char *library_title(enum library_kind kind)
 {
-    static const char *const titles[] = {"the CUDA runtime", "cuBLAS", "cuDNN", "NCCL",
+    static const char *const titles[] = {"the CUDA runtime", "cuBLAS", "cuDNN", "NCCL", "NVRTC",
                                          "the driver"};
     return titles[kind];
 }
@@ -36,6 +36,8 @@ const char *library_open(struct probe *probe, enum library_kind kind)
         CUBLAS_CALLS(FIND)
     } else if (kind == LIBRARY_CUDNN) {
         CUDNN_CALLS(FIND)
+    } else if (kind == LIBRARY_NVRTC) {
+        NVRTC_CALLS(FIND)
     } else {
         NCCL_CALLS(FIND)
     }
@@ -53,8 +55,7 @@ bool library_is_usable(const struct probe *probe, enum library_kind kind, struct
     else if (library->missing_call)
         report(library->foreign ? "skip" : "fail", place, "%s lacks %s", library->path,
                library->missing_call);
-    else if (library->jit)
-        report("skip", place, "the JIT build of cuDNN has no classic convolution to test with");
+
     else
         return true;
     return false;

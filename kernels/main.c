@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 #include <unistd.h>
 
 /* The value of "--<before><name><after>=value", or NULL. */
@@ -17,10 +18,15 @@ static const char *option_value(const char *argument, const char *before, const 
 
 static bool read_argument(struct probe *probe, const char *argument)
 {
-    static const char *const roles[] = {"cudart", "cublas", "cudnn", "nccl"};
+    static const char *const roles[] = {"cudart", "cublas", "cudnn", "nccl", "nvrtc"};
     const char *path = option_value(argument, "", "library", "");
     if (path && probe->must_load_count < MOST_LIBRARIES) {
         probe->must_load[probe->must_load_count++] = path;
+        return true;
+    }
+    const char *ptx = option_value(argument, "", "nvcc-ptx", "");
+    if (ptx) {
+        probe->compiled[COMPILER_NVCC] = ptx;
         return true;
     }
     const char *jit = option_value(argument, "", "jit", "");
@@ -42,6 +48,13 @@ static bool read_argument(struct probe *probe, const char *argument)
         return true;
     }
     return false;
+}
+
+double probe_clock(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static void check_gpus(struct probe *probe)
@@ -74,8 +87,9 @@ int main(int argc, char **argv)
               &(struct rlimit){0, 0}); /* a broken library aborts, and cores are huge */
     if (list_gpus)
         check_driver(&probe, true);
-    else if (check_loader(&probe) && check_versions(&probe) && use_gpus)
+    else if (check_loader(&probe) && check_versions(&probe) && use_gpus && check_nvrtc(&probe))
         check_gpus(&probe);
+    report_unrun_kernels(&probe);
     report_line("done");
     _exit(0); /* the libraries' exit handlers take seconds, and can hang after a fault */
 }

@@ -12,6 +12,7 @@ enum library_kind {
     LIBRARY_CUBLAS,
     LIBRARY_CUDNN,
     LIBRARY_NCCL,
+    LIBRARY_NVRTC,
     LIBRARY_DRIVER,
     LIBRARY_COUNT
 };
@@ -27,6 +28,8 @@ struct library {
     long loaded_version;
 };
 
+enum compiler { COMPILER_NVCC, COMPILER_NVRTC, COMPILER_COUNT };
+
 struct gpu {
     int device;
     struct CUctx_st *context;
@@ -39,6 +42,8 @@ struct probe {
     struct api api;
     struct gpu gpus[MOST_GPUS];
     int gpu_count;
+    const char *compiled[COMPILER_COUNT]; /* the kernel's PTX, from each that is installed */
+    bool ran_compiled;
 };
 
 const char *library_title(enum library_kind kind);
@@ -52,6 +57,7 @@ bool check_mapped_files(const struct probe *probe, struct place place);
 /* The stages, in order. Each reports for itself, and false means that later ones are pointless. */
 bool check_loader(struct probe *probe);
 bool check_versions(struct probe *probe);
+bool check_nvrtc(struct probe *probe);
 bool check_driver(struct probe *probe, bool list_gpus);
 bool check_kernel(struct probe *probe, int gpu);
 bool check_cublas(struct probe *probe, int gpu);
@@ -60,3 +66,15 @@ bool check_nccl(struct probe *probe);
 
 /* Needs no GPU: whether cuDNN gives the convolution's output the shape that the reference has. */
 bool check_cudnn_shapes(struct probe *probe, struct place place);
+
+struct shape {
+    int images, channels, height, width;
+};
+struct array;
+/* Takes the checked result of the convolution through the rest of a small network. */
+bool check_later_layers(const struct probe *probe, struct place place, struct cudnnContext *handle,
+                        struct cudnnTensorStruct *tensor, struct shape shape,
+                        struct array *convolved);
+/* Says what was compiled, when no GPU got to run it. */
+void report_unrun_kernels(const struct probe *probe);
+double probe_clock(void); /* seconds */

@@ -1,11 +1,11 @@
 #include "pkgtool/commands/commands.h"
 
 static const struct command *const commands[] = {
-    &cmd_install,  &cmd_remove,    &cmd_upgrade,     &cmd_rollback,   &cmd_verify,
-    &cmd_check,    &cmd_gc,        &cmd_default,     &cmd_list,       &cmd_show,
-    &cmd_provides, &cmd_history,   &cmd_freeze,      &cmd_apply,      &cmd_profile,
-    &cmd_repo_add, &cmd_repo_list, &cmd_repo_remove, &cmd_repo_reset, &cmd_repo_revoke,
-    NULL};
+    &cmd_install,     &cmd_remove,   &cmd_upgrade,   &cmd_rollback,    &cmd_verify,
+    &cmd_doctor,      &cmd_check,    &cmd_gc,        &cmd_default,     &cmd_list,
+    &cmd_show,        &cmd_provides, &cmd_history,   &cmd_freeze,      &cmd_apply,
+    &cmd_profile,     &cmd_repo_add, &cmd_repo_list, &cmd_repo_remove, &cmd_repo_reset,
+    &cmd_repo_revoke, NULL};
 
 static const struct cli_option options[] = {
     {"for", "NAME=VERSION", "choose what suits a framework; may be repeated"},
@@ -13,6 +13,8 @@ static const struct cli_option options[] = {
     {"require-gpu", NULL, "exit 5 and change nothing unless a GPU passes"},
     {"no-ldconfig", NULL, "leave the loader cache alone"},
     {"if-idle", NULL, "exit 7 if a running program uses what would change"},
+    {"step-timeout", "SECONDS", "give up on a step of the probe after this long (default 300)"},
+    {"facts-from", "DIR", "read /proc, /sys and /lib/modules from a copy under DIR"},
     {"replace", NULL, "set another installer's toolkit aside as a whole"},
     {"repair", NULL, "put back links from the store and content from a repository"},
     {"keep", "N", "keep N generations, counting the one in use (default 3)"},

@@ -1,6 +1,7 @@
 """Checks that need no repository."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -19,7 +20,8 @@ def real_toolkit_file(name):
 
 def test_probe_declares_calls_as_nvidia_does():
     include = [
-        real_toolkit_file(f"include/{name}.h") for name in ("cuda", "cublas_v2", "cudnn", "nccl")
+        real_toolkit_file(f"include/{name}.h")
+        for name in ("cuda", "cublas_v2", "cudnn", "nccl", "nvrtc")
     ][0].parent
     run(
         "cc",
@@ -31,13 +33,16 @@ def test_probe_declares_calls_as_nvidia_does():
     )
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_80"])
-def test_ptx_assembles(architecture, tmp_path):
-    run(
-        real_toolkit_file("bin/ptxas"),
-        f"-arch={architecture}",
-        "-o",
-        tmp_path / "out",
-        SOURCE / "kernels/multiply_add.ptx",
-    )
-    assert b"multiply_add" in (tmp_path / "out").read_bytes()
+def test_ptx_assembles_for_every_architecture(tmp_path):
+    ptxas = real_toolkit_file("bin/ptxas")
+    architectures = set(re.findall(r"'(sm_\d+[af]?)'", run(ptxas, "--help").stdout))
+    assert architectures
+    for architecture in architectures:
+        run(
+            ptxas,
+            f"-arch={architecture}",
+            "-o",
+            tmp_path / architecture,
+            SOURCE / "kernels/multiply_add.ptx",
+        )
+        assert b"multiply_add" in (tmp_path / architecture).read_bytes()

@@ -150,7 +150,7 @@ static bool check_use(const struct program *program, struct invocation *call,
         return error_hint(err, "usage: %s %s %s", program->name, command->name, command->operands);
     }
     FOR_EACH (operand, call->operands)
-        if (!*operand)
+        if (!*operand && !strstr(command->operands, "PROGRAM"))
             return error_set(err, ERROR_USAGE, "an argument of '%s' is empty", command->name);
     uint64_t jobs = parallel_cores();
     if (cli_flag(call, "jobs") && (!text_to_number(cli_value(call, "jobs"), &jobs) || !jobs))

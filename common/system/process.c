@@ -42,10 +42,12 @@ static bool spawn(struct arena *arena, const struct process *process, struct pol
     if (!failure) {
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, output[1], STDOUT_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, output[1], STDERR_FILENO);
+        int sink = process->inherits_output ? STDERR_FILENO : output[1];
+        posix_spawn_file_actions_adddup2(&actions, sink, STDOUT_FILENO);
+        posix_spawn_file_actions_adddup2(&actions, sink, STDERR_FILENO);
         posix_spawn_file_actions_adddup2(&actions, report[1], PROCESS_REPORT_FD);
-        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+        if (!process->inherits_output)
+            posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
         failure =
             posix_spawn(pid, process->argv.items[0], &actions, NULL, (char **)process->argv.items,
                         (char **)child_environment(arena, process->environment).items);
@@ -127,10 +129,8 @@ bool process_run(struct arena *arena, const struct process *process, struct proc
     return started;
 }
 
-const char *process_find(struct arena *arena, const char *name)
+static const char *find_in(struct arena *arena, const char *search, const char *name)
 {
-    const char *search =
-        text_format(arena, "/sbin:/usr/sbin:/usr/bin:/bin:%s", text_or(getenv("PATH"), ""));
     struct strings directories = strings_split(arena, search, ":");
     FOR_EACH (directory, directories) {
         const char *path = path_join(arena, directory, name);
@@ -138,4 +138,15 @@ const char *process_find(struct arena *arena, const char *name)
             return path;
     }
     return NULL;
+}
+
+const char *process_find_on_path(struct arena *arena, const char *name)
+{
+    return find_in(arena, getenv("PATH"), name);
+}
+
+const char *process_find(struct arena *arena, const char *name)
+{
+    return text_or(find_in(arena, "/sbin:/usr/sbin:/usr/bin:/bin", name),
+                   process_find_on_path(arena, name));
 }

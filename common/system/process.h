@@ -9,6 +9,7 @@ struct process {
     struct strings argv;        /* the first is a path */
     struct strings environment; /* "NAME=value" sets and "NAME" unsets; the rest is inherited */
     int silence_seconds;        /* kill it after this long without a report; 0 never does */
+    bool inherits_output; /* it reads our stdin and writes to our stderr, which keeps stdout ours */
 };
 
 struct process_result {
@@ -24,4 +25,5 @@ MUST_CHECK bool process_run(struct arena *arena, const struct process *process,
                             struct process_result *result, struct error *err);
 /* Looks in the system's directories, then in PATH. NULL when there is none. */
 const char *process_find(struct arena *arena, const char *name);
+const char *process_find_on_path(struct arena *arena, const char *name);
 double process_clock(void); /* seconds, for durations */

@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/system/disk.h"
+#include "common/system/scratch.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,26 +19,14 @@ static const char settings[] =
     "no-autostart\nlock-never\nno-auto-key-retrieve\ntrust-model always\n"
     "ignore-time-conflict\nignore-valid-from\nno-sig-cache\n";
 
-static bool make_home(struct arena *arena, const struct trust *trust, char **home,
+static bool make_home(struct arena *arena, const struct trust *trust, const char **home,
                       struct error *err)
 {
-    const char *parent = text_or(trust->scratch_parent, text_or(secure_getenv("TMPDIR"), "/tmp"));
-    *home = mkdtemp(path_join(arena, parent, "pkgtool-gpg-XXXXXX"));
-    if (!*home) {
-        error_errno(err, "cannot create a temporary directory in %s", parent);
-        return error_hint(err, "set TMPDIR to a directory that can be written");
-    }
-    return disk_write_file(path_join(arena, *home, "pubring.gpg"), trust->keys.data,
+    return scratch_make(arena, trust->scratch_parent, "gpg", home, err) &&
+           disk_write_file(path_join(arena, *home, "pubring.gpg"), trust->keys.data,
                            trust->keys.size, 0600, err) &&
            disk_write_file(path_join(arena, *home, "gpg.conf"), settings, strlen(settings), 0600,
                            err);
-}
-
-static void remove_home(char **home)
-{
-    struct error ignored;
-    if (*home && !disk_remove_tree(*home, &ignored))
-        return; /* it holds only public keys */
 }
 
 static bool status_is_good(const struct trust *trust, gpgme_signature_t signature,
@@ -109,7 +98,7 @@ static bool judge(struct arena *arena, gpgme_ctx_t context, const struct trust *
 static bool check(struct arena *arena, const struct trust *trust, const char *signature,
                   size_t size, bool detached, struct signed_text *result, struct error *err)
 {
-    CLEANUP(remove_home) char *home = NULL;
+    AUTO_SCRATCH const char *home = NULL;
     AUTO_GPG gpgme_ctx_t context = NULL;
     result->signer = NULL;
     if (!make_home(arena, trust, &home, err) || !gpg_open(home, &context, err))

@@ -11,10 +11,14 @@ static bool choose(const struct context *context, struct toolkit_states *chosen,
     FOR_EACH (state, context->current.world.toolkits)
         if (named ? state == named : state->packages.count > 0)
             LIST_ADD(context->arena, *chosen, state);
+    bool has_ours = chosen->count > 0;
+    FOR_EACH (state, context->current.world.toolkits)
+        if (!named && !has_ours && state->foreign_release)
+            LIST_ADD(context->arena, *chosen, state);
     if (chosen->count)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "pkgtool has installed nothing to verify");
-    return error_hint(err, "install something first, or name a toolkit: pkgtool verify X.Y");
+    error_set(err, ERROR_UNSATISFIABLE, "there is no toolkit to verify");
+    return error_hint(err, "'pkgtool doctor' shows what this machine has");
 }
 
 static bool run(struct invocation *call, struct error *err)
@@ -49,5 +53,6 @@ const struct command cmd_verify = {
     .summary = "Check files, libraries and the GPUs; exit 8 if no GPU was tested",
     .example = "13.0",
     .most = 1,
+    .options = "step-timeout",
     .run = run,
 };

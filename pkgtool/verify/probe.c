@@ -11,7 +11,7 @@
 #define PROBE_NAME "pkgtool-probe"
 
 /* Compiling PTX for a new GPU can take minutes. */
-enum { STEP_SECONDS = 600, LISTING_SECONDS = 60, MOST_OUTPUT_SHOWN = 400 };
+enum { STEP_SECONDS = 300, LISTING_SECONDS = 60, MOST_OUTPUT_SHOWN = 400 };
 
 struct strings probe_driver_directories(struct arena *arena)
 {
@@ -82,27 +82,41 @@ static const char *parse_line(struct arena *arena, const char *line, struct chec
 }
 
 static const char *describe_end(struct arena *arena, const struct process_result *result,
-                                const char *step)
+                                struct check step)
 {
     const char *output = text_trim(arena, result->output), *end = NULL;
-    if (result->timed_out)
-        end = text_format(arena, "no answer in %d seconds", STEP_SECONDS);
-    else if (result->signal)
+    const char *fix = step.stage < STAGE_DRIVER
+                          ? "a library is damaged or one of its parts is missing"
+                          : "look for Xid lines in the kernel log";
+    if (result->timed_out) {
+        end = "the probe hung";
+        fix = step.stage == STAGE_NCCL
+                  ? "ACS or the IOMMU may block the GPUs' links; try with NCCL_P2P_DISABLE=1"
+                  : "look for Xid lines in the kernel log, or raise --step-timeout";
+    } else if (result->signal) {
         end = text_format(arena, "the probe was killed (%s)", strsignal(result->signal));
-    else
+    } else {
         end = text_format(arena, "the probe ended with status %d", result->exit_status);
+    }
     if (strlen(output) > MOST_OUTPUT_SHOWN)
         output += strlen(output) - MOST_OUTPUT_SHOWN;
-    return text_format(arena, "%s while %s%s%s", end, step, *output ? "; it said: " : "", output);
+    return text_format(arena, "%s while %s; %s%s%s", end, step.detail, fix,
+                       *output ? "; it said: " : "", output);
 }
 
-bool probe_run(struct arena *arena, const char *toolkit, struct strings arguments,
+bool probe_run(const struct invocation *call, const char *toolkit, struct strings arguments,
                struct strings directories, struct checks *checks, struct error *err)
 {
     static const char *const outcomes[] = {"pass", "fail", "skip", "untested"};
     struct process_result result;
     struct check step = {toolkit, STAGE_LOADER, -1, .detail = "starting"};
-    if (!launch(arena, arguments, directories, STEP_SECONDS, &result, err))
+    struct arena *arena = call->arena;
+    uint64_t seconds = STEP_SECONDS;
+    if (cli_flag(call, "step-timeout") &&
+        (!text_to_number(cli_value(call, "step-timeout"), &seconds) || !seconds ||
+         seconds > INT32_MAX))
+        return error_set(err, ERROR_USAGE, "--step-timeout takes a number of seconds from 1");
+    if (!launch(arena, arguments, directories, (int)seconds, &result, err))
         return false;
     struct strings lines = strings_split(arena, result.report, "\n");
     FOR_EACH (line, lines) {
@@ -117,7 +131,7 @@ bool probe_run(struct arena *arena, const char *toolkit, struct strings argument
     if (!strings_contain(lines, "done")) {
         /* Nothing of ours is at work while the driver starts. */
         step.outcome = step.stage == STAGE_DRIVER ? OUTCOME_UNTESTED : OUTCOME_FAIL;
-        step.detail = describe_end(arena, &result, step.detail);
+        step.detail = describe_end(arena, &result, step);
         checks_add(arena, checks, step);
     }
     return true;

@@ -4,6 +4,8 @@
 #include "common/binary/header_version.h"
 #include "common/package/version.h"
 #include "pkgtool/toolkit/publish.h"
+#include "pkgtool/verify/foreign.h"
+#include "pkgtool/verify/nvcc.h"
 #include "pkgtool/verify/probe.h"
 
 #include <string.h>
@@ -122,7 +124,7 @@ static void check_headers(struct verifier *verifier)
     }
     report(verifier, STAGE_HEADER, agreed.count ? OUTCOME_PASS : OUTCOME_SKIP,
            agreed.count ? strings_join(verifier->arena, agreed, ", ")
-                        : "no library's version header is installed");
+                        : "pkgtool installed no version header here");
 }
 
 static void argue(struct verifier *verifier, const char *option, const char *value)
@@ -168,37 +170,62 @@ static void name_libraries(struct verifier *verifier)
     }
 }
 
-/* A foreign toolkit's library is used where it works, but its faults are not the install's. */
+/* Beside our libraries, a foreign toolkit's are used where they work, and their faults are not the
+ * install's. Where nothing is ours, they are what is being verified. */
 static void name_foreign_library(struct verifier *verifier, const char *role, const char *stem)
 {
-    const char *directory = prefix_public(
-        verifier->prefix, text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64"));
-    const char *start = text_format(verifier->arena, "%s.so.", stem);
-    struct strings names = {0};
-    struct error ignored;
-    if (!file_list_directory(verifier->arena, directory, &names, &ignored))
+    const struct family_facts *family = tables_family(verifier->prefix->context->tables, role);
+    const char *path = foreign_library(verifier->prefix, stem);
+    if (!path || (family && verifier->tree->number))
         return;
-    FOR_EACH (name, names) {
-        const char *path = path_join(verifier->arena, directory, name);
-        const char *real = text_starts(name, start) ? file_real_path(verifier->arena, path) : NULL;
-        if (real && !strstr(real, "/" PREFIX_OWN "/")) {
-            argue(verifier, text_format(verifier->arena, "foreign-%s", role), path);
-            return;
-        }
+    argue(verifier,
+          verifier->tree->number ? text_format(verifier->arena, "foreign-%s", role) : role, path);
+    if (!family) {
+        if (!verifier->tree->number)
+            argue(verifier, "library", path);
+        return;
     }
+    struct strings parts = foreign_family(verifier->prefix, family, path);
+    const char *version = foreign_header_version(verifier->prefix, family);
+    FOR_EACH (part, parts)
+        argue(verifier, "library", part);
+    if (version)
+        argue(verifier, text_format(verifier->arena, "%s-version", role), version);
+    const char *names = strings_join(verifier->arena, parts, " ");
+    if (strstr(names, "_runtime_compiled.") && !strstr(names, "_ops.") &&
+        !strstr(names, "_precompiled."))
+        argue(verifier, "jit", role);
+}
+
+/* A new tree holds only what is ours, so a change does not spend a second on a foreign nvcc. */
+static void try_nvcc(struct verifier *verifier)
+{
+    bool ours = tree_owned(verifier->tree, "bin/nvcc") != NULL, whole = false;
+    const char *nvcc = view(verifier, "bin/nvcc");
+    struct check outcome = {verifier->prefix->toolkit, STAGE_KERNEL, -1};
+    if (verifier->viewpoint == VIEW_SWITCHED || file_type_followed(nvcc) != FILE_REGULAR)
+        return;
+    FOR_EACH (package, verifier->packages)
+        whole |= ours && package->role == ROLE_TOOLKIT;
+    const char *ptx =
+        nvcc_compile(verifier->arena, nvcc, whole || !verifier->tree->number, &outcome);
+    if (ptx)
+        argue(verifier, "nvcc-ptx", ptx);
+    else
+        checks_add(verifier->arena, &verifier->checks, outcome);
 }
 
 static void name_roles(struct verifier *verifier)
 {
-    static const char *const roles[] = {"cudart", "cublas", "cudnn", "nccl"};
+    static const char *const roles[] = {"cudart", "cublas", "cudnn", "nccl", "nvrtc"};
     for (size_t i = 0; i < COUNT_OF(roles); i++) {
         const char *stem = text_format(verifier->arena, "lib%s", roles[i]);
         const struct entry *library = main_library(verifier, stem);
         const struct package *owner = owner_of(verifier, library);
         bool is_family = tables_family(verifier->prefix->context->tables, roles[i]) != NULL;
         if (!owner) {
-            if (!is_family || !verifier->tree->number)
-                name_foreign_library(verifier, roles[i], stem);
+
+            name_foreign_library(verifier, roles[i], stem);
             continue;
         }
         argue(verifier, roles[i], library_path(verifier, library->soname));
@@ -214,14 +241,15 @@ static bool run_probe(struct verifier *verifier, struct error *err)
     struct strings directories = {0};
     name_libraries(verifier);
     name_roles(verifier);
+    try_nvcc(verifier);
     if (verifier->viewpoint == VIEW_SWITCHED)
         LIST_ADD(verifier->arena, verifier->arguments, "--no-gpu");
     LIST_ADD(verifier->arena, directories, library_path(verifier, ""));
     LIST_ADD(verifier->arena, directories,
              prefix_public(verifier->prefix,
                            text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64")));
-    return probe_run(verifier->arena, verifier->prefix->toolkit, verifier->arguments, directories,
-                     &verifier->checks, err);
+    return probe_run(verifier->prefix->context->call, verifier->prefix->toolkit,
+                     verifier->arguments, directories, &verifier->checks, err);
 }
 
 bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct packages packages,

@@ -9,7 +9,7 @@ int cublasGetProperty(unsigned part, int *value)
 int cublasCreate_v2(void **handle)
 {
     *handle = malloc(1);
-    return 0;
+    return injected(__func__);
 }
 
 int cublasDestroy_v2(void *handle)

@@ -1,5 +1,7 @@
 #include "double.h"
 
+#include <math.h>
+
 enum { BAD_PARAMETER = 2000 };
 
 struct shape {
@@ -98,8 +100,8 @@ int cudnnConvolutionForward(void *handle, const float *alpha, const struct shape
         return BAD_PARAMETER;
     if (fault_is("convolution-aborts"))
         abort();
-    if (fault_is("no-code-for-gpu"))
-        return 3007;
+    if (injected(__func__))
+        return injected(__func__);
     memset(sums, 0, sizeof(float) * volume(out));
     for (int i = 0; i < volume(in); i++) {
         for (int j = 0; j < volume(filter); j++) {
@@ -120,3 +122,71 @@ int cudnnConvolutionForward(void *handle, const float *alpha, const struct shape
 #endif
     return 0;
 }
+
+OBJECT(cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor)
+OBJECT(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor)
+
+int cudnnOpsVersionCheck(void)
+{
+    return injected(__func__);
+}
+
+int cudnnSetActivationDescriptor(void *activation, unsigned mode, unsigned nan, double ceiling)
+{
+    return activation && mode == 1 && !nan && ceiling == 0 ? 0 : BAD_PARAMETER;
+}
+
+int cudnnActivationForward(void *handle, void *activation, const float *alpha,
+                           const struct shape *in, const void *x, const float *beta,
+                           const struct shape *out, void *y)
+{
+    const float *values = device_floats(x, volume(in));
+    float *results = device_floats(y, volume(out));
+    for (int i = 0; i < volume(in); i++)
+        results[i] = fault_is("relu-gives-nan") ? NAN : *alpha * (values[i] + fabsf(values[i])) / 2;
+    return handle && activation && *beta == 0 ? 0 : BAD_PARAMETER;
+}
+
+int cudnnSetPooling2dDescriptor(struct shape *window, unsigned mode, unsigned nan, int h, int w,
+                                int pad_y, int pad_x, int stride_y, int stride_x)
+{
+    *window = (struct shape){.h = h, .w = w};
+    return mode || nan || pad_y || pad_x || stride_y != h || stride_x != w ? BAD_PARAMETER : 0;
+}
+
+int cudnnPoolingForward(void *handle, const struct shape *window, const float *alpha,
+                        const struct shape *in, const void *x, const float *beta,
+                        const struct shape *out, void *y)
+{
+    const float *values = device_floats(x, volume(in));
+    float *results = device_floats(y, volume(out));
+    for (int i = 0; i < volume(in); i++) {
+        int row = i / in->w % in->h, column = i % in->w;
+        if (row / window->h >= out->h || column / window->w >= out->w)
+            continue;
+        float *cell =
+            &results[(i / in->w / in->h * out->h + row / window->h) * out->w + column / window->w];
+        if ((row % window->h == 0 && column % window->w == 0) ||
+            (values[i] > *cell && !fault_is("pooling-takes-the-first")))
+            *cell = values[i];
+    }
+    return handle && *alpha == 1 && *beta == 0 ? 0 : BAD_PARAMETER;
+}
+
+#ifndef WITHOUT_SOFTMAX
+int cudnnSoftmaxForward(void *handle, unsigned algorithm, unsigned mode, const float *alpha,
+                        const struct shape *in, const void *x, const float *beta,
+                        const struct shape *out, void *y)
+{
+    const float *values = device_floats(x, volume(in));
+    float *results = device_floats(y, volume(out));
+    int area = in->h * in->w;
+    for (int i = 0; i < volume(in); i++) {
+        double inverse = fault_is("softmax-is-off") ? 0.001 : 0;
+        for (int channel = 0; channel < in->c; channel++)
+            inverse += exp((double)values[i + (channel - i / area % in->c) * area] - values[i]);
+        results[i] = (float)(*alpha / inverse);
+    }
+    return handle && algorithm == 1 && mode == 1 && *beta == 0 ? 0 : BAD_PARAMETER;
+}
+#endif

@@ -7,11 +7,24 @@
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static inline bool fault_is(const char *name)
 {
     const char *fault = getenv("DOUBLE_FAULT");
     return fault && strcmp(fault, name) == 0;
+}
+
+/* DOUBLE_STATUS is "function=number", or "function=hang". */
+static inline int injected(const char *function)
+{
+    const char *setting = getenv("DOUBLE_STATUS");
+    size_t length = strlen(function);
+    if (!setting || strncmp(setting, function, length) != 0 || setting[length] != '=')
+        return 0;
+    while (strcmp(setting + length, "=hang") == 0)
+        pause();
+    return (int)strtol(setting + length + 1, NULL, 10);
 }
 
 /* Aborts unless the range was allocated on the GPU whose context is current. */

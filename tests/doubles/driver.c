@@ -38,7 +38,7 @@ int cuInit(unsigned flags)
 {
     if (fault_is("driver-aborts"))
         abort();
-    return setting("DOUBLE_GPUS", 1) ? setting("DOUBLE_INIT_STATUS", (int)flags) : NO_DEVICE;
+    return setting("DOUBLE_GPUS", 1) ? injected(__func__) + (int)flags : NO_DEVICE;
 }
 
 int cuDriverGetVersion(int *version)
@@ -74,7 +74,7 @@ int cuDeviceGetAttribute(int *value, unsigned attribute, int device)
 int cuDevicePrimaryCtxRetain(int **context, int device)
 {
     *context = &contexts[device];
-    return 0;
+    return injected(__func__);
 }
 
 int cuCtxSetCurrent(const int *context)
@@ -92,7 +92,7 @@ int cuMemAlloc_v2(uintptr_t *pointer, size_t size)
 {
     if (fault_is("memory-full") || allocation_count == MOST_ALLOCATIONS)
         return OUT_OF_MEMORY;
-    allocations[allocation_count++] = (struct allocation){malloc(size), size, current};
+    allocations[allocation_count++] = (struct allocation){calloc(size, 1), size, current};
     *pointer = allocation_count << 48;
     return 0;
 }
@@ -120,7 +120,7 @@ int cuModuleLoadDataEx(const char **module, const char *text, unsigned count,
                        const unsigned *options, void **values)
 {
     *module = text;
-    return count && (!options || !values);
+    return count && (!options || !values) ? INVALID_VALUE : injected(__func__);
 }
 
 int cuModuleGetFunction(const char **function, const char *module, const char *name)

@@ -51,5 +51,5 @@ int ncclGroupEnd(void)
             ranks[rank].receive[i] = (float)sum;
     }
     grouped = false;
-    return 0;
+    return injected(__func__);
 }

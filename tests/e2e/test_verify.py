@@ -5,6 +5,7 @@ import pytest
 from fixtures import downloads, libraries
 from fixtures.containers import write_tree
 from tests.tools import snapshot
+from tests.e2e.test_foreign import foreign_toolkit
 
 NEW = "cudnn=9.18.1+cuda13.0"
 STAGES = ["files", "header", "loader", "versions", "driver", "kernel", "cublas", "cudnn", "nccl"]
@@ -58,7 +59,9 @@ def test_a_wrong_convolution_keeps_the_old_version(root, own_repo, gpu):
         ("kernel-wrong-on-last-gpu", "kernel", "the kernel gave a wrong result"),
         ("sgemm-writes-nothing", "cublas", "is nan"),
         ("convolution-aborts", "cudnn", "while calling cudnnConvolutionForward"),
-        ("no-code-for-gpu", "cudnn", "no code for this GPU"),
+        ("relu-gives-nan", "cudnn", "ReLU gave a wrong result"),
+        ("pooling-takes-the-first", "cudnn", "pooling gave a wrong result"),
+        ("softmax-is-off", "cudnn", "softmax gave a wrong result"),
         ("reduction-omits-a-rank", "nccl", "the all-reduce gave a wrong result"),
     ],
 )
@@ -74,10 +77,6 @@ def test_a_fault_of_the_install_undoes_it(root, gpu, fault, stage, words):
     "setting, words",
     [
         ({"DOUBLE_GPUS": "0"}, "no GPU is visible"),
-        ({"DOUBLE_INIT_STATUS": "34"}, "stub"),
-        ({"DOUBLE_INIT_STATUS": "802"}, "Fabric Manager"),
-        ({"DOUBLE_INIT_STATUS": "803"}, "kernel module differ"),
-        ({"DOUBLE_INIT_STATUS": "804"}, "compat"),
         ({"DOUBLE_FAULT": "memory-full"}, "less busy"),
         ({"DOUBLE_FAULT": "driver-too-old"}, "too old"),
         ({"DOUBLE_FAULT": "driver-aborts"}, "while calling cuInit"),
@@ -115,3 +114,128 @@ def test_a_library_that_links_the_driver_installs_without_one(root, own_repo, gp
     own_repo.add(downloads.nccl("2.29.3", needs=("libcuda.so.1",)))
     assert root("install", "nccl=2.29+cuda13.0")["verification"]["result"] == "gpu-not-tested"
     assert root("verify", env=gpu).stages()["nccl"] == "pass"
+
+
+MACHINE = {
+    34: "libcuda.so.1: a stub",
+    35: "too old",
+    100: "no GPU",
+    802: "Fabric Manager",
+    803: "reboot",
+    804: "compat",
+    999: "Xid",
+}
+CODES = [
+    *[("cuInit", code, words, 8) for code, words in MACHINE.items()],
+    *[
+        ("cuDevicePrimaryCtxRetain", code, words, 8)
+        for code, words in {2: "less busy", 46: "exclusive", 214: "ECC"}.items()
+    ],
+    *[
+        ("cuModuleLoadDataEx", code, words, 8)
+        for code, words in {221: "repair", 222: "newer", 223: "CUDA_DISABLE"}.items()
+    ],
+    *[
+        ("cuModuleLoadDataEx", code, words, 5)
+        for code, words in {209: "no code", 218: "rejected the PTX"}.items()
+    ],
+    ("cublasCreate_v2", 1, "could not start", 5),
+    ("cublasCreate_v2", 3, "less busy", 8),
+    ("cublasCreate_v2", 8, "no code", 5),
+    *[
+        ("cudnnConvolutionForward", code, words, 5)
+        for code, words in {
+            1001: "could not start",
+            1002: "different versions",
+            1008: "could not be loaded",
+            3007: "no code",
+            3008: "NVRTC",
+            3009: "is missing",
+            5000: "launch",
+            5004: "launch",
+        }.items()
+    ],
+    ("cudnnOpsVersionCheck", 1002, "libcudnn_ops.so.9 does not match", 5),
+    ("nvrtcCompileProgram", 7, "no builtins", 5),
+    *[
+        ("ncclGroupEnd", code, words, 5)
+        for code, words in {1: "inside NCCL", 4: "argument", 5: "twice"}.items()
+    ],
+    ("ncclGroupEnd", 2, "/dev/shm", 8),
+    ("ncclGroupEnd", "hang", "hung while calling ncclGroupEnd; ACS", 5),
+    ("cuInit", "hang", "hung while calling cuInit", 8),
+]
+
+
+def test_each_status_is_put_into_words(root, gpu):
+    root("install", NEW, "nccl")
+    for function, code, words, status in CODES:
+        patience = ["--step-timeout", "2"] if code == "hang" else []
+        assert (
+            words
+            in root(
+                "verify",
+                *patience,
+                env={**gpu, "DOUBLE_STATUS": f"{function}={code}"},
+                status=status,
+            ).stderr
+        )
+
+
+def test_cudnn_8_numbers_its_statuses_differently(root, own_repo, gpu):
+    own_repo.add(downloads.cudnn("8.9.7.29"))
+    root("install", "cudnn=8+cuda13.0")
+    for code, words in {
+        1: "could not start",
+        6: "no code",
+        8: "launch",
+        11: "NVRTC",
+        14: "different versions",
+    }.items():
+        assert (
+            words
+            in root(
+                "verify", env={**gpu, "DOUBLE_STATUS": f"cudnnConvolutionForward={code}"}, status=5
+            ).stderr
+        )
+
+
+def test_a_missing_symbol(root, own_repo, gpu):
+    own_repo.add(
+        downloads.cudnn("9.19.0.1", tree=downloads.cudnn_tree("9.19.0", ("WITHOUT_SOFTMAX",)))
+    )
+    assert (
+        "lacks cudnnSoftmaxForward"
+        in root("install", "cudnn=9.19+cuda13.0", env=gpu, status=5).stderr
+    )
+
+
+def test_the_table_shows_compiled_kernels_and_rates(root, gpu):
+    assert "NVRTC compiled a kernel, but no GPU ran it" in root.text("install", NEW, "nccl").stdout
+    table = root.text("verify", env={**gpu, "DOUBLE_GPUS": "2"}).stdout
+    assert (
+        "GPU 1: a kernel compiled by NVRTC matches" in table
+        and "GFLOP/s" in table
+        and "bus bandwidth" in table
+    )
+
+
+def test_the_jit_build_passes_without_a_convolution(root, own_repo, gpu):
+    tree = downloads.cudnn_tree("9.18.1", jit=True)
+    own_repo.add(downloads.archive("cudnn_jit-linux-x86_64-9.18.1.3_cuda13-archive", tree))
+    answer = root("install", "cudnn9-jit-dev+cuda13.0", "--require-gpu", env=gpu)
+    assert answer.stages()["cudnn"] == "skip" and answer.stages()["cublas"] == "pass"
+
+
+def test_a_toolkit_that_pkgtool_did_not_install(root, gpu):
+    prefix = foreign_toolkit(root, hand_copied="9.20.0")
+    assert root("verify", env=gpu).stages()["cudnn"] == "pass"
+    (prefix / "include/cudnn_version.h").write_bytes(
+        downloads.cudnn_tree("9.1.0")["include/cudnn_version.h"]
+    )
+    assert (
+        "cuDNN reports 9.20.0, but its package or header says 9.1.0"
+        in root("verify", status=5).stderr
+    )
+    (prefix / "lib64/libcudnn_ops.so.9").write_bytes(b"")
+    assert "libcudnn_ops.so.9" in root("verify", "13.0", status=5).stderr

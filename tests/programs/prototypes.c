@@ -6,6 +6,7 @@
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
 #include <nccl.h>
+#include <nvrtc.h>
 
 #define SAME_TYPE(result, name, parameters)                                                        \
     _Static_assert(__builtin_types_compatible_p(result(*) parameters, __typeof__(&name)), #name);

@@ -87,7 +87,36 @@ def test_install_upgrade_roll_back_and_compile(filled, tmp_path):
             run(tmp_path / "main", env={"LD_LIBRARY_PATH": str(root.prefix() / "lib64")}).stdout
             == "91700 91700 22809"
         )
-    assert list(root("verify", status=8).stages().values())[:4] == ["pass"] * 4
+    verified = root("verify", status=8)
+    assert list(verified.stages().values())[:4] == ["pass"] * 4
+    assert all(f"{name} compiled a kernel" in json.dumps(verified) for name in ("nvcc", "NVRTC"))
+
+
+def assert_damage_is_named(root, toolkit, family):
+    """Deletes, truncates and swaps each of a family's libraries in turn."""
+    tree = root.prefix(toolkit) / ".pkgtool/current/lib64"
+    files = [path for path in sorted(tree.glob(f"lib{family}*")) if not path.is_symlink()]
+    assert files and list(root("verify", toolkit, status=8).stages().values())[:4] == ["pass"] * 4
+    for path in files:
+        whole = path.rename(path.with_name("whole"))
+        with open(whole, "rb") as file:
+            start = file.read(50000)
+        for harm in (
+            lambda: None,
+            lambda: path.write_bytes(start),
+            lambda: os.link(next(tree.glob("libcudart.so.*.*.*")), path),
+        ):
+            harm()
+            assert path.name in root("verify", toolkit, status=5).stderr
+            path.unlink(missing_ok=True)
+        whole.rename(path)
+
+
+def test_damage_to_any_part_is_named(filled, tmp_path):
+    root = Root(tmp_path / "root", filled)
+    root("install", NEW, "nccl")
+    for family in ("cudnn", "nccl"):
+        assert_damage_is_named(root, "13.0", family)
 
 
 def test_one_changed_byte(filled, tmp_path):

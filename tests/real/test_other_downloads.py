@@ -3,7 +3,7 @@
 import pytest
 
 from fixtures.containers import write_tree
-from tests.real.test_main_job import MAIN
+from tests.real.test_main_job import MAIN, assert_damage_is_named
 from tests.tools import Repo, Root, profile
 
 INSTALLERS = ["cudnn-local-repo-*9.18.1.tgz", "cudnn-local-repo-*9.18.1_*.deb"]
@@ -64,6 +64,8 @@ def test_six_toolkits_side_by_side(filled, tmp_path):
         in root("install", "cudnn=7.6.5+cuda10.2", status=3).stderr
     )
     root("verify", status=8)
+    for toolkit, family in [("10.1", "cudnn"), ("10.1", "nccl"), ("11.2", "cudnn")]:
+        assert_damage_is_named(root, toolkit, family)
 
 
 def test_a_build_that_needs_a_newer_cxx_runtime(filled, tmp_path):

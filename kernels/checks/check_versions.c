@@ -1,6 +1,7 @@
 /* Asks each library for its version, which needs no GPU, and compares it with its package's. */
 #include "kernels/call.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,12 +57,50 @@ static bool agrees(enum library_kind kind, const char *found, const char *expect
     return is_prefix_of(found, expected) || is_prefix_of(expected, found);
 }
 
+/* From cuDNN 8, each part can compare its version with those that it rests on. */
+static bool check_cudnn_parts(const struct probe *probe, struct place place)
+{
+    static const char *const parts[][2] = {
+        {"/libcudnn_graph.so.", "cudnnGraphVersionCheck"},
+        {"/libcudnn_ops.so.", "cudnnOpsVersionCheck"},
+        {"/libcudnn_cnn.so.", "cudnnCnnVersionCheck"},
+        {"/libcudnn_adv.so.", "cudnnAdvVersionCheck"},
+        {"/libcudnn_ops_infer.so.", "cudnnOpsInferVersionCheck"},
+        {"/libcudnn_ops_train.so.", "cudnnOpsTrainVersionCheck"},
+        {"/libcudnn_cnn_infer.so.", "cudnnCnnInferVersionCheck"},
+        {"/libcudnn_cnn_train.so.", "cudnnCnnTrainVersionCheck"},
+        {"/libcudnn_adv_infer.so.", "cudnnAdvInferVersionCheck"},
+        {"/libcudnn_adv_train.so.", "cudnnAdvTrainVersionCheck"},
+    };
+    void *handle = probe->libraries[LIBRARY_CUDNN].handle;
+    for (size_t i = 0; handle && i < probe->must_load_count; i++) {
+        for (size_t part = 0; part < COUNT_OF(parts); part++) {
+            status_code (*check)(void) = NULL;
+            void *address =
+                strstr(probe->must_load[i], parts[part][0]) ? dlsym(handle, parts[part][1]) : NULL;
+            if (!address)
+                continue;
+            memcpy(&check, &address, sizeof check);
+            call_announce(place, parts[part][1]);
+            status_code status = check();
+            if (status) {
+                report("fail", place,
+                       "%s does not match cuDNN's other parts (%s returned %u); install one "
+                       "version whole",
+                       probe->must_load[i], parts[part][1], status);
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 bool check_versions(struct probe *probe)
 {
     static const char *const names[] = {"runtime", "cuBLAS", "cuDNN", "NCCL"};
     const struct place place = {"versions", -1};
     char summary[LIBRARY_COUNT * 2 * LONGEST_VERSION] = "";
-    for (enum library_kind kind = 0; kind < LIBRARY_DRIVER; kind++) {
+    for (enum library_kind kind = 0; kind <= LIBRARY_NCCL; kind++) {
         const struct library *library = &probe->libraries[kind];
         char found[LONGEST_VERSION] = "";
         if (library->handle && !ask(probe, kind, place, found))
@@ -71,8 +110,8 @@ bool check_versions(struct probe *probe)
             return false;
         }
         if (*found && !agrees(kind, found, library->version)) {
-            report("fail", place, "%s reports %s, but its package is for %s", library_title(kind),
-                   found, library->version);
+            report("fail", place, "%s reports %s, but its package or header says %s",
+                   library_title(kind), found, library->version);
             return false;
         }
         size_t used = strlen(summary);
@@ -81,7 +120,8 @@ bool check_versions(struct probe *probe)
                      names[kind], found);
     }
     const struct library *cudnn = &probe->libraries[LIBRARY_CUDNN];
-    if ((cudnn->handle && !cudnn->missing_call && !cudnn->jit &&
+    if (!check_cudnn_parts(probe, place) ||
+        (cudnn->handle && !cudnn->missing_call && !cudnn->jit &&
          !check_cudnn_shapes(probe, place)) ||
         !check_mapped_files(probe, place))
         return false;

@@ -110,7 +110,9 @@ static bool run_convolution(const struct probe *probe, struct place place,
                 made->filter, array_on_device(&filters), made->convolution, DNN_IMPLICIT_GEMM,
                 array_on_device(&workspace), workspace_bytes, &zero, made->output,
                 array_on_device(&out)) &&
-           array_matches(&out, expected.host, place, "the convolution");
+           array_matches(&out, expected.host, 0, place, "the convolution") &&
+           check_later_layers(probe, place, handle, made->output,
+                              (struct shape){IMAGES, FILTERS, OUT_HEIGHT, OUT_WIDTH}, &out);
 }
 
 bool check_cudnn(struct probe *probe, int gpu)
@@ -120,11 +122,20 @@ bool check_cudnn(struct probe *probe, int gpu)
     struct descriptors made = {0};
     if (!library_is_usable(probe, LIBRARY_CUDNN, place))
         return true;
+    if (probe->libraries[LIBRARY_CUDNN]
+            .jit) { /* it lacks the classic calls, but its handle uses the GPU */
+        if (!CALL(cudnnCreate, &handle) || !CALL(cudnnDestroy, handle) ||
+            !check_mapped_files(probe, place))
+            return false;
+        report("skip", place,
+               "the JIT build starts on this GPU, but has no classic convolution to test");
+        return true;
+    }
     /* cuDNN loads more of its parts once it has work to do. */
     if (!CALL(cudnnCreate, &handle) || !describe(probe, place, &made) ||
         !run_convolution(probe, place, handle, &made) || !release(probe, place, &made) ||
         !CALL(cudnnDestroy, handle) || !check_mapped_files(probe, place))
         return false;
-    report("pass", place, "a %dx%d convolution matches the CPU", FILTER_HEIGHT, FILTER_WIDTH);
+    report("pass", place, "convolution, ReLU, pooling and softmax match the CPU");
     return true;
 }

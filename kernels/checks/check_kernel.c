@@ -28,7 +28,40 @@ static bool launch(const struct probe *probe, struct place place, struct CUmod_s
            array_upload(&a, place) && array_upload(&b, place) && array_upload(&out, place) &&
            CALL(cuLaunchKernel, function, (COUNT + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL,
                 arguments, NULL) &&
-           array_matches(&out, expected.host, place, "the kernel");
+           array_matches(&out, expected.host, 0, place, "the kernel");
+}
+
+static const char *const compiler_names[COMPILER_COUNT] = {"nvcc", "NVRTC"};
+
+/* A driver may be too old for a compiler's PTX and still run the toolkit's programs. */
+static bool run_compiled(struct probe *probe, struct place place)
+{
+    for (enum compiler compiler = 0; compiler < COMPILER_COUNT; compiler++) {
+        struct CUmod_st *module = NULL;
+        if (!probe->compiled[compiler])
+            continue;
+        probe->ran_compiled = true;
+        call_announce(place, "cuModuleLoadDataEx");
+        status_code status =
+            probe->api.cuModuleLoadDataEx(&module, probe->compiled[compiler], 0, NULL, NULL);
+        if (status)
+            report("skip", place, "%s compiled a kernel, but the driver cannot take its PTX (%u)",
+                   compiler_names[compiler], status);
+        else if (launch(probe, place, module) && CALL(cuModuleUnload, module))
+            report("pass", place, "a kernel compiled by %s matches the CPU",
+                   compiler_names[compiler]);
+        else
+            return false;
+    }
+    return true;
+}
+
+void report_unrun_kernels(const struct probe *probe)
+{
+    for (enum compiler compiler = 0; compiler < COMPILER_COUNT && !probe->ran_compiled; compiler++)
+        if (probe->compiled[compiler])
+            report("skip", (struct place){"kernel", -1}, "%s compiled a kernel, but no GPU ran it",
+                   compiler_names[compiler]);
 }
 
 bool check_kernel(struct probe *probe, int gpu)
@@ -51,5 +84,5 @@ bool check_kernel(struct probe *probe, int gpu)
     if (!launch(probe, place, module) || !CALL(cuModuleUnload, module))
         return false;
     report("pass", place, "a PTX kernel over %d values matches the CPU", COUNT);
-    return true;
+    return run_compiled(probe, place);
 }

@@ -3,17 +3,39 @@
 
 #include <stdlib.h>
 
-enum { COUNT = 262147 };
+enum { COUNT = 1048579 };
 
 struct ranks {
     struct ncclComm *communicators[MOST_GPUS];
     struct array send[MOST_GPUS], receive[MOST_GPUS];
+    double seconds;
 };
 
 static bool select_gpu(const struct probe *probe, int gpu)
 {
     const struct place place = {"nccl", gpu};
     return CALL(cuCtxSetCurrent, probe->gpus[gpu].context);
+}
+
+/* One thread drives every GPU, so the calls must be grouped. */
+static bool reduce_once(const struct probe *probe, struct place place, struct ranks *ranks)
+{
+    double started = probe_clock();
+    if (!CALL(ncclGroupStart, ))
+        return false;
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
+        if (!select_gpu(probe, gpu) ||
+            !CALL(ncclAllReduce, array_on_device(&ranks->send[gpu]),
+                  array_on_device(&ranks->receive[gpu]), COUNT, COLLECTIVE_FLOAT, COLLECTIVE_SUM,
+                  ranks->communicators[gpu], NULL))
+            return false;
+    if (!CALL(ncclGroupEnd, ))
+        return false;
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
+        if (!select_gpu(probe, gpu) || !CALL(cuCtxSynchronize, ))
+            return false;
+    ranks->seconds = probe_clock() - started;
+    return true;
 }
 
 /* Each rank gives different data and each is checked, so a rank that is left out shows. */
@@ -29,21 +51,15 @@ static bool all_reduce(const struct probe *probe, struct place place, struct ran
             !array_upload(&ranks->receive[gpu], place))
             return false;
     }
-    /* One thread drives every GPU, so the calls must be grouped. */
-    if (!CALL(ncclCommInitAll, ranks->communicators, probe->gpu_count, NULL) ||
-        !CALL(ncclGroupStart, ))
+    /* Twice, since the first also sets up the connections and cannot be timed. */
+    if (!CALL(ncclCommInitAll, ranks->communicators, probe->gpu_count, NULL))
         return false;
-    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
-        if (!select_gpu(probe, gpu) ||
-            !CALL(ncclAllReduce, array_on_device(&ranks->send[gpu]),
-                  array_on_device(&ranks->receive[gpu]), COUNT, COLLECTIVE_FLOAT, COLLECTIVE_SUM,
-                  ranks->communicators[gpu], NULL))
+    for (int run = 0; run < 2; run++)
+        if (!reduce_once(probe, place, ranks))
             return false;
-    if (!CALL(ncclGroupEnd, ))
-        return false;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
         if (!select_gpu(probe, gpu) ||
-            !array_matches(&ranks->receive[gpu], expected.host, (struct place){"nccl", gpu},
+            !array_matches(&ranks->receive[gpu], expected.host, 0, (struct place){"nccl", gpu},
                            "the all-reduce"))
             return false;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
@@ -70,6 +86,10 @@ bool check_nccl(struct probe *probe)
     if (ok && probe->gpu_count == 1)
         report("pass", place, "an all-reduce matches the CPU; with one GPU, that is only a copy");
     else if (ok)
-        report("pass", place, "an all-reduce over %d GPUs matches the CPU", probe->gpu_count);
+        report("pass", place,
+               "an all-reduce over %d GPUs matches the CPU; bus bandwidth %.1f GB/s at 4 MB",
+               probe->gpu_count,
+               2e-9 * (probe->gpu_count - 1) / probe->gpu_count * COUNT * sizeof(float) /
+                   ranks.seconds);
     return ok;
 }

@@ -1,0 +1,75 @@
+#include "kernels/array.h"
+#include "kernels/call.h"
+
+enum { ROWS = 96, COLUMNS = 80, DEPTH = 112 }; /* unequal, so that a swap shows */
+
+/* Column-major, as cuBLAS stores them. */
+static void multiply(const float *a, const float *b, float *product)
+{
+    for (size_t column = 0; column < COLUMNS; column++) {
+        for (size_t row = 0; row < ROWS; row++) {
+            float sum = 0;
+            for (size_t k = 0; k < DEPTH; k++)
+                sum += a[k * ROWS + row] * b[column * DEPTH + k];
+            product[column * ROWS + row] = sum;
+        }
+    }
+}
+
+/* For information. It doubles the size until a product takes long enough to time; 0 if none could.
+ */
+static double measure_gflops(const struct probe *probe, struct place place,
+                             struct cublasContext *handle)
+{
+    enum { SMALLEST = 128, LARGEST = 4096 };
+    const double enough_seconds = 0.005;
+    const float one = 1, zero = 0;
+    double gflops = 0, seconds = 0;
+    report("begin", place, "timing cublasSgemm_v2");
+    for (int size = SMALLEST; size <= LARGEST && seconds < enough_seconds; size *= 2) {
+        AUTO_ARRAY struct array in = {probe}, out = {probe};
+        size_t bytes = sizeof(float) * (size_t)size * (size_t)size;
+        bool failed = probe->api.cuMemAlloc_v2(&in.device, bytes) ||
+                      probe->api.cuMemAlloc_v2(&out.device, bytes);
+        for (int run = 0; run < 2 && !failed; run++) { /* the first loads the kernel */
+            double started = probe_clock();
+            failed =
+                probe->api.cublasSgemm_v2(handle, BLAS_PLAIN, BLAS_PLAIN, size, size, size, &one,
+                                          array_on_device(&in), size, array_on_device(&in), size,
+                                          &zero, array_on_device(&out), size) ||
+                probe->api.cuCtxSynchronize();
+            seconds = probe_clock() - started;
+        }
+        if (failed)
+            break;
+        gflops = 2e-9 * size * size * size / seconds;
+    }
+    return gflops;
+}
+
+bool check_cublas(struct probe *probe, int gpu)
+{
+    const struct place place = {"cublas", gpu};
+    const float one = 1, zero = 0;
+    struct cublasContext *handle = NULL;
+    if (!library_is_usable(probe, LIBRARY_CUBLAS, place))
+        return true;
+    AUTO_ARRAY struct array a = array_new(probe, (size_t)ROWS * DEPTH, 3);
+    AUTO_ARRAY struct array b = array_new(probe, (size_t)DEPTH * COLUMNS, 4);
+    AUTO_ARRAY struct array out = array_new(probe, (size_t)ROWS * COLUMNS, 0);
+    AUTO_ARRAY struct array expected = array_new(probe, out.count, 0);
+    multiply(a.host, b.host, expected.host);
+    if (!array_upload(&a, place) || !array_upload(&b, place) || !array_upload(&out, place) ||
+        !CALL(cublasCreate_v2, &handle) ||
+        !CALL(cublasSgemm_v2, handle, BLAS_PLAIN, BLAS_PLAIN, ROWS, COLUMNS, DEPTH, &one,
+              array_on_device(&a), ROWS, array_on_device(&b), DEPTH, &zero, array_on_device(&out),
+              ROWS) ||
+        !array_matches(&out, expected.host, 0, place, "SGEMM"))
+        return false;
+    double gflops = measure_gflops(probe, place, handle);
+    if (!CALL(cublasDestroy_v2, handle))
+        return false;
+    report("pass", place,
+           gflops > 0 ? "SGEMM matches the CPU; %.0f GFLOP/s" : "SGEMM matches the CPU", gflops);
+    return true;
+}

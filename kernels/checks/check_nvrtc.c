@@ -1,0 +1,43 @@
+/* Compiling needs no GPU; check_kernel.c runs the result where there is one. */
+#include "kernels/call.h"
+#include "kernels/multiply_add.h"
+
+#include <stdlib.h>
+
+static void report_log(const struct probe *probe, struct place place, nvrtc_program program,
+                       status_code status)
+{
+    size_t size = 0;
+    probe->api.nvrtcGetProgramLogSize(program, &size);
+    char *log = calloc(size + 1, 1);
+    if (log)
+        probe->api.nvrtcGetProgramLog(program, log);
+    report(probe->libraries[LIBRARY_NVRTC].foreign ? "skip" : "fail", place,
+           "NVRTC cannot compile a kernel (status %u): %s", status, log ? log : "");
+    free(log);
+}
+
+bool check_nvrtc(struct probe *probe)
+{
+    const struct place place = {"kernel", -1};
+    const struct library *library = &probe->libraries[LIBRARY_NVRTC];
+    nvrtc_program program = NULL;
+    size_t size = 0;
+    if (!library->handle || library->missing_call)
+        return true;
+    if (!CALL(nvrtcCreateProgram, &program, MULTIPLY_ADD_SOURCE, "multiply_add.cu", 0, NULL, NULL))
+        return false;
+    call_announce(place, "nvrtcCompileProgram");
+    status_code status = probe->api.nvrtcCompileProgram(program, 0, NULL);
+    if (status) {
+        report_log(probe, place, program, status);
+        return library->foreign;
+    }
+    if (!CALL(nvrtcGetPTXSize, program, &size))
+        return false;
+    char *ptx = calloc(size + 1, 1);
+    if (!ptx)
+        abort();
+    probe->compiled[COMPILER_NVRTC] = ptx;
+    return CALL(nvrtcGetPTX, program, ptx) && CALL(nvrtcDestroyProgram, &program);
+}

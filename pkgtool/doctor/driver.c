@@ -1,0 +1,177 @@
+/* The GPUs on the bus, and the driver's three parts: loaded module, module on disk, libraries. */
+#include "pkgtool/doctor/doctor.h"
+
+#include "common/base/path.h"
+#include "common/package/version.h"
+#include "common/stream/decoder.h"
+#include "pkgtool/host/facts.h"
+#include "pkgtool/verify/probe.h"
+
+#include <gnu/libc-version.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#define REINSTALL_DRIVER "sudo sh NVIDIA-Linux-*.run --dkms && sudo reboot"
+
+struct bus {
+    size_t gpus, switches, taken;
+};
+
+static const char *read_fact(const struct doctor *doctor, const char *directory, const char *name)
+{
+    return text_trim(
+        doctor->arena,
+        text_or(file_read_optional(doctor->arena, path_join(doctor->arena, directory, name)), ""));
+}
+
+static struct bus examine_bus(struct doctor *doctor)
+{
+    struct strings devices =
+        doctor_glob(doctor->arena, doctor->facts_root, "sys/bus/pci/devices/*");
+    struct bus bus = {0};
+    FOR_EACH (device, devices) {
+        const char *class = read_fact(doctor, device, "class");
+        if (!text_equal(read_fact(doctor, device, "vendor"), "0x10de"))
+            continue;
+        bus.switches += text_starts(class, "0x0680");
+        if (!text_starts(class, "0x0300") && !text_starts(class, "0x0302"))
+            continue;
+        const char *bound = path_name(
+            text_or(file_link_text(doctor->arena, path_join(doctor->arena, device, "driver")),
+                    "no driver"));
+        bus.gpus++;
+        doctor_state(doctor, "GPU", "%s, device %s, bound to %s", path_name(device),
+                     read_fact(doctor, device, "device"), bound);
+        if (text_equal(bound, "nouveau"))
+            doctor_find(doctor, SEVERITY_BROKEN, "nouveau",
+                        "echo 'blacklist nouveau' | sudo tee /etc/modprobe.d/no-nouveau.conf && { "
+                        "sudo update-initramfs -u || sudo dracut -f; } && sudo reboot",
+                        "the nouveau driver holds a GPU, which rules out CUDA");
+        else if (text_equal(bound, "vfio-pci"))
+            doctor_find(doctor, SEVERITY_WARNING, "vfio",
+                        "grep -r vfio /etc/modprobe.d /proc/cmdline",
+                        "GPU %s is reserved for virtual machines", path_name(device));
+        bus.taken += text_equal(bound, "nouveau") || text_equal(bound, "vfio-pci");
+    }
+    return bus;
+}
+
+/* The module may be compressed, and names its version among its strings. */
+static const char *module_version(struct arena *arena, const char *path)
+{
+    enum { WINDOW = 1 << 20, OVERLAP = 64 };
+    static const char mark[] = "\0version=";
+    AUTO_SOURCE struct source *file = NULL;
+    struct extent extent;
+    struct error ignored;
+    if (!file_extent(path, &extent, &ignored) || !source_open(extent, &file, &ignored))
+        return NULL;
+    AUTO_SOURCE struct source *module = source_decode(file, (struct decoder_options){0});
+    char *window = arena_alloc(arena, OVERLAP + WINDOW + 1);
+    for (size_t got = WINDOW;
+         got == WINDOW && source_fill(module, window + OVERLAP, WINDOW, &got, &ignored);) {
+        /* A match near the end is left for the next window, where it is whole. */
+        const char *end = window + OVERLAP + got - (got == WINDOW ? OVERLAP / 2 : 0);
+        window[OVERLAP + got] = '\0';
+        for (const char *at = window; (at = memmem(at, (size_t)(end - at), mark, sizeof mark - 1));
+             at++)
+            if (version_is_dotted(at + sizeof mark - 1, 2, 3))
+                return text_copy(arena, at + sizeof mark - 1);
+        memmove(window, window + WINDOW, OVERLAP);
+    }
+    return NULL;
+}
+
+static const char *version_on_disk(const struct doctor *doctor, const char *kernel)
+{
+    const char *directory =
+        text_format(doctor->arena, "%s/lib/modules/%s", doctor->facts_root, kernel);
+    const char *name = text_capture(doctor->arena, read_fact(doctor, directory, "modules.dep"),
+                                    "^([^: ]*/nvidia(-current)?(-open)?\\.ko[.a-z]*):");
+    return name ? module_version(doctor->arena, path_join(doctor->arena, directory, name)) : NULL;
+}
+
+static void compare_parts(struct doctor *doctor, const char *loaded, const char *on_disk,
+                          const char *libraries)
+{
+    if (loaded && libraries && !text_equal(loaded, libraries)) {
+        bool reboot = text_equal(on_disk, libraries);
+        doctor_find(doctor, SEVERITY_BROKEN, "driver-mismatch",
+                    reboot ? "sudo reboot" : REINSTALL_DRIVER,
+                    "the loaded module is %s and the libraries are %s; the module on disk is %s, "
+                    "so a reboot is %s",
+                    loaded, libraries, text_or(on_disk, "not to be found"),
+                    reboot ? "enough" : "not enough");
+    } else if (loaded && on_disk && !text_equal(loaded, on_disk)) {
+        doctor_find(doctor, SEVERITY_WARNING, "driver-changes-at-reboot", REINSTALL_DRIVER,
+                    "the next reboot loads module %s in place of %s", on_disk, loaded);
+    }
+}
+
+static bool fabric_manager_runs(const struct doctor *doctor)
+{
+    struct strings processes = doctor_glob(doctor->arena, doctor->facts_root, "proc/[0-9]*");
+    FOR_EACH (process, processes)
+        if (text_starts(read_fact(doctor, process, "comm"), "nv-fabricmanage"))
+            return true;
+    return false;
+}
+
+static void ask_driver(struct doctor *doctor, bool has_gpu)
+{
+    struct checks checks = {0};
+    struct error err;
+    if (!probe_run(doctor->context->call, "", strings_split(doctor->arena, "--list-gpus", " "),
+                   (struct strings){0}, &checks, &err)) {
+        doctor_state(doctor, "CUDA driver", "not asked: %s", err.message);
+        return;
+    }
+    FOR_EACH (check, checks) {
+        doctor_state(doctor, "CUDA driver", "%s", check->detail);
+        if (check->outcome != OUTCOME_PASS &&
+            (has_gpu || !strstr(check->detail, "no GPU is visible")))
+            doctor_find(doctor, SEVERITY_BROKEN, "driver-unusable",
+                        "nvidia-smi; sudo dmesg | grep -E 'NVRM|Xid'", "%s", check->detail);
+    }
+}
+
+void examine_driver(struct doctor *doctor)
+{
+    struct arena *arena = doctor->arena;
+    struct utsname system = {0};
+    const char *why = NULL;
+    uname(&system);
+    doctor_state(
+        doctor, "System", "%s, %s, kernel %s, glibc %s",
+        text_or(text_capture(arena, read_fact(doctor, doctor->facts_root, "etc/os-release"),
+                             "^PRETTY_NAME=\"?([^\"]*)"),
+                "Linux"),
+        system.machine, system.release, gnu_get_libc_version());
+    struct bus bus = examine_bus(doctor);
+    if (!bus.gpus)
+        doctor_state(doctor, "GPU", "none of NVIDIA's on the PCI bus");
+    const char *loaded = facts_driver_version(arena, doctor->facts_root),
+               *on_disk = version_on_disk(doctor, system.release);
+    const char *library = loader_choice(arena, "/", "libcuda.so.1", &why),
+               *real = library ? file_real_path(arena, library) : NULL;
+    const char *libraries = text_capture(arena, real, "libcuda\\.so\\.([0-9]{3}\\.[0-9.]+)$");
+    doctor_state(doctor, "Driver", "loaded module %s, module on disk %s, library %s",
+                 text_or(loaded, "none"), text_or(on_disk, "none"), text_or(real, "none"));
+    if (!strstr(text_or(real, ""), "/compat/")) /* such a library is meant to be newer */
+        compare_parts(doctor, loaded, on_disk, libraries);
+    if (bus.gpus > bus.taken && !loaded)
+        doctor_find(doctor, SEVERITY_BROKEN, "driver-not-loaded",
+                    on_disk ? "sudo modprobe nvidia || mokutil --sb-state" : REINSTALL_DRIVER,
+                    on_disk ? "the driver's module is not loaded; Secure Boot may be refusing it"
+                            : "there is a GPU, but no driver module for this kernel");
+    else if (loaded && !library)
+        doctor_find(doctor, SEVERITY_BROKEN, "driver-library-missing", "sudo ldconfig",
+                    "the driver is loaded, but the loader finds no libcuda.so.1; in a container, "
+                    "pass the GPU in");
+    if (bus.switches && !fabric_manager_runs(doctor))
+        doctor_find(doctor, SEVERITY_WARNING, "fabric-manager",
+                    "sudo systemctl enable --now nvidia-fabricmanager",
+                    "this machine has NVSwitches, and no Fabric Manager is seen running");
+    if (library)
+        ask_driver(doctor, bus.gpus > 0);
+}

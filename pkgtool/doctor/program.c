@@ -1,0 +1,175 @@
+/* Runs a program under the loader's own trace (LD_DEBUG), which also covers its children, and
+ * reads from that which CUDA libraries it took, and why. */
+#include "pkgtool/doctor/doctor.h"
+
+#include "common/base/path.h"
+#include "common/package/file_list.h"
+#include "common/system/process.h"
+#include "common/system/scratch.h"
+#include "pkgtool/toolkit/prefix.h"
+
+#include <string.h>
+
+struct attempt {
+    const char *name, *wanted_by;
+    const char *path, *why; /* the last place tried, and what led there */
+    bool loaded;
+};
+DECLARE_LIST(attempts, struct attempt);
+
+static bool is_cuda_library(const char *name)
+{
+    static const char *const patterns[] = {
+        "libcud*",       "libcublas*",   "libcufft*",    "libcufile*",  "libcupti*", "libcurand*",
+        "libcusolver*",  "libcusparse*", "libcutensor*", "libnccl.so*", "libnpp*",   "libnvrtc*",
+        "libnvJitLink*", "libnvjpeg*",   "libnvidia-*",  NULL};
+    return patterns_match((struct strings){(const char **)patterns, COUNT_OF(patterns) - 1},
+                          path_name(name));
+}
+
+/* Returns the attempt that later lines belong to. */
+static struct attempt *read_line(struct arena *arena, const char *line, struct attempt *attempt,
+                                 struct attempts *attempts)
+{
+    line += strspn(line, " " DIGITS);
+    line += strspn(line, ": \t");
+    const char *file = text_after(line, "file="), *by = file ? strstr(file, " by ") : NULL;
+    if (by && strstr(file, " [")) {
+        const char *name = text_slice(arena, file, (size_t)(strstr(file, " [") - file));
+        if (!is_cuda_library(name))
+            return NULL;
+        attempt = NEW(arena, struct attempt);
+        *attempt = (struct attempt){
+            name, text_or(text_capture(arena, by, "^ by (.*) \\[[0-9]+\\]$"), "the program"), name,
+            "it asked for that path"};
+        LIST_ADD(arena, *attempts, attempt);
+    } else if (attempt && file && strstr(file, "generating link map")) {
+        attempt->loaded = true;
+        return NULL;
+    } else if (attempt && text_starts(line, "search ")) {
+        attempt->why = text_or(text_capture(arena, line, "\t\\((.*)\\)$"), "the loader cache");
+    } else if (attempt && text_starts(line, "trying file=")) {
+        attempt->path = text_copy(arena, text_after(line, "trying file="));
+    }
+    return attempt;
+}
+
+static struct attempts read_traces(struct arena *arena, const char *folder)
+{
+    struct attempts attempts = {0};
+    struct strings traces = doctor_glob(arena, folder, "trace.*");
+    FOR_EACH (trace, traces) {
+        SCRATCH_ARENA(scratch);
+        struct strings lines = strings_split(scratch, file_read_optional(scratch, trace), "\n");
+        struct attempt *attempt = NULL;
+        FOR_EACH (line, lines)
+            attempt = read_line(arena, line, attempt, &attempts);
+    }
+    return attempts;
+}
+
+/* cuDNN tries .so.9.18.1 and .so.9.18 before .so.9, and frameworks try several places. */
+static bool was_found_otherwise(struct attempts attempts, const char *name)
+{
+    size_t stem = library_stem_length(name);
+    FOR_EACH (other, attempts)
+        if (other->loaded && library_stem_length(path_name(other->name)) == stem &&
+            strncmp(path_name(other->name), name, stem) == 0)
+            return true;
+    return false;
+}
+
+static void judge_loaded(struct doctor *doctor, const struct attempt *attempt,
+                         const char **cudnn_directory)
+{
+    struct arena *arena = doctor->arena;
+    const char *name = path_name(attempt->name),
+               *real = text_or(file_real_path(arena, attempt->path), attempt->path);
+    const char *toolkit = doctor->context->current.world.default_toolkit,
+               *directory = path_parent(arena, real);
+    const char *ours =
+        toolkit ? file_real_path(arena, text_format(arena, "%s/lib64/%s",
+                                                    prefix_of(doctor->context, toolkit).path, name))
+                : NULL;
+    const char *drop = doctor_drop_from_path(doctor, path_parent(arena, attempt->path));
+    if (text_equal(path_name(directory), "stubs"))
+        doctor_find(doctor, SEVERITY_BROKEN, "stubs-on-path", drop,
+                    "it loaded the stub %s (%s), which gives CUDA error 34", attempt->path,
+                    attempt->why);
+    else if (ours && !text_equal(ours, real) && !text_starts(name, "libcudnn_"))
+        doctor_find(
+            doctor, SEVERITY_WARNING, "shadowed",
+            text_equal(attempt->why, "LD_LIBRARY_PATH") ? drop
+                                                        : "python3 -m pip list | grep ^nvidia",
+            "it takes %s (%s) instead of the copy in CUDA %s; upgrading that copy cannot help it",
+            real, attempt->why, toolkit);
+    if (!text_starts(name, "libcudnn"))
+        return;
+    *cudnn_directory = text_or(*cudnn_directory, directory);
+    if (!text_equal(*cudnn_directory, directory))
+        doctor_find(doctor, SEVERITY_BROKEN, "mixed-cudnn", "sudo pkgtool install cudnn",
+                    "it mixes parts of cuDNN from %s with %s (%s)", *cudnn_directory, real,
+                    attempt->why);
+}
+
+static void judge(struct doctor *doctor, struct attempts attempts, bool program_failed)
+{
+    struct arena *arena = doctor->arena;
+    json_t *loaded = ui_array(doctor->context->ui, "loaded"),
+           *missing = ui_array(doctor->context->ui, "missing");
+    const char *cudnn_directory = NULL;
+    struct strings seen = {0};
+    FOR_EACH (attempt, attempts) {
+        const char *name = path_name(attempt->name), *key = attempt->loaded ? attempt->path : name;
+        if (strings_contain(seen, key) || (!attempt->loaded && was_found_otherwise(attempts, name)))
+            continue;
+        LIST_ADD(arena, seen, key);
+        json_t *object = json_pack("{s:o, s:o}", "name", json_text(name), "wanted_by",
+                                   json_text(attempt->wanted_by));
+        json_array_append_new(attempt->loaded ? loaded : missing, object);
+        if (attempt->loaded) {
+            json_set_text(object, "path", attempt->path);
+            json_set_text(object, "why", attempt->why);
+            doctor_state(doctor, name, "%s (%s), for %s", attempt->path, attempt->why,
+                         attempt->wanted_by);
+            judge_loaded(doctor, attempt, &cudnn_directory);
+            continue;
+        }
+        bool of_driver = patterns_match(doctor->context->tables->driver_libraries, name);
+        doctor_find(
+            doctor, program_failed ? SEVERITY_BROKEN : SEVERITY_WARNING, "library-not-found",
+            of_driver ? "pkgtool doctor"
+                      : text_format(arena, "pkgtool provides %s", doctor_quote(doctor, name)),
+            "%s looked for %s in vain%s", attempt->wanted_by, attempt->name,
+            of_driver ? "; it comes with the driver" : "");
+    }
+    if (!json_array_size(loaded))
+        doctor_state(doctor, "Libraries",
+                     "it loaded none of CUDA's, or it is static or setuid and cannot be traced");
+}
+
+bool examine_program(struct doctor *doctor, struct strings argv, struct error *err)
+{
+    struct arena *arena = doctor->arena;
+    AUTO_SCRATCH const char *folder = NULL;
+    struct process process = {.inherits_output = true};
+    struct process_result result;
+    const char *program =
+        strchr(argv.items[0], '/') ? argv.items[0] : process_find_on_path(arena, argv.items[0]);
+    if (!program || file_type_followed(program) != FILE_REGULAR)
+        return error_set(err, ERROR_USAGE, "there is no program '%s'", argv.items[0]) ||
+               error_hint(err, "check its name and PATH");
+    if (!scratch_make(arena, NULL, "trace", &folder, err))
+        return false;
+    for (size_t i = 0; i < argv.count; i++)
+        LIST_ADD(arena, process.argv, i ? argv.items[i] : program);
+    LIST_ADD(arena, process.environment, "LD_DEBUG=libs,files");
+    LIST_ADD(arena, process.environment, text_format(arena, "LD_DEBUG_OUTPUT=%s/trace", folder));
+    if (!process_run(arena, &process, &result, err))
+        return false;
+    int status = result.signal ? 128 + result.signal : result.exit_status;
+    ui_set(doctor->context->ui, "exit_status", json_integer(status));
+    doctor_state(doctor, "Program", "%s ended with status %d", program, status);
+    judge(doctor, read_traces(arena, folder), status != 0);
+    return true;
+}

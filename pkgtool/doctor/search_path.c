@@ -1,0 +1,149 @@
+/* Which copy of a library a program gets, and what must never be on the way to it. */
+#include "pkgtool/doctor/doctor.h"
+
+#include "common/base/path.h"
+#include "common/binary/elf.h"
+#include "common/system/process.h"
+#include "pkgtool/toolkit/prefix.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *loader_choice(struct arena *arena, const char *root, const char *soname,
+                          const char **why)
+{
+    struct strings directories = strings_split(arena, getenv("LD_LIBRARY_PATH"), ":;");
+    *why = "LD_LIBRARY_PATH";
+    FOR_EACH (directory, directories)
+        if (file_type_followed(path_join(arena, directory, soname)) == FILE_REGULAR)
+            return path_join(arena, directory, soname);
+    const char *argv[] = {process_find(arena, "ldconfig"), "-p", "-C",
+                          file_resolve_in_root(arena, root, "etc/ld.so.cache"), NULL};
+    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 60};
+    struct process_result result;
+    struct error ignored;
+    *why = "the loader cache";
+    if (!argv[0] || !process_run(arena, &process, &result, &ignored))
+        return NULL;
+    const char *line = strstr(result.output, text_format(arena, "\t%s (libc6,", soname));
+    const char *path = text_capture(arena, line, " => /(.*)$");
+    return path ? path_join(arena, root, path) : NULL;
+}
+
+static void examine_directory(struct doctor *doctor, const char *directory, const char *where,
+                              const char *fix)
+{
+    const char *name =
+        path_name(text_or(path_clean(doctor->arena, directory + strspn(directory, "/")), ""));
+    if (text_equal(name, "stubs"))
+        doctor_find(doctor, SEVERITY_BROKEN, "stubs-on-path", fix,
+                    "%s is in %s; stubs are for linking only, and give CUDA error 34 at run time",
+                    directory, where);
+    else if (text_equal(name, "compat") || strstr(directory, "/compat/lib"))
+        doctor_find(doctor, SEVERITY_WARNING, "compat-on-path", fix,
+                    "%s is in %s; it works only on data-centre GPUs with an older driver, and "
+                    "otherwise gives CUDA error 803 or 804",
+                    directory, where);
+}
+
+static void examine_directories(struct doctor *doctor)
+{
+    struct arena *arena = doctor->arena;
+    struct strings directories = strings_split(arena, getenv("LD_LIBRARY_PATH"), ":;");
+    struct strings files =
+        doctor_glob(arena, context_path(doctor->context, "etc"), "ld.so.conf.d/*.conf");
+    LIST_ADD(arena, files, context_path(doctor->context, "etc/ld.so.conf"));
+    FOR_EACH (directory, directories)
+        examine_directory(doctor, directory, "LD_LIBRARY_PATH",
+                          doctor_drop_from_path(doctor, directory));
+    FOR_EACH (file, files) {
+        struct strings lines = strings_split(arena, file_read_optional(arena, file), "\n");
+        FOR_EACH (line, lines) {
+            const char *directory = text_trim(arena, text_slice(arena, line, strcspn(line, "#")));
+            const char *script = strstr(directory, "stubs") ? "/\\/stubs/d" : "/\\/compat/d";
+            if (*directory == '/')
+                examine_directory(doctor, directory, file,
+                                  text_format(arena, "sudo sed -i %s %s && sudo ldconfig",
+                                              doctor_quote(doctor, script),
+                                              doctor_quote(doctor, file)));
+        }
+    }
+}
+
+static bool is_jit_only(struct arena *arena, const char *directory)
+{
+    return doctor_glob(arena, directory, "libcudnn_graph.so.*").count &&
+           !doctor_glob(arena, directory, "libcudnn_ops.so.*").count;
+}
+
+static void examine_library(struct doctor *doctor, const char *ours)
+{
+    struct arena *arena = doctor->arena;
+    const char *why = NULL, *soname = path_name(ours), *directory = path_parent(arena, ours);
+    const char *winner = loader_choice(arena, doctor->context->root, soname, &why);
+    const char *real = winner ? file_real_path(arena, winner) : NULL;
+    const char *put_first =
+        text_format(arena, "export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
+                    doctor_quote(doctor, directory));
+    if (!winner) {
+        doctor_find(doctor, SEVERITY_WARNING, "not-found-by-loader", put_first,
+                    "programs do not find the libraries in %s", directory);
+        return;
+    }
+    doctor_state(doctor, soname, "%s, from %s", winner, why);
+    if (text_equal(real, file_real_path(arena, ours)))
+        return;
+    const char *other = path_parent(arena, winner);
+    bool jit = text_starts(soname, "libcudnn") &&
+               is_jit_only(arena, other) != is_jit_only(arena, directory);
+    doctor_find(
+        doctor, SEVERITY_WARNING, jit ? "jit-beside-full" : "shadowed",
+        text_equal(why, "LD_LIBRARY_PATH") ? doctor_drop_from_path(doctor, other) : put_first,
+        "%s wins over %s, because %s comes first%s; upgrading the toolkit's copy cannot help",
+        text_or(real, winner), ours,
+        text_equal(why, "LD_LIBRARY_PATH") ? why : "its directory in the loader cache",
+        jit ? ", and only one of them is cuDNN's JIT build" : "");
+}
+
+static void examine_wheels(struct doctor *doctor)
+{
+    struct arena *arena = doctor->arena;
+    const char *home = getenv("HOME");
+    const char *prefixes[] = {getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"),
+                              home ? path_join(arena, home, ".local") : NULL,
+                              context_path(doctor->context, "usr/local"),
+                              context_path(doctor->context, "usr")};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        struct strings copies =
+            doctor_glob(arena, prefixes[i], "lib*/python*/*-packages/nvidia/*/lib/lib*.so.*");
+        FOR_EACH (copy, copies)
+            if (text_starts(path_name(copy), "libcudnn.so") ||
+                text_starts(path_name(copy), "libnccl.so"))
+                doctor_find(
+                    doctor, SEVERITY_WARNING, "wheel-copy",
+                    "pkgtool doctor -- python3 -c 'import torch; torch.backends.cudnn.version()'",
+                    "%s came with a Python package; frameworks there load it first, so upgrading "
+                    "the toolkit's copy cannot help them",
+                    copy);
+    }
+}
+
+void examine_search_path(struct doctor *doctor)
+{
+    static const char *const patterns[] = {"libcudart.so.*", "libcublas.so.*", "libcudnn.so.*",
+                                           "libnccl.so.*"};
+    const char *toolkit = doctor->context->current.world.default_toolkit;
+    const char *directory =
+        toolkit ? path_join(doctor->arena, prefix_of(doctor->context, toolkit).path, "lib64")
+                : NULL;
+    examine_directories(doctor);
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        struct strings names = doctor_glob(doctor->arena, directory, patterns[i]);
+        FOR_EACH (path, names) {
+            const struct elf_facts *facts = elf_read_optional(doctor->arena, path);
+            if (facts && text_equal(facts->soname, path_name(path)))
+                examine_library(doctor, path);
+        }
+    }
+    examine_wheels(doctor);
+}

@@ -1,0 +1,189 @@
+/* Each toolkit's libraries and links, and the compilers. */
+#include "pkgtool/doctor/doctor.h"
+
+#include "common/base/path.h"
+#include "common/binary/elf.h"
+#include "common/package/file_list.h"
+#include "common/package/version.h"
+#include "common/system/process.h"
+#include "pkgtool/host/default_link.h"
+#include "pkgtool/host/owners.h"
+#include "pkgtool/toolkit/publish.h"
+
+#include <string.h>
+
+static void examine_link(struct doctor *doctor, const char *directory, const char *path)
+{
+    struct arena *arena = doctor->arena;
+    const char *name = path_name(path);
+    if (file_type_followed(path) == FILE_ABSENT) {
+        bool ours = strstr(text_or(file_link_text(arena, path), ""), PREFIX_OWN "/") != NULL;
+        doctor_find(doctor, SEVERITY_BROKEN, "dangling-link",
+                    ours ? "sudo pkgtool check --repair"
+                         : text_format(arena, "sudo rm %s", doctor_quote(doctor, path)),
+                    "%s leads nowhere", path);
+        return;
+    }
+    const struct elf_facts *facts =
+        file_type(path) == FILE_REGULAR ? elf_read_optional(arena, path) : NULL;
+    if (!facts || !text_equal(facts->soname, name))
+        return;
+    struct strings fuller = doctor_glob(arena, directory, text_format(arena, "%s.[0-9]*", name));
+    LIST_SORT(fuller, version_compare_items);
+    if (fuller.count && file_type(fuller.items[fuller.count - 1]) == FILE_REGULAR)
+        doctor_find(doctor, SEVERITY_WARNING, "flattened-link",
+                    text_format(arena, "sudo ln -sf %s %s",
+                                doctor_quote(doctor, path_name(fuller.items[fuller.count - 1])),
+                                doctor_quote(doctor, path)),
+                    "%s is a copy where a link should be, as cp leaves it; ldconfig warns about it",
+                    path);
+}
+
+/* The version in the name of the file that a soname leads to. */
+static const char *file_version(struct arena *arena, const char *path)
+{
+    return text_capture(arena, file_real_path(arena, path),
+                        "\\.so\\.([0-9]+\\.[0-9]+\\.[0-9]+)[.0-9]*$");
+}
+
+static void examine_cudnn(struct doctor *doctor, const char *toolkit, const char *directory,
+                          const char *dispatcher)
+{
+    struct arena *arena = doctor->arena;
+    const char *major = strrchr(dispatcher, '.') + 1, *own = file_version(arena, dispatcher);
+    const char *fix = text_format(arena, "sudo pkgtool install cudnn=%s+cuda%s", major, toolkit);
+    struct strings parts =
+                       doctor_glob(arena, directory, text_format(arena, "libcudnn_*.so.%s", major)),
+                   odd = {0};
+    bool only_jit_parts_agree = true;
+    FOR_EACH (part, parts) {
+        const char *version = file_version(arena, part);
+        bool is_jit_part = strstr(part, "libcudnn_graph.") || strstr(part, "_runtime_compiled.");
+        bool differs = own && version && !text_equal(own, version);
+        only_jit_parts_agree &= differs != is_jit_part;
+        if (differs)
+            LIST_ADD(arena, odd, text_format(arena, "%s is %s", path_name(part), version));
+    }
+    if (odd.count)
+        doctor_find(doctor, SEVERITY_BROKEN,
+                    only_jit_parts_agree && text_equal(major, "9") ? "jit-beside-full"
+                                                                   : "mixed-cudnn",
+                    fix, "%s mixes cuDNN versions%s: %s is %s, but %s", directory,
+                    only_jit_parts_agree && text_equal(major, "9")
+                        ? ", as when the JIT build is copied over the full one"
+                        : "",
+                    path_name(dispatcher), own, strings_summary(arena, odd, ", ", 3));
+}
+
+static const char *installer_of(const struct prefix *prefix, const struct toolkit_state *state)
+{
+    struct error owned;
+    if (!state->foreign_release)
+        return "pkgtool";
+    const char *libraries = text_or(prefix_resolve(prefix, "lib64"), "lib64");
+    struct strings signs = strings_split(prefix->arena, "version.json bin/nvcc", " ");
+    struct strings runtimes =
+        doctor_glob(prefix->arena, prefix_public(prefix, libraries), "libcudart.so.*");
+    FOR_EACH (runtime, runtimes)
+        LIST_ADD(prefix->arena, signs, path_below(runtime, prefix->path));
+    if (!owners_check(prefix, signs, &owned) && owned.kind == ERROR_UNSATISFIABLE)
+        return "the distribution's package manager";
+    return doctor_glob(prefix->arena, prefix->path, "bin/*uninstall*").count
+               ? "NVIDIA's runfile"
+               : "hand or another installer";
+}
+
+static void examine_toolkit(struct doctor *doctor, const struct toolkit_state *state)
+{
+    struct arena *arena = doctor->arena;
+    struct prefix prefix = prefix_of(doctor->context, state->version);
+    const char *directory = prefix_public(&prefix, "lib64");
+    struct faults faults = {0};
+    struct tree tree;
+    struct error err;
+    doctor_state(
+        doctor, "Toolkit", "%s, installed by %s%s%s", prefix.path, installer_of(&prefix, state),
+        state->foreign_release && state->packages.count ? ", with libraries from pkgtool" : "",
+        text_equal(state->version, doctor->context->current.world.default_toolkit) ? " (default)"
+                                                                                   : "");
+    if (!tree_read(&prefix, state->tree, &tree, &err))
+        faults_add(arena, &faults, prefix.path, "is missing or damaged");
+    else if (state->tree)
+        publish_find_faults(&prefix, &tree, &faults);
+    if (!faults.count)
+        tree_find_faults(&prefix, &tree, HASH_IF_TOUCHED, &faults);
+    if (faults.count)
+        doctor_find(doctor, SEVERITY_BROKEN, "damaged-install", "sudo pkgtool check --repair", "%s",
+                    faults_text(arena, faults, "; ", 3));
+    struct strings libraries = doctor_glob(arena, directory, "lib*.so*");
+    FOR_EACH (path, libraries) {
+        examine_link(doctor, directory, path);
+        if (text_made_of(text_after(path_name(path), "libcudnn.so."), DIGITS))
+            examine_cudnn(doctor, state->version, directory, path);
+    }
+}
+
+static void examine_host_compiler(struct doctor *doctor, const char *nvcc)
+{
+    struct arena *arena = doctor->arena;
+    const char *header =
+        path_join(arena, path_parent(arena, path_parent(arena, nvcc)), "include/crt/host_config.h");
+    const char *limit =
+        text_capture(arena, file_read_optional(arena, header), "^#if __GNUC__ > ([0-9]+)");
+    const char *argv[] = {process_find_on_path(arena, "gcc"), "-dumpversion", NULL};
+    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 30};
+    struct process_result result;
+    struct error ignored;
+    if (!argv[0] || !process_run(arena, &process, &result, &ignored)) {
+        doctor_find(doctor, SEVERITY_WARNING, "no-host-compiler",
+                    "sudo apt-get install g++ || sudo dnf install gcc-c++",
+                    "nvcc needs gcc, and there is none on PATH");
+        return;
+    }
+    const char *version = version_head(arena, result.output, 1);
+    doctor_state(doctor, "Host compiler", "gcc %s; this nvcc takes up to %s", version,
+                 text_or(limit, "an unknown version"));
+    if (limit && version_compare(version, limit) > 0)
+        doctor_find(doctor, SEVERITY_WARNING, "host-compiler-too-new",
+                    text_format(arena, "export NVCC_PREPEND_FLAGS='-ccbin g++-%s'", limit),
+                    "gcc %s is too new for %s, which takes up to gcc %s; install that one too",
+                    version, nvcc, limit);
+}
+
+static void examine_nvcc(struct doctor *doctor)
+{
+    struct arena *arena = doctor->arena;
+    const char *toolkit = doctor->context->current.world.default_toolkit,
+               *found = process_find_on_path(arena, "nvcc");
+    const char *bin =
+        toolkit ? path_join(arena, prefix_of(doctor->context, toolkit).path, "bin") : NULL;
+    const char *wanted = bin ? file_real_path(arena, path_join(arena, bin, "nvcc")) : NULL;
+    doctor_state(doctor, "nvcc on PATH", "%s", text_or(found, "none"));
+    if (wanted && !(found && text_equal(file_real_path(arena, found), wanted)))
+        doctor_find(doctor, SEVERITY_WARNING, "other-nvcc",
+                    text_format(arena, "export PATH=%s:\"$PATH\"", doctor_quote(doctor, bin)),
+                    "the nvcc of the default toolkit, %s, is not the one on PATH", toolkit);
+    if (found || wanted)
+        examine_host_compiler(doctor,
+                              found ? text_or(file_real_path(arena, found), found) : wanted);
+}
+
+void examine_toolkits(struct doctor *doctor)
+{
+    const struct context *context = doctor->context;
+    const char *newest = NULL;
+    FOR_EACH (state, context->current.world.toolkits) {
+        examine_toolkit(doctor, state);
+        newest = state->version;
+    }
+    if (!newest)
+        doctor_state(doctor, "Toolkit", "none in %s", context_path(context, PREFIX_PARENT));
+    if (default_link_text(context) &&
+        file_type(context_path(context, PREFIX_PARENT "/cuda")) == FILE_ABSENT)
+        doctor_find(doctor, SEVERITY_BROKEN, "dangling-default",
+                    newest ? text_format(doctor->arena, "sudo pkgtool default %s", newest)
+                           : text_format(doctor->arena, "sudo rm %s",
+                                         doctor_quote(doctor, default_link_path(context))),
+                    "%s leads nowhere", default_link_path(context));
+    examine_nvcc(doctor);
+}

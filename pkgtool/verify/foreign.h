@@ -1,0 +1,10 @@
+/* What the probe is told of libraries that pkgtool did not install. */
+#pragma once
+#include "pkgtool/toolkit/prefix.h"
+
+/* The library that "<stem>.so" leads to, or else the first "<stem>.so.*"; NULL if it is ours. */
+const char *foreign_library(const struct prefix *prefix, const char *stem);
+/* Every soname of that family and major in the same directory. */
+struct strings foreign_family(const struct prefix *prefix, const struct family_facts *family,
+                              const char *library);
+const char *foreign_header_version(const struct prefix *prefix, const struct family_facts *family);
