@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.18)
+cmake_minimum_required(VERSION 3.19)
 project(pkgtool VERSION 0.1.0 LANGUAGES C)
 
 option(WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)
@@ -14,7 +14,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
 add_compile_options(-std=c17 -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wmissing-prototypes
-                    -Werror=implicit-function-declaration -Wno-missing-field-initializers -fstack-protector-strong)
+                    -Werror=implicit-function-declaration -Wno-missing-field-initializers
+                    -fstack-protector-strong)
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 PROJECT_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,-z,relro,-z,now,--as-needed)
 include_directories(${CMAKE_SOURCE_DIR})
@@ -45,3 +46,4 @@ add_subdirectory(solver)
 add_subdirectory(db)
 add_subdirectory(kernels)
 add_subdirectory(pkgtool)
+add_subdirectory(packaging)

@@ -1,4 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS change/*.c commands/*.c doctor/*.c host/*.c repos/*.c toolkit/*.c
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS change/*.c commands/*.c doctor/*.c driver/*.c host/*.c repos/*.c toolkit/*.c
      verify/*.c)
 add_library(manager STATIC context.c ${sources})
 target_link_libraries(manager PUBLIC common db solver)

@@ -14,8 +14,6 @@
 #include <errno.h>
 #include <string.h>
 
-#define STATE_DIRECTORY "var/lib/pkgtool"
-
 const char *context_path(const struct context *context, const char *path)
 {
     return file_resolve_in_root(context->arena, context->root, path);
@@ -27,30 +25,57 @@ const char *context_name(const struct context *context, const char *path)
                      path_name(path));
 }
 
+const char *context_own(const struct context *context, const char *path)
+{
+    return context_path(context, path_join(context->arena, text_or(context->own_prefix, ""), path));
+}
+
+const char *context_beside_toolkits(const struct context *context, const char *name)
+{
+    return path_join(context->arena, text_or(context->own_prefix, "/usr/local"), name);
+}
+
+static bool read_directory_option(const struct context *context, const char *option,
+                                  const char **directory, struct error *err)
+{
+    if (!cli_flag(context->call, option))
+        return true;
+    *directory = file_absolute(context->arena, cli_value(context->call, option));
+    enum file_type type = file_type_followed(*directory);
+    if (type != FILE_ABSENT && type != FILE_DIRECTORY)
+        error_set(err, ERROR_USAGE, "--%s %s is not a directory", option, *directory);
+    else if (strpbrk(*directory, ":;") || text_has_control(*directory))
+        error_set(err, ERROR_USAGE,
+                  "the loader cannot search a path with ':', ';' or a control character");
+    else
+        return true;
+    return error_hint(err, "choose another directory for --%s", option);
+}
+
 static bool choose_root(struct context *context, struct error *err)
 {
-    context->root = file_absolute(context->arena, text_or(cli_value(context->call, "root"), "/"));
-    enum file_type type = file_type_followed(context->root);
-    if (type != FILE_ABSENT && type != FILE_DIRECTORY)
-        return error_set(err, ERROR_USAGE, "--root %s is not a directory", context->root);
-    if (!strpbrk(context->root, ":;") && !text_has_control(context->root))
-        return true;
-    error_set(err, ERROR_USAGE,
-              "the loader cannot search a path with ':', ';' or a control character");
-    return error_hint(err, "choose another directory for --root");
+    context->root = "/";
+    if (cli_flag(context->call, "root") && cli_flag(context->call, "prefix"))
+        return error_set(err, ERROR_USAGE, "--root and --prefix exclude each other") ||
+               error_hint(err, "--root is for a whole system, --prefix for a folder of toolkits");
+    return read_directory_option(context, "root", &context->root, err) &&
+           read_directory_option(context, "prefix", &context->own_prefix, err);
 }
 
 static bool take_lock(struct context *context, struct error *err)
 {
     /* Only its owner may open it, or any user could block every change. */
-    if (disk_make_directories(context_path(context, STATE_DIRECTORY), err) &&
-        lock_take(context_path(context, STATE_DIRECTORY "/lock"), 0600,
+    if (disk_make_directories(context_own(context, STATE_DIRECTORY), err) &&
+        lock_take(context_own(context, STATE_DIRECTORY "/lock"), 0600,
                   cli_flag(context->call, "wait"), &context->lock_fd, err))
         return true;
-    if (err->system_errno != EACCES)
+    if (err->system_errno != EACCES && err->system_errno != EROFS)
         return false;
     err->hint[0] = '\0';
-    return error_hint(err, "run it as root, or give --root a directory of your own");
+    return error_hint(
+        err, err->system_errno == EROFS
+                 ? "make changes on a machine that can write there"
+                 : "run it as root, or install into a folder of your own with --prefix DIR");
 }
 
 static bool recover(struct context *context, bool changing, struct error *err)
@@ -61,7 +86,7 @@ static bool recover(struct context *context, bool changing, struct error *err)
     /* A reader recovers too, if it may and the change is not simply still running. */
     if (interrupted && !changing && !context->dry_run) {
         struct error not_now;
-        changing = lock_take(context_path(context, STATE_DIRECTORY "/lock"), 0600, false,
+        changing = lock_take(context_own(context, STATE_DIRECTORY "/lock"), 0600, false,
                              &context->lock_fd, &not_now);
         if (changing && !db_journal_read(context->db, &interrupted, err))
             return false;
@@ -91,7 +116,7 @@ bool context_open(struct context *context, struct invocation *call, enum access 
         return false;
     if (changing)
         interrupt_catch();
-    if (!db_open(context->arena, context_path(context, STATE_DIRECTORY "/state.db"), changing,
+    if (!db_open(context->arena, context_own(context, STATE_DIRECTORY "/state.db"), changing,
                  &context->db, err) ||
         !recover(context, changing, err) || !rebuild_database(context, err))
         return false;
@@ -127,4 +152,11 @@ bool context_toolkit(const struct context *context, const char *text,
     error_set(err, ERROR_UNSATISFIABLE, "CUDA %s is not installed%s%s", text,
               present.count ? "; there is " : "", strings_join(context->arena, present, ", "));
     return error_hint(err, "'pkgtool install cuda=%s' installs it", text);
+}
+
+bool context_confirm(const struct context *context, const char *question, struct error *err)
+{
+    return cli_flag(context->call, "yes") || ui_confirm(context->ui, question) ||
+           error_set(err, ERROR_USAGE, "this was not confirmed: %s", question) ||
+           error_hint(err, "nothing was changed; pass -y to confirm without a terminal");
 }

@@ -1,6 +1,7 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS input/*.c import/*.c pack/*.c repo/*.c commands/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS input/*.c import/*.c pack/*.c repo/*.c export/*.c
+     fetch/*.c commands/*.c)
 add_library(builder STATIC ${sources})
-target_link_libraries(builder PUBLIC common
+target_link_libraries(builder PUBLIC common solver
     PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::expat)
 
 add_executable(repo-builder main.c)

@@ -20,7 +20,7 @@ static void wish_for(struct problem *problem, const struct package *wanted, stru
     struct package *package = map_get(&problem->resolver->by_hash, wanted->sha256);
     if (!package || !text_equal(package->name, wanted->name) ||
         !text_equal(package->version, wanted->version) ||
-        (!package->repository && !problem_has_installed(problem, package))) {
+        (!package->medium && !problem_has_installed(problem, package))) {
         LIST_ADD(arena, *causes, absence(problem->resolver, wanted));
     } else if (!problem_admits(problem, package)) {
         LIST_ADD(arena, *causes,

@@ -5,6 +5,7 @@ import pytest
 
 from fixtures import containers, downloads, libraries
 from tests.tools import Repo, Root
+from tests.web import WebServer
 
 
 def pytest_addoption(parser):
@@ -20,7 +21,10 @@ def environment(tmp_path_factory):
     os.environ["CUDA_VISIBLE_DEVICES"] = ""
     os.environ["ASAN_OPTIONS"] = "verify_asan_link_order=0:exitcode=99:handle_abort=0"
     os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1:exitcode=99"
-    os.environ.pop("LD_LIBRARY_PATH", None)
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    for name in list(os.environ):
+        if name == "LD_LIBRARY_PATH" or name.lower().endswith("_proxy"):
+            del os.environ[name]
 
 
 @pytest.fixture(scope="session")
@@ -59,3 +63,9 @@ def gpu(tmp_path_factory):
 def vendor_key():
     with containers.Key() as key:
         yield key
+
+
+@pytest.fixture
+def web(tmp_path):
+    with WebServer(tmp_path / "nginx", tmp_path) as server:
+        yield server

@@ -284,3 +284,15 @@ const char *text_capture(struct arena *arena, const char *text, const char *patt
     text_match(arena, text, pattern, &group, 1);
     return group;
 }
+
+char *text_url_escape(struct arena *arena, const char *path)
+{
+    struct buffer escaped = buffer_new(arena);
+    for (; *path; path++) {
+        if (strchr(LOWER_CASE UPPER_CASE DIGITS "/._-", *path))
+            buffer_append(&escaped, path, 1);
+        else
+            buffer_printf(&escaped, "%%%02X", (unsigned char)*path);
+    }
+    return escaped.data;
+}

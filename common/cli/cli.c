@@ -97,6 +97,8 @@ static bool read_arguments(struct invocation *call, struct cli_options known, ch
     bool ok = true, options_ended = false;
     struct error later;
     for (; *argv; argv++) {
+        if (options_ended)
+            LIST_ADD(call->arena, call->passed_on, *argv);
         if (options_ended || (*argv)[0] != '-' || !(*argv)[1])
             LIST_ADD(call->arena, *words, *argv);
         else if (text_equal(*argv, "--"))
@@ -122,6 +124,8 @@ static bool find_command(const struct program *program, struct invocation *call,
             call->command = *command;
             for (size_t i = text_equal(name, first) ? 1 : 2; i < words.count; i++)
                 LIST_ADD(call->arena, call->operands, words.items[i]);
+            if (call->passed_on.count > call->operands.count) /* "--" stood before the command */
+                call->passed_on = call->operands;
             return true;
         }
         LIST_ADD(call->arena, names, name);
@@ -159,11 +163,31 @@ static bool check_use(const struct program *program, struct invocation *call,
     return true;
 }
 
+/* The last argument is the one being typed. After an option that lacks its value, that is a file.
+ */
+static bool complete(const struct program *program, struct invocation *call, char **argv)
+{
+    struct strings words = {0};
+    struct error ignored;
+    char **last = argv;
+    while (last[1])
+        last++;
+    const char *typed = *last;
+    *last = NULL;
+    if (read_arguments(call, cli_all_options(call->arena, program), argv, &words, &ignored)) {
+        find_command(program, call, words, &ignored);
+        cli_print_completions(program, call, words, typed);
+    }
+    return true;
+}
+
 static bool dispatch(const struct program *program, struct invocation *call, char **argv,
                      struct error *err)
 {
     struct cli_options known = cli_all_options(call->arena, program);
     struct strings words = {0};
+    if (text_equal(argv[0], "__complete") && argv[1])
+        return complete(program, call, argv + 1);
     bool ok = read_arguments(call, known, argv, &words, err);
     call->ui->json = cli_flag(call, "json");
     call->ui->quiet = cli_flag(call, "quiet");
@@ -191,17 +215,25 @@ static bool dispatch(const struct program *program, struct invocation *call, cha
                       call->command ? call->command->name : "", call->command ? " " : "");
 }
 
-static void prepare_process(void)
+/* Returns the umask as it was. */
+static mode_t prepare_process(void)
 {
     /* A closed standard descriptor would be given to the next file, and be printed into. */
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
-    umask(022);                     /* toolkits and repositories are for everyone to read */
     setlocale(LC_CTYPE, "C.UTF-8"); /* or libarchive cannot give names that are not ASCII */
     signal(SIGPIPE, SIG_IGN);       /* a closed pipe must not end a change halfway */
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    return umask(022); /* toolkits and repositories are for everyone to read */
+}
+
+void cli_restore_process(const struct invocation *call)
+{
+    umask(call->inherited_umask);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGXFSZ, SIG_DFL);
 }
 
 int cli_main(const struct program *program, int argc, char **argv)
@@ -210,10 +242,11 @@ int cli_main(const struct program *program, int argc, char **argv)
     struct ui ui;
     struct error err = {0};
     struct strings quoted = {0};
-    prepare_process();
+    mode_t mask = prepare_process();
     ui_start(&ui);
     for (int i = 1; i < argc; i++)
         LIST_ADD(arena, quoted, text_shell_quote(arena, argv[i]));
-    struct invocation call = {arena, &ui, .command_line = strings_join(arena, quoted, " ")};
+    struct invocation call = {arena, &ui, .command_line = strings_join(arena, quoted, " "),
+                              .inherited_umask = mask};
     return ui_finish(&ui, dispatch(program, &call, argv + (argc > 0), &err) ? NULL : &err);
 }

@@ -11,10 +11,13 @@ static void print_options(const struct program *program, const struct invocation
         if (!cli_takes(call->command, option))
             continue;
         const char *letter = option->letter ? text_format(arena, "-%c, ", option->letter) : "";
-        TABLE_ROW(&table,
-                  text_format(arena, "%s--%s %s", letter, option->name, text_or(option->value, "")),
-                  option->help);
+        const char *usage =
+            text_format(arena, "%s--%s %s", letter, option->name, text_or(option->value, ""));
+        TABLE_ROW(&table, usage, option->help);
         json_array_append_new(ui_array(call->ui, "options"), json_string(option->name));
+        json_array_append_new(ui_array(call->ui, "option_help"),
+                              json_pack("{s:s, s:s, s:b}", "usage", text_trim(arena, usage), "help",
+                                        option->help, "global", option->global));
     }
     ui_print(call->ui, "\nOptions:");
     table_print(&table, call->ui, ui_print);
@@ -25,6 +28,9 @@ void cli_print_help(const struct program *program, const struct invocation *call
     struct ui *ui = call->ui;
     const struct command *command = call->command;
     if (command) {
+        ui_set(ui, "operands", json_string(command->operands));
+        ui_set(ui, "summary", json_string(command->summary));
+        ui_set(ui, "example", json_string(text_or(command->example, "")));
         ui_print(ui, "Usage: %s %s [OPTION]... %s\n\n%s.", program->name, command->name,
                  command->operands, command->summary);
         print_options(program, call);

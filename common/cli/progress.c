@@ -44,6 +44,8 @@ static void show(struct progress *progress, double now)
 
 void progress_advance(struct progress *progress, uint64_t bytes)
 {
+    if (!progress)
+        return;
     pthread_mutex_lock(&progress->ui->mutex);
     progress->done += bytes;
     double now = process_clock(), waited = now - progress->shown;

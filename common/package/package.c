@@ -50,6 +50,7 @@ static const struct text_field {
     {FIELD_PREFIX "List-SHA256", AT(list_sha256), true, digest_is_sha256},
     {FIELD_PREFIX "Download", AT(download), false, NULL},
     {FIELD_PREFIX "Download-SHA256", AT(download_sha256), false, digest_is_sha256},
+    {FIELD_PREFIX "Licence", AT(licence), false, NULL},
 #undef AT
 };
 
@@ -140,6 +141,14 @@ char *packages_text(struct arena *arena, struct packages packages)
         buffer_append(&text, "\n", 1);
     }
     return text.data;
+}
+
+uint64_t packages_bytes(struct packages packages)
+{
+    uint64_t bytes = 0;
+    FOR_EACH (package, packages)
+        bytes += package->size;
+    return bytes;
 }
 
 bool package_suits_toolkit(const struct package *package, const char *toolkit)

@@ -10,6 +10,9 @@
 #define FAMILY_CUDA "cuda"
 #define FAMILY_DRIVER "driver"
 #define FAMILY_OTHER "other"
+/* Programs that a repository carries, which never go into a toolkit. */
+#define PACKAGE_DRIVER "nvidia-driver-runfile"
+#define PACKAGE_TOOL "pkgtool-portable"
 
 enum role {
     ROLE_OTHER,
@@ -45,11 +48,12 @@ struct package {
     uint64_t size, unpacked_size;
     const char *list_sha256; /* of its file list */
     const char *download, *download_sha256;
+    const char *licence; /* an SPDX id or a title; NULL when its files do not say */
 
     struct stanza *stanza; /* also holds fields that this release does not know */
 
-    /* Where pkgtool found it; not stored. */
-    const struct repository *repository; /* NULL when no repository has it */
+    /* Where it was found; not stored. */
+    const struct medium *medium; /* NULL when no repository has it */
     unsigned repository_order;
     bool not_carried; /* in the index, but not in the pool */
 };
@@ -66,6 +70,7 @@ MUST_CHECK bool package_seal(struct arena *arena, struct package *package, struc
 MUST_CHECK bool packages_parse(struct arena *arena, const char *text, size_t size,
                                struct packages *packages, struct error *err);
 char *packages_text(struct arena *arena, struct packages packages);
+uint64_t packages_bytes(struct packages packages); /* of their .deb files */
 
 bool package_suits_toolkit(const struct package *package, const char *toolkit);
 int package_compare(const void *left, const void *right); /* by name, version and architecture */

@@ -113,3 +113,24 @@ bool pin_selects(const struct pin *pin, const struct package *package)
         return pin_accepts_version(pin, package);
     return pin_accepts_upstream(pin, tag ? tag + 5 : text_or(suits, package->upstream));
 }
+
+void pins_suggest(struct arena *arena, struct packages packages, struct strings *pins)
+{
+    FOR_EACH (package, packages) {
+        bool stands_for_family =
+            package->role == ROLE_TOOLKIT || (package->role == ROLE_RUNTIME && !package->variant);
+        if (package->not_carried)
+            continue;
+        LIST_ADD(arena, *pins, package->name);
+        if (!stands_for_family)
+            continue;
+        const char *pin =
+            text_format(arena, "%s=%s", package->family, version_head(arena, package->upstream, 3));
+        LIST_ADD(arena, *pins, package->family);
+        LIST_ADD(arena, *pins, pin);
+        FOR_EACH (toolkit, packages)
+            if (package->role == ROLE_RUNTIME && toolkit->role == ROLE_TOOLKIT &&
+                toolkit->cuda_suits && package_suits_toolkit(package, toolkit->cuda_suits))
+                LIST_ADD(arena, *pins, text_format(arena, "%s+cuda%s", pin, toolkit->cuda_suits));
+    }
+}

@@ -20,5 +20,7 @@ MUST_CHECK bool pins_parse(struct arena *arena, struct strings texts, struct pin
                            struct error *err);
 bool pin_accepts_upstream(const struct pin *pin, const char *upstream);
 bool pin_accepts_version(const struct pin *pin, const struct package *package);
+/* Adds pins that would select each package, for completion. */
+void pins_suggest(struct arena *arena, struct packages packages, struct strings *pins);
 /* By family or by name, and by version and toolkit; for choosing from a list. */
 bool pin_selects(const struct pin *pin, const struct package *package);

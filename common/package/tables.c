@@ -85,6 +85,18 @@ static void read_framework(struct reading *reading, const json_t *row)
     LIST_ADD(arena, reading->tables->frameworks, release);
 }
 
+static struct driver_facts read_driver(struct reading *reading, const json_t *row)
+{
+    return (struct driver_facts){required(reading, row, "open_from_gpu"),
+                                 required(reading, row, "open_from_device"),
+                                 required(reading, row, "only_open_from_gpu"),
+                                 required(reading, row, "only_open_from_device"),
+                                 required(reading, row, "has_open_module"),
+                                 required(reading, row, "has_module_type"),
+                                 required(reading, row, "runs_new_gpus"),
+                                 required(reading, row, "drops_old_gpus")};
+}
+
 static void read_rows(struct reading *reading, const json_t *root, const char *key,
                       void (*read_row)(struct reading *, const json_t *))
 {
@@ -108,6 +120,10 @@ bool tables_parse(struct arena *arena, const char *text, const struct tables **t
     read_rows(&reading, root, "families", read_family);
     read_rows(&reading, root, "rules", read_rule);
     read_rows(&reading, root, "frameworks", read_framework);
+    if (made->revision > 1)
+        made->driver = read_driver(&reading, json_object_get(root, "driver"));
+    made->not_fetched = words(&reading, root, "not_fetched");
+    made->licences = words(&reading, root, "licences");
     made->framework_aliases = words(&reading, root, "framework_aliases");
     made->optional_libraries = words(&reading, root, "optional_libraries");
     made->driver_libraries = words(&reading, root, "driver_libraries");
@@ -126,6 +142,11 @@ const struct tables *tables_built_in(struct arena *arena)
     if (!tables_parse(arena, compatibility_json, &tables, &err))
         abort();
     return tables;
+}
+
+const struct tables *tables_newer(const struct tables *own, const struct tables *carried)
+{
+    return carried && carried->revision > own->revision ? carried : own;
 }
 
 struct toolkit_facts tables_toolkit(const struct tables *tables, const char *toolkit)

@@ -41,6 +41,13 @@ struct framework_release {
     const char *nccl; /* a pin, needed with several GPUs; or NULL */
 };
 
+/* Each is the first GPU, PCI device id or driver version of which it is true. */
+struct driver_facts {
+    const char *open_from_gpu, *open_from_device;           /* the open module runs it */
+    const char *only_open_from_gpu, *only_open_from_device; /* the proprietary one does not */
+    const char *has_open_module, *has_module_type, *runs_new_gpus, *drops_old_gpus;
+};
+
 DECLARE_LIST(toolkit_table, struct toolkit_facts);
 DECLARE_LIST(family_table, struct family_facts);
 DECLARE_LIST(rule_table, struct build_rule);
@@ -53,6 +60,9 @@ struct tables {
     struct family_table families;
     struct rule_table rules;
     struct framework_table frameworks;
+    struct driver_facts driver;
+    struct strings not_fetched; /* patterns: components of CUDA's manifest that no toolkit needs */
+    struct strings licences;    /* "cudnn=...", for a package that brings no text */
     struct strings framework_aliases;  /* "torch=pytorch" */
     struct strings optional_libraries; /* patterns: what they need may be absent */
     struct strings driver_libraries;   /* patterns: they come with the driver */
@@ -65,6 +75,8 @@ const struct tables *tables_built_in(struct arena *arena);
 MUST_CHECK bool tables_parse(struct arena *arena, const char *text, const struct tables **tables,
                              struct error *err);
 
+/* `carried` may be NULL. */
+const struct tables *tables_newer(const struct tables *own, const struct tables *carried);
 struct toolkit_facts tables_toolkit(const struct tables *tables, const char *toolkit);
 const struct family_facts *tables_family(const struct tables *tables, const char *name);
 /* What a package's name says it belongs to: "cuda", "driver", a library's family, or "other". */

@@ -77,6 +77,29 @@ struct source *source_digest(struct source *below, struct digest *digest)
     return source_observe(below, feed_digest, digest);
 }
 
+struct limited_source {
+    struct source source, *below;
+    uint64_t left;
+};
+
+static bool limited_read(struct source *source, void *data, size_t capacity, size_t *got,
+                         struct error *err)
+{
+    struct limited_source *limited = (struct limited_source *)source;
+    size_t wanted = limited->left < capacity ? (size_t)limited->left : capacity;
+    *got = 0;
+    bool ok = !wanted || limited->below->read(limited->below, data, wanted, got, err);
+    limited->left -= *got;
+    return ok;
+}
+
+struct source *source_limit(struct source *below, uint64_t size)
+{
+    struct limited_source *limited = heap_alloc(sizeof *limited);
+    *limited = (struct limited_source){{limited_read, NULL}, below, size};
+    return &limited->source;
+}
+
 void source_close(struct source *source)
 {
     if (source && source->close)

@@ -19,6 +19,8 @@ MUST_CHECK bool source_open(struct extent extent, struct source **source, struct
 /* Shows every byte that passes to `observer`. */
 struct source *source_observe(struct source *below, source_observer_fn *observer, void *context);
 struct source *source_digest(struct source *below, struct digest *digest);
+/* Ends after at most `size` bytes. */
+struct source *source_limit(struct source *below, uint64_t size);
 /* Reads ahead on a thread of its own; nothing else may touch `below` until it is closed. */
 struct source *source_read_ahead(struct source *below);
 void source_close(struct source *source); /* accepts NULL */

@@ -25,6 +25,17 @@ bool output_create(struct output *output, const char *path, mode_t mode, struct 
     return output->fd >= 0 || error_errno(err, "cannot create %s", path);
 }
 
+bool output_continue(struct output *output, const char *path, struct error *err)
+{
+    struct stat status;
+    *output = (struct output){.path = path};
+    output->fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
+    if (output->fd < 0 || fstat(output->fd, &status) < 0)
+        return error_errno(err, "cannot write %s", path);
+    output->size = (uint64_t)status.st_size;
+    return true;
+}
+
 bool output_patch(struct output *output, uint64_t offset, const void *data, size_t size,
                   struct error *err)
 {
@@ -147,6 +158,13 @@ bool disk_remove_tree(const char *path, struct error *err)
         if (!disk_remove_tree(path_join(scratch, path, name), err))
             return false;
     return rmdir(path) == 0 || error_errno(err, "cannot remove %s", path);
+}
+
+void disk_discard(const char *path)
+{
+    struct error ignored;
+    if (path && !disk_remove_tree(path, &ignored))
+        return;
 }
 
 bool disk_write_file(const char *path, const void *data, size_t size, mode_t mode,

@@ -23,6 +23,8 @@ void output_cleanup(struct output *output);
 /* The path must not exist. It is borrowed. */
 MUST_CHECK bool output_create(struct output *output, const char *path, mode_t mode,
                               struct error *err);
+/* Carries on at the end of a file, which is made if it is absent. */
+MUST_CHECK bool output_continue(struct output *output, const char *path, struct error *err);
 MUST_CHECK bool output_write(struct output *output, const void *data, size_t size,
                              struct error *err);
 MUST_CHECK bool output_patch(struct output *output, uint64_t offset, const void *data, size_t size,
@@ -43,6 +45,8 @@ MUST_CHECK bool disk_make_directories(const char *path, struct error *err);
 MUST_CHECK bool disk_remove(const char *path, struct error *err);
 MUST_CHECK bool disk_remove_if_empty(const char *path, struct error *err);
 MUST_CHECK bool disk_remove_tree(const char *path, struct error *err);
+/* Removes a tree of leftovers, which a later run would clear away too. */
+void disk_discard(const char *path);
 
 /* A new file, not yet synced. */
 MUST_CHECK bool disk_write_file(const char *path, const void *data, size_t size, mode_t mode,

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,7 +97,7 @@ const char *file_resolve_in_root(struct arena *arena, const char *root, const ch
     return path_join(arena, root, resolved);
 }
 
-uint64_t file_free_space(const char *path)
+static uint64_t free_space(const char *path)
 {
     SCRATCH_ARENA(scratch);
     struct statvfs status;
@@ -106,6 +107,15 @@ uint64_t file_free_space(const char *path)
     if (!status.f_blocks) /* some FUSE filesystems do not say */
         return UINT64_MAX;
     return (uint64_t)(geteuid() == 0 ? status.f_bfree : status.f_bavail) * status.f_frsize;
+}
+
+bool file_check_space(const char *path, uint64_t needed, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    uint64_t available = free_space(path);
+    return needed <= available ||
+           error_set(err, ERROR_SYSTEM, "%s needs %s, and only %s is free", path,
+                     text_size(scratch, needed), text_size(scratch, available));
 }
 
 bool file_open(const char *path, int *fd, uint64_t *size, struct error *err)
@@ -246,4 +256,25 @@ bool file_walk(struct arena *arena, const char *path, struct strings *paths, str
 {
     *paths = (struct strings){0};
     return walk(arena, path, "", paths, err);
+}
+
+struct strings file_glob(struct arena *arena, const char *directory, const char *pattern)
+{
+    struct buffer full = buffer_new(arena);
+    struct strings paths = {0};
+    glob_t found = {0};
+    for (const char *at = directory; at && *at; at++)
+        buffer_printf(&full, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
+    buffer_printf(&full, "%s%s", text_ends(full.data, "/") ? "" : "/", pattern);
+    if (directory && glob(full.data, 0, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            LIST_ADD(arena, paths, text_copy(arena, found.gl_pathv[i]));
+    globfree(&found);
+    return paths;
+}
+
+const char *file_read_fact(struct arena *arena, const char *directory, const char *name)
+{
+    return text_trim(arena,
+                     text_or(file_read_optional(arena, path_join(arena, directory, name)), ""));
 }

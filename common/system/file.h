@@ -33,7 +33,8 @@ const char *file_absolute(struct arena *arena, const char *path);
 /* Follows the links in `path` as a process confined to `root` would, so that an absolute link
  * never leads out of it. The result starts with `root` and need not exist. */
 const char *file_resolve_in_root(struct arena *arena, const char *root, const char *path);
-uint64_t file_free_space(const char *path); /* of the nearest existing parent */
+/* Of the nearest existing parent. The caller adds the hint. */
+MUST_CHECK bool file_check_space(const char *path, uint64_t needed, struct error *err);
 
 /* Opens a regular file, and never blocks on a FIFO. `size` may be NULL. */
 MUST_CHECK bool file_open(const char *path, int *fd, uint64_t *size, struct error *err);
@@ -58,3 +59,7 @@ MUST_CHECK bool file_list_directory(struct arena *arena, const char *path, struc
 /* Everything below a directory, as relative paths with parents first. Links are not followed. */
 MUST_CHECK bool file_walk(struct arena *arena, const char *path, struct strings *paths,
                           struct error *err);
+/* Full paths; only `pattern` has wildcards. A NULL directory has no match. */
+struct strings file_glob(struct arena *arena, const char *directory, const char *pattern);
+/* A small file, as in /sys, trimmed; "" when it cannot be read. */
+const char *file_read_fact(struct arena *arena, const char *directory, const char *name);

@@ -48,9 +48,18 @@ static bool spawn(struct arena *arena, const struct process *process, struct pol
         posix_spawn_file_actions_adddup2(&actions, report[1], PROCESS_REPORT_FD);
         if (!process->inherits_output)
             posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-        failure =
-            posix_spawn(pid, process->argv.items[0], &actions, NULL, (char **)process->argv.items,
-                        (char **)child_environment(arena, process->environment).items);
+        posix_spawnattr_t attributes;
+        sigset_t ignored_here;
+        sigemptyset(&ignored_here);
+        sigaddset(&ignored_here, SIGPIPE);
+        sigaddset(&ignored_here, SIGXFSZ);
+        posix_spawnattr_init(&attributes);
+        posix_spawnattr_setsigdefault(&attributes, &ignored_here);
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+        failure = posix_spawn(pid, process->argv.items[0], &actions, &attributes,
+                              (char **)process->argv.items,
+                              (char **)child_environment(arena, process->environment).items);
+        posix_spawnattr_destroy(&attributes);
         posix_spawn_file_actions_destroy(&actions);
     }
     file_cleanup(&output[1]);
@@ -149,4 +158,9 @@ const char *process_find(struct arena *arena, const char *name)
 {
     return text_or(find_in(arena, "/sbin:/usr/sbin:/usr/bin:/bin", name),
                    process_find_on_path(arena, name));
+}
+
+const char *process_own_directory(struct arena *arena)
+{
+    return path_parent(arena, text_or(file_real_path(arena, "/proc/self/exe"), "/"));
 }

@@ -26,4 +26,5 @@ MUST_CHECK bool process_run(struct arena *arena, const struct process *process,
 /* Looks in the system's directories, then in PATH. NULL when there is none. */
 const char *process_find(struct arena *arena, const char *name);
 const char *process_find_on_path(struct arena *arena, const char *name);
-double process_clock(void); /* seconds, for durations */
+const char *process_own_directory(struct arena *arena); /* that of the running program */
+double process_clock(void);                             /* seconds, for durations */

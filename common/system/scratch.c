@@ -18,7 +18,5 @@ bool scratch_make(struct arena *arena, const char *parent, const char *purpose, 
 
 void scratch_remove(const char **path)
 {
-    struct error ignored;
-    if (*path && disk_remove_tree(*path, &ignored))
-        *path = NULL;
+    disk_discard(*path);
 }

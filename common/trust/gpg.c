@@ -8,11 +8,20 @@
 #define BEGIN_KEYS "-----BEGIN PGP PUBLIC KEY BLOCK-----"
 #define END_KEYS "-----END PGP PUBLIC KEY BLOCK-----"
 
+static const char *own_program;
+
+void gpg_use_program(const char *path)
+{
+    own_program = path;
+}
+
 static void start_gpgme(void)
 {
     /* Spares GPGME several runs of gpgconf, for engines that are not used here. */
     gpgme_set_global_flag("disable-gpgconf", "1");
     gpgme_check_version(NULL);
+    if (own_program)
+        gpgme_set_engine_info(GPGME_PROTOCOL_OpenPGP, own_program, NULL);
 }
 
 bool gpg_fail(struct error *err, enum error_kind kind, gpgme_error_t code, const char *doing)
@@ -28,9 +37,14 @@ bool gpg_open(const char *home, gpgme_ctx_t *context, struct error *err)
     if (!code)
         code = gpgme_new(context);
     if (!code && home)
-        code = gpgme_ctx_set_engine_info(*context, GPGME_PROTOCOL_OpenPGP, NULL, home);
+        code = gpgme_ctx_set_engine_info(*context, GPGME_PROTOCOL_OpenPGP, own_program, home);
     if (code) {
         gpg_fail(err, ERROR_SYSTEM, code, "be started");
+        if (own_program)
+            return error_hint(err,
+                              "%s must be able to run: copy this release off the medium, and make "
+                              "its programs executable",
+                              own_program);
         return error_hint(err, "install the gnupg package, so that gpg is on PATH");
     }
     gpgme_set_offline(*context, 1);

@@ -5,6 +5,7 @@
 #include "common/package/file_list.h"
 #include "common/package/package.h"
 #include "common/package/tables.h"
+#include "common/repository/medium.h"
 #include "common/trust/signature.h"
 
 #include <time.h>
@@ -17,8 +18,9 @@
 enum { REPOSITORY_FORMAT = 1, SECONDS_PER_DAY = 86400 };
 
 struct index {
-    const char *directory;
+    struct medium medium;
     const char *name, *signer;
+    struct buffer signed_release; /* InRelease, as it was checked */
     uint64_t serial;
     const char *release_sha256;    /* of the signed text */
     time_t signed_at, valid_until; /* the second is 0 when it never expires */
@@ -30,17 +32,20 @@ struct index {
 };
 
 bool index_exists(struct arena *arena, const char *directory);
+/* Why no repository is there, or NULL if one is. A server that answers oddly is not absent. */
+const char *index_absence(struct arena *arena, const struct medium *medium);
 /* The keys that came with the repository. They prove nothing until a fingerprint is compared. */
-MUST_CHECK bool index_read_keys(struct arena *arena, const char *directory, struct buffer *keys,
-                                struct error *err);
+MUST_CHECK bool index_read_keys(struct arena *arena, const struct medium *medium,
+                                struct buffer *keys, struct error *err);
 /* On failure, index->signer still names the key that the signature claims, if any. */
-MUST_CHECK bool index_read(struct arena *arena, const char *directory, const struct trust *trust,
-                           struct index *index, struct error *err);
-MUST_CHECK bool index_read_file_list(struct arena *arena, const char *directory,
+MUST_CHECK bool index_read(struct arena *arena, const struct medium *medium,
+                           const struct trust *trust, struct index *index, struct error *err);
+MUST_CHECK bool index_read_hashed(struct arena *arena, const struct medium *medium,
+                                  const char *name, const char *sha256, size_t limit, char **data,
+                                  size_t *size, struct error *err);
+MUST_CHECK bool index_read_file_list(struct arena *arena, const struct medium *medium,
                                      const struct package *package, struct entries *entries,
                                      struct error *err);
 /* Whether a package's two files are present and match; `progress` may be NULL. */
-MUST_CHECK bool index_check_package(const char *directory, const struct package *package,
+MUST_CHECK bool index_check_package(const struct medium *medium, const struct package *package,
                                     struct progress *progress, struct error *err);
-/* The one error for a file that differs from what was signed. */
-bool index_mismatch(const char *path, struct error *err);

@@ -1,5 +1,7 @@
 #include "common/trust/succession.h"
 
+#include <errno.h>
+
 #include "common/package/deb822.h"
 #include "common/system/file.h"
 
@@ -7,9 +9,9 @@
 
 enum { LARGEST_STATEMENT = 1 << 20, LONGEST_CHAIN = 100 };
 
-char *succession_path(struct arena *arena, const char *directory, const char *retiring)
+char *succession_name(struct arena *arena, const char *retiring)
 {
-    return text_format(arena, "%s/" SUCCESSORS_DIRECTORY "/%s.asc", directory, retiring);
+    return text_format(arena, SUCCESSORS_DIRECTORY "/%s.asc", retiring);
 }
 
 char *succession_text(struct arena *arena, const char *repository_name, const char *successor,
@@ -21,17 +23,15 @@ char *succession_text(struct arena *arena, const char *repository_name, const ch
     return stanza_text(arena, stanza_of(arena, fields, COUNT_OF(fields)));
 }
 
-static bool read_statement(struct arena *arena, const char *path, const char *repository_name,
-                           struct trust *trust, const char **fingerprint, struct error *err)
+static bool read_statement(struct arena *arena, const char *message, size_t size,
+                           const char *repository_name, struct trust *trust,
+                           const char **fingerprint, struct error *err)
 {
     struct trust retiring = {trust->keys, .scratch_parent = trust->scratch_parent};
     struct signed_text statement;
     struct stanza *stanza = NULL;
-    char *message = NULL;
-    size_t size = 0;
     LIST_ADD(arena, retiring.fingerprints, *fingerprint);
-    if (!file_read(arena, path, LARGEST_STATEMENT, &message, &size, err) ||
-        !signature_check_clear(arena, &retiring, message, size, &statement, err) ||
+    if (!signature_check_clear(arena, &retiring, message, size, &statement, err) ||
         !deb822_parse_one(arena, statement.text.data, statement.text.size, &stanza, err))
         return false;
     if (repository_name && !text_equal(stanza_get(stanza, "Repository"), repository_name))
@@ -41,20 +41,25 @@ static bool read_statement(struct arena *arena, const char *path, const char *re
     return *fingerprint || error_set(err, ERROR_TRUST, "it names no successor");
 }
 
-bool succession_follow(struct arena *arena, const char *directory, const char *repository_name,
-                       struct trust *trust, struct strings *retired, struct error *err)
+bool succession_follow(struct arena *arena, const struct medium *medium,
+                       const char *repository_name, struct trust *trust, struct strings *retired,
+                       struct error *err)
 {
     struct strings current = {0};
     FOR_EACH (pinned, trust->fingerprints) {
         const char *fingerprint = pinned;
         for (int step = 0; step < LONGEST_CHAIN; step++) {
-            const char *path = succession_path(arena, directory, fingerprint);
-            if (file_type_followed(path) == FILE_ABSENT)
+            const char *name = succession_name(arena, fingerprint);
+            char *message = NULL;
+            size_t size = 0;
+            bool found = medium_read(arena, medium, name, LARGEST_STATEMENT, &message, &size, err);
+            if (!found && err->system_errno == ENOENT)
                 break;
             strings_add_once(arena, retired, fingerprint);
-            if (!read_statement(arena, path, repository_name, trust, &fingerprint, err)) {
+            if (!found ||
+                !read_statement(arena, message, size, repository_name, trust, &fingerprint, err)) {
                 error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
-                return error_wrap(err, "%s", path);
+                return error_wrap(err, "%s", medium_path(arena, medium, name));
             }
         }
         strings_add_once(arena, &current, fingerprint);

@@ -1,15 +1,16 @@
 /* successors/<fingerprint>.asc: a retiring key's signed word on which key follows it. */
 #pragma once
+#include "common/repository/medium.h"
 #include "common/trust/signature.h"
 
 #define SUCCESSORS_DIRECTORY "successors"
 
-char *succession_path(struct arena *arena, const char *directory, const char *retiring);
+char *succession_name(struct arena *arena, const char *retiring);
 /* The text for the retiring key to sign. */
 char *succession_text(struct arena *arena, const char *repository_name, const char *successor,
                       struct buffer successor_keys);
 /* Replaces each trusted key that has named a successor, to the end of its chain, and lists those
  * that retired. `repository_name` is NULL when it is not known yet. */
-MUST_CHECK bool succession_follow(struct arena *arena, const char *directory,
+MUST_CHECK bool succession_follow(struct arena *arena, const struct medium *medium,
                                   const char *repository_name, struct trust *trust,
                                   struct strings *retired, struct error *err);

@@ -22,10 +22,7 @@ static bool unpack_one(void *context, size_t index, struct error *err)
 {
     struct unpacking *unpacking = context;
     const struct part *part = unpacking->parts.items[index];
-    const char *path = path_join(unpacking->prefix->arena, part->package->repository->location,
-                                 part->package->filename);
-    return store_add(unpacking->prefix, part->package, path, part->entries, &unpacking->progress,
-                     err);
+    return store_add(unpacking->prefix, part->package, part->entries, &unpacking->progress, err);
 }
 
 static int largest_first(const void *left, const void *right)

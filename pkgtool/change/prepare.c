@@ -22,9 +22,8 @@ static bool add_part(struct step *step, struct package *package, struct error *e
     LIST_ADD(arena, step->parts, part);
     if (part->in_store)
         return true;
-    if (package->repository && !package->not_carried)
-        return index_read_file_list(arena, package->repository->location, package, &part->entries,
-                                    err);
+    if (package->medium && !package->not_carried)
+        return index_read_file_list(arena, package->medium, package, &part->entries, err);
     error_set(err, ERROR_VERIFICATION, "the files of %s in %s are damaged or missing",
               package_label(arena, package), step->prefix.path);
     return error_hint(
@@ -92,7 +91,7 @@ static bool needs_mending(const struct change *change, const struct step *step,
         !plan_reason(change->plan, step->wanted->version, step->wanted->packages.items[0]))
         return false;
     FOR_EACH (package, step->wanted->packages)
-        if (!package->repository &&
+        if (!package->medium &&
             !store_has_sound(&step->prefix, package, HASH_IF_TOUCHED, &(struct entries){0}))
             return false;
     struct faults faults = {0};
@@ -173,18 +172,15 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
 
 static bool check_space(const struct change *change, struct error *err)
 {
-    struct arena *arena = change->context->arena;
     uint64_t needed = SPARE_BYTES; /* over all toolkits, which nearly always share a filesystem */
     FOR_EACH (step, change->steps) {
         FOR_EACH (part, step->parts)
             if (!part->in_store)
                 needed += part->package->unpacked_size + part->entries.count * BYTES_PER_NAME;
-        uint64_t available = file_free_space(step->prefix.path);
-        if (needed > SPARE_BYTES && needed > available) {
-            error_set(err, ERROR_SYSTEM, "%s needs %s, and only %s is free", step->prefix.path,
-                      text_size(arena, needed), text_size(arena, available));
-            return error_hint(err, "free some space on that filesystem; nothing was changed");
-        }
+        if (needed > SPARE_BYTES && !file_check_space(step->prefix.path, needed, err))
+            return error_hint(
+                err,
+                "free some space on that filesystem, as 'pkgtool gc' does; nothing was changed");
     }
     return true;
 }

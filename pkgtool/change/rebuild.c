@@ -83,9 +83,12 @@ bool rebuild_database(struct context *context, struct error *err)
     }
     if (!current && in_use.toolkits.count)
         current = add_generation(context, &all, next, &in_use)->number;
-    ui_warn(context->ui,
-            "the state database was lost, and is rebuilt from the toolkits: %zu generation%s, "
-            "without their times, users and commands",
-            all.count, text_plural(all.count));
+    if (context->lock_fd < 0) /* as on a node that only mounts the toolkits */
+        ui_note(context->ui, "there is no state database, so this goes by what the toolkits hold");
+    else
+        ui_warn(context->ui,
+                "the state database was lost, and is rebuilt from the toolkits: %zu generation%s, "
+                "without their times, users and commands",
+                all.count, text_plural(all.count));
     return db_adopt(context->db, all, current, err);
 }

@@ -51,13 +51,12 @@ static bool unpack_again(struct repair *repair, struct part *part, struct error 
     FOR_EACH (package, repair->available.packages) {
         if (package->not_carried || !text_equal(package->sha256, part->package->sha256))
             continue;
-        const char *location = package->repository->location;
+
         struct progress progress = progress_start(repair->context->ui, "Unpacking", package->size);
         part->in_store =
-            index_read_file_list(arena, location, package, &part->entries, err) &&
+            index_read_file_list(arena, package->medium, package, &part->entries, err) &&
             disk_make_directories(store_path(&repair->prefix, ""), err) &&
-            store_add(&repair->prefix, package, path_join(arena, location, package->filename),
-                      part->entries, &progress, err);
+            store_add(&repair->prefix, package, part->entries, &progress, err);
         progress_finish(&progress, part->in_store);
         return part->in_store;
     }

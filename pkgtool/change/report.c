@@ -4,6 +4,7 @@
 #include "common/cli/table.h"
 #include "common/package/version.h"
 #include "pkgtool/host/default_link.h"
+#include "pkgtool/host/modulefiles.h"
 
 #include <inttypes.h>
 
@@ -66,15 +67,18 @@ static void explain_how_to_use(const struct change *change)
     const char *chosen = default_link_toolkit(context, &change->target.world);
     FOR_EACH (step, change->steps) {
         const char *toolkit = step->wanted->version;
-        if (!step->coming.count || text_equal(toolkit, chosen))
-            continue;
-        ui_say(context->ui,
-               "CUDA %s is not the default. 'pkgtool default %s' makes it so; for one shell:\n"
-               "  export PATH=%s:\"$PATH\"\n"
-               "  export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
-               toolkit, toolkit,
-               text_shell_quote(context->arena, prefix_public(&step->prefix, "bin")),
-               text_shell_quote(context->arena, prefix_public(&step->prefix, "lib64")));
+        if (step->coming.count && context->own_prefix)
+            ui_say(context->ui,
+                   "To use it:\n  eval \"$(pkgtool --prefix %s env %s)\"\n  module use %s; module "
+                   "load cuda/%s",
+                   text_shell_quote(context->arena, context->own_prefix), toolkit,
+                   text_shell_quote(context->arena, modulefiles_directory(context)), toolkit);
+        else if (step->coming.count && !text_equal(toolkit, chosen))
+            ui_say(context->ui,
+                   "CUDA %s is not the default. To use it:\n"
+                   "  eval \"$(pkgtool env %s)\"  # in this shell\n"
+                   "  pkgtool default %s        # for everyone",
+                   toolkit, toolkit, toolkit);
     }
 }
 

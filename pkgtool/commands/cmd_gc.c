@@ -1,11 +1,13 @@
 #include "pkgtool/commands/commands.h"
 
+#include "common/cli/values.h"
 #include "common/package/version.h"
 #include "pkgtool/host/processes.h"
 #include "pkgtool/toolkit/tree.h"
 
 #include <inttypes.h>
 #include <string.h>
+#include <time.h>
 
 enum { KEPT_BY_DEFAULT = 3 };
 
@@ -101,16 +103,21 @@ static bool sweep(const struct context *context, struct generations kept, struct
     return true;
 }
 
-static bool confirm(const struct context *context, const char *numbers, struct error *err)
+/* The first change after it last came into use. One that gc has deleted only makes this later. */
+static int64_t left_at(const struct generation *generation, struct generations all,
+                       struct rollbacks rollbacks)
 {
-    if (cli_flag(context->call, "yes") ||
-        ui_confirm(context->ui,
-                   text_format(context->arena,
-                               "Delete generations %s? No rollback can reach them afterwards.",
-                               numbers)))
-        return true;
-    error_set(err, ERROR_USAGE, "deleting generations %s was not confirmed", numbers);
-    return error_hint(err, "pass -y to confirm without a terminal");
+    int64_t entered = generation->time, left = INT64_MAX;
+    FOR_EACH (rollback, rollbacks)
+        if (rollback->to == generation->number && rollback->time > entered)
+            entered = rollback->time;
+    FOR_EACH (rollback, rollbacks)
+        if (rollback->time > entered && rollback->time < left)
+            left = rollback->time;
+    FOR_EACH (other, all)
+        if (other->time > entered && other->time < left)
+            left = other->time;
+    return left == INT64_MAX ? entered : left;
 }
 
 static bool run(struct invocation *call, struct error *err)
@@ -118,26 +125,38 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_CONTEXT(context);
     struct generations all = {0}, going = {0};
     struct strings numbers = {0};
-    uint64_t count = KEPT_BY_DEFAULT;
+    struct rollbacks rollbacks = {0};
+    uint64_t count = cli_flag(call, "older-than") ? 1 : KEPT_BY_DEFAULT, age = 0;
     if (cli_flag(call, "keep") && !text_to_number(cli_value(call, "keep"), &count))
         return error_set(err, ERROR_USAGE, "--keep takes a number of generations");
-    if (!context_open(&context, call, ACCESS_CHANGE, err) || !db_history(context.db, &all, err))
+    if (!cli_duration(call, "older-than", &age, err) ||
+        !context_open(&context, call, ACCESS_CHANGE, err) || !db_history(context.db, &all, err) ||
+        !db_rollbacks(context.db, &rollbacks, err))
         return false;
     struct generations kept = choose_kept(&context, all, count);
     struct mappings mappings = processes_mappings(call->arena);
+    mappings_add_bound(call->arena, &mappings);
     FOR_EACH (generation, all) {
         if (!generation->number || LIST_HAS(kept, generation))
             continue;
-        struct generations *into = is_in_use(&context, mappings, kept, generation) ? &kept : &going;
+        bool is_recent = age && left_at(generation, all, rollbacks) > time(NULL) - (int64_t)age;
+        struct generations *into =
+            is_recent || is_in_use(&context, mappings, kept, generation) ? &kept : &going;
         LIST_ADD(call->arena, *into, generation);
         if (into == &going)
             LIST_ADD(call->arena, numbers,
                      text_format(call->arena, "%" PRId64, generation->number));
     }
     const char *list = strings_join(call->arena, numbers, ", ");
-    if (!context.dry_run &&
-        ((going.count && (!confirm(&context, list, err) || !db_delete(context.db, going, err))) ||
-         !sweep(&context, kept, mappings, err)))
+    const char *question =
+        text_format(call->arena, "Delete generation%s %s? No rollback can reach them afterwards.",
+                    text_plural(going.count), list);
+    if (going.count && context.own_prefix && !age)
+        ui_warn(call->ui, "jobs on other nodes cannot be seen from here; --older-than spares what "
+                          "they may still use");
+    if (!context.dry_run && ((going.count && (!context_confirm(&context, question, err) ||
+                                              !db_delete(context.db, going, err))) ||
+                             !sweep(&context, kept, mappings, err)))
         return false;
     json_t *deleted = ui_array(call->ui, "deleted");
     FOR_EACH (generation, going)
@@ -156,7 +175,7 @@ const struct command cmd_gc = {
     .operands = "",
     .summary = "Delete old generations, and the files that only they hold",
     .example = "--keep 2 -y",
-    .options = "keep",
+    .options = "keep older-than",
     .run = run,
     .changes = true,
 };

@@ -1,14 +1,12 @@
 /* freeze and apply. */
 #include "pkgtool/commands/commands.h"
 
+#include "common/package/lock_file.h"
 #include "pkgtool/change/change.h"
-#include "pkgtool/change/lock_file.h"
 #include "pkgtool/change/planner.h"
 #include "pkgtool/host/default_link.h"
 
 #include <string.h>
-
-enum { LARGEST_LOCK_FILE = 16 << 20 };
 
 static bool freeze(struct invocation *call, struct error *err)
 {
@@ -25,21 +23,6 @@ static bool freeze(struct invocation *call, struct error *err)
     return true;
 }
 
-static bool read_lock_file(struct arena *arena, const char *path, struct world *wanted,
-                           struct error *err)
-{
-    char *data = NULL;
-    size_t size = 0;
-    if (!file_read_given(arena, path, LARGEST_LOCK_FILE, &data, &size, err))
-        return false;
-    bool ok = lock_file_parse(arena, text_from_bytes(arena, data, size), wanted, err);
-    if (ok && wanted->default_toolkit && !world_find(wanted, wanted->default_toolkit))
-        ok = error_set(err, ERROR_INPUT, "its default, %s, is none of its toolkits",
-                       wanted->default_toolkit);
-    return ok || error_wrap(err, "%s", path) ||
-           error_hint(err, "'pkgtool freeze' writes a lock file");
-}
-
 static bool apply(struct invocation *call, struct error *err)
 {
     AUTO_CONTEXT(context);
@@ -47,7 +30,7 @@ static bool apply(struct invocation *call, struct error *err)
     struct world wanted;
     struct plan plan;
     const char *link = NULL;
-    if (!read_lock_file(call->arena, call->operands.items[0], &wanted, err) ||
+    if (!lock_file_read(call->arena, call->operands.items[0], &wanted, err) ||
         !context_open(&context, call, ACCESS_CHANGE, err) || !planner_open(&planner, &context, err))
         return false;
     if (!resolver_match(planner.resolver, &wanted, &plan, err))

@@ -1,7 +1,9 @@
 #include "pkgtool/commands/commands.h"
 
+#include "pkgtool/driver/setup.h"
 #include "pkgtool/host/facts.h"
 #include "solver/machine.h"
+#include "solver/world_profile.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
@@ -11,14 +13,9 @@ static bool run(struct invocation *call, struct error *err)
     if (!context_open(&context, call, ACCESS_READ, err) || !facts_gather(&context, &profile, err) ||
         !machine_from_profile(call->arena, profile, &machine, err))
         return false;
-    json_t *toolkits = json_array(), *installed = json_array();
-    FOR_EACH (state, context.current.world.toolkits) {
-        json_array_append_new(toolkits, json_pack("{s:s, s:s?}", "version", state->version,
-                                                  "foreign_release", state->foreign_release));
-        FOR_EACH (package, state->packages)
-            json_array_append_new(installed, package_json(package, state->version));
-    }
-    AUTO_JSON json_t *found = json_pack("{s:o, s:o}", "toolkits", toolkits, "installed", installed);
+    AUTO_JSON json_t *found = world_to_profile(&context.current.world);
+    if (!cli_flag(call, "profile"))
+        json_object_set_new(profile, "driver_setup", driver_setup_gather(&context));
     json_object_update_missing(profile, found);
     json_object_update(call->ui->result, profile);
     ui_print(call->ui, "%s", json_to_text(call->arena, profile));
@@ -30,5 +27,6 @@ const struct command cmd_profile = {
     .operands = "",
     .summary = "Print this machine's facts, in the form that --profile reads",
     .example = "> server.json",
+    .options = "facts-from",
     .run = run,
 };

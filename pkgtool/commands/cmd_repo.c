@@ -1,5 +1,7 @@
 #include "pkgtool/commands/commands.h"
 
+#include "common/cli/values.h"
+
 #include "common/system/disk.h"
 #include "common/system/file.h"
 #include "pkgtool/repos/available.h"
@@ -15,19 +17,20 @@ static bool report(const struct context *context, bool print, struct error *err)
     if (!repositories_read(context, &repositories, err))
         return false;
     FOR_EACH (repository, repositories) {
-        bool present = index_exists(arena, repository->location);
+        bool present = !index_absence(arena, &repository->medium);
         long long days = (time(NULL) - (time_t)repository->signed_at) / SECONDS_PER_DAY;
         json_array_append_new(
-            array, json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:b, s:I, s:o}", "name",
-                             json_text(repository->alias), "path", json_text(repository->location),
-                             "fingerprint", json_text(repository->trust.fingerprints.items[0]),
-                             "fingerprints", json_texts(repository->trust.fingerprints),
-                             "signed_name", json_text(repository->signed_name), "serial",
-                             (json_int_t)repository->serial, "present", present, "age_days",
-                             (json_int_t)days, "revoked", json_texts(repository->revoked)));
+            array,
+            json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:b, s:I, s:o}", "name",
+                      json_text(repository->alias), "path", json_text(repository->medium.location),
+                      "fingerprint", json_text(repository->trust.fingerprints.items[0]),
+                      "fingerprints", json_texts(repository->trust.fingerprints), "signed_name",
+                      json_text(repository->signed_name), "serial", (json_int_t)repository->serial,
+                      "present", present, "age_days", (json_int_t)days, "revoked",
+                      json_texts(repository->revoked)));
         if (print)
             ui_print(context->ui, "%s  %s%s\n  serial %" PRIu64 ", signed %lld days ago\n  key %s",
-                     repository->alias, repository->location, present ? "" : " (absent)",
+                     repository->alias, repository->medium.location, present ? "" : " (absent)",
                      repository->serial, days,
                      strings_join(arena, repository->trust.fingerprints, "\n  key "));
     }
@@ -41,7 +44,7 @@ static bool ask_about_key(const struct context *context, struct repository *repo
                           struct error *err)
 {
     struct index index;
-    if (!index_read(context->arena, repository->location, &repository->trust, &index, err))
+    if (!index_read(context->arena, &repository->medium, &repository->trust, &index, err))
         return false;
     if (!ui_confirm(context->ui,
                     text_format(context->arena,
@@ -57,23 +60,36 @@ static bool ask_about_key(const struct context *context, struct repository *repo
     return true;
 }
 
-static bool locate(struct arena *arena, const char *given, const char **location, struct error *err)
+static bool locate(const struct invocation *call, struct medium *medium, struct error *err)
 {
+    struct arena *arena = call->arena;
+    const char *given = call->operands.items[1];
     const char *path =
         text_or(text_after(given, "file://"), text_or(text_after(given, "file:"), given));
-    *location = file_absolute(arena, path);
-    if (strstr(path, "://")) {
-        error_set(err, ERROR_USAGE, "%s is a URL, and only directories can be read", given);
-        return error_hint(err, "mount or copy the repository, and give its path");
-    }
-    if (text_has_control(*location) || text_ends(*location, " "))
+    bool remote = strstr(path, "://") != NULL;
+    medium->location = remote ? text_slice(arena, path, strlen(path) - text_ends(path, "/"))
+                              : file_absolute(arena, path);
+    if ((remote && !http_check_url(medium->location, err)) ||
+        !cli_http_settings(call, &medium->http, err))
+        return false;
+    if (text_has_control(medium->location) || text_ends(medium->location, " "))
         return error_set(err, ERROR_USAGE,
                          "a repository's path cannot hold a control character or end in a blank");
-    if (index_exists(arena, *location))
+    const char *absence = index_absence(arena, medium);
+    if (!absence)
         return true;
-    error_set(err, ERROR_INPUT, "%s is not a repository: it has no InRelease", *location);
-    return error_hint(
-        err, "give the directory that 'repo-builder add' wrote, and check that it is mounted");
+    error_set(err, ERROR_INPUT, "%s is not a repository: %s", medium->location,
+              remote ? absence : "it has no InRelease");
+    return error_hint(err,
+                      "give the directory that 'repo-builder add' wrote, and check that it is %s",
+                      remote ? "being served" : "mounted");
+}
+
+static bool same_place(const struct medium *left, const struct medium *right)
+{
+    return text_equal(left->location, right->location) &&
+           text_equal(left->http.ca_file, right->http.ca_file) &&
+           text_equal(left->http.proxy, right->http.proxy);
 }
 
 static bool add(struct invocation *call, struct error *err)
@@ -83,24 +99,23 @@ static bool add(struct invocation *call, struct error *err)
     struct repository repository = {call->operands.items[0]};
     struct strings fingerprints = {0};
     struct index index;
-    const char *location = NULL;
+    struct medium medium = {0};
     if (!repository_check_alias(repository.alias, err) ||
         !fingerprints_parse(call->arena, cli_values(call, "fingerprint"), &fingerprints, err) ||
-        !locate(call->arena, call->operands.items[1], &location, err) ||
-        !context_open(&context, call, ACCESS_CHANGE, err) ||
+        !locate(call, &medium, err) || !context_open(&context, call, ACCESS_CHANGE, err) ||
         !repositories_read(&context, &all, err))
         return false;
     const struct repository *known = repositories_find(all, repository.alias);
     repository.order = all.count ? all.items[all.count - 1]->order + 1 : 1;
     repository = known ? *known : repository;
-    repository.location = location;
+    repository.medium = medium;
     bool new_trust = !known;
     FOR_EACH (fingerprint, fingerprints)
         new_trust |= !strings_contain(repository.trust.fingerprints, fingerprint) &&
                      !strings_contain(repository.revoked, fingerprint);
     if (new_trust) {
         repository.trust.fingerprints = fingerprints;
-        if (!index_read_keys(call->arena, location, &repository.trust.keys, err) ||
+        if (!index_read_keys(call->arena, &medium, &repository.trust.keys, err) ||
             (!fingerprints.count && !ask_about_key(&context, &repository, err)))
             return false;
     }
@@ -109,6 +124,8 @@ static bool add(struct invocation *call, struct error *err)
          !(cli_flag(call, "copy") ? repository_copy(&context, &repository, &index, err)
                                   : repository_write(&context, &repository, err))))
         return false;
+    ui_set(call->ui, "changed",
+           json_boolean(new_trust || !same_place(&known->medium, &repository.medium)));
     ui_say(call->ui, "%s '%s': %zu package%s at serial %" PRIu64 ", signed by\n  %s",
            context.dry_run ? "Would add" : "Added", repository.alias, index.packages.count,
            text_plural(index.packages.count), index.serial, index.signer);
@@ -201,12 +218,12 @@ const struct command cmd_repo_revoke = {
 
 const struct command cmd_repo_add = {
     .name = "repo add",
-    .operands = "NAME PATH",
+    .operands = "NAME PATH|URL",
     .summary = "Trust a repository, or give a known one's new place",
     .example = "stick /media/stick/repo --fingerprint FPR",
     .fewest = 2,
     .most = 2,
-    .options = "fingerprint copy",
+    .options = "fingerprint copy ca-file proxy",
     .run = add,
     .changes = true,
 };

@@ -67,7 +67,7 @@ static const char *describe_state(struct arena *arena, const struct finding *fin
 {
     return finding->toolkit
                ? text_format(arena, "installed in CUDA %s, %s", finding->toolkit, finding->reason)
-               : text_format(arena, "on offer in '%s'", finding->package->repository->alias);
+               : text_format(arena, "on offer in '%s'", finding->package->medium->alias);
 }
 
 static void print_details(const struct context *context, const struct finding *finding)

@@ -1,6 +1,5 @@
 #include "pkgtool/doctor/doctor.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,21 +25,6 @@ void doctor_find(struct doctor *doctor, enum severity severity, const char *id, 
         if (text_equal(earlier->message, finding->message))
             return;
     LIST_ADD(doctor->arena, doctor->findings, finding);
-}
-
-struct strings doctor_glob(struct arena *arena, const char *directory, const char *pattern)
-{
-    struct buffer full = buffer_new(arena);
-    struct strings paths = {0};
-    glob_t found = {0};
-    for (const char *at = directory; at && *at; at++)
-        buffer_printf(&full, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-    buffer_printf(&full, "%s%s", text_ends(full.data, "/") ? "" : "/", pattern);
-    if (directory && glob(full.data, 0, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            LIST_ADD(arena, paths, text_copy(arena, found.gl_pathv[i]));
-    globfree(&found);
-    return paths;
 }
 
 const char *doctor_quote(const struct doctor *doctor, const char *text)

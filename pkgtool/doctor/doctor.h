@@ -23,7 +23,6 @@ void doctor_state(struct doctor *doctor, const char *subject, const char *format
 /* `hint` is a command to paste wherever one exists. */
 void doctor_find(struct doctor *doctor, enum severity severity, const char *id, const char *hint,
                  const char *format, ...) PRINTF(5, 6);
-struct strings doctor_glob(struct arena *arena, const char *directory, const char *pattern);
 const char *doctor_quote(const struct doctor *doctor, const char *text);
 /* A command that takes `directory` off LD_LIBRARY_PATH. */
 const char *doctor_drop_from_path(const struct doctor *doctor, const char *directory);

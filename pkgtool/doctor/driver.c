@@ -5,43 +5,31 @@
 #include "common/package/version.h"
 #include "common/stream/decoder.h"
 #include "pkgtool/host/facts.h"
+#include "pkgtool/host/pci.h"
 #include "pkgtool/verify/probe.h"
 
 #include <gnu/libc-version.h>
 #include <string.h>
 #include <sys/utsname.h>
 
-#define REINSTALL_DRIVER "sudo sh NVIDIA-Linux-*.run --dkms && sudo reboot"
+#define REINSTALL_DRIVER "sudo pkgtool driver install && sudo reboot"
 
 struct bus {
     size_t gpus, switches, taken;
 };
 
-static const char *read_fact(const struct doctor *doctor, const char *directory, const char *name)
-{
-    return text_trim(
-        doctor->arena,
-        text_or(file_read_optional(doctor->arena, path_join(doctor->arena, directory, name)), ""));
-}
-
 static struct bus examine_bus(struct doctor *doctor)
 {
-    struct strings devices =
-        doctor_glob(doctor->arena, doctor->facts_root, "sys/bus/pci/devices/*");
+    struct pci_devices devices = pci_find_nvidia(doctor->arena, doctor->facts_root);
     struct bus bus = {0};
     FOR_EACH (device, devices) {
-        const char *class = read_fact(doctor, device, "class");
-        if (!text_equal(read_fact(doctor, device, "vendor"), "0x10de"))
+        const char *bound = text_or(device->driver, "no driver");
+        bus.switches += device->is_switch;
+        if (device->is_switch)
             continue;
-        bus.switches += text_starts(class, "0x0680");
-        if (!text_starts(class, "0x0300") && !text_starts(class, "0x0302"))
-            continue;
-        const char *bound = path_name(
-            text_or(file_link_text(doctor->arena, path_join(doctor->arena, device, "driver")),
-                    "no driver"));
         bus.gpus++;
-        doctor_state(doctor, "GPU", "%s, device %s, bound to %s", path_name(device),
-                     read_fact(doctor, device, "device"), bound);
+        doctor_state(doctor, "GPU", "%s, device %s, bound to %s", device->address, device->id,
+                     bound);
         if (text_equal(bound, "nouveau"))
             doctor_find(doctor, SEVERITY_BROKEN, "nouveau",
                         "echo 'blacklist nouveau' | sudo tee /etc/modprobe.d/no-nouveau.conf && { "
@@ -50,7 +38,7 @@ static struct bus examine_bus(struct doctor *doctor)
         else if (text_equal(bound, "vfio-pci"))
             doctor_find(doctor, SEVERITY_WARNING, "vfio",
                         "grep -r vfio /etc/modprobe.d /proc/cmdline",
-                        "GPU %s is reserved for virtual machines", path_name(device));
+                        "GPU %s is reserved for virtual machines", device->address);
         bus.taken += text_equal(bound, "nouveau") || text_equal(bound, "vfio-pci");
     }
     return bus;
@@ -86,8 +74,9 @@ static const char *version_on_disk(const struct doctor *doctor, const char *kern
 {
     const char *directory =
         text_format(doctor->arena, "%s/lib/modules/%s", doctor->facts_root, kernel);
-    const char *name = text_capture(doctor->arena, read_fact(doctor, directory, "modules.dep"),
-                                    "^([^: ]*/nvidia(-current)?(-open)?\\.ko[.a-z]*):");
+    const char *name =
+        text_capture(doctor->arena, file_read_fact(doctor->arena, directory, "modules.dep"),
+                     "^([^: ]*/nvidia(-current)?(-open)?\\.ko[.a-z]*):");
     return name ? module_version(doctor->arena, path_join(doctor->arena, directory, name)) : NULL;
 }
 
@@ -110,9 +99,9 @@ static void compare_parts(struct doctor *doctor, const char *loaded, const char 
 
 static bool fabric_manager_runs(const struct doctor *doctor)
 {
-    struct strings processes = doctor_glob(doctor->arena, doctor->facts_root, "proc/[0-9]*");
+    struct strings processes = file_glob(doctor->arena, doctor->facts_root, "proc/[0-9]*");
     FOR_EACH (process, processes)
-        if (text_starts(read_fact(doctor, process, "comm"), "nv-fabricmanage"))
+        if (text_starts(file_read_fact(doctor->arena, process, "comm"), "nv-fabricmanage"))
             return true;
     return false;
 }
@@ -143,7 +132,8 @@ void examine_driver(struct doctor *doctor)
     uname(&system);
     doctor_state(
         doctor, "System", "%s, %s, kernel %s, glibc %s",
-        text_or(text_capture(arena, read_fact(doctor, doctor->facts_root, "etc/os-release"),
+        text_or(text_capture(arena,
+                             file_read_fact(doctor->arena, doctor->facts_root, "etc/os-release"),
                              "^PRETTY_NAME=\"?([^\"]*)"),
                 "Linux"),
         system.machine, system.release, gnu_get_libc_version());

@@ -57,7 +57,7 @@ static struct attempt *read_line(struct arena *arena, const char *line, struct a
 static struct attempts read_traces(struct arena *arena, const char *folder)
 {
     struct attempts attempts = {0};
-    struct strings traces = doctor_glob(arena, folder, "trace.*");
+    struct strings traces = file_glob(arena, folder, "trace.*");
     FOR_EACH (trace, traces) {
         SCRATCH_ARENA(scratch);
         struct strings lines = strings_split(scratch, file_read_optional(scratch, trace), "\n");

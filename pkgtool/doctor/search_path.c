@@ -51,7 +51,7 @@ static void examine_directories(struct doctor *doctor)
     struct arena *arena = doctor->arena;
     struct strings directories = strings_split(arena, getenv("LD_LIBRARY_PATH"), ":;");
     struct strings files =
-        doctor_glob(arena, context_path(doctor->context, "etc"), "ld.so.conf.d/*.conf");
+        file_glob(arena, context_path(doctor->context, "etc"), "ld.so.conf.d/*.conf");
     LIST_ADD(arena, files, context_path(doctor->context, "etc/ld.so.conf"));
     FOR_EACH (directory, directories)
         examine_directory(doctor, directory, "LD_LIBRARY_PATH",
@@ -72,8 +72,8 @@ static void examine_directories(struct doctor *doctor)
 
 static bool is_jit_only(struct arena *arena, const char *directory)
 {
-    return doctor_glob(arena, directory, "libcudnn_graph.so.*").count &&
-           !doctor_glob(arena, directory, "libcudnn_ops.so.*").count;
+    return file_glob(arena, directory, "libcudnn_graph.so.*").count &&
+           !file_glob(arena, directory, "libcudnn_ops.so.*").count;
 }
 
 static void examine_library(struct doctor *doctor, const char *ours)
@@ -109,13 +109,14 @@ static void examine_wheels(struct doctor *doctor)
 {
     struct arena *arena = doctor->arena;
     const char *home = getenv("HOME");
-    const char *prefixes[] = {getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"),
-                              home ? path_join(arena, home, ".local") : NULL,
-                              context_path(doctor->context, "usr/local"),
-                              context_path(doctor->context, "usr")};
+    const char *prefixes[] = {
+        getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"),
+        home ? path_join(arena, home, ".local") : NULL,
+        context_path(doctor->context, context_beside_toolkits(doctor->context, "")),
+        context_path(doctor->context, "usr")};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         struct strings copies =
-            doctor_glob(arena, prefixes[i], "lib*/python*/*-packages/nvidia/*/lib/lib*.so.*");
+            file_glob(arena, prefixes[i], "lib*/python*/*-packages/nvidia/*/lib/lib*.so.*");
         FOR_EACH (copy, copies)
             if (text_starts(path_name(copy), "libcudnn.so") ||
                 text_starts(path_name(copy), "libnccl.so"))
@@ -138,7 +139,7 @@ void examine_search_path(struct doctor *doctor)
                 : NULL;
     examine_directories(doctor);
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        struct strings names = doctor_glob(doctor->arena, directory, patterns[i]);
+        struct strings names = file_glob(doctor->arena, directory, patterns[i]);
         FOR_EACH (path, names) {
             const struct elf_facts *facts = elf_read_optional(doctor->arena, path);
             if (facts && text_equal(facts->soname, path_name(path)))

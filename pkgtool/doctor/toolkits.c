@@ -28,7 +28,7 @@ static void examine_link(struct doctor *doctor, const char *directory, const cha
         file_type(path) == FILE_REGULAR ? elf_read_optional(arena, path) : NULL;
     if (!facts || !text_equal(facts->soname, name))
         return;
-    struct strings fuller = doctor_glob(arena, directory, text_format(arena, "%s.[0-9]*", name));
+    struct strings fuller = file_glob(arena, directory, text_format(arena, "%s.[0-9]*", name));
     LIST_SORT(fuller, version_compare_items);
     if (fuller.count && file_type(fuller.items[fuller.count - 1]) == FILE_REGULAR)
         doctor_find(doctor, SEVERITY_WARNING, "flattened-link",
@@ -53,7 +53,7 @@ static void examine_cudnn(struct doctor *doctor, const char *toolkit, const char
     const char *major = strrchr(dispatcher, '.') + 1, *own = file_version(arena, dispatcher);
     const char *fix = text_format(arena, "sudo pkgtool install cudnn=%s+cuda%s", major, toolkit);
     struct strings parts =
-                       doctor_glob(arena, directory, text_format(arena, "libcudnn_*.so.%s", major)),
+                       file_glob(arena, directory, text_format(arena, "libcudnn_*.so.%s", major)),
                    odd = {0};
     bool only_jit_parts_agree = true;
     FOR_EACH (part, parts) {
@@ -83,12 +83,12 @@ static const char *installer_of(const struct prefix *prefix, const struct toolki
     const char *libraries = text_or(prefix_resolve(prefix, "lib64"), "lib64");
     struct strings signs = strings_split(prefix->arena, "version.json bin/nvcc", " ");
     struct strings runtimes =
-        doctor_glob(prefix->arena, prefix_public(prefix, libraries), "libcudart.so.*");
+        file_glob(prefix->arena, prefix_public(prefix, libraries), "libcudart.so.*");
     FOR_EACH (runtime, runtimes)
         LIST_ADD(prefix->arena, signs, path_below(runtime, prefix->path));
     if (!owners_check(prefix, signs, &owned) && owned.kind == ERROR_UNSATISFIABLE)
         return "the distribution's package manager";
-    return doctor_glob(prefix->arena, prefix->path, "bin/*uninstall*").count
+    return file_glob(prefix->arena, prefix->path, "bin/*uninstall*").count
                ? "NVIDIA's runfile"
                : "hand or another installer";
 }
@@ -115,7 +115,7 @@ static void examine_toolkit(struct doctor *doctor, const struct toolkit_state *s
     if (faults.count)
         doctor_find(doctor, SEVERITY_BROKEN, "damaged-install", "sudo pkgtool check --repair", "%s",
                     faults_text(arena, faults, "; ", 3));
-    struct strings libraries = doctor_glob(arena, directory, "lib*.so*");
+    struct strings libraries = file_glob(arena, directory, "lib*.so*");
     FOR_EACH (path, libraries) {
         examine_link(doctor, directory, path);
         if (text_made_of(text_after(path_name(path), "libcudnn.so."), DIGITS))
@@ -177,9 +177,10 @@ void examine_toolkits(struct doctor *doctor)
         newest = state->version;
     }
     if (!newest)
-        doctor_state(doctor, "Toolkit", "none in %s", context_path(context, PREFIX_PARENT));
+        doctor_state(doctor, "Toolkit", "none in %s",
+                     context_path(context, context_beside_toolkits(context, "")));
     if (default_link_text(context) &&
-        file_type(context_path(context, PREFIX_PARENT "/cuda")) == FILE_ABSENT)
+        file_type(context_path(context, context_beside_toolkits(context, "cuda"))) == FILE_ABSENT)
         doctor_find(doctor, SEVERITY_BROKEN, "dangling-default",
                     newest ? text_format(doctor->arena, "sudo pkgtool default %s", newest)
                            : text_format(doctor->arena, "sudo rm %s",

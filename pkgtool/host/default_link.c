@@ -6,11 +6,9 @@
 
 #include <string.h>
 
-#define DEFAULT_LINK PREFIX_PARENT "/cuda"
-
 const char *default_link_path(const struct context *context)
 {
-    return context_name(context, DEFAULT_LINK);
+    return context_name(context, context_beside_toolkits(context, "cuda"));
 }
 
 const char *default_link_text(const struct context *context)
@@ -25,7 +23,7 @@ const char *default_link_text_for(struct arena *arena, const char *toolkit)
 
 const char *default_link_toolkit(const struct context *context, const struct world *world)
 {
-    const char *target = context_path(context, DEFAULT_LINK);
+    const char *target = context_path(context, context_beside_toolkits(context, "cuda"));
     FOR_EACH (state, world->toolkits)
         if ((state->packages.count || state->foreign_release) &&
             text_equal(prefix_of(context, state->version).path, target))
@@ -37,7 +35,7 @@ bool default_link_set(const struct context *context, const char *text, struct er
 {
     const char *path = default_link_path(context);
     enum file_type type = file_type(path);
-    const char *parent = context_path(context, PREFIX_PARENT);
+    const char *parent = context_path(context, context_beside_toolkits(context, ""));
     if (!disk_remove(path_join(context->arena, parent, DISK_TEMPORARY_NAME),
                      err)) /* from a crash */
         return false;

@@ -4,6 +4,7 @@
 #include "common/binary/elf.h"
 #include "common/binary/platform.h"
 #include "common/binary/symbol_version.h"
+#include "common/cli/profile_file.h"
 #include "common/package/version.h"
 #include "common/system/process.h"
 #include "pkgtool/verify/probe.h"
@@ -12,8 +13,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-
-enum { LARGEST_PROFILE = 16 << 20 };
 
 const char *facts_driver_version(struct arena *arena, const char *top)
 {
@@ -111,38 +110,11 @@ static json_t *look_at_machine(const struct context *context)
     return profile;
 }
 
-/* A field that is left out constrains nothing, so a misspelt one must not pass in silence. */
-static void warn_of_unknown_fields(const struct context *context, const char *path, json_t *profile)
-{
-    struct strings known = strings_split(
-        context->arena, "arch glibc driver gpus libraries system_packages toolkits installed", " ");
-    const char *key;
-    json_t *value;
-    json_object_foreach (profile, key, value) {
-        const char *nearest = strings_nearest(known, text_lower(context->arena, key));
-        if (nearest && !text_equal(nearest, key))
-            ui_warn(context->ui, "%s: the field '%s' is ignored; did you mean '%s'?", path, key,
-                    nearest);
-    }
-}
-
 bool facts_gather(const struct context *context, json_t **profile, struct error *err)
 {
     const char *path = cli_value(context->call, "profile");
-    char *data = NULL;
-    size_t size = 0;
-    json_error_t problem;
-    if (!path) {
-        *profile = look_at_machine(context);
-        return true;
-    }
-    if (!file_read_given(context->arena, path, LARGEST_PROFILE, &data, &size, err))
-        return false;
-    *profile =
-        json_loads(text_from_bytes(context->arena, data, size), JSON_REJECT_DUPLICATES, &problem);
-    warn_of_unknown_fields(context, path, *profile);
-    if (*profile)
-        return true;
-    error_set(err, ERROR_INPUT, "%s is not JSON: line %d: %s", path, problem.line, problem.text);
-    return error_hint(err, "'pkgtool profile' prints one in the right form");
+    if (path)
+        return profile_file_read(context->ui, path, profile, err);
+    *profile = look_at_machine(context);
+    return true;
 }

@@ -3,6 +3,8 @@
 #include "common/base/path.h"
 #include "common/system/disk.h"
 #include "common/system/process.h"
+#include "pkgtool/host/modulefiles.h"
+#include "pkgtool/host/settings_file.h"
 #include "pkgtool/toolkit/prefix.h"
 
 #include <string.h>
@@ -18,23 +20,10 @@ static const char profile_text[] =
            "*) export PATH=\"/usr/local/cuda/bin${PATH:+:$PATH}\" ;;\n"
            "esac\n";
 
-/* NULL text removes the file. */
-static bool set_file(const struct context *context, const char *name, const char *text,
-                     struct error *err)
-{
-    const char *path = context_name(context, name), *directory = path_parent(context->arena, path);
-    if (text_equal(file_read_optional(context->arena, path), text))
-        return true;
-    if (!text)
-        return disk_remove(path, err) && disk_sync(directory, err);
-    return disk_make_directories(directory, err) &&
-           disk_replace_file(path, text, strlen(text), err);
-}
-
 /* As the managed system sees it; NULL unless pkgtool has something in the default toolkit. */
 static const char *default_library_directory(const struct context *context)
 {
-    const char *path = context_path(context, PREFIX_PARENT "/cuda");
+    const char *path = context_path(context, context_beside_toolkits(context, "cuda"));
     const struct prefix prefix = {context, context->arena, NULL, path};
     const char *libraries = prefix_tree_in_use(&prefix) ? prefix_resolve(&prefix, "lib64") : NULL;
     if (!libraries || text_has_control(path) || text_has_control(libraries))
@@ -68,16 +57,22 @@ static bool run_ldconfig_in_root(const struct context *context, struct error *er
 
 bool loader_refresh(const struct context *context, bool run_ldconfig, struct error *err)
 {
+    if (!modulefiles_refresh(context, err))
+        return false;
+    if (context->own_prefix)
+        return true;
     const char *directory = default_library_directory(context);
     bool was_listed = file_type(context_name(context, LOADER_FILE)) != FILE_ABSENT;
     bool has_cache = file_type(context_name(context, "etc/ld.so.cache")) != FILE_ABSENT;
     if (directory && file_type(context_name(context, "etc/ld.so.conf")) == FILE_ABSENT &&
-        !set_file(context, "etc/ld.so.conf", "include /etc/ld.so.conf.d/*.conf\n", err))
+        !settings_file_set(context_name(context, "etc/ld.so.conf"),
+                           "include /etc/ld.so.conf.d/*.conf\n", err))
         return false;
-    return set_file(context, LOADER_FILE,
-                    directory ? text_format(context->arena, NOTICE "%s\n", directory) : NULL,
-                    err) &&
-           set_file(context, PROFILE_FILE, directory ? profile_text : NULL, err) &&
+    return settings_file_set(
+               context_name(context, LOADER_FILE),
+               directory ? text_format(context->arena, NOTICE "%s\n", directory) : NULL, err) &&
+           settings_file_set(context_name(context, PROFILE_FILE), directory ? profile_text : NULL,
+                             err) &&
            (!run_ldconfig || !(directory || was_listed || has_cache) ||
             run_ldconfig_in_root(context, err));
 }

@@ -2,5 +2,13 @@
 #pragma once
 #include "pkgtool/toolkit/prefix.h"
 
+struct owners {
+    struct strings packages;
+    const char *manager, *example; /* "dpkg"; one of the files */
+    const char *removal;           /* the command that removes them; NULL when there are none */
+};
+
+MUST_CHECK bool owners_find(const struct context *context, struct strings files,
+                            struct owners *owners, struct error *err);
 /* Refuses, with the command that removes the owner, if any of `paths` in the prefix has one. */
 MUST_CHECK bool owners_check(const struct prefix *prefix, struct strings paths, struct error *err);

@@ -4,6 +4,7 @@
 #include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/system/file.h"
+#include "pkgtool/toolkit/store.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -67,4 +68,32 @@ void mappings_find_users(struct arena *arena, struct mappings mappings, struct s
         if (map_get(&wanted, text_format(scratch, "%" PRIu64 " %s", mapping->inode,
                                          path_name(mapping->path))))
             strings_add_once(arena, programs, mapping->program);
+}
+
+void mappings_add_bound(struct arena *arena, struct mappings *mappings)
+{
+    enum { LARGEST_ENVIRONMENT = 8 << 20 };
+    struct strings processes = file_glob(arena, "/proc", "[0-9]*");
+    FOR_EACH (process, processes) {
+        SCRATCH_ARENA(scratch);
+        struct error ignored;
+        struct stat status;
+        char *data = NULL;
+        size_t size = 0;
+        if (!file_read_given(scratch, path_join(scratch, process, "environ"), LARGEST_ENVIRONMENT,
+                             &data, &size, &ignored))
+            continue;
+        for (const char *at = data; at < data + size; at += strlen(at) + 1) {
+            const char *tree = text_after(at, BOUND_VARIABLE "=");
+            const char *list = tree ? path_join(arena, tree, LIST_FILE) : NULL;
+            if (!list || lstat(list, &status) < 0)
+                continue;
+            struct mapping *mapping = NEW(arena, struct mapping);
+            *mapping = (struct mapping){text_format(arena, "%s (pid %s)",
+                                                    file_read_fact(scratch, process, "comm"),
+                                                    path_name(process)),
+                                        list, status.st_ino};
+            LIST_ADD(arena, *mappings, mapping);
+        }
+    }
 }

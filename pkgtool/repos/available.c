@@ -3,26 +3,6 @@
 #include "common/base/path.h"
 #include "common/system/file.h"
 
-static bool mark_packages(struct arena *arena, const struct repository *repository, unsigned order,
-                          struct packages packages, struct error *err)
-{
-    struct strings names;
-    struct map in_pool = {0};
-    if (!file_list_directory(arena, path_join(arena, repository->location, "pool"), &names, err))
-        return false;
-    FOR_EACH (name, names)
-        map_put(arena, &in_pool, name, name);
-    FOR_EACH (package, packages) {
-        package->repository = repository;
-        package->repository_order = order;
-        package->not_carried =
-            !map_get(&in_pool, text_or(text_after(package->filename, "pool/"), "")) &&
-            file_type_followed(path_join(arena, repository->location, package->filename)) ==
-                FILE_ABSENT;
-    }
-    return true;
-}
-
 bool available_load(struct context *context, struct available *available, struct error *err)
 {
     struct repositories repositories;
@@ -33,21 +13,23 @@ bool available_load(struct context *context, struct available *available, struct
         struct index index;
         const char *seen = repository->release_sha256;
         unsigned order = (unsigned)available->configured++;
-        if (!index_exists(context->arena, repository->location)) {
-            ui_warn(context->ui, "skipping the repository '%s': %s is absent or cannot be read",
-                    repository->alias, repository->location);
+        const char *absence = index_absence(context->arena, &repository->medium);
+        if (absence) {
+            ui_warn(context->ui, "skipping the repository '%s': %s", repository->alias, absence);
             available->absent++;
             continue;
         }
         if (!repository_open(context, repository, &index, err) ||
-            !mark_packages(context->arena, repository, order, index.packages, err) ||
+            !medium_find_carried(context->arena, &repository->medium, index.packages, err) ||
             (!text_equal(index.release_sha256, seen) && context->lock_fd >= 0 &&
              !repository_write(context, repository, err)))
             return false;
-        if (index.tables && index.tables->revision > context->tables->revision)
-            context->tables = index.tables;
-        FOR_EACH (package, index.packages)
+        context->tables = tables_newer(context->tables, index.tables);
+        FOR_EACH (package, index.packages) {
+            package->medium = &repository->medium;
+            package->repository_order = order;
             LIST_ADD(context->arena, available->packages, package);
+        }
     }
     return true;
 }

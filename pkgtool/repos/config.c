@@ -7,7 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define DIRECTORY "etc/pkgtool/repos"
 #define SUFFIX ".conf"
 
 enum { CONFIG_FORMAT = 1, LARGEST_CONFIG = 4 << 20, LONGEST_ALIAS = 64 };
@@ -21,9 +20,14 @@ bool repository_check_alias(const char *alias, struct error *err)
     return error_hint(err, "use letters, digits, '.', '_' and '-'; the name comes before the path");
 }
 
+static const char *directory(const struct context *context)
+{
+    return context_own(context, "etc/pkgtool/repos");
+}
+
 static const char *config_path(const struct context *context, const char *alias)
 {
-    return text_format(context->arena, "%s/%s" SUFFIX, context_path(context, DIRECTORY), alias);
+    return text_format(context->arena, "%s/%s" SUFFIX, directory(context), alias);
 }
 
 static bool parse(struct arena *arena, const char *text, struct repository *repository,
@@ -40,14 +44,17 @@ static bool parse(struct arena *arena, const char *text, struct repository *repo
         return false;
     if (text_to_number(stanza_get(stanza, "Format"), &format) && format > CONFIG_FORMAT)
         return error_set(err, ERROR_INPUT, "a newer pkgtool wrote it, in format %" PRIu64, format);
-    repository->location = stanza_get(stanza, "Location");
+    repository->medium =
+        (struct medium){stanza_get(stanza, "Location"),
+                        {stanza_get(stanza, "CA-File"), stanza_get(stanza, "Proxy")},
+                        repository->alias};
     repository->signed_name = stanza_get(stanza, "Signed-Name");
     repository->release_sha256 = stanza_get(stanza, "Release-SHA256");
     repository->trust.keys = keys_from_field(arena, stanza_get(stanza, "Keys"));
     repository->revoked = strings_split(arena, stanza_get(stanza, "Revoked"), " ");
     text_to_number(stanza_get(stanza, "Signed-At"), &repository->signed_at);
     repository->trust.fingerprints = strings_split(arena, stanza_get(stanza, "Fingerprints"), " ");
-    return (format && repository->location && repository->signed_name &&
+    return (format && repository->medium.location && repository->signed_name &&
             repository->release_sha256 && repository->trust.keys.size &&
             repository->trust.fingerprints.count &&
             text_to_number(stanza_get(stanza, "Order"), &repository->order) &&
@@ -68,7 +75,7 @@ bool repositories_read(const struct context *context, struct repositories *repos
     struct arena *arena = context->arena;
     struct strings names;
     *repositories = (struct repositories){0};
-    if (!file_list_directory(arena, context_path(context, DIRECTORY), &names, err))
+    if (!file_list_directory(arena, directory(context), &names, err))
         return false;
     FOR_EACH (name, names) {
         if (!text_ends(name, SUFFIX) || name[0] == '.')
@@ -116,7 +123,9 @@ bool repository_write(const struct context *context, const struct repository *re
     struct arena *arena = context->arena;
     const struct field fields[] = {
         {"Format", text_format(arena, "%d", CONFIG_FORMAT)},
-        {"Location", repository->location},
+        {"Location", repository->medium.location},
+        {"CA-File", repository->medium.http.ca_file},
+        {"Proxy", repository->medium.http.proxy},
         {"Order", text_format(arena, "%" PRIu64, repository->order)},
         {"Fingerprints", strings_join(arena, repository->trust.fingerprints, " ")},
         {"Revoked", strings_join(arena, repository->revoked, " ")},
@@ -127,7 +136,7 @@ bool repository_write(const struct context *context, const struct repository *re
         {"Keys", keys_to_field(arena, repository->trust.keys)},
     };
     const char *text = stanza_text(arena, stanza_of(arena, fields, COUNT_OF(fields)));
-    return disk_make_directories(context_path(context, DIRECTORY), err) &&
+    return disk_make_directories(directory(context), err) &&
            disk_replace_file(config_path(context, repository->alias), text, strlen(text), err);
 }
 
@@ -142,6 +151,5 @@ bool repository_delete(const struct context *context, const char *alias, struct 
     const char *path = config_path(context, alias);
     if (file_type(path) == FILE_ABSENT)
         return repository_unknown(alias, err);
-    return context->dry_run ||
-           (disk_remove(path, err) && disk_sync(context_path(context, DIRECTORY), err));
+    return context->dry_run || (disk_remove(path, err) && disk_sync(directory(context), err));
 }

@@ -1,11 +1,13 @@
 /* /etc/pkgtool/repos: one file for each repository, with its pinned keys, signed name and highest
  * serial. A file is replaced as a whole, so these never disagree. */
 #pragma once
+#include "common/repository/medium.h"
 #include "common/trust/index.h"
 #include "pkgtool/context.h"
 
 struct repository {
-    const char *alias, *location;
+    const char *alias;
+    struct medium medium;
     uint64_t order; /* the earlier wins a tie */
     struct trust trust;
     const char *signed_name, *release_sha256;

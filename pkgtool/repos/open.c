@@ -13,11 +13,11 @@ static bool check_serial(const struct repository *repository, const struct index
         error_set(err, ERROR_TRUST,
                   "%s is an old copy of '%s': it has serial %" PRIu64 ", and %" PRIu64
                   " was seen before",
-                  index->directory, repository->alias, index->serial, repository->serial);
+                  index->medium.location, repository->alias, index->serial, repository->serial);
     else if (index->serial == repository->serial &&
              !text_equal(index->release_sha256, repository->release_sha256))
         error_set(err, ERROR_TRUST, "%s has serial %" PRIu64 " as before, but other content",
-                  index->directory, index->serial);
+                  index->medium.location, index->serial);
     else
         return true;
     return error_hint(err, "use the newest copy; 'pkgtool repo reset %s' makes this one acceptable",
@@ -30,7 +30,7 @@ static bool check_name(const struct repository *repository, const struct index *
     if (!repository->signed_name || text_equal(repository->signed_name, index->name))
         return true;
     error_set(err, ERROR_TRUST, "%s holds the repository %s, but '%s' stands for %s",
-              index->directory, index->name, repository->alias, repository->signed_name);
+              index->medium.location, index->name, repository->alias, repository->signed_name);
     return error_hint(err, "add it under another name, or first run 'pkgtool repo remove %s'",
                       repository->alias);
 }
@@ -65,16 +65,16 @@ static bool read_index(const struct context *context, const struct repository *r
     struct arena *arena = context->arena;
     struct buffer carried = {0};
     *trust = repository->trust;
-    if (index_read(arena, repository->location, trust, index, err))
+    if (index_read(arena, &repository->medium, trust, index, err))
         return true;
     if (err->kind != ERROR_TRUST || !index->signer)
         return false;
     struct error ignored;
-    if (index_read_keys(arena, repository->location, &carried, &ignored))
+    if (index_read_keys(arena, &repository->medium, &carried, &ignored))
         trust->keys = keys_join(arena, trust->keys, carried);
-    return succession_follow(arena, repository->location, repository->signed_name, trust, retired,
+    return succession_follow(arena, &repository->medium, repository->signed_name, trust, retired,
                              err) &&
-           index_read(arena, repository->location, trust, index, err);
+           index_read(arena, &repository->medium, trust, index, err);
 }
 
 bool repository_open(const struct context *context, struct repository *repository,
@@ -84,8 +84,8 @@ bool repository_open(const struct context *context, struct repository *repositor
     struct strings retired = {0};
     bool ok = read_index(context, repository, &trust, &retired, index, err);
     if ((ok || err->kind == ERROR_TRUST) && strings_contain(repository->revoked, index->signer))
-        ok = error_set(err, ERROR_TRUST, "%s is signed by a revoked key, %s", repository->location,
-                       index->signer);
+        ok = error_set(err, ERROR_TRUST, "%s is signed by a revoked key, %s",
+                       repository->medium.location, index->signer);
     if (!ok)
         return err->kind == ERROR_TRUST &&
                error_hint(err,

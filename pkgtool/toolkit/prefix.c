@@ -10,7 +10,8 @@
 
 struct prefix prefix_of(const struct context *context, const char *toolkit)
 {
-    const char *path = text_format(context->arena, PREFIX_PARENT "/cuda-%s", toolkit);
+    const char *path =
+        context_beside_toolkits(context, text_format(context->arena, "cuda-%s", toolkit));
     return (struct prefix){context, context->arena, toolkit, context_path(context, path)};
 }
 
@@ -120,7 +121,9 @@ bool prefixes_list(const struct context *context, struct strings *toolkits, stru
 {
     struct strings names;
     *toolkits = (struct strings){0};
-    if (!file_list_directory(context->arena, context_path(context, PREFIX_PARENT), &names, err))
+    if (!file_list_directory(context->arena,
+                             context_path(context, context_beside_toolkits(context, "")), &names,
+                             err))
         return false;
     FOR_EACH (name, names)
         if (version_is_dotted(text_after(name, "cuda-"), 2, 2))

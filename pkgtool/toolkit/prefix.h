@@ -3,7 +3,6 @@
 #include "common/system/file.h"
 #include "pkgtool/context.h"
 
-#define PREFIX_PARENT "usr/local"
 #define PREFIX_OWN ".pkgtool"
 
 struct prefix {

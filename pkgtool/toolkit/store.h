@@ -17,11 +17,9 @@ bool store_has_sound(const struct prefix *prefix, const struct package *package,
                      enum scrutiny scrutiny, struct entries *entries);
 MUST_CHECK bool store_read_list(const struct prefix *prefix, const char *name,
                                 struct entries *entries, struct error *err);
-/* Unpacks while hashing the very bytes read; the package appears only once they match and it is
- * on the disk. A mismatch is ERROR_TRUST. */
+/* From the package's repository, by package_extract(). */
 MUST_CHECK bool store_add(const struct prefix *prefix, const struct package *package,
-                          const char *deb_path, struct entries entries, struct progress *progress,
-                          struct error *err);
+                          struct entries entries, struct progress *progress, struct error *err);
 
 /* Every file of a stored package has the time of its list, so a write to one shows. */
 time_t store_stamp(const struct prefix *prefix, const char *name);

@@ -25,7 +25,7 @@ struct strings probe_driver_directories(struct arena *arena)
 static bool launch(struct arena *arena, struct strings arguments, struct strings directories,
                    int seconds, struct process_result *result, struct error *err)
 {
-    const char *own = path_parent(arena, text_or(file_real_path(arena, "/proc/self/exe"), ""));
+    const char *own = process_own_directory(arena);
     const char *program = path_join(arena, own, PROBE_NAME);
     if (file_type_followed(program) == FILE_ABSENT)
         program = path_join(arena, own, PROBE_FROM_BINDIR "/" PROBE_NAME);

@@ -1,154 +1,22 @@
 #include "repo-builder/commands/commands.h"
 
-#include "common/base/path.h"
-#include "common/cli/package_table.h"
 #include "common/package/version.h"
-#include "repo-builder/import/batch.h"
-#include "repo-builder/pack/stage.h"
-#include "repo-builder/repo/repo.h"
-
-#include <inttypes.h>
-#include <string.h>
-
-struct merge {
-    struct packages all, added;
-    struct staged_list incoming; /* the added, and any whose file in the pool was lost */
-};
-
-static const char *vendor_hash(const struct package *package)
-{
-    return text_or(stanza_get(package->stanza, FIELD_ORIGINAL), package->sha256);
-}
-
-/* Another release of zstd packs the same files into other bytes, which is no conflict. */
-static bool is_same(const struct package *left, const struct package *right)
-{
-    return left->converted && right->converted ? text_equal(left->list_sha256, right->list_sha256)
-                                               : text_equal(vendor_hash(left), vendor_hash(right));
-}
-
-static bool clash(struct arena *arena, const struct staged *staged, const struct package *known,
-                  struct error *err)
-{
-    error_set(err, ERROR_INPUT, "%s: it holds %s, but a different %s came from %s", staged->label,
-              package_label(arena, staged->package), package_label(arena, known),
-              text_or(known->download, "an earlier download"));
-    return error_hint(err,
-                      "one name and version stands for one file; leave one out, or first run "
-                      "'repo-builder remove REPO %s=%s'",
-                      known->name, known->version);
-}
-
-static bool merge_staged(struct repo *repo, struct staged_list staged, struct merge *merge,
-                         struct error *err)
-{
-    struct arena *arena = repo->arena;
-    struct map by_file = {0}; /* without regard to case, as on a FAT stick */
-    struct error damage;
-    FOR_EACH (package, repo->index.packages) {
-        map_put(arena, &by_file, text_lower(arena, package->filename), package);
-        LIST_ADD(arena, merge->all, package);
-    }
-    FOR_EACH (one, staged) {
-        const char *key = text_lower(arena, one->package->filename);
-        struct package *known = map_get(&by_file, key);
-        if (known && !is_same(known, one->package))
-            return clash(arena, one, known, err);
-        if (known && (LIST_HAS(merge->added, known) ||
-                      index_check_package(repo->directory, known, NULL, &damage)))
-            continue;
-        if (known) {
-            ui_note(repo->ui, "%s; it is put back", damage.message);
-            *known = *one->package;
-        } else {
-            known = one->package;
-            map_put(arena, &by_file, key, known);
-            LIST_ADD(arena, merge->all, known);
-        }
-        LIST_ADD(arena, merge->added, known);
-        LIST_ADD(arena, merge->incoming, one);
-    }
-    return true;
-}
-
-/* What apt reads as a URI. */
-static const char *uri_escape(struct arena *arena, const char *path)
-{
-    struct buffer escaped = buffer_new(arena);
-    for (; *path; path++) {
-        if (strchr(LOWER_CASE UPPER_CASE DIGITS "/._-", *path))
-            buffer_append(&escaped, path, 1);
-        else
-            buffer_printf(&escaped, "%%%02X", (unsigned char)*path);
-    }
-    return escaped.data;
-}
-
-static void report(const struct repo *repo, struct packages added)
-{
-    struct arena *arena = repo->arena;
-    struct ui *ui = repo->ui;
-    const char *alias = path_name(repo->directory), *uri = uri_escape(arena, repo->directory);
-    if (!text_made_of(alias, LOWER_CASE UPPER_CASE DIGITS "._-") || strchr(".-", *alias))
-        alias = "local";
-    const char *pkgtool_line =
-        text_format(arena, "pkgtool repo add %s %s --fingerprint %s", alias,
-                    text_shell_quote(arena, repo->directory), repo->index.signer);
-    bool key_needs_copy =
-        strpbrk(repo->directory, " \t\n,") != NULL; /* apt splits the option there */
-    const char *key = key_needs_copy ? text_format(arena, "/etc/apt/keyrings/%s.asc", alias)
-                                     : path_join(arena, uri, KEY_FILE);
-    const char *apt_line = text_format(arena, "deb [signed-by=%s] file:%s ./", key, uri);
-    ui_set(ui, "fingerprint", json_text(repo->index.signer));
-    ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
-    ui_set(ui, "pkgtool_command", json_text(pkgtool_line));
-    ui_set(ui, "apt_source", json_text(apt_line));
-    FOR_EACH (package, added)
-        if (package->size > UINT32_MAX)
-            ui_warn(ui, "%s is too large for FAT32; carry it on exFAT or ext4", package->filename);
-    package_table_print(ui, "added", added, ui_say);
-    if (added.count)
-        ui_say(ui, "\nAdded %zu package%s; the repository has %zu, at serial %" PRIu64 ".",
-               added.count, text_plural(added.count), repo->index.packages.count,
-               repo->index.serial);
-    else
-        ui_say(ui, "Nothing to add: the repository already has these packages.");
-    ui_say(ui, "\nOn the server, with the path that the repository has there:\n  %s", pkgtool_line);
-    ui_say(ui, "Or as a source for apt%s:\n  %s",
-           key_needs_copy ? ", once " KEY_FILE " is copied to the path shown" : "", apt_line);
-}
+#include "repo-builder/repo/add.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
-    struct batch batch = {call->arena,
-                          call->ui,
-                          .jobs = call->jobs,
-                          .recompress = cli_flag(call, "recompress"),
-                          .cuda = cli_value(call, "cuda"),
-                          .release = cli_value(call, "release")};
-    if (batch.cuda && !version_is_dotted(batch.cuda, 1, 2))
+    if (cli_flag(call, "cuda") && !version_is_dotted(cli_value(call, "cuda"), 1, 2))
         return error_set(err, ERROR_USAGE, "--cuda takes X or X.Y, such as 10.1");
-    if (batch.release && !version_is_dotted(batch.release, 2, 4))
+    if (cli_flag(call, "release") && !version_is_dotted(cli_value(call, "release"), 2, 4))
         return error_set(err, ERROR_USAGE, "--release takes a version, such as 7.6.5.32");
     AUTO_REPO(repo);
     struct strings paths = {call->operands.items + 1, call->operands.count - 1};
     struct inputs inputs;
-    struct staged_list staged = {0};
-    struct merge merge = {0};
     if (!repo_open_to_change(&repo, call, true, err))
         return false;
-    batch.tables = repo.tables;
-    batch.staging = repo.staging;
-    if (!batch_find_inputs(&batch, paths, repo.directory, &inputs, err) ||
-        !batch_import(&batch, inputs, &staged, err) || !merge_staged(&repo, staged, &merge, err))
-        return false;
-    bool differs =
-        merge.added.count || !repo.index.serial || repo.valid_days != repo.index.valid_days;
-    if (!(differs ? repo_publish(&repo, merge.all, merge.incoming, err)
-                  : repo_ensure_key(&repo, err) && repo_tidy(&repo, err)))
-        return false;
-    report(&repo, merge.added);
-    return true;
+    struct batch batch = repo_new_batch(&repo, call);
+    return batch_find_inputs(&batch, paths, repo.directory, &inputs, err) &&
+           repo_add(&repo, &batch, inputs, err);
 }
 
 const struct command cmd_add = {

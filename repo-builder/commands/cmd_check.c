@@ -1,12 +1,14 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/base/path.h"
+#include "common/repository/tool.h"
 #include "common/system/parallel.h"
 #include "repo-builder/repo/repo.h"
 
 struct checking {
     const struct repo *repo;
     struct progress progress;
+    struct packages packages;
     const char **problems; /* one place for each package */
 };
 
@@ -14,7 +16,7 @@ static bool check_one(void *context, size_t index, struct error *err)
 {
     struct checking *checking = context;
     const struct repo *repo = checking->repo;
-    if (index_check_package(repo->directory, repo->index.packages.items[index], &checking->progress,
+    if (index_check_package(&repo->medium, checking->packages.items[index], &checking->progress,
                             err))
         return true;
     checking->problems[index] = text_copy(repo->arena, err->message);
@@ -32,11 +34,11 @@ static bool check_detached(const struct repo *repo, struct error *err)
     struct buffer signature = buffer_new(arena);
     struct signed_text release = {buffer_new(arena)};
     if (!text_equal(text, stanza_text(arena, repo->index.release)))
-        return index_mismatch(path, err);
+        return medium_mismatch(&repo->medium, "Release", err);
     buffer_printf(&release.text, "%s", text);
     buffer_printf(&signature, "%s", text_or(file_read_optional(arena, signature_path), ""));
     LIST_ADD(arena, trust.fingerprints, repo->index.signer);
-    return index_read_keys(arena, repo->directory, &trust.keys, err) &&
+    return index_read_keys(arena, &repo->medium, &trust.keys, err) &&
            (signature_check_detached(arena, &trust, signature, &release, err) ||
             error_wrap(err, "%s", signature_path));
 }
@@ -46,12 +48,11 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_REPO(repo);
     if (!repo_open_to_read(&repo, call, err) || !check_detached(&repo, err))
         return false;
-    size_t count = repo.index.packages.count;
-    uint64_t bytes = 0;
-    FOR_EACH (package, repo.index.packages)
-        bytes += package->size;
-    struct checking checking = {&repo, progress_start(call->ui, "Checking", bytes),
-                                arena_alloc(call->arena, count * sizeof(char *))};
+    struct packages packages = repo_carried(&repo);
+    size_t count = packages.count;
+    struct checking checking = {&repo,
+                                progress_start(call->ui, "Checking", packages_bytes(packages)),
+                                packages, arena_alloc(call->arena, count * sizeof(char *))};
     bool ok = parallel_run(count, call->jobs, check_one, &checking, err);
     progress_finish(&checking.progress, ok);
     if (!ok)
@@ -65,8 +66,12 @@ static bool run(struct invocation *call, struct error *err)
     if (problems.count) {
         error_set(err, ERROR_TRUST, "%zu of %zu packages are damaged or missing:\n  %s",
                   problems.count, count, strings_join(call->arena, problems, "\n  "));
-        return error_hint(err, "add their downloads again, which puts them back");
+        return error_hint(err, repo_is_export(call->arena, repo.directory)
+                                   ? "copy or export it again"
+                                   : "add their downloads again, which puts them back");
     }
+    if (!tools_check(&repo.medium, packages, err))
+        return false;
     if (!repo.key_is_trusted)
         ui_warn(call->ui, "the key was taken from the repository itself; pass --fingerprint to "
                           "check who signed it");

@@ -58,7 +58,8 @@ static bool rotate(struct invocation *call, struct error *err)
     if (!repo_open_to_change(&repo, call, false, err))
         return false;
     const char *retiring = repo.index.signer;
-    const char *path = succession_path(call->arena, repo.directory, retiring);
+    const char *path =
+        path_join(call->arena, repo.directory, succession_name(call->arena, retiring));
     strings_add_once(call->arena, &repo.index.revoked, retiring);
     if (!find_successor(call, repo.index.revoked, &next, err))
         return false;

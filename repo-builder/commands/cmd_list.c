@@ -9,7 +9,7 @@ static bool run(struct invocation *call, struct error *err)
     if (!repo_open_to_read(&repo, call, err))
         return false;
     ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
-    package_table_print(call->ui, "packages", repo.index.packages, ui_print);
+    package_table_print(call->ui, "packages", repo_carried(&repo), ui_print);
     if (!repo.index.packages.count)
         ui_say(call->ui, "The repository is empty.");
     return true;

@@ -135,11 +135,8 @@ bool batch_import(struct batch *batch, struct inputs inputs, struct staged_list 
     uint64_t total = 0;
     FOR_EACH (input, inputs)
         total += input_bytes(input);
-    uint64_t available = file_free_space(batch->staging);
-    if (total > available)
-        return error_set(err, ERROR_SYSTEM, "the repository needs at least %s, and only %s is free",
-                         text_size(batch->arena, total), text_size(batch->arena, available)) ||
-               error_hint(err, "free some space there, or add fewer downloads; each is unpacked "
+    if (!file_check_space(path_parent(batch->arena, batch->staging), total, err))
+        return error_hint(err, "free some space there, or add fewer downloads; each is unpacked "
                                "beside the repository first");
     struct run run = {batch, inputs, arena_alloc(batch->arena, inputs.count * sizeof *run.results),
                       progress_start(batch->ui, "Importing", total)};

@@ -12,11 +12,17 @@ enum { DEEPEST_NESTING = 4 };
 static const struct importer *const file_formats[] = {&importer_deb, &importer_rpm,
                                                       &importer_driver, NULL};
 /* The first match wins: a toolkit may hold anything that a later layout is known by. */
-static const struct importer *const layouts[] = {&importer_toolkit,        &importer_toolkit_tree,
-                                                 &importer_toolkit_nested, &importer_patch,
-                                                 &importer_local_repo,     &importer_wheel,
-                                                 &importer_library,        &importer_samples,
-                                                 &importer_component,      NULL};
+static const struct importer *const layouts[] = {&importer_toolkit,
+                                                 &importer_toolkit_tree,
+                                                 &importer_toolkit_nested,
+                                                 &importer_patch,
+                                                 &importer_local_repo,
+                                                 &importer_tool,
+                                                 &importer_wheel,
+                                                 &importer_library,
+                                                 &importer_samples,
+                                                 &importer_component,
+                                                 NULL};
 
 static const struct importer *find(const struct importer *const *importers,
                                    const struct input *input)

@@ -19,10 +19,8 @@ struct spool spool_new(struct arena *arena, const char *directory, uint64_t down
 
 void spool_cleanup(struct spool *spool)
 {
-    struct error ignored;
     output_cleanup(&spool->segment);
-    if (!disk_remove_tree(spool->directory, &ignored))
-        return; /* the staging directory goes as a whole later */
+    disk_discard(spool->directory);
 }
 
 static bool past_limit(struct error *err)

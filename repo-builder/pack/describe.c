@@ -4,6 +4,7 @@
 #include "common/binary/elf.h"
 #include "common/binary/symbol_version.h"
 #include "repo-builder/pack/layout.h"
+#include "repo-builder/pack/licence.h"
 
 #include <string.h>
 
@@ -75,7 +76,9 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     struct arena *arena = job->arena;
     struct findings found = {0};
     package->apt_only = text_or(package->apt_only, layout_obstacle(members));
-    if (!package->apt_only && !layout_entries(arena, members, entries, err))
+    bool is_program = package->converted && (text_equal(package->name, PACKAGE_DRIVER) ||
+                                             text_equal(package->name, PACKAGE_TOOL));
+    if ((!package->apt_only || is_program) && !layout_entries(arena, members, entries, err))
         return false;
     struct map by_path = members_by_path(arena, members);
     package->unpacked_size = 0;
@@ -94,5 +97,5 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     package->needs = words(arena, outside);
     package->gpu_code = words(arena, found.gpu_code);
     package->claims = claims(job, package, *entries);
-    return true;
+    return licence_find(arena, members, &package->licence, err);
 }

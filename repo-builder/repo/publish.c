@@ -1,11 +1,12 @@
 #include "repo-builder/repo/repo.h"
 
 #include "common/base/path.h"
+#include "common/repository/tool.h"
 #include "common/system/interrupt.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/random.h>
 
 static const char *in_repo(const struct repo *repo, const char *path)
 {
@@ -16,7 +17,10 @@ static const char *in_repo(const struct repo *repo, const char *path)
 static const char *new_name(const struct repo *repo)
 {
     uint32_t salt = 0;
-    if (getrandom(&salt, sizeof salt, 0) < 0)
+    struct error ignored;
+    AUTO_FD int random =
+        open("/dev/urandom", O_RDONLY | O_CLOEXEC); /* glibc 2.17 lacks getrandom */
+    if (!file_read_at(random, "/dev/urandom", 0, &salt, sizeof salt, &ignored))
         salt = (uint32_t)time(NULL);
     struct strings words = {0};
     for (const char *at = path_name(repo->directory); *at; at += *at != '\0') {
@@ -46,8 +50,28 @@ static const char *release_date(struct arena *arena, time_t time)
     return text_copy(arena, date);
 }
 
+/* In Release, so that an admin can check the carried pkgtool with gpg and sha256sum alone. */
+static bool list_programs(const struct repo *repo, struct packages packages,
+                          struct staged_list staged, struct buffer *lines, struct error *err)
+{
+    struct arena *arena = repo->arena;
+    struct packages tools = tools_among(arena, packages);
+    FOR_EACH (tool, tools) {
+        const char *fresh = NULL;
+        struct entries entries;
+        FOR_EACH (one, staged)
+            if (text_equal(one->package->sha256, tool->sha256))
+                fresh = text_or(file_read_optional(arena, one->list_path), "");
+        if (!(fresh ? file_list_parse(arena, fresh, &entries, err)
+                    : index_read_file_list(arena, &repo->medium, tool, &entries, err)))
+            return false;
+        tool_list_hashes(tool, entries, lines);
+    }
+    return true;
+}
+
 static struct stanza *make_release(const struct repo *repo, struct packages packages,
-                                   const char *listing)
+                                   const char *listing, const char *programs)
 {
     struct arena *arena = repo->arena;
     struct strings architectures = {0};
@@ -66,6 +90,7 @@ static struct stanza *make_release(const struct repo *repo, struct packages pack
         {FIELD_PREFIX "Valid-Days",
          lifetime ? text_format(arena, "%" PRIu64, repo->valid_days) : NULL},
         {FIELD_PREFIX "Revoked", strings_join(arena, repo->index.revoked, " ")},
+        {FIELD_PREFIX "Programs", programs},
         {"SHA256", listing},
     };
     return stanza_of(arena, fields, COUNT_OF(fields));
@@ -152,6 +177,7 @@ bool repo_tidy(struct repo *repo, struct error *err)
     }
     bool signed_by_us = text_equal(repo->index.signer, repo->signer.key->fingerprint);
     return (!signed_by_us || (write_keys(repo, false, err) && write_release_copies(repo, err))) &&
+           tools_unpack(&repo->medium, repo->index.packages, err) &&
            delete_unnamed(repo, "pool", &named, err) &&
            delete_unnamed(repo, "lists", &named, err) &&
            delete_unnamed(repo, BY_HASH_DIRECTORY, &named, err);
@@ -177,15 +203,16 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
                   struct error *err)
 {
     struct arena *arena = repo->arena;
-    struct buffer listing = buffer_new(arena), clear;
+    struct buffer listing = buffer_new(arena), programs = buffer_new(arena), clear;
     struct error later;
     LIST_SORT(packages, package_compare);
-    if (!interrupt_check(err) || !repo_ensure_key(repo, err))
+    if (!interrupt_check(err) || !repo_ensure_key(repo, err) ||
+        !list_programs(repo, packages, staged, &programs, err))
         return false;
     bool ok = disk_make_directories(in_repo(repo, BY_HASH_DIRECTORY), err) &&
               store_by_hash(repo, "Packages", packages_text(arena, packages), &listing, err) &&
               store_by_hash(repo, TABLES_FILE, repo->tables->text, &listing, err);
-    struct stanza *release = make_release(repo, packages, listing.data);
+    struct stanza *release = make_release(repo, packages, listing.data, programs.data);
     ok = ok && sign_release(repo, stanza_text(arena, release), &clear, err) &&
          move_in(repo, staged, err) && write_keys(repo, repo->index.serial > 0, err);
     if (!ok) {

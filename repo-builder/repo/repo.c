@@ -1,6 +1,7 @@
 #include "repo-builder/repo/repo.h"
 
 #include "common/base/path.h"
+#include "common/repository/tool.h"
 #include "common/system/interrupt.h"
 #include "common/system/lock.h"
 #include "common/trust/succession.h"
@@ -22,6 +23,7 @@ static bool start(struct repo *repo, struct invocation *call, struct error *err)
     repo->arena = call->arena;
     repo->ui = call->ui;
     repo->directory = file_absolute(call->arena, call->operands.items[0]);
+    repo->medium.location = repo->directory;
     repo->tables = tables_built_in(call->arena);
     return fingerprints_parse(call->arena, cli_values(call, "fingerprint"), &repo->named_keys,
                               err) &&
@@ -38,9 +40,14 @@ bool repo_open_to_read(struct repo *repo, struct invocation *call, struct error 
     trust.fingerprints = repo->named_keys;
     if (cli_flag(call, "key"))
         LIST_ADD(repo->arena, trust.fingerprints, repo->signer.key->fingerprint);
-    if (!index_read_keys(repo->arena, repo->directory, &trust.keys, err) ||
-        !index_read(repo->arena, repo->directory, &trust, &repo->index, err))
+    if (!index_read_keys(repo->arena, &repo->medium, &trust.keys, err) ||
+        !index_read(repo->arena, &repo->medium, &trust, &repo->index, err))
         return error_hint(err, "restore the repository from a copy, or build it again");
+    FOR_EACH (package, repo->index.packages)
+        package->medium = &repo->medium;
+    if (repo_is_export(repo->arena, repo->directory) &&
+        !medium_find_carried(repo->arena, &repo->medium, repo->index.packages, err))
+        return false;
     repo->key_is_trusted =
         trust.fingerprints.count || signer_key(&repo->signer, repo->index.signer);
     return true;
@@ -65,16 +72,15 @@ static bool read_with_own_key(struct repo *repo, struct error *err)
     struct arena *arena = repo->arena;
     struct trust trust = signer_trust(&repo->signer);
     struct buffer carried = {0};
-    if (repo->named_keys.count && !index_read_keys(arena, repo->directory, &carried, err))
+    if (repo->named_keys.count && !index_read_keys(arena, &repo->medium, &carried, err))
         return false;
     trust.keys = keys_join(arena, trust.keys, carried);
     trust.scratch_parent = repo->staging;
     FOR_EACH (fingerprint, repo->named_keys)
         LIST_ADD(arena, trust.fingerprints, fingerprint);
-    if (!index_read(arena, repo->directory, &trust, &repo->index, err))
+    if (!index_read(arena, &repo->medium, &trust, &repo->index, err))
         return explain_distrust(repo, &trust, err);
-    if (repo->index.tables && repo->index.tables->revision > repo->tables->revision)
-        repo->tables = repo->index.tables;
+    repo->tables = tables_newer(repo->tables, repo->index.tables);
     if (signer_key(&repo->signer, repo->index.signer))
         repo->signer.key = signer_key(&repo->signer, repo->index.signer);
     return true;
@@ -113,7 +119,8 @@ static void share_like_directory(const struct repo *repo)
 /* A new repository deletes what its index does not name, so it must not adopt other files. */
 static bool check_unused(const struct repo *repo, struct error *err)
 {
-    static const char *const owned[] = {"pool", "lists", "by-hash", KEY_FILE};
+    static const char *const owned[] = {
+        "pool", "lists", "by-hash", KEY_FILE, TOOL_DIRECTORY "/x86_64", TOOL_DIRECTORY "/aarch64"};
     if (file_type(path_join(repo->arena, repo->directory, STAGING_DIRECTORY)) != FILE_ABSENT)
         return true; /* they are left from a first add that was interrupted */
     for (size_t i = 0; i < COUNT_OF(owned); i++) {
@@ -127,18 +134,32 @@ static bool check_unused(const struct repo *repo, struct error *err)
 }
 
 /* On a stick that was tampered with, a link could lead the builder's deletions elsewhere. */
-static bool check_no_links(const struct repo *repo, struct error *err)
+bool repo_check_no_links(struct arena *arena, const char *directory, struct error *err)
 {
-    static const char *const owned[] = {"pool", "lists", "by-hash", BY_HASH_DIRECTORY,
-                                        SUCCESSORS_DIRECTORY};
+    static const char *const owned[] = {
+        "pool", "lists", "by-hash", BY_HASH_DIRECTORY, SUCCESSORS_DIRECTORY, TOOL_DIRECTORY};
     for (size_t i = 0; i < COUNT_OF(owned); i++) {
-        const char *path = path_join(repo->arena, repo->directory, owned[i]);
+        const char *path = path_join(arena, directory, owned[i]);
         if (file_type(path) == FILE_LINK) {
             error_set(err, ERROR_TRUST, "%s is a link, which repo-builder never makes", path);
             return error_hint(err, "replace it with a real directory");
         }
     }
     return true;
+}
+
+struct packages repo_carried(const struct repo *repo)
+{
+    struct packages carried = {0};
+    FOR_EACH (package, repo->index.packages)
+        if (!package->not_carried)
+            LIST_ADD(repo->arena, carried, package);
+    return carried;
+}
+
+bool repo_is_export(struct arena *arena, const char *directory)
+{
+    return file_type(path_join(arena, directory, EXPORT_FILE)) != FILE_ABSENT;
 }
 
 bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_create,
@@ -160,9 +181,14 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
     if (!index_exists(arena, repo->directory) &&
         !(may_create ? check_unused(repo, err) : no_repository(repo, err)))
         return false;
+    if (repo_is_export(arena, repo->directory)) {
+        error_set(err, ERROR_USAGE, "%s is an export, which cannot be changed", repo->directory);
+        return error_hint(err, "change the repository that it came from, and export again");
+    }
     repo->made_directory = type == FILE_ABSENT;
     share_like_directory(repo);
-    if (!check_no_links(repo, err) || !disk_make_directories(repo->directory, err) ||
+    if (!repo_check_no_links(arena, repo->directory, err) ||
+        !disk_make_directories(repo->directory, err) ||
         !lock_take(path_join(arena, repo->directory, LOCK_FILE), 0666, cli_flag(call, "wait"),
                    &repo->lock_fd, err))
         return false;

@@ -9,8 +9,9 @@ struct repo {
     struct arena *arena;
     struct ui *ui;
     const char *directory;
-    const char *staging; /* set once the lock is held */
-    struct index index;  /* its serial is 0 for a new repository */
+    struct medium medium; /* the same place */
+    const char *staging;  /* set once the lock is held */
+    struct index index;   /* its serial is 0 for a new repository */
     struct signer signer;
     const struct tables *tables;
     struct strings named_keys; /* from --fingerprint */
@@ -29,6 +30,9 @@ MUST_CHECK bool repo_open_to_read(struct repo *repo, struct invocation *call, st
 MUST_CHECK bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_create,
                                     struct error *err);
 
+struct packages repo_carried(const struct repo *repo); /* all of them, unless it is an export */
+bool repo_is_export(struct arena *arena, const char *directory);
+MUST_CHECK bool repo_check_no_links(struct arena *arena, const char *directory, struct error *err);
 /* Makes the site key if there is no key to sign with. */
 MUST_CHECK bool repo_ensure_key(struct repo *repo, struct error *err);
 /* Signs `packages` as the next serial and moves `staged` into the pool. The rename of InRelease

@@ -39,7 +39,7 @@ static struct package *add_package(struct resolver *resolver, struct package *pa
     struct arena *arena = resolver->arena;
     struct package *known = map_get(&resolver->by_hash, package->sha256);
     if (known) {
-        if (known->not_carried && package->repository && !package->not_carried)
+        if (known->not_carried && package->medium && !package->not_carried)
             *known = *package;
         return known;
     }

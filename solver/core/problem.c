@@ -12,7 +12,7 @@ bool problem_admits(const struct problem *problem, const struct package *package
     const char *architecture = problem->resolver->machine->architecture;
     if (problem_has_installed(problem, package))
         return true;
-    return !problem->installed_only && package->repository &&
+    return !problem->installed_only && package->medium &&
            package_suits_toolkit(package, problem->state.version) &&
            (!architecture || text_equal(package->architecture, architecture) ||
             text_equal(package->architecture, "all"));

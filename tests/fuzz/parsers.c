@@ -1,10 +1,10 @@
 /* libFuzzer's entry to every parser written here. The first byte picks one. */
 #include "common/binary/elf.h"
 #include "common/package/file_list.h"
+#include "common/package/lock_file.h"
 #include "common/package/pin.h"
 #include "common/package/version.h"
 #include "common/trust/gpg.h"
-#include "pkgtool/change/lock_file.h"
 #include "repo-builder/input/checksum_file.h"
 #include "repo-builder/input/makeself.h"
 #include "repo-builder/input/rpm_header.h"

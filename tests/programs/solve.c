@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct repository {
+struct medium {
     int unused;
 };
 
@@ -27,12 +27,12 @@ static json_t *compare_versions(const json_t *pairs)
 static bool offer(struct arena *arena, const json_t *step, struct packages *packages,
                   struct error *err)
 {
-    static const struct repository repository;
+    static const struct medium medium;
     const char *text = json_get_text(step, "packages");
     if (!packages_parse(arena, text, strlen(text), packages, err))
         return false;
     FOR_EACH (package, *packages) {
-        package->repository = &repository;
+        package->medium = &medium;
         package->repository_order =
             (unsigned)version_component(text_or(stanza_get(package->stanza, "Repo"), ""), 0);
         package->not_carried = stanza_get(package->stanza, "Absent") != NULL;
@@ -53,7 +53,7 @@ static bool take_step(struct arena *arena, const json_t *step, const struct worl
         return false;
     FOR_EACH (state, world->toolkits) /* as when they are read from the database */
         FOR_EACH (package, state->packages)
-            package->repository = NULL;
+            package->medium = NULL;
     struct resolver *resolver =
         resolver_new(arena, tables_built_in(arena), &machine, world, packages);
     if (text_equal(command, "remove"))

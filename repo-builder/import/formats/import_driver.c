@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-#define PACKAGE_NAME "nvidia-driver-runfile"
-
 static bool recognises(const struct input *input)
 {
     return makeself_recognise(input->head) && strstr(input->head, "\nskip=") &&
@@ -34,11 +32,11 @@ static bool import(struct job *job, struct input *input, struct error *err)
     if (!version_is_dotted(version, 2, 4) || !platform)
         return error_set(err, ERROR_INPUT, "its header names no driver version and architecture");
     struct members members = {0};
-    const char *path = text_format(arena, "usr/share/" PACKAGE_NAME "/NVIDIA-Linux-%s-%s.run",
+    const char *path = text_format(arena, "usr/share/" PACKAGE_DRIVER "/NVIDIA-Linux-%s-%s.run",
                                    platform->machine, version);
     LIST_ADD(arena, members, member_moved(arena, &(struct member){.content = content}, path));
     struct package *package = NEW(arena, struct package);
-    *package = (struct package){.name = PACKAGE_NAME,
+    *package = (struct package){.name = PACKAGE_DRIVER,
                                 .version = text_format(arena, "%s-1", version),
                                 .architecture = platform->debian,
                                 .family = FAMILY_DRIVER,

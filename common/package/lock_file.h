@@ -6,3 +6,5 @@ char *lock_file_text(struct arena *arena, const struct world *world);
 /* Its packages have only a name, a version and a hash. Anything malformed is ERROR_INPUT. */
 MUST_CHECK bool lock_file_parse(struct arena *arena, const char *text, struct world *world,
                                 struct error *err);
+MUST_CHECK bool lock_file_read(struct arena *arena, const char *path, struct world *wanted,
+                               struct error *err);

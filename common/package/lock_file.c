@@ -1,13 +1,14 @@
-#include "pkgtool/change/lock_file.h"
+#include "common/package/lock_file.h"
 
 #include "common/package/version.h"
 #include "common/stream/digest.h"
+#include "common/system/file.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #define HEADING "pkgtool-lock"
-enum { LOCK_FORMAT = 1 };
+enum { LOCK_FORMAT = 1, LARGEST_LOCK_FILE = 16 << 20 };
 
 char *lock_file_text(struct arena *arena, const struct world *world)
 {
@@ -116,4 +117,18 @@ bool lock_file_parse(struct arena *arena, const char *text, struct world *world,
     }
     return reading.ended ||
            error_set(err, ERROR_INPUT, "it is empty or cut short: its last line must be 'end'");
+}
+
+bool lock_file_read(struct arena *arena, const char *path, struct world *wanted, struct error *err)
+{
+    char *data = NULL;
+    size_t size = 0;
+    if (!file_read_given(arena, path, LARGEST_LOCK_FILE, &data, &size, err))
+        return false;
+    bool ok = lock_file_parse(arena, text_from_bytes(arena, data, size), wanted, err);
+    if (ok && wanted->default_toolkit && !world_find(wanted, wanted->default_toolkit))
+        ok = error_set(err, ERROR_INPUT, "its default, %s, is none of its toolkits",
+                       wanted->default_toolkit);
+    return ok || error_wrap(err, "%s", path) ||
+           error_hint(err, "'pkgtool freeze' writes a lock file");
 }

@@ -1,0 +1,18 @@
+# Required: the repository's URL or path on the node, and its key's fingerprint.
+pkgtool_repository:
+pkgtool_fingerprint:
+pkgtool_repository_name: site
+# A private certificate authority, as a path on the node.
+pkgtool_ca_file:
+
+# The release tarball on the control machine. Without it, pkgtool must be on the node already.
+pkgtool_release:
+
+# One of these: a lock file on the control machine, or pins.
+pkgtool_lock:
+pkgtool_pins: []
+pkgtool_require_gpu: true
+pkgtool_if_idle: false
+
+pkgtool_root:
+pkgtool_executable: "{{ (pkgtool_root or '') ~ '/usr/local/bin/pkgtool' if pkgtool_release else 'pkgtool' }}"

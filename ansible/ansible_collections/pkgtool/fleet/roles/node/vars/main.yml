@@ -1,0 +1,3 @@
+pkgtool_root_option: "{{ ['--root', pkgtool_root] if pkgtool_root else [] }}"
+pkgtool_is_stale: "{{ pkgtool_tarball is changed or (pkgtool_release is truthy and not pkgtool_program.stat.exists) }}"
+pkgtool_stage: "{{ pkgtool_root or '' }}/var/lib/pkgtool/bootstrap"

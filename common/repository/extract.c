@@ -1,0 +1,135 @@
+#include "common/repository/extract.h"
+
+#include "common/base/map.h"
+#include "common/base/path.h"
+#include "common/stream/deb.h"
+
+#include <string.h>
+#include <time.h>
+
+/* Only files that the signed list names are written, under the names that it gives. Links are
+ * never made here, so nothing can be written through one. */
+struct unpacking {
+    struct arena *arena;
+    const struct package *package;
+    const char *directory;
+    struct map wanted;  /* member -> entry, until it is written */
+    struct map written; /* hash -> path */
+    struct map made;    /* directories */
+    struct strings files, directories;
+};
+
+static bool check_control(void *context, const char *text, size_t size, struct error *err)
+{
+    const struct unpacking *unpacking = context;
+    const struct package *package = unpacking->package;
+    struct stanza *control = NULL;
+    return deb822_parse_one(unpacking->arena, text, size, &control, err) &&
+           ((text_equal(stanza_get(control, "Package"), package->name) &&
+             text_equal(stanza_get(control, "Version"), package->version) &&
+             text_equal(stanza_get(control, "Architecture"), package->architecture)) ||
+            error_set(err, ERROR_INPUT, "it is another package than the index says"));
+}
+
+static bool make_directory(struct unpacking *unpacking, const char *path, struct error *err)
+{
+    if (map_get(&unpacking->made, path))
+        return true;
+    map_put(unpacking->arena, &unpacking->made, path, path);
+    const char *full = path_join(unpacking->arena, unpacking->directory, path);
+    LIST_ADD(unpacking->arena, unpacking->directories, full);
+    return (!*path || make_directory(unpacking, path_parent(unpacking->arena, path), err)) &&
+           disk_make_directory(full, err);
+}
+
+static bool unpack_item(void *context, const struct archive_item *item, struct error *err)
+{
+    struct unpacking *unpacking = context;
+    struct arena *arena = unpacking->arena;
+    const struct entry *entry = map_get(&unpacking->wanted, item->path);
+    if (!entry)
+        return true;
+    const char *path = path_join(arena, unpacking->directory, entry->path);
+    const char *twin = map_get(&unpacking->written, entry->sha256);
+    map_put(arena, &unpacking->wanted, entry->source, NULL);
+    map_put(arena, &unpacking->written, entry->sha256, path);
+    LIST_ADD(arena, unpacking->files, path);
+    if (!make_directory(unpacking, path_parent(arena, entry->path), err))
+        return false;
+    if (item->type == ITEM_HARD_LINK && twin)
+        return disk_hard_link(twin, path, err);
+    if (item->type != ITEM_FILE || item->size != entry->size)
+        return error_set(err, ERROR_INPUT, "its member '%s' is not as its file list says",
+                         item->path);
+    AUTO_OUTPUT(output);
+    return output_create(&output, path, entry->executable ? 0555 : 0444, err) &&
+           source_copy(item->data, &output, entry->size, err) && output_close(&output, err);
+}
+
+/* Damage usually trips the decoder first; the hash then says what it really is. */
+static bool read_package(struct unpacking *unpacking, const struct extraction *extraction,
+                         struct error *err)
+{
+    const struct package *package = unpacking->package;
+    struct error unpack_failure = {0};
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *file =
+        medium_open(extraction->medium, package->filename, package->size);
+    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    AUTO_SOURCE struct source *shown =
+        source_observe(hashed, progress_observe, extraction->progress);
+    AUTO_SOURCE struct source *ahead = extraction->threads > 1 ? source_read_ahead(shown) : NULL;
+    const struct deb_visitor visitor = {check_control, unpack_item, unpacking, extraction->threads};
+    bool unpacked = deb_visit(ahead ? ahead : shown, &visitor, &unpack_failure);
+    if (unpacked || unpack_failure.kind == ERROR_INPUT) {
+        if (!source_copy(ahead ? ahead : shown, NULL, UINT64_MAX, err))
+            return false;
+        if (!text_equal(digest_finish(unpacking->arena, digest), package->sha256))
+            return medium_mismatch(extraction->medium, package->filename, err);
+    }
+    if (unpacked)
+        return true;
+    *err = unpack_failure;
+    if (err->kind == ERROR_TRUST)
+        return false;
+    error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
+    return error_wrap(err, "unpacking %s", path_name(package->filename));
+}
+
+static bool seal(struct unpacking *unpacking, const struct extraction *extraction,
+                 struct error *err)
+{
+    /* A second back, so that no later write can carry the same time on a coarse filesystem. */
+    time_t stamp = time(NULL) - 1;
+    FOR_EACH (entry, extraction->entries)
+        if (entry->type == ENTRY_FILE && map_get(&unpacking->wanted, entry->source))
+            return error_set(err, ERROR_TRUST, "%s lacks %s, which its file list names",
+                             unpacking->package->filename, entry->source);
+    FOR_EACH (text, extraction->texts) {
+        const char *path = path_join(unpacking->arena, unpacking->directory, text->name);
+        LIST_ADD(unpacking->arena, unpacking->files, path);
+        if (!disk_write_file(path, text->value, strlen(text->value), 0444, err))
+            return false;
+    }
+    FOR_EACH (path, unpacking->files)
+        if (!disk_set_time(path, stamp, err))
+            return false;
+    return disk_sync_all(unpacking->files, err) && disk_sync_all(unpacking->directories, err);
+}
+
+bool package_extract(const struct extraction *extraction, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *final = extraction->directory, *parent = path_parent(scratch, final);
+    struct unpacking unpacking = {scratch, extraction->package,
+                                  text_format(scratch, "%s/.new-%s", parent, path_name(final))};
+    FOR_EACH (entry, extraction->entries)
+        if (entry->type == ENTRY_FILE)
+            map_put(scratch, &unpacking.wanted, entry->source, entry);
+    if (disk_remove_tree(unpacking.directory, err) && make_directory(&unpacking, "", err) &&
+        read_package(&unpacking, extraction, err) && seal(&unpacking, extraction, err) &&
+        disk_remove_tree(final, err) && disk_rename(unpacking.directory, final, err))
+        return disk_sync(parent, err);
+    disk_discard(unpacking.directory);
+    return false;
+}

@@ -1,0 +1,19 @@
+/* Writes a signed package's files, while hashing the very bytes read. */
+#pragma once
+#include "common/cli/progress.h"
+#include "common/package/file_list.h"
+#include "common/repository/medium.h"
+
+struct extraction {
+    const struct medium *medium;
+    const struct package *package;
+    struct entries entries; /* from its signed list */
+    struct stanza texts;    /* further files to write, by name */
+    const char *directory;
+    unsigned threads;
+    struct progress *progress; /* may be NULL */
+};
+
+/* The directory is replaced only once everything matches and is on the disk. Its files are
+ * read-only and share one time. A mismatch is ERROR_TRUST. */
+MUST_CHECK bool package_extract(const struct extraction *extraction, struct error *err);

@@ -1,0 +1,212 @@
+#include "common/repository/medium.h"
+
+#include "common/base/map.h"
+#include "common/base/path.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define PART_MARK ".part"
+enum { LARGEST_EXPORT_LIST = 64 << 20 };
+
+bool medium_is_remote(const struct medium *medium)
+{
+    return http_is_url(medium->location);
+}
+
+char *medium_path(struct arena *arena, const struct medium *medium, const char *name)
+{
+    /* Some servers read a plus sign as a blank. */
+    return path_join(arena, medium->location,
+                     medium_is_remote(medium) ? text_url_escape(arena, name) : name);
+}
+
+char *medium_part_name(struct arena *arena, const char *name, unsigned part)
+{
+    return text_format(arena, "%s" PART_MARK "%03u", name, part);
+}
+
+bool medium_read(struct arena *arena, const struct medium *medium, const char *name, size_t limit,
+                 char **data, size_t *size, struct error *err)
+{
+    const char *path = medium_path(arena, medium, name);
+    if (!medium_is_remote(medium))
+        return file_read(arena, path, limit, data, size, err);
+    struct buffer contents = buffer_new(arena);
+    bool ok = http_read(&medium->http, path, limit, &contents, err);
+    *data = contents.data;
+    *size = contents.size;
+    return ok;
+}
+
+/* File names and their hashes. `listed` stays NULL unless this is an export. */
+static bool read_export_list(struct arena *arena, const struct medium *medium,
+                             struct stanza **listed, struct error *err)
+{
+    char *data = NULL;
+    size_t size = 0;
+    if (!medium_read(arena, medium, EXPORT_FILE, LARGEST_EXPORT_LIST, &data, &size, err))
+        return err->system_errno != EHOSTUNREACH; /* for an absent file, some servers say 403 */
+    struct strings lines = strings_split(arena, text_from_bytes(arena, data, size), "\n");
+    *listed = NEW(arena, struct stanza);
+    FOR_EACH (line, lines) {
+        struct strings words = strings_split(arena, line, " *");
+        struct field *field = NEW(arena, struct field);
+        if (words.count != 2 || !path_is_clean(words.items[1]))
+            continue;
+        *field = (struct field){words.items[1], words.items[0]};
+        LIST_ADD(arena, **listed, field);
+    }
+    return true;
+}
+
+static const char *whole_name(struct arena *arena, const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    const char *number = suffix ? text_after(suffix, PART_MARK) : NULL;
+    return number && text_made_of(number, DIGITS) ? text_slice(arena, name, (size_t)(suffix - name))
+                                                  : name;
+}
+
+bool medium_find_carried(struct arena *arena, const struct medium *medium, struct packages packages,
+                         struct error *err)
+{
+    bool remote = medium_is_remote(medium);
+    struct stanza *listed = NULL;
+    struct strings names = {0};
+    struct map carried = {0};
+    if (remote ? !read_export_list(arena, medium, &listed, err)
+               : !file_list_directory(arena, medium_path(arena, medium, "pool"), &names, err))
+        return false;
+    if (listed)
+        FOR_EACH (field, *listed)
+            LIST_ADD(arena, names, path_name(field->name));
+    FOR_EACH (name, names)
+        map_put(arena, &carried, whole_name(arena, name), name);
+    FOR_EACH (package, packages)
+        package->not_carried =
+            !map_get(&carried, text_or(text_after(package->filename, "pool/"), "")) &&
+            (remote ? listed != NULL
+                    : file_type_followed(medium_path(arena, medium, package->filename)) ==
+                          FILE_ABSENT);
+    return true;
+}
+
+static bool open_piece(struct arena *arena, const struct medium *medium, const char *name,
+                       struct source **source, struct error *err)
+{
+    const char *path = medium_path(arena, medium, name);
+    struct extent extent;
+    return medium_is_remote(medium)
+               ? http_open(&medium->http, path, 0, source, err)
+               : file_extent(path, &extent, err) && source_open(extent, source, err);
+}
+
+static bool missing(const struct medium *medium, const char *name, struct error *err)
+{
+    error_set(err, ERROR_TRUST, "%s/%s is missing", medium->location, name);
+    return error_hint(err, COPY_AGAIN);
+}
+
+static bool differs(const struct medium *medium, const char *name, struct error *err)
+{
+    error_set(err, ERROR_TRUST, "%s/%s does not match its signed hash: it was damaged or altered",
+              medium->location, name);
+    return error_hint(err, COPY_AGAIN);
+}
+
+/* Leaves `err` alone unless the export's list shows a part of `name` to be at fault. */
+static bool blame_part(const struct medium *medium, const char *name, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const uint64_t largest_part = (uint64_t)16 << 30;
+    struct stanza *listed = NULL;
+    struct error failure;
+    if (!read_export_list(scratch, medium, &listed, &failure) || !listed)
+        return false;
+    FOR_EACH (part, *listed) {
+        AUTO_SOURCE struct source *file = NULL;
+        if (text_equal(part->name, name) || !text_equal(whole_name(scratch, part->name), name))
+            continue;
+        if (!open_piece(scratch, medium, part->name, &file, &failure))
+            return failure.system_errno == ENOENT && missing(medium, part->name, err);
+        AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+        AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+        if (!source_copy(hashed, NULL, largest_part, &failure) ||
+            !text_equal(digest_finish(scratch, digest), part->value))
+            return error_set(err, ERROR_TRUST, "%s/%s is damaged or cut short", medium->location,
+                             part->name) ||
+                   error_hint(err, "copy that part again from the export");
+    }
+    return false;
+}
+
+bool medium_mismatch(const struct medium *medium, const char *name, struct error *err)
+{
+    return differs(medium, name, err) || blame_part(medium, name, err);
+}
+
+struct joined {
+    struct source source, *piece;
+    struct arena *arena;
+    const struct medium *medium;
+    const char *name;
+    unsigned part; /* 0 while it is, or may be, one whole file */
+    uint64_t left, piece_bytes;
+};
+
+static bool open_next(struct joined *joined, struct error *err)
+{
+    const char *name = joined->name;
+    bool first = !joined->piece;
+    if (!first && (!joined->part || !joined->piece_bytes))
+        return medium_mismatch(joined->medium, name, err);
+    source_close(joined->piece);
+    joined->piece = NULL;
+    joined->piece_bytes = 0;
+    if (first && open_piece(joined->arena, joined->medium, name, &joined->piece, err))
+        return true;
+    const char *part = medium_part_name(joined->arena, name, ++joined->part);
+    if ((!first || err->system_errno == ENOENT) &&
+        open_piece(joined->arena, joined->medium, part, &joined->piece, err))
+        return true;
+    error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
+    return err->system_errno == ENOENT && (missing(joined->medium, first ? name : part, err) ||
+                                           blame_part(joined->medium, name, err));
+}
+
+static bool joined_read(struct source *source, void *data, size_t capacity, size_t *got,
+                        struct error *err)
+{
+    struct joined *joined = (struct joined *)source;
+    *got = 0;
+    if (!joined->piece && !open_next(joined, err))
+        return false;
+    for (;;) {
+        if (!joined->piece->read(joined->piece, data, capacity, got, err))
+            return false;
+        if (*got > joined->left)
+            return medium_mismatch(joined->medium, joined->name, err);
+        joined->left -= *got;
+        joined->piece_bytes += *got;
+        if (*got || !joined->left)
+            return true;
+        if (!open_next(joined, err))
+            return false;
+    }
+}
+
+static void joined_close(struct source *source)
+{
+    struct joined *joined = (struct joined *)source;
+    source_close(joined->piece);
+    arena_free(joined->arena);
+}
+
+struct source *medium_open(const struct medium *medium, const char *name, uint64_t size)
+{
+    struct joined *joined = heap_alloc(sizeof *joined);
+    *joined =
+        (struct joined){{joined_read, joined_close}, NULL, arena_new(), medium, name, .left = size};
+    return &joined->source;
+}

@@ -1,0 +1,33 @@
+/* Where a repository's files are read from: a directory or a URL. Nothing here is trusted. */
+#pragma once
+#include "common/package/package.h"
+#include "common/stream/http.h"
+
+/* Marks an export, and lists what it carries as sha256sum does. It is not signed, so it only
+ * tells which packages to look for, and which part to blame. */
+#define EXPORT_FILE "export.sha256"
+#define COPY_AGAIN "copy the repository again from the machine that built it"
+
+struct medium {
+    const char *location;
+    struct http_settings http;
+    const char *alias; /* pkgtool's name for it, or NULL */
+};
+
+bool medium_is_remote(const struct medium *medium);
+char *medium_path(struct arena *arena, const struct medium *medium, const char *name);
+
+/* As file_read(). For a file that is absent, err->system_errno is ENOENT. */
+MUST_CHECK bool medium_read(struct arena *arena, const struct medium *medium, const char *name,
+                            size_t limit, char **data, size_t *size, struct error *err);
+
+/* Sets `not_carried` in each. */
+MUST_CHECK bool medium_find_carried(struct arena *arena, const struct medium *medium,
+                                    struct packages packages, struct error *err);
+/* Gives exactly `size` bytes of a file that may be split into parts; else ERROR_TRUST. Both
+ * `medium` and `name` are borrowed. */
+struct source *medium_open(const struct medium *medium, const char *name, uint64_t size);
+/* "pool/x.deb.part001" for part 1. */
+char *medium_part_name(struct arena *arena, const char *name, unsigned part);
+/* The one error for a file that differs from what was signed. It names the part at fault. */
+bool medium_mismatch(const struct medium *medium, const char *name, struct error *err);

@@ -1,0 +1,126 @@
+#include "common/repository/tool.h"
+
+#include "common/base/path.h"
+#include "common/binary/platform.h"
+#include "common/package/version.h"
+#include "common/repository/extract.h"
+#include "common/trust/index.h"
+
+static const char *const architectures[] = {"amd64", "arm64"};
+
+static struct package *newest_for(struct packages packages, const char *architecture)
+{
+    struct package *newest = NULL;
+    FOR_EACH (package, packages)
+        if (text_equal(package->name, PACKAGE_TOOL) && !package->not_carried &&
+            text_equal(package->architecture, architecture) &&
+            (!newest || version_compare(package->version, newest->version) > 0))
+            newest = package;
+    return newest;
+}
+
+struct packages tools_among(struct arena *arena, struct packages packages)
+{
+    struct packages tools = {0};
+    for (size_t i = 0; i < COUNT_OF(architectures); i++)
+        if (newest_for(packages, architectures[i]))
+            LIST_ADD(arena, tools, newest_for(packages, architectures[i]));
+    return tools;
+}
+
+static const char *folder_for(struct arena *arena, const char *architecture)
+{
+    return path_join(arena, TOOL_DIRECTORY, platform_find(architecture)->machine);
+}
+
+static struct entries own_files(struct arena *arena, struct entries entries)
+{
+    struct entries files = {0};
+    FOR_EACH (entry, entries) {
+        struct entry *file = NEW(arena, struct entry);
+        *file = *entry;
+        file->path = path_below(entry->path, TOOL_PLACE);
+        if (file->type == ENTRY_FILE && file->path && *file->path)
+            LIST_ADD(arena, files, file);
+    }
+    return files;
+}
+
+void tool_list_hashes(const struct package *package, struct entries entries, struct buffer *lines)
+{
+    struct entries files = own_files(lines->arena, entries);
+    FOR_EACH (file, files)
+        buffer_printf(lines, "\n %s  %s/%s", file->sha256,
+                      folder_for(lines->arena, package->architecture), file->path);
+}
+
+/* A file too many counts as well: the loader would take a planted library. */
+static const char *first_difference(struct arena *arena, const char *directory,
+                                    struct entries files)
+{
+    struct strings present = {0}, expected = {0};
+    struct error ignored;
+    FOR_EACH (file, files) {
+        const char *path = path_join(arena, directory, file->path), *sha256 = NULL;
+        struct extent extent;
+        LIST_ADD(arena, expected, file->path);
+        if (!file_extent(path, &extent, &ignored) ||
+            !extent_digest(arena, extent, DIGEST_SHA256, &sha256, &ignored) ||
+            !text_equal(sha256, file->sha256))
+            return path;
+    }
+    if (!file_walk(arena, directory, &present, &ignored))
+        return directory;
+    FOR_EACH (path, present)
+        if (!strings_contain(expected, path) &&
+            file_type(path_join(arena, directory, path)) != FILE_DIRECTORY)
+            return path_join(arena, directory, path);
+    return NULL;
+}
+
+bool tool_extract(const struct medium *medium, const struct package *package, const char *directory,
+                  struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct extraction extraction = {medium, package, .directory = directory, .threads = 1};
+    if (!index_read_file_list(scratch, medium, package, &extraction.entries, err))
+        return false;
+    extraction.entries = own_files(scratch, extraction.entries);
+    return !first_difference(scratch, directory, extraction.entries) ||
+           (disk_make_directories(path_parent(scratch, directory), err) &&
+            package_extract(&extraction, err));
+}
+
+bool tools_unpack(const struct medium *medium, struct packages packages, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *top = medium_path(scratch, medium, TOOL_DIRECTORY);
+    if (!tools_among(scratch, packages).count && file_type(top) != FILE_DIRECTORY)
+        return true;
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        const struct package *tool = newest_for(packages, architectures[i]);
+        const char *directory = medium_path(scratch, medium, folder_for(scratch, architectures[i]));
+        if (!(tool ? tool_extract(medium, tool, directory, err) : disk_remove_tree(directory, err)))
+            return false;
+    }
+    return disk_remove_if_empty(top, err);
+}
+
+bool tools_check(const struct medium *medium, struct packages packages, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct packages tools = tools_among(scratch, packages);
+    FOR_EACH (tool, tools) {
+        struct entries entries;
+        if (!index_read_file_list(scratch, medium, tool, &entries, err))
+            return false;
+        const char *path = first_difference(
+            scratch, medium_path(scratch, medium, folder_for(scratch, tool->architecture)),
+            own_files(scratch, entries));
+        if (path)
+            return error_set(err, ERROR_TRUST, "%s is not as it was signed", path) ||
+                   error_hint(
+                       err, "do not run it; 'repo-builder sign REPO' or a new export puts it back");
+    }
+    return true;
+}

@@ -1,0 +1,133 @@
+#include "common/repository/transfer.h"
+
+#include "common/base/path.h"
+
+#include <errno.h>
+
+enum { LARGEST_METADATA = 512 << 20 };
+
+static bool write_small(struct transfer *transfer, const char *name, const char *data, size_t size,
+                        struct error *err)
+{
+    const char *path = path_join(transfer->arena, transfer->directory, name);
+    strings_add_once(transfer->arena, &transfer->written, name);
+    return disk_make_directories(path_parent(transfer->arena, path), err) &&
+           disk_replace_file(path, data, size, err);
+}
+
+/* Stored under its hash, and also as `plain_name` unless that is NULL. */
+static bool copy_hashed(struct transfer *transfer, const char *name, const char *plain_name,
+                        struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const struct medium *medium = &transfer->index->medium;
+    char *data = NULL;
+    size_t size = 0;
+    return index_read_hashed(scratch, medium, name, path_name(name), LARGEST_METADATA, &data, &size,
+                             err) &&
+           write_small(transfer, name, data, size, err) &&
+           (!plain_name || write_small(transfer, plain_name, data, size, err));
+}
+
+bool transfer_optional(struct transfer *transfer, const char *name, struct error *err)
+{
+    char *data = NULL;
+    size_t size = 0;
+    if (!medium_read(transfer->arena, &transfer->index->medium, name, LARGEST_METADATA, &data,
+                     &size, err))
+        return err->system_errno == ENOENT;
+    return write_small(transfer, name, data, size, err);
+}
+
+bool transfer_index(struct transfer *transfer, struct error *err)
+{
+    struct arena *arena = transfer->arena;
+    const struct index *index = transfer->index;
+    struct strings lines = strings_split(arena, stanza_get(index->release, "SHA256"), "\n");
+    FOR_EACH (line, lines) {
+        struct strings words = strings_split(arena, line, " \t");
+        if (words.count == 3 && digest_is_sha256(words.items[0]) && path_is_clean(words.items[2]) &&
+            !copy_hashed(transfer, path_join(arena, BY_HASH_DIRECTORY, words.items[0]),
+                         words.items[2], err))
+            return false;
+    }
+    return write_small(transfer, "InRelease", index->signed_release.data,
+                       index->signed_release.size, err);
+}
+
+static const char *waiting_path(const struct transfer *transfer, const char *name)
+{
+    return text_format(transfer->arena, "%s/%s.new", transfer->directory, name);
+}
+
+static bool write_piece(struct transfer *transfer, struct source *source, const char *name,
+                        uint64_t size, const char *known_hash, struct error *err)
+{
+    const char *path = waiting_path(transfer, name);
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *piece = source_limit(source, size);
+    AUTO_SOURCE struct source *hashed = source_digest(piece, digest);
+    AUTO_OUTPUT(output);
+    if (!disk_make_directories(path_parent(transfer->arena, path), err) ||
+        !disk_remove(path, err) || !output_create(&output, path, 0644, err) ||
+        !source_copy(known_hash ? piece : hashed, &output, size, err))
+        return false;
+    buffer_printf(&transfer->pool, "%s  %s\n",
+                  text_or(known_hash, digest_finish(transfer->arena, digest)), name);
+    return output_close(&output, err) && disk_sync(path, err);
+}
+
+static bool write_pieces(struct transfer *transfer, const struct package *package,
+                         struct progress *progress, struct strings *names, struct error *err)
+{
+    struct arena *arena = transfer->arena;
+    const struct medium *medium = &transfer->index->medium;
+    bool split = transfer->largest_file && package->size > transfer->largest_file;
+    uint64_t step = split ? transfer->largest_file : package->size;
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *file = medium_open(medium, package->filename, package->size);
+    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    AUTO_SOURCE struct source *shown = source_observe(hashed, progress_observe, progress);
+    for (uint64_t done = 0; done < package->size; done += step) {
+        const char *name =
+            split ? medium_part_name(arena, package->filename, (unsigned)names->count + 1)
+                  : package->filename;
+        LIST_ADD(arena, *names, name);
+        if (!write_piece(transfer, shown, name, step, split ? NULL : package->sha256, err))
+            return false;
+    }
+    return text_equal(digest_finish(arena, digest), package->sha256) ||
+           medium_mismatch(medium, package->filename, err);
+}
+
+/* No piece takes its name until the whole has matched, so a bad source spoils no earlier copy. */
+static bool copy_package(struct transfer *transfer, const struct package *package,
+                         struct progress *progress, struct error *err)
+{
+    struct arena *arena = transfer->arena;
+    struct strings names = {0};
+    bool ok = write_pieces(transfer, package, progress, &names, err);
+    FOR_EACH (name, names) {
+        ok = ok && disk_rename(waiting_path(transfer, name),
+                               path_join(arena, transfer->directory, name), err);
+        LIST_ADD(arena, transfer->written, name);
+        if (!ok)
+            disk_discard(waiting_path(transfer, name));
+    }
+    return ok &&
+           disk_sync(path_parent(arena, path_join(arena, transfer->directory, package->filename)),
+                     err) &&
+           copy_hashed(transfer, package_list_path(arena, package), NULL, err);
+}
+
+bool transfer_packages(struct transfer *transfer, struct error *err)
+{
+    struct progress progress =
+        progress_start(transfer->ui, "Copying", packages_bytes(transfer->packages));
+    bool ok = true;
+    transfer->pool = buffer_new(transfer->arena);
+    FOR_EACH (package, transfer->packages)
+        ok = ok && copy_package(transfer, package, &progress, err);
+    progress_finish(&progress, ok);
+    return ok;
+}

@@ -1,0 +1,22 @@
+/* Copies a repository's signed index with some of its packages, checking them on the way. */
+#pragma once
+#include "common/trust/index.h"
+
+struct transfer {
+    struct arena *arena;
+    struct ui *ui;
+    const struct index *index;
+    struct packages packages;
+    const char *directory;
+    uint64_t largest_file; /* packages are split to fit; 0 for no limit */
+
+    struct strings written; /* what it made, by their names in `directory` */
+    struct buffer pool;     /* the pool's part of that, as sha256sum lists files */
+};
+
+/* Each file is replaced atomically. */
+MUST_CHECK bool transfer_packages(struct transfer *transfer, struct error *err);
+/* InRelease goes last. */
+MUST_CHECK bool transfer_index(struct transfer *transfer, struct error *err);
+/* A file that no signature covers; one that the source lacks is left out. */
+MUST_CHECK bool transfer_optional(struct transfer *transfer, const char *name, struct error *err);

@@ -1,0 +1,27 @@
+#include "common/stream/curl.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+static struct curl calls;
+static bool usable;
+
+static void load(void)
+{
+    void *library = dlopen("libcurl.so.4", RTLD_NOW);
+    if (!library)
+        library = dlopen("libcurl-gnutls.so.4", RTLD_NOW);
+    usable = library != NULL;
+#define FIND(name) usable = usable && (calls.name = dlsym(library, "curl_" #name));
+    CURL_CALLS(FIND)
+    usable = usable && calls.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+}
+
+bool curl_load(const struct curl **curl, struct error *err)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    *curl = &calls;
+    return usable || error_set(err, ERROR_SYSTEM, "a URL needs libcurl.so.4, which did not load") ||
+           error_hint(err, "install libcurl, or use the self-contained release, which brings it");
+}

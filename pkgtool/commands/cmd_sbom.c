@@ -1,0 +1,130 @@
+/* CycloneDX 1.5. It has no time or serial number, so equal installs give equal documents. */
+#include "pkgtool/commands/commands.h"
+
+#include "common/package/relation.h"
+#include "pkgtool/context.h"
+
+#include <string.h>
+
+static json_t *licences(const struct context *context, const struct package *package)
+{
+    const char *licence = package->licence,
+               *family = text_format(context->arena, "%s=", package->family);
+    FOR_EACH (usual, context->tables->licences)
+        licence = text_or(licence, text_after(usual, family));
+    if (!licence)
+        return json_pack("[{s:{s:s}}]", "license", "name", "unknown");
+    return json_pack("[{s:{s:o}}]", "license", strchr(licence, ' ') ? "name" : "id",
+                     json_text(licence));
+}
+
+static json_t *hashes(const char *sha256)
+{
+    return sha256 ? json_pack("[{s:s, s:s}]", "alg", "SHA-256", "content", sha256) : json_array();
+}
+
+static void add_property(json_t *properties, const char *name, const char *value)
+{
+    if (value)
+        json_array_append_new(properties,
+                              json_pack("{s:s, s:o}", "name", name, "value", json_text(value)));
+}
+
+static const char *reference(struct arena *arena, const struct toolkit_state *state,
+                             const struct package *package)
+{
+    return text_format(arena, "cuda-%s/%s", state->version, package->name);
+}
+
+static json_t *component(const struct context *context, const struct toolkit_state *state,
+                         const struct package *package)
+{
+    struct arena *arena = context->arena;
+    json_t *properties = json_array();
+    add_property(properties, "pkgtool:toolkit", state->version);
+    add_property(properties, "pkgtool:family", package->family);
+    add_property(properties, "pkgtool:upstream", package->upstream);
+    add_property(properties, "pkgtool:download", package->download);
+    add_property(properties, "pkgtool:download-sha256", package->download_sha256);
+    json_t *object = json_pack(
+        "{s:s, s:s, s:s, s:s, s:s, s:o, s:o, s:o}", "type", "library", "bom-ref",
+        reference(arena, state, package), "name", package->name, "version", package->version,
+        "purl",
+        text_format(arena, "pkg:generic/%s@%s?arch=%s", text_url_escape(arena, package->name),
+                    text_url_escape(arena, package->version), package->architecture),
+        "hashes", hashes(package->sha256), "licenses", licences(context, package), "properties",
+        properties);
+    if (package->download)
+        json_object_set_new(object, "externalReferences",
+                            json_pack("[{s:s, s:s, s:o}]", "type", "distribution", "url",
+                                      text_url_escape(arena, package->download), "hashes",
+                                      hashes(package->download_sha256)));
+    return object;
+}
+
+static bool depends_on(const struct context *context, const struct package *package,
+                       const struct package *other)
+{
+    struct arena *arena = context->arena;
+    const struct family_facts *family =
+        package->role == ROLE_RUNTIME ? tables_family(context->tables, package->family) : NULL;
+    struct strings words = strings_split(
+        arena,
+        text_format(arena, "%s %s", text_or(package->depends, ""), text_or(package->needs, "")),
+        " ,|:(");
+    struct strings sonames = strings_split(arena, other->sonames, " ");
+    FOR_EACH (soname, sonames)
+        if (strings_contain(words, soname) ||
+            (family &&
+             strings_contain(family->needs, text_slice(arena, soname, strcspn(soname, ".")))))
+            return true;
+    return strings_contain(words, other->name);
+}
+
+static json_t *dependencies(const struct context *context, const struct toolkit_state *state,
+                            const struct package *package)
+{
+    struct strings needed = {0};
+    FOR_EACH (other, state->packages)
+        if (other != package && depends_on(context, package, other))
+            LIST_ADD(context->arena, needed, reference(context->arena, state, other));
+    return json_pack("{s:s, s:o}", "ref", reference(context->arena, state, package), "dependsOn",
+                     json_texts(needed));
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    if (!context_open(&context, call, ACCESS_READ, err))
+        return false;
+    json_t *components = json_array(), *graph = json_array();
+    FOR_EACH (state, context.current.world.toolkits) {
+        if (state->foreign_release)
+            json_array_append_new(
+                components,
+                json_pack("{s:s, s:s, s:s, s:s}", "type", "framework", "name", "cuda-toolkit",
+                          "version", state->foreign_release, "description",
+                          "From another installer; its files are not known to pkgtool"));
+        FOR_EACH (package, state->packages) {
+            json_array_append_new(components, component(&context, state, package));
+            json_array_append_new(graph, dependencies(&context, state, package));
+        }
+    }
+    AUTO_JSON json_t *document =
+        json_pack("{s:s, s:s, s:i, s:{s:{s:[{s:s, s:s, s:s}]}}, s:o, s:o}", "bomFormat",
+                  "CycloneDX", "specVersion", "1.5", "version", 1, "metadata", "tools",
+                  "components", "type", "application", "name", "pkgtool", "version",
+                  PROJECT_VERSION, "components", components, "dependencies", graph);
+    json_object_clear(call->ui->result); /* the schema has no room for notes */
+    json_object_update(call->ui->result, document);
+    ui_print(call->ui, "%s", json_to_text(call->arena, document));
+    return true;
+}
+
+const struct command cmd_sbom = {
+    .name = "sbom",
+    .operands = "",
+    .summary = "Print a CycloneDX bill of materials of what is installed",
+    .example = "> gpu.cdx.json",
+    .run = run,
+};

@@ -1,0 +1,140 @@
+#include "pkgtool/driver/installer.h"
+
+#include "common/base/path.h"
+#include "common/repository/extract.h"
+#include "common/system/interrupt.h"
+#include "common/system/process.h"
+#include "common/system/scratch.h"
+#include "common/trust/index.h"
+
+/* The runfile unpacks to about four times its size, and then builds a module. */
+enum { SERVICE_SECONDS = 120, SPACE_FACTOR = 6 };
+
+/* In the order of stopping. */
+static const char *const services[] = {"nvidia-dcgm", "nvidia-fabricmanager",
+                                       "nvidia-persistenced"};
+
+static bool systemctl(struct arena *arena, const char *verb, const char *service)
+{
+    const char *argv[] = {process_find(arena, "systemctl"), verb, service, NULL};
+    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = SERVICE_SECONDS};
+    struct process_result result;
+    struct error ignored;
+    return argv[0] && process_run(arena, &process, &result, &ignored) && result.exit_status == 0;
+}
+
+/* Not /tmp, which hardened hosts mount noexec. */
+static const char *workshop(const struct installer_run *run)
+{
+    return context_own(run->context, STATE_DIRECTORY "/driver");
+}
+
+static bool name_runfile(struct installer_run *run, struct error *err)
+{
+    struct arena *arena = run->context->arena;
+    if (!index_read_file_list(arena, run->package->medium, run->package, &run->entries, err))
+        return false;
+    if (run->entries.count != 1)
+        return error_set(err, ERROR_INPUT, "%s does not list its runfile",
+                         package_label(arena, run->package)) ||
+               error_hint(err, "remove it from the repository, and add its download again");
+    run->entries.items[0]->path = path_name(run->entries.items[0]->path);
+    LIST_ADD(arena, run->steps,
+             text_format(arena, "unpack and check %s from '%s'", run->entries.items[0]->path,
+                         run->package->medium->alias));
+    LIST_ADD(arena, run->argv, "/bin/sh");
+    LIST_ADD(arena, run->argv, path_join(arena, workshop(run), run->entries.items[0]->path));
+    return true;
+}
+
+static bool name_uninstaller(struct installer_run *run, struct error *err)
+{
+    const struct context *context = run->context;
+    const char *usual = context_name(context, "usr/bin/nvidia-uninstall");
+    const char *program =
+        text_equal(context->root, "/") ? process_find(context->arena, "nvidia-uninstall") : NULL;
+    if (!program && file_type(usual) == FILE_ABSENT)
+        return error_set(
+                   err, ERROR_UNSATISFIABLE,
+                   "no driver from NVIDIA's installer is here: there is no nvidia-uninstall") ||
+               error_hint(err, "'pkgtool driver status' shows what this machine has");
+    LIST_ADD(context->arena, run->argv, text_or(program, usual));
+    return true;
+}
+
+bool installer_prepare(struct installer_run *run, struct error *err)
+{
+    struct arena *arena = run->context->arena;
+    struct strings quoted = {0};
+    if (!(run->package ? name_runfile(run, err) : name_uninstaller(run, err)))
+        return false;
+    FOR_EACH (argument, run->arguments)
+        LIST_ADD(arena, run->argv, argument);
+    FOR_EACH (word, run->argv)
+        LIST_ADD(arena, quoted, text_shell_quote(arena, word));
+    for (size_t i = 0; i < COUNT_OF(services); i++)
+        if (systemctl(arena, "is-active", services[i]))
+            LIST_ADD(arena, run->services, services[i]);
+    const char *names = run->services.count ? strings_join(arena, run->services, ", ")
+                                            : "nvidia-persistenced, if it runs";
+    LIST_ADD(arena, run->steps, text_format(arena, "stop %s", names));
+    LIST_ADD(arena, run->steps, text_format(arena, "run %s", strings_join(arena, quoted, " ")));
+    LIST_ADD(arena, run->steps,
+             run->package ? "start again what was stopped"
+                          : "if that fails, start again what was stopped");
+    return true;
+}
+
+static bool unpack_runfile(const struct installer_run *run, struct error *err)
+{
+    const struct context *context = run->context;
+    if (!file_check_space(workshop(run), SPACE_FACTOR * run->package->unpacked_size, err))
+        return error_hint(err, "free some space on that filesystem; nothing was changed");
+    struct progress progress = progress_start(context->ui, "Unpacking", run->package->size);
+    const struct extraction extraction = {run->package->medium,
+                                          run->package,
+                                          run->entries,
+                                          .directory = workshop(run),
+                                          .threads = context->call->jobs,
+                                          .progress = &progress};
+    bool ok = package_extract(&extraction, err);
+    progress_finish(&progress, ok);
+    return ok;
+}
+
+static bool run_program(const struct installer_run *run, struct error *err)
+{
+    struct arena *arena = run->context->arena;
+    struct process process = {run->argv, .inherits_output = true};
+    struct process_result result;
+    FOR_EACH (service, run->services)
+        if (!systemctl(arena, "stop", service))
+            return error_set(err, ERROR_SYSTEM, "cannot stop %s", service) ||
+                   error_hint(err, "the driver was not touched; see 'systemctl status %s'",
+                              service);
+    if (run->package)
+        LIST_ADD(arena, process.environment, text_format(arena, "TMPDIR=%s", workshop(run)));
+    if (!interrupt_check(err) || !process_run(arena, &process, &result, err))
+        return false;
+    return result.exit_status == 0 ||
+           error_set(err, ERROR_SYSTEM, "NVIDIA's %sinstaller %s %d", run->package ? "" : "un",
+                     result.signal ? "was ended by signal" : "failed with status",
+                     result.signal ? result.signal : result.exit_status) ||
+           error_hint(
+               err,
+               "read /var/log/nvidia-%s.log; 'pkgtool doctor' shows what is left of the driver",
+               run->package ? "installer" : "uninstall");
+}
+
+bool installer_carry_out(const struct installer_run *run, struct error *err)
+{
+    AUTO_SCRATCH const char *leftovers = workshop(run);
+    if (run->package && !unpack_runfile(run, err))
+        return false;
+    bool ok = run_program(run, err);
+    for (size_t i = run->services.count; i > 0 && (run->package || !ok); i--)
+        if (!systemctl(run->context->arena, "start", run->services.items[i - 1]))
+            ui_warn(run->context->ui, "%s did not start again; see 'systemctl status %s'",
+                    run->services.items[i - 1], run->services.items[i - 1]);
+    return ok;
+}

@@ -1,0 +1,20 @@
+/* Runs NVIDIA's installer or uninstaller, with the driver's services stopped meanwhile. */
+#pragma once
+#include "common/package/file_list.h"
+#include "pkgtool/context.h"
+
+struct installer_run {
+    const struct context *context;
+    const struct package *package; /* NULL to uninstall */
+    struct strings arguments;
+    /* Set by installer_prepare(). */
+    struct strings services; /* those that run now */
+    struct strings steps;    /* in words */
+    struct strings argv;
+    struct entries entries;
+};
+
+/* Changes nothing. */
+MUST_CHECK bool installer_prepare(struct installer_run *run, struct error *err);
+/* The services are started again whatever happens. */
+MUST_CHECK bool installer_carry_out(const struct installer_run *run, struct error *err);

@@ -1,0 +1,120 @@
+#include "pkgtool/driver/setup.h"
+
+#include "common/base/path.h"
+#include "common/system/process.h"
+#include "pkgtool/host/facts.h"
+#include "pkgtool/host/owners.h"
+#include "pkgtool/host/pci.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+static const char *top_of(const struct context *context)
+{
+    return text_or(cli_value(context->call, "facts-from"), "/");
+}
+
+const char *driver_loaded_version(const struct context *context)
+{
+    return facts_driver_version(context->arena, top_of(context));
+}
+
+static bool has_secure_boot(struct arena *arena, const char *top)
+{
+    enum { ATTRIBUTE_BYTES = 4 };
+    struct strings files = file_glob(arena, top, "sys/firmware/efi/efivars/SecureBoot-*");
+    struct error ignored;
+    char *data = NULL;
+    return files.count &&
+           extent_read(arena, (struct extent){files.items[0], 0, ATTRIBUTE_BYTES + 1},
+                       ATTRIBUTE_BYTES + 1, &data, NULL, &ignored) &&
+           data[ATTRIBUTE_BYTES] == 1;
+}
+
+static const char *fabric_manager_version(struct arena *arena)
+{
+    const char *argv[] = {process_find(arena, "nv-fabricmanager"), "--version", NULL};
+    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 10};
+    struct process_result result;
+    struct error ignored;
+    return argv[0] && process_run(arena, &process, &result, &ignored)
+               ? text_capture(arena, result.output, "([0-9]{3}(\\.[0-9]+)+)")
+               : NULL;
+}
+
+static const char *distribution_removal(const struct context *context, const char *kernel)
+{
+    const char *patterns[] = {
+        "usr/lib/*-linux-gnu/libcuda.so.*.*",
+        "usr/lib/*-linux-gnu/nvidia/*/libcuda.so.*.*",
+        "usr/lib64/libcuda.so.*.*",
+        "usr/bin/nvidia-smi",
+        "usr/src/nvidia-[0-9c]*/dkms.conf",
+        "usr/src/nvidia-open-*/dkms.conf",
+        text_format(context->arena, "lib/modules/%s/*/nvidia*/nvidia.ko*", kernel)};
+    struct strings files = {0};
+    struct owners owners;
+    struct error ignored;
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        struct strings found = file_glob(context->arena, context->root, patterns[i]);
+        FOR_EACH (file, found)
+            LIST_ADD(context->arena, files, context_name(context, path_below(file, context->root)));
+    }
+    return owners_find(context, files, &owners, &ignored) ? owners.removal : NULL;
+}
+
+static const char *module_type(struct arena *arena, const char *top)
+{
+    const char *banner = file_read_fact(arena, top, "proc/driver/nvidia/version");
+    if (!*banner)
+        return NULL;
+    return strstr(banner, "Open Kernel Module") ? "open" : "proprietary";
+}
+
+json_t *driver_setup_gather(const struct context *context)
+{
+    struct arena *arena = context->arena;
+    const char *top = top_of(context);
+    struct pci_devices devices = pci_find_nvidia(arena, top);
+    struct strings ids = {0};
+    struct utsname system = {0};
+    bool has_switch = false;
+    uname(&system);
+    FOR_EACH (device, devices) {
+        has_switch |= device->is_switch;
+        if (!device->is_switch)
+            strings_add_once(arena, &ids, device->id);
+    }
+    const char *headers =
+        text_format(arena, "%s/lib/modules/%s/build/Makefile", top, system.release);
+    return json_pack(
+        "{s:o, s:b, s:b, s:b, s:b, s:b, s:b, s:o, s:o, s:b, s:o, s:o}", "kernel",
+        json_text(system.release), "kernel_headers", file_type_followed(headers) == FILE_REGULAR,
+        "compiler", process_find(arena, "cc") || process_find(arena, "gcc"), "make",
+        process_find(arena, "make") != NULL, "dkms", process_find(arena, "dkms") != NULL, "nouveau",
+        file_type(path_join(arena, top, "sys/module/nouveau")) != FILE_ABSENT, "secure_boot",
+        has_secure_boot(arena, top), "module", json_text(module_type(arena, top)), "pci_devices",
+        json_texts(ids), "nvswitch", has_switch, "fabric_manager",
+        json_text(fabric_manager_version(arena)), "distribution_removal",
+        json_text(distribution_removal(context, system.release)));
+}
+
+struct strings driver_users(const struct context *context)
+{
+    SCRATCH_ARENA(scratch);
+    /* As the kernel shortens them. */
+    struct strings services =
+        strings_split(scratch, "nvidia-persiste nv-fabricmanage nv-hostengine", " ");
+    struct strings descriptors = file_glob(scratch, top_of(context), "proc/[0-9]*/fd/*"),
+                   users = {0};
+    FOR_EACH (descriptor, descriptors) {
+        if (!text_starts(text_or(file_link_text(scratch, descriptor), ""), "/dev/nvidia"))
+            continue;
+        const char *process = path_parent(scratch, path_parent(scratch, descriptor));
+        const char *name = file_read_fact(scratch, process, "comm");
+        if (!strings_contain(services, name))
+            strings_add_once(context->arena, &users,
+                             text_format(context->arena, "%s (pid %s)", name, path_name(process)));
+    }
+    return users;
+}

@@ -1,0 +1,59 @@
+#include "pkgtool/host/bundle.h"
+
+#include "common/base/path.h"
+#include "common/repository/tool.h"
+#include "common/system/process.h"
+
+#include <string.h>
+
+const char *bundle_own_directory(struct arena *arena)
+{
+    const char *top = path_parent(arena, process_own_directory(arena));
+    return file_type_followed(path_join(arena, top, TOOL_MARK)) == FILE_REGULAR ? top : NULL;
+}
+
+struct bundle bundle_at(struct arena *arena, const char *directory)
+{
+    const char *list =
+        directory ? file_read_optional(arena, path_join(arena, directory, TOOL_LIST_FILE)) : NULL;
+    if (!list)
+        return (struct bundle){0};
+    return (struct bundle){directory, digest_sha256(arena, list, strlen(list)),
+                           strings_split(arena, list, "\n")};
+}
+
+static bool copy_file(const struct bundle *bundle, const char *name, const char *sha256,
+                      const char *directory, struct error *err)
+{
+    enum { LARGEST_FILE = 256 << 20 };
+    SCRATCH_ARENA(scratch);
+    const char *from = path_join(scratch, bundle->directory, name),
+               *to = path_join(scratch, directory, name);
+    char *data = NULL;
+    size_t size = 0;
+    if (!file_read(scratch, from, LARGEST_FILE, &data, &size, err))
+        return false;
+    if (!path_is_clean(name) || !text_equal(digest_sha256(scratch, data, size), sha256))
+        return error_set(err, ERROR_TRUST, "%s is damaged", from) ||
+               error_hint(err, "get the release again");
+    return disk_make_directories(path_parent(scratch, to), err) &&
+           disk_write_file(to, data, size, text_starts(data, "\177ELF") ? 0555 : 0444, err) &&
+           disk_sync(to, err) && disk_sync(path_parent(scratch, to), err);
+}
+
+bool bundle_copy(const struct bundle *bundle, const char *directory, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *parent = path_parent(scratch, directory);
+    const char *fresh = text_format(scratch, "%s/.new-%s", parent, path_name(directory));
+    if (!disk_remove_tree(fresh, err))
+        return false;
+    FOR_EACH (line, bundle->lines) {
+        struct strings words = strings_split(scratch, line, " ");
+        if (words.count == 2 && !copy_file(bundle, words.items[1], words.items[0], fresh, err))
+            return false;
+    }
+    return copy_file(bundle, TOOL_LIST_FILE, bundle->id, fresh, err) &&
+           disk_remove_tree(directory, err) && disk_rename(fresh, directory, err) &&
+           disk_sync(parent, err);
+}

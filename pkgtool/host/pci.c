@@ -1,0 +1,24 @@
+#include "pkgtool/host/pci.h"
+
+#include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/system/file.h"
+
+struct pci_devices pci_find_nvidia(struct arena *arena, const char *top)
+{
+    struct strings folders = file_glob(arena, top, "sys/bus/pci/devices/*");
+    struct pci_devices devices = {0};
+    FOR_EACH (folder, folders) {
+        if (!text_equal(file_read_fact(arena, folder, "vendor"), "0x10de"))
+            continue;
+        const char *class = file_read_fact(arena, folder, "class");
+        const char *driver = file_link_text(arena, path_join(arena, folder, "driver"));
+        struct pci_device *device = NEW(arena, struct pci_device);
+        *device =
+            (struct pci_device){path_name(folder), file_read_fact(arena, folder, "device"),
+                                driver ? path_name(driver) : NULL, text_starts(class, "0x0680")};
+        if (device->is_switch || text_starts(class, "0x0300") || text_starts(class, "0x0302"))
+            LIST_ADD(arena, devices, device);
+    }
+    return devices;
+}

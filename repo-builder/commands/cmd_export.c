@@ -1,0 +1,44 @@
+#include "repo-builder/commands/commands.h"
+
+#include "common/cli/package_table.h"
+#include "common/cli/values.h"
+#include "common/repository/tool.h"
+#include "repo-builder/export/closure.h"
+#include "repo-builder/export/export.h"
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_REPO(repo);
+    struct strings texts = {call->operands.items + 2, call->operands.count - 2};
+    const char *directory = file_absolute(call->arena, call->operands.items[1]);
+    struct pins pins = {0};
+    struct packages packages;
+    uint64_t split = 0;
+    /* One byte less, because FAT32's limit is 4 GiB less one. */
+    if (!pins_parse(call->arena, texts, &pins, err) || !cli_size(call, "split", &split, err) ||
+        !repo_open_to_read(&repo, call, err) || !closure_find(&repo, call, pins, &packages, err) ||
+        !export_write(&repo, packages, directory, split - (split > 1), err))
+        return false;
+    uint64_t bytes = packages_bytes(packages);
+    package_table_print(call->ui, "packages", packages, ui_say);
+    ui_set(call->ui, "bytes", json_integer((json_int_t)bytes));
+    ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
+    ui_set(call->ui, "fingerprint", json_text(repo.index.signer));
+    ui_say(call->ui, "\nExported %zu package%s, %s, to %s.", packages.count,
+           text_plural(packages.count), text_size(call->arena, bytes), directory);
+    if (!tools_among(call->arena, packages).count)
+        ui_note(call->ui, "it carries no pkgtool; if the server has none, first add the release "
+                          "tarball to the repository");
+    return true;
+}
+
+const struct command cmd_export = {
+    .name = "export",
+    .operands = "REPO OUT [PIN...]",
+    .summary = "Write a repository to carry, with only what a server needs",
+    .example = "repo /media/stick/repo cudnn --for server.json --split 4G",
+    .fewest = 2,
+    .most = ANY_NUMBER,
+    .options = "for lock split fingerprint",
+    .run = run,
+};

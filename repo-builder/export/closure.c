@@ -1,0 +1,133 @@
+#include "repo-builder/export/closure.h"
+
+#include "common/cli/profile_file.h"
+#include "common/package/lock_file.h"
+#include "common/repository/tool.h"
+#include "solver/driver.h"
+#include "solver/solver.h"
+#include "solver/world_profile.h"
+
+struct closure {
+    const struct repo *repo;
+    struct arena *arena;
+    const struct tables *tables;
+    const json_t *profile;
+    struct machine machine;
+    struct world world;
+    struct packages packages;
+};
+
+static void carry(struct closure *closure, const struct package *package)
+{
+    struct package *own = packages_find_same(closure->repo->index.packages, package);
+    if (own && !LIST_HAS(closure->packages, own))
+        LIST_ADD(closure->arena, closure->packages, own);
+}
+
+/* The other pins are then solved for the driver that the server is about to have. */
+static bool carry_driver(struct closure *closure, const struct pin *pin, struct error *err)
+{
+    struct package *driver = NULL;
+    if (!driver_choose(closure->arena, closure->tables, closure->profile, &closure->machine,
+                       closure->repo->index.packages, pin, &driver, err))
+        return false;
+    struct driver_plan plan = driver_plan(closure->arena, closure->tables, closure->profile,
+                                          &closure->machine, driver->upstream, (struct strings){0});
+    FOR_EACH (warning, plan.judgement.warnings)
+        ui_warn(closure->repo->ui, "on the server, %s", warning);
+    closure->machine.driver = driver->upstream;
+    carry(closure, driver);
+    if (driver_accept(closure->arena,
+                      text_format(closure->arena, "install driver %s", driver->upstream),
+                      &plan.judgement, err))
+        return true;
+    err->hint[0] = '\0';
+    return error_hint(err, "take along what that needs, and then export with that field of the "
+                           "profile's driver_setup corrected");
+}
+
+/* Each plan starts from the server as it is, so the lock file and the pins work in any order. */
+static void carry_plan(struct closure *closure, const struct plan *plan)
+{
+    FOR_EACH (note, plan->notes)
+        ui_note(closure->repo->ui, "%s", note);
+    FOR_EACH (warning, plan->warnings)
+        ui_warn(closure->repo->ui, "%s", warning);
+    FOR_EACH (state, plan->world.toolkits) {
+        struct packages coming =
+            toolkit_difference(closure->arena, state, world_find(&closure->world, state->version));
+        FOR_EACH (package, coming)
+            carry(closure, package);
+    }
+}
+
+static struct resolver *start_resolver(const struct closure *closure)
+{
+    return resolver_new(closure->arena, closure->tables, &closure->machine, &closure->world,
+                        closure->repo->index.packages);
+}
+
+static bool carry_lock_file(struct closure *closure, const char *path, struct error *err)
+{
+    struct world wanted;
+    struct plan plan;
+    if (!lock_file_read(closure->arena, path, &wanted, err))
+        return false;
+    FOR_EACH (state, wanted.toolkits)
+        if (state->foreign_release && !closure->profile)
+            world_obtain(closure->arena, &closure->world, state->version)->foreign_release =
+                state->foreign_release;
+    if (!resolver_match(start_resolver(closure), &wanted, &plan, err))
+        return false;
+    carry_plan(closure, &plan);
+    return true;
+}
+
+static bool solve(struct closure *closure, struct pins pins, const char *lock, struct error *err)
+{
+    struct pins others = {0};
+    struct plan plan;
+    FOR_EACH (pin, pins) {
+        if (!text_equal(pin->name, FAMILY_DRIVER) && !text_equal(pin->name, PACKAGE_DRIVER))
+            LIST_ADD(closure->arena, others, pin);
+        else if (!carry_driver(closure, pin, err))
+            return false;
+    }
+    if (lock && !carry_lock_file(closure, lock, err))
+        return false;
+    if (!others.count && (lock || pins.count))
+        return true;
+    if (!(others.count ? resolver_install(start_resolver(closure), others, &plan, err)
+                       : resolver_upgrade(start_resolver(closure), &plan, err)))
+        return false;
+    carry_plan(closure, &plan);
+    return true;
+}
+
+bool closure_find(const struct repo *repo, const struct invocation *call, struct pins pins,
+                  struct packages *packages, struct error *err)
+{
+    const char *path = cli_value(call, "for"), *lock = cli_value(call, "lock");
+    AUTO_JSON json_t *profile = NULL;
+    struct closure closure = {repo, repo->arena, tables_newer(repo->tables, repo->index.tables)};
+    *packages = repo_carried(repo);
+    if (!path && !lock && !pins.count)
+        return true;
+    if (path && !profile_file_read(repo->ui, path, &profile, err))
+        return false;
+    if (path &&
+        (!machine_from_profile(repo->arena, profile, &closure.machine, err) ||
+         !world_from_profile(repo->arena, profile, repo->index.packages, &closure.world, err)))
+        return error_wrap(err, "%s", path);
+    closure.profile = profile;
+    if (!solve(&closure, pins, lock, err))
+        return false;
+    struct packages tools = tools_among(repo->arena, repo->index.packages);
+    FOR_EACH (tool, tools)
+        if (!closure.machine.architecture ||
+            text_equal(tool->architecture, closure.machine.architecture))
+            carry(&closure, tool);
+    LIST_SORT(closure.packages, package_compare);
+    *packages = closure.packages;
+    return true;
+}

@@ -1,0 +1,89 @@
+#include "repo-builder/fetch/download.h"
+
+#include "common/base/path.h"
+#include "common/cli/progress.h"
+
+#include <stdlib.h>
+
+static const char *cache_directory(struct arena *arena)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (cache && *cache == '/')
+        return path_join(arena, cache, "repo-builder");
+    return home && *home ? path_join(arena, home, ".cache/repo-builder") : NULL;
+}
+
+static bool complete(const struct site *site, const struct remote_file *file, const char *path,
+                     struct progress *progress, bool *matches, struct error *err)
+{
+    AUTO_OUTPUT(output);
+    AUTO_SOURCE struct source *body = NULL;
+    const char *sha256 = NULL;
+    if (!disk_make_directories(path_parent(site->arena, path), err) ||
+        !output_continue(&output, path, err))
+        return false;
+    progress_advance(progress, output.size);
+    if (output.size < file->size) {
+        if (!http_open(&site->http, file->url, output.size, &body, err))
+            return error_hint(err, "the manifest names that file; try another mirror");
+        AUTO_SOURCE struct source *limited = source_limit(body, file->size - output.size);
+        AUTO_SOURCE struct source *shown = source_observe(limited, progress_observe, progress);
+        if (!source_copy(shown, &output, UINT64_MAX, err))
+            return false;
+    }
+    if (!output_close(&output, err) ||
+        !extent_digest(site->arena, (struct extent){path, 0, output.size}, DIGEST_SHA256, &sha256,
+                       err))
+        return false;
+    *matches = text_equal(sha256, file->sha256);
+    if (!*matches)
+        disk_discard(path_parent(site->arena, path));
+    return true;
+}
+
+static bool download(const struct site *site, const struct remote_file *file, const char *path,
+                     struct progress *progress, struct error *err)
+{
+    bool resumed = file_type(path) != FILE_ABSENT, matches = false;
+    /* What an earlier run left may be the fault, so that gets one fresh start. */
+    if (!complete(site, file, path, progress, &matches, err) ||
+        (!matches && resumed && !complete(site, file, path, progress, &matches, err)))
+        return false;
+    return matches ||
+           error_set(err, ERROR_TRUST, "%s does not match the hash in its manifest", file->url) ||
+           error_hint(err, "it was discarded; try again, or another mirror");
+}
+
+bool download_all(const struct site *site, struct ui *ui, struct remote_files files,
+                  struct strings *paths, struct error *err)
+{
+    const char *cache = cache_directory(site->arena);
+    uint64_t total = 0, lacking = 0;
+    if (!cache)
+        return error_set(err, ERROR_SYSTEM, "there is no place for downloads") ||
+               error_hint(err, "set XDG_CACHE_HOME or HOME");
+    FOR_EACH (file, files) {
+        const char *path = text_format(site->arena, "%s/%s/%s", cache, file->sha256, file->name);
+        struct extent present;
+        struct error absent;
+        LIST_ADD(site->arena, *paths, path);
+        total += file->size;
+        lacking +=
+            file->size -
+            (file_extent(path, &present, &absent) && present.size <= file->size ? present.size : 0);
+    }
+    if (!file_check_space(cache, lacking, err))
+        return error_hint(err, "free some space there, or point XDG_CACHE_HOME elsewhere");
+    struct progress progress = progress_start(ui, "Downloading", total);
+    bool ok = true;
+    for (size_t i = 0; ok && i < files.count; i++)
+        ok = download(site, files.items[i], paths->items[i], &progress, err);
+    progress_finish(&progress, ok);
+    return ok;
+}
+
+void download_forget(struct arena *arena, struct strings paths)
+{
+    FOR_EACH (path, paths)
+        disk_discard(path_parent(arena, path));
+}

@@ -1,0 +1,131 @@
+#include "repo-builder/repo/add.h"
+
+#include "common/base/path.h"
+#include "common/cli/package_table.h"
+#include "repo-builder/pack/stage.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+struct merge {
+    struct packages all, added;
+    struct staged_list incoming; /* the added, and any whose file in the pool was lost */
+};
+
+static const char *vendor_hash(const struct package *package)
+{
+    return text_or(stanza_get(package->stanza, FIELD_ORIGINAL), package->sha256);
+}
+
+/* Another release of zstd packs the same files into other bytes, which is no conflict. */
+static bool is_same(const struct package *left, const struct package *right)
+{
+    return left->converted && right->converted ? text_equal(left->list_sha256, right->list_sha256)
+                                               : text_equal(vendor_hash(left), vendor_hash(right));
+}
+
+static bool clash(struct arena *arena, const struct staged *staged, const struct package *known,
+                  struct error *err)
+{
+    error_set(err, ERROR_INPUT, "%s: it holds %s, but a different %s came from %s", staged->label,
+              package_label(arena, staged->package), package_label(arena, known),
+              text_or(known->download, "an earlier download"));
+    return error_hint(err,
+                      "one name and version stands for one file; leave one out, or first run "
+                      "'repo-builder remove REPO %s=%s'",
+                      known->name, known->version);
+}
+
+static bool merge_staged(struct repo *repo, struct staged_list staged, struct merge *merge,
+                         struct error *err)
+{
+    struct arena *arena = repo->arena;
+    struct map by_file = {0}; /* without regard to case, as on a FAT stick */
+    struct error damage;
+    FOR_EACH (package, repo->index.packages) {
+        map_put(arena, &by_file, text_lower(arena, package->filename), package);
+        LIST_ADD(arena, merge->all, package);
+    }
+    FOR_EACH (one, staged) {
+        const char *key = text_lower(arena, one->package->filename);
+        struct package *known = map_get(&by_file, key);
+        if (known && !is_same(known, one->package))
+            return clash(arena, one, known, err);
+        if (known && (LIST_HAS(merge->added, known) ||
+                      index_check_package(&repo->medium, known, NULL, &damage)))
+            continue;
+        if (known) {
+            ui_note(repo->ui, "%s; it is put back", damage.message);
+            *known = *one->package;
+        } else {
+            known = one->package;
+            map_put(arena, &by_file, key, known);
+            LIST_ADD(arena, merge->all, known);
+        }
+        LIST_ADD(arena, merge->added, known);
+        LIST_ADD(arena, merge->incoming, one);
+    }
+    return true;
+}
+
+static void report(const struct repo *repo, struct packages added)
+{
+    struct arena *arena = repo->arena;
+    struct ui *ui = repo->ui;
+    const char *alias = path_name(repo->directory), *uri = text_url_escape(arena, repo->directory);
+    if (!text_made_of(alias, LOWER_CASE UPPER_CASE DIGITS "._-") || strchr(".-", *alias))
+        alias = "local";
+    const char *pkgtool_line =
+        text_format(arena, "pkgtool repo add %s %s --fingerprint %s", alias,
+                    text_shell_quote(arena, repo->directory), repo->index.signer);
+    bool key_needs_copy =
+        strpbrk(repo->directory, " \t\n,") != NULL; /* apt splits the option there */
+    const char *key = key_needs_copy ? text_format(arena, "/etc/apt/keyrings/%s.asc", alias)
+                                     : path_join(arena, uri, KEY_FILE);
+    const char *apt_line = text_format(arena, "deb [signed-by=%s] file:%s ./", key, uri);
+    ui_set(ui, "fingerprint", json_text(repo->index.signer));
+    ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
+    ui_set(ui, "pkgtool_command", json_text(pkgtool_line));
+    ui_set(ui, "apt_source", json_text(apt_line));
+    FOR_EACH (package, added)
+        if (package->size > UINT32_MAX)
+            ui_warn(ui, "%s is too large for FAT32; 'export --split 4G' makes it fit",
+                    package->filename);
+    package_table_print(ui, "added", added, ui_say);
+    if (added.count)
+        ui_say(ui, "\nAdded %zu package%s; the repository has %zu, at serial %" PRIu64 ".",
+               added.count, text_plural(added.count), repo->index.packages.count,
+               repo->index.serial);
+    else
+        ui_say(ui, "Nothing to add: the repository already has these packages.");
+    ui_say(ui, "\nOn the server, with the path that the repository has there:\n  %s", pkgtool_line);
+    ui_say(ui, "Or as a source for apt%s:\n  %s",
+           key_needs_copy ? ", once " KEY_FILE " is copied to the path shown" : "", apt_line);
+}
+
+struct batch repo_new_batch(const struct repo *repo, const struct invocation *call)
+{
+    return (struct batch){repo->arena,
+                          repo->ui,
+                          repo->tables,
+                          repo->staging,
+                          .jobs = call->jobs,
+                          .recompress = cli_flag(call, "recompress"),
+                          .cuda = cli_value(call, "cuda"),
+                          .release = cli_value(call, "release")};
+}
+
+bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, struct error *err)
+{
+    struct staged_list staged = {0};
+    struct merge merge = {0};
+    if (!batch_import(batch, inputs, &staged, err) || !merge_staged(repo, staged, &merge, err))
+        return false;
+    bool differs =
+        merge.added.count || !repo->index.serial || repo->valid_days != repo->index.valid_days;
+    if (!(differs ? repo_publish(repo, merge.all, merge.incoming, err)
+                  : repo_ensure_key(repo, err) && repo_tidy(repo, err)))
+        return false;
+    report(repo, merge.added);
+    return true;
+}

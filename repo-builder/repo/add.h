@@ -1,0 +1,9 @@
+/* The work of `add` and `fetch`, once the repository is open to change. */
+#pragma once
+#include "repo-builder/import/batch.h"
+#include "repo-builder/repo/repo.h"
+
+struct batch repo_new_batch(const struct repo *repo, const struct invocation *call);
+/* Imports all inputs or none, publishes them and reports. */
+MUST_CHECK bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs,
+                         struct error *err);

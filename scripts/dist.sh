@@ -1,0 +1,97 @@
+#!/usr/bin/env bash
+# Builds the self-contained release into build/dist: a tarball, a .deb and an .rpm of the same files.
+# The compiler, glibc 2.17's sysroot and the libraries come from conda-forge.
+set -euo pipefail
+umask 022
+
+source_dir=$(cd "$(dirname "$0")/.." && pwd)
+# shellcheck source=scripts/conda.sh
+. "$source_dir/scripts/conda.sh"
+work=$source_dir/build/portable
+libraries=$conda_dir/libraries
+tools=$conda_dir/compiler
+machine=$(uname -m)
+version=$(sed -n 's/^project(pkgtool VERSION \([0-9.]*\).*/\1/p' "$source_dir/CMakeLists.txt")
+name=pkgtool-$version-linux-$machine
+stage=$work/$name
+dist=$source_dir/build/dist
+export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$source_dir" log -1 --format=%ct 2>/dev/null || date +%s)}
+
+compile() {
+    sed -i "s|/usr/lib/pkgtool|$libraries|g" "$libraries"/lib/pkgconfig/*.pc
+    PKG_CONFIG_LIBDIR=$libraries/lib/pkgconfig cmake -S "$source_dir" -B "$work/build" \
+        -DCMAKE_C_COMPILER="$tools/bin/$machine-conda-linux-gnu-gcc" -DCMAKE_BUILD_TYPE=Release \
+        -DCMAKE_PREFIX_PATH="$libraries" -DBUILD_TESTING=OFF \
+        -DCMAKE_C_FLAGS="-D_FORTIFY_SOURCE=2 -isystem '$libraries/include'" \
+        -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,'$libraries/lib'" >/dev/null
+    cmake --build "$work/build" --parallel "$(nproc)" -- --no-print-directory -s >/dev/null
+    rm -rf "$stage"
+    cmake --install "$work/build" --prefix "$stage" --strip >/dev/null
+}
+
+# carry FILE PLACE: copies a file of conda-forge's with its licence, and every library that it needs.
+carry() {
+    local record package
+    [ ! -e "$stage/$2" ] || return 0
+    install -D -m 755 "$libraries/$1" "$stage/$2"
+    record=$(grep -l "\"$1\"" "$libraries"/conda-meta/*.json | head -n 1)
+    package=$(basename "$record" .json)
+    mkdir -p "$stage/share/doc/pkgtool/bundled/$package"
+    cp -rLT "$(sed -n 's/^ *"extracted_package_dir": "\(.*\)",$/\1/p' "$record")/info/licenses" \
+        "$stage/share/doc/pkgtool/bundled/$package" 2>/dev/null ||
+        sed -n 's/^ *"license": "\(.*\)",$/\1/p' "$record" >"$stage/share/doc/pkgtool/bundled/$package/LICENSE"
+    carry_needs "$2"
+}
+
+# What conda-forge does not have is glibc's.
+carry_needs() {
+    local soname
+    for soname in $("$tools/bin/patchelf" --print-needed "$stage/$1"); do
+        [ ! -e "$libraries/lib/$soname" ] || carry "lib/$soname" "lib/pkgtool/$soname"
+    done
+}
+
+# An RPATH, unlike a RUNPATH, goes before LD_LIBRARY_PATH, which may hold anything on a GPU server.
+# shellcheck disable=SC2016
+gather() {
+    carry_needs bin/pkgtool
+    carry_needs bin/repo-builder
+    carry bin/gpg libexec/pkgtool/gpg
+    carry lib/libcurl.so.4 lib/pkgtool/libcurl.so.4
+    "$tools/bin/$machine-conda-linux-gnu-strip" "$stage"/lib/pkgtool/* "$stage/libexec/pkgtool/gpg"
+    "$tools/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../lib/pkgtool' "$stage"/bin/*
+    "$tools/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../../lib/pkgtool' "$stage/libexec/pkgtool/gpg"
+    "$tools/bin/patchelf" --force-rpath --set-rpath '$ORIGIN' "$stage"/lib/pkgtool/*
+    "$tools/bin/patchelf" --set-rpath / "$stage/libexec/pkgtool/pkgtool-probe" # blanks the old text
+    "$tools/bin/patchelf" --remove-rpath "$stage/libexec/pkgtool/pkgtool-probe"
+    mkdir -p "$stage/share/pkgtool"
+    echo "$version" >"$stage/share/pkgtool/VERSION"
+    (cd "$stage" && find . -type f -printf '%P\0' | LC_ALL=C sort -z | xargs -0 sha256sum) >"$work/files.sha256"
+    mv "$work/files.sha256" "$stage/share/pkgtool/"
+}
+
+pack() {
+    local system=$work/system architecture=${machine/x86_64/amd64}
+    architecture=${architecture/aarch64/arm64}
+    rm -rf "$dist" "$system"
+    mkdir -p "$dist" "$system/DEBIAN"
+    tar -C "$work" --sort=name --owner=0 --group=0 --mtime="@$SOURCE_DATE_EPOCH" -cf - "$name" |
+        gzip -n >"$dist/$name.tar.gz"
+    cp -a "$stage" "$system/usr"
+    sed "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$(du -sk "$stage" | cut -f1)/" \
+        "$source_dir/packaging/control.in" >"$system/DEBIAN/control"
+    dpkg-deb --root-owner-group -Zgzip --build "$system" "$dist" >/dev/null
+    rpmbuild -bb --quiet --define "_topdir $work/rpm" --define "_rpmdir $dist" \
+        --define "release_version $version" --define "stage $stage" "$source_dir/packaging/pkgtool.spec"
+    (cd "$dist" && sha256sum -- * >"$work/SHA256SUMS") && mv "$work/SHA256SUMS" "$dist/"
+}
+
+conda_environment compiler "gcc_impl_$conda_platform=14" "sysroot_$conda_platform=2.17" patchelf
+# These libraries look for configuration below the prefix that they were installed to. They run as
+# root, so that must be a place where only root can write, and not this checkout.
+CONDA_OVERRIDE_GLIBC=2.17 conda_environment libraries --relocate-prefix /usr/lib/pkgtool \
+    --rc-file "$source_dir/packaging/mambarc" --file "$source_dir/packaging/bundled.txt"
+compile
+gather
+pack
+ls "$dist"/*

@@ -1,0 +1,96 @@
+"""A release in a repository. This one is the test build in a release's layout."""
+
+import hashlib
+import shutil
+
+import pytest
+
+from fixtures import containers, downloads
+from tests.tools import BUILD, Root, builder, flip_byte, need, run, snapshot
+
+
+def release_tree(version):
+    tree = {
+        "bin/pkgtool": (BUILD / "bin/pkgtool").read_bytes(),
+        "libexec/pkgtool/gpg": f'#!/bin/sh\nexec {need("gpg")} "$@"\n'.encode(),
+        "share/pkgtool/VERSION": version.encode(),
+    }
+    sums = "".join(f"{hashlib.sha256(data).hexdigest()}  {name}\n" for name, data in tree.items())
+    return {**tree, "share/pkgtool/files.sha256": sums.encode()}
+
+
+def release(version):
+    return downloads.Download(
+        "release.tar", containers.tar(containers.below("top", release_tree(version)))
+    )
+
+
+def test_it_travels_and_is_signed(own_repo, tmp_path):
+    own_repo.add(release("7.0.0"))
+    carried = own_repo.path / "pkgtool/x86_64"
+    signed = [
+        line
+        for line in (own_repo.path / "InRelease").read_text().splitlines()
+        if "  pkgtool/" in line
+    ]
+    assert len(signed) == 4
+    run(
+        "sha256sum", "--check", input="".join(line[1:] + "\n" for line in signed), cwd=own_repo.path
+    )
+    add = ["repo", "add", "r", own_repo.path, "--fingerprint", own_repo.fingerprint]
+    run(carried / "bin/pkgtool", "--root", tmp_path / "root", *add)
+    builder("export", own_repo.path, tmp_path / "out", "nccl")
+    assert snapshot(tmp_path / "out/pkgtool/x86_64") == snapshot(carried)
+    assert (
+        "cannot be split"
+        in builder("export", own_repo.path, tmp_path / "x", "--split", "50k", status=2).stderr
+    )
+    builder("remove", own_repo.path, "pkgtool-portable")
+    assert not carried.parent.exists()
+
+
+@pytest.mark.parametrize(
+    "harm",
+    [lambda top: flip_byte(top / "bin/pkgtool"), lambda top: (top / "bin/libc.so.6").touch()],
+)
+def test_tampering_shows_and_is_undone(repo, harm):
+    repo.add(release("7.0.0"))
+    harm(repo.path / "pkgtool/x86_64")
+    assert "pkgtool/x86_64/bin/" in builder("check", repo.path, status=4).stderr
+    builder("sign", repo.path)
+    builder("check", repo.path)
+
+
+def test_self_install_from_the_repository(repo, tmp_path):
+    repo.add(downloads.nccl())
+    root = Root(tmp_path / "root", repo)
+    assert "not self-contained" in root("self-install", status=3).stderr
+    for version in ("7.0.0", "7.1.0", "7.10.0"):
+        repo.add(release(version))
+        assert root("self-install", "-n")["changed"] and root("self-install")["version"] == version
+        assert not root("self-install")["changed"]
+    link = root.path / "usr/local/bin/pkgtool"
+    assert len(list((root.path / "usr/local/lib/pkgtool-releases").iterdir())) == 2
+    shutil.rmtree(repo.path)
+    run(link, "--root", root.path, "list")
+    link.unlink()
+    link.touch()
+    run(
+        next(root.path.glob("usr/local/lib/*/7.10*/bin/pkgtool")),
+        "--root",
+        root.path,
+        "self-install",
+        status=3,
+    )
+
+
+def test_self_install_from_an_unpacked_release(tmp_path):
+    top = containers.write_tree(tmp_path / "top", {**release_tree("0.1.0"), "bin/planted": b""})
+    (top / "bin/pkgtool").chmod(0o755)
+    flip_byte(top / "share/pkgtool/VERSION")
+    run(top / "bin/pkgtool", "--prefix", tmp_path / "home", "self-install", status=4)
+    flip_byte(top / "share/pkgtool/VERSION")
+    run(top / "bin/pkgtool", "--prefix", tmp_path / "home", "self-install")
+    installed = (tmp_path / "home/bin/pkgtool").resolve()
+    run(installed, "--version")
+    assert list(installed.parent.iterdir()) == [installed]
