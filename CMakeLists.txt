@@ -22,6 +22,7 @@ include_directories(${CMAKE_SOURCE_DIR})
 if(SANITIZE)
     add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
+    add_compile_definitions(SANITIZED)
     add_link_options(-fsanitize=address,undefined)
 endif()
 if(FUZZ)

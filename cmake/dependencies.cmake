@@ -2,7 +2,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(BZip2 REQUIRED)
 
-foreach(library libarchive libzstd liblzma zlib libcrypto jansson gpgme libsolv sqlite3 expat
+foreach(library libarchive libzstd liblzma libcrypto jansson gpgme libsolv sqlite3 expat
         libcurl libisal)
     pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()

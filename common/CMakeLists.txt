@@ -3,6 +3,6 @@ add_library(common STATIC ${sources})
 embed_text(common compatibility_json ${CMAKE_SOURCE_DIR}/data/compatibility.json)
 target_link_libraries(common
     PUBLIC PkgConfig::jansson PkgConfig::gpgme Threads::Threads
-    PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::liblzma PkgConfig::zlib BZip2::BZip2
+    PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::liblzma PkgConfig::libisal BZip2::BZip2
             PkgConfig::libcrypto ${CMAKE_DL_LIBS})
 target_include_directories(common PRIVATE ${libcurl_INCLUDE_DIRS})

@@ -110,6 +110,7 @@ bool context_open(struct context *context, struct invocation *call, enum access 
                                 call->ui,
                                 .dry_run = cli_flag(call, "dry-run"),
                                 .tables = tables_built_in(call->arena),
+                                .settled_links = NEW(call->arena, struct map),
                                 .lock_fd = -1};
     bool changing = access == ACCESS_CHANGE && !context->dry_run;
     if (!choose_root(context, err) || (changing && !take_lock(context, err)))

@@ -1,5 +1,6 @@
 /* What every command works with: the root, the database and the state that is in use. */
 #pragma once
+#include "common/base/map.h"
 #include "common/cli/cli.h"
 #include "common/package/tables.h"
 #include "db/db.h"
@@ -17,6 +18,7 @@ struct context {
     struct db *db;
     /* Its world also has what was found on the disk: foreign toolkits, and the default. */
     struct generation current;
+    struct map *settled_links; /* by toolkit; see struct prefix */
     int lock_fd;
 };
 

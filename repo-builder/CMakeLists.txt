@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS input/*.c import/*.c pack/*.c repo/*
      fetch/*.c commands/*.c)
 add_library(builder STATIC ${sources})
 target_link_libraries(builder PUBLIC common solver
-    PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::expat)
+    PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::expat PkgConfig::libisal)
 
 add_executable(repo-builder main.c)
 target_link_libraries(repo-builder PRIVATE builder)

@@ -2,21 +2,23 @@
 # The distribution's packages that each job needs.
 
 declare -A apt_packages=(
-    [build]="gcc libc6-dev make cmake pkg-config libarchive-dev libzstd-dev liblzma-dev zlib1g-dev
+    [build]="gcc libc6-dev make cmake pkg-config libarchive-dev libzstd-dev liblzma-dev
         libbz2-dev libssl-dev libjansson-dev libgpgme-dev libsolv-dev libsqlite3-dev libexpat1-dev
         libcurl4-openssl-dev libisal-dev gpg gpg-agent"
     [fixtures]="python3 zstd bzip2"
     [test]="g++ gpgv python3-pytest python3-pytest-xdist"
+    [bench]="time pigz xz-utils"
     [dist]="rpm"
     [fuzz]="clang libclang-rt-dev"
     [lint]="git clang-format clang-tidy shellcheck flake8 mypy black"
 )
 declare -A dnf_packages=(
-    [build]="gcc make cmake pkgconf-pkg-config libarchive-devel libzstd-devel xz-devel zlib-devel
+    [build]="gcc make cmake pkgconf-pkg-config libarchive-devel libzstd-devel xz-devel
         bzip2-devel openssl-devel jansson-devel gpgme-devel libsolv-devel sqlite-devel expat-devel
         libcurl-devel isa-l-devel gnupg2"
     [fixtures]="python3 zstd bzip2"
     [test]="gcc-c++ libasan libubsan diffutils python3-pytest python3-pytest-xdist"
+    [bench]="time pigz xz apt"
     [dist]="rpm-build dpkg"
     [fuzz]="clang compiler-rt"
     [lint]="git clang-tools-extra ShellCheck python3-flake8 python3-mypy black"

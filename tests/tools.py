@@ -11,6 +11,7 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PKGTOOL_BUILD", SOURCE / "build")).resolve()
+JUDGES = SOURCE / "build/conda/judges"  # other people's programs, from './dev test release'
 SANITIZED = "SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 KINDS = [
     None,
@@ -26,7 +27,9 @@ KINDS = [
 
 
 def need(program):
-    path = shutil.which(program, path=os.environ["PATH"] + ":/sbin:/usr/sbin")
+    path = shutil.which(
+        program, path=os.environ["PATH"] + f":/sbin:/usr/sbin:{SOURCE}/build/unpacked/usr/sbin"
+    )
     return path or pytest.skip(f"{program} is not installed")
 
 
@@ -163,26 +166,33 @@ def profile(folder, gpus=(), **facts):
     return ["--profile", folder / "profile.json"]
 
 
-def apt_install(scratch, source_line, *packages):
-    """Installs with the real apt and dpkg under scratch/, and returns everything that they said."""
-    for (
-        directory
-    ) in "etc/apt/preferences.d etc/apt/apt.conf.d etc/apt/sources.list.d var/lib/apt/lists/partial".split():
-        (scratch / directory).mkdir(parents=True, exist_ok=True)
-    for (
-        directory
-    ) in (
-        "var/cache/apt/archives/partial var/lib/dpkg/info var/lib/dpkg/updates var/log/apt".split()
+def apt_system(scratch, source_line):
+    """The environment in which the real apt and dpkg work under scratch/."""
+    for directory in (
+        "etc/apt/preferences.d",
+        "etc/apt/apt.conf.d",
+        "etc/apt/sources.list.d",
+        "var/lib/apt/lists/partial",
+        "var/cache/apt/archives/partial",
+        "var/lib/dpkg/info",
+        "var/lib/dpkg/updates",
+        "var/log/apt",
     ):
         (scratch / directory).mkdir(parents=True, exist_ok=True)
     (scratch / "var/lib/dpkg/status").touch()
     (scratch / "etc/apt/sources.list").write_text(source_line + "\n")
     (scratch / "apt.conf").write_text(
-        f'Dir "{scratch}"; Dir::State::status "{scratch}/var/lib/dpkg/status"; Dir::Bin::dpkg "{need("dpkg")}";\n'
-        f'APT::Sandbox::User "root"; DPkg::Options {{ "--root={scratch}"; "--force-not-root"; "--log=/dev/null"; }};\n'
+        f'Dir "{scratch}"; Dir::State::status "{scratch}/var/lib/dpkg/status";\n'
+        f'Dir::Bin::dpkg "{need("dpkg")}"; APT::Sandbox::User "root";\n'
+        f'DPkg::Options {{ "--root={scratch}"; "--force-not-root"; "--log=/dev/null"; }};\n'
     )
-    said = ""
+    return {"APT_CONFIG": str(scratch / "apt.conf")}
+
+
+def apt_install(scratch, source_line, *packages):
+    """Returns everything that apt and dpkg said."""
+    environment, said = apt_system(scratch, source_line), ""
     for command in (["update"], ["install", "-y", *packages]):
-        result = run(need("apt-get"), *command, env={"APT_CONFIG": str(scratch / "apt.conf")})
+        result = run(need("apt-get"), *command, env=environment)
         said += result.stdout + result.stderr
     return said

@@ -1,18 +1,33 @@
 #include "common/base/arena.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-/* One malloc for each allocation, so that the sanitizers see every object's bounds. */
+#ifdef SANITIZED
+static const bool shares_blocks = false; /* so that every object's bounds are checked */
+#else
+static const bool shares_blocks = true;
+#endif
+enum {
+    LARGEST_SHARED = 64 << 10,
+    FIRST_BLOCK_BYTES = 512,
+    HUGE_PAGE_BYTES = 2 << 20,
+    LARGEST_BLOCK_BYTES = 8 << 20
+};
+
 struct block {
     struct block *next;
+    size_t size;
+    atomic_size_t used; /* may run past `size`; the block is then full */
     max_align_t data[];
 };
 
 struct arena {
-    _Atomic(struct block *) blocks;
+    _Atomic(struct block *) blocks, open;
 };
 
 void *heap_alloc(size_t bytes)
@@ -41,11 +56,33 @@ void arena_free(struct arena *arena)
     free(arena);
 }
 
+static struct block *add_block(struct arena *arena, size_t size, size_t used)
+{
+    struct block *block = heap_alloc(sizeof(struct block) + size);
+    size_t unaligned = -(uintptr_t)block->data % HUGE_PAGE_BYTES;
+    if (size >= unaligned + HUGE_PAGE_BYTES) /* page faults are a third of reading a large index */
+        madvise((char *)block->data + unaligned,
+                (size - unaligned) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+    block->size = size;
+    block->used = used;
+    block->next = atomic_exchange(&arena->blocks, block);
+    return block;
+}
+
 void *arena_alloc(struct arena *arena, size_t bytes)
 {
     if (bytes > PTRDIFF_MAX - sizeof(struct block))
         abort();
-    struct block *block = heap_alloc(sizeof(struct block) + bytes);
-    block->next = atomic_exchange(&arena->blocks, block);
-    return block->data;
+    if (!shares_blocks || bytes >= LARGEST_SHARED)
+        return add_block(arena, bytes, bytes)->data;
+    bytes = (bytes | (_Alignof(max_align_t) - 1)) + 1;
+    struct block *open = atomic_load(&arena->open);
+    size_t offset = open ? atomic_fetch_add(&open->used, bytes) : 0;
+    if (open && offset + bytes <= open->size)
+        return (char *)open->data + offset;
+    size_t size = open ? 2 * open->size : FIRST_BLOCK_BYTES;
+    open =
+        add_block(arena, (size < LARGEST_BLOCK_BYTES ? size : LARGEST_BLOCK_BYTES) + bytes, bytes);
+    atomic_store(&arena->open, open);
+    return open->data;
 }

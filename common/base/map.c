@@ -6,42 +6,60 @@
 struct map_slot {
     const char *key;
     const void *value;
+    uint64_t hash;
 };
 
-static struct map_slot *find_slot(const struct map *map, const char *key)
+static uint64_t hash_of(const char *key)
 {
-    uint64_t hash = 0xcbf29ce484222325U; /* FNV-1a */
-    for (const char *at = key; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * 0x100000001b3U;
-    for (hash ^= hash >> 32;; hash++) {
-        struct map_slot *slot = &map->slots[hash & (map->capacity - 1)];
-        if (!slot->key || strcmp(slot->key, key) == 0)
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
+    size_t left = strlen(key);
+    uint64_t hash = left, word = 0;
+    for (; left >= sizeof word; left -= sizeof word, key += sizeof word) {
+        memcpy(&word, key, sizeof word);
+        hash = (hash ^ word) * odd;
+        hash ^= hash >> 32;
+    }
+    for (word = 0; left; left--)
+        word = word << 8 | (unsigned char)*key++;
+    hash = (hash ^ word) * odd;
+    hash = (hash ^ hash >> 32) * odd;
+    return hash ^ hash >> 32;
+}
+
+static struct map_slot *find_slot(const struct map *map, const char *key, uint64_t hash)
+{
+    for (uint64_t place = hash;; place++) {
+        struct map_slot *slot = &map->slots[place & (map->capacity - 1)];
+        if (!slot->key || (slot->hash == hash && strcmp(slot->key, key) == 0))
             return slot;
     }
 }
 
-static void grow(struct arena *arena, struct map *map)
+void map_reserve(struct arena *arena, struct map *map, size_t count)
 {
     struct map old = *map;
-    map->capacity = old.capacity ? 2 * old.capacity : 16;
+    if (3 * count < 2 * old.capacity)
+        return;
+    for (map->capacity = 16; 3 * count >= 2 * map->capacity;)
+        map->capacity *= 2;
     map->slots = arena_alloc(arena, map->capacity * sizeof *map->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].key)
-            *find_slot(map, old.slots[i].key) = old.slots[i];
+            *find_slot(map, old.slots[i].key, old.slots[i].hash) = old.slots[i];
 }
 
 void *map_get(const struct map *map, const char *key)
 {
-    return map->count ? (void *)find_slot(map, key)->value : NULL;
+    return map->count ? (void *)find_slot(map, key, hash_of(key))->value : NULL;
 }
 
 void map_put(struct arena *arena, struct map *map, const char *key, const void *value)
 {
-    if (2 * map->count >= map->capacity)
-        grow(arena, map);
-    struct map_slot *slot = find_slot(map, key);
+    map_reserve(arena, map, map->count + 1);
+    uint64_t hash = hash_of(key);
+    struct map_slot *slot = find_slot(map, key, hash);
     map->count += !slot->key;
-    *slot = (struct map_slot){key, value};
+    *slot = (struct map_slot){key, value, hash};
 }
 
 void *map_obtain(struct arena *arena, struct map *map, const char *key, size_t bytes)

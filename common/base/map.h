@@ -7,7 +7,8 @@ struct map {
     size_t count, capacity;
 };
 
-void *map_get(const struct map *map, const char *key); /* NULL when absent */
+void *map_get(const struct map *map, const char *key);                /* NULL when absent */
+void map_reserve(struct arena *arena, struct map *map, size_t count); /* only for speed */
 void map_put(struct arena *arena, struct map *map, const char *key, const void *value);
 /* The value for `key`, made of `bytes` zeroes on first use. */
 void *map_obtain(struct arena *arena, struct map *map, const char *key, size_t bytes);

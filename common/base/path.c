@@ -52,15 +52,17 @@ char *path_clean(struct arena *arena, const char *path)
 
 bool path_is_clean(const char *path)
 {
-    if (text_has_control(path))
-        return false;
-    for (;; path++) {
-        size_t length = strcspn(path, "/");
-        if (length <= 2 && strspn(path, ".") >= length)
+    for (const char *name = path, *at = path;; at++) {
+        unsigned char character = (unsigned char)*at;
+        if ((character && character < ' ') || character == 0x7f)
             return false;
-        path += length;
-        if (!*path)
+        if (character && character != '/')
+            continue;
+        if (at - name <= 2 && strspn(name, ".") >= (size_t)(at - name))
+            return false;
+        if (!character)
             return true;
+        name = at + 1;
     }
 }
 

@@ -29,12 +29,14 @@ void buffer_append(struct buffer *buffer, const void *data, size_t size)
     memcpy(buffer_extend(buffer, size), data, size);
 }
 
-PRINTF(1, 0) static size_t formatted_length(const char *format, va_list args)
+enum { USUAL_BYTES = 512 };
+
+/* Returns the full length. Most texts fit, and are then formatted only once. */
+PRINTF(2, 0) static size_t format_usual(char usual[USUAL_BYTES], const char *format, va_list args)
 {
     va_list copy;
     va_copy(copy, args);
-    char nothing[1];
-    int length = vsnprintf(nothing, sizeof nothing, format, copy);
+    int length = vsnprintf(usual, USUAL_BYTES, format, copy);
     va_end(copy);
     if (length < 0)
         abort();
@@ -45,8 +47,12 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    size_t length = formatted_length(format, args);
-    vsnprintf(buffer_extend(buffer, length), length + 1, format, args);
+    char usual[USUAL_BYTES];
+    size_t length = format_usual(usual, format, args);
+    if (length < USUAL_BYTES)
+        buffer_append(buffer, usual, length);
+    else
+        vsnprintf(buffer_extend(buffer, length), length + 1, format, args);
     va_end(args);
 }
 
@@ -62,9 +68,12 @@ char *text_slice(struct arena *arena, const char *text, size_t length)
 
 char *text_vformat(struct arena *arena, const char *format, va_list args)
 {
-    size_t size = formatted_length(format, args) + 1;
-    char *text = arena_alloc(arena, size);
-    vsnprintf(text, size, format, args);
+    char usual[USUAL_BYTES];
+    size_t length = format_usual(usual, format, args);
+    if (length < USUAL_BYTES)
+        return text_slice(arena, usual, length);
+    char *text = arena_alloc(arena, length + 1);
+    vsnprintf(text, length + 1, format, args);
     return text;
 }
 

@@ -12,13 +12,14 @@ static bool is_blank(char character)
 
 static bool line_is_empty(const char *line)
 {
-    line += strspn(line, " \t\r");
+    while (is_blank(*line))
+        line++;
     return !*line || *line == '\n';
 }
 
 static char *end_of_line(char *line)
 {
-    return line + strcspn(line, "\n");
+    return strchrnul(line, '\n');
 }
 
 /* Cuts the value that starts at `value` out of the text, and returns where the next line starts. */
@@ -29,7 +30,8 @@ static char *take_value(char *value, size_t *line_number)
         char *end = end_of_line(read), *next = end + (*end != '\0');
         while (end > read && is_blank(end[-1]))
             end--;
-        memmove(write, read, (size_t)(end - read));
+        if (write != read)
+            memmove(write, read, (size_t)(end - read));
         write += end - read;
         read = next;
         bool continued = (*read == ' ' || *read == '\t') && !line_is_empty(read);
@@ -40,53 +42,95 @@ static char *take_value(char *value, size_t *line_number)
     }
 }
 
-static bool take_field(struct arena *arena, char **cursor, struct stanza *stanza,
-                       size_t *line_number, struct error *err)
+static bool is_in_names(char character)
+{
+    return (unsigned)((character | 0x20) - 'a') < 26 || (unsigned)(character - '0') < 10 ||
+           character == '-' || character == '_' || character == '.' || character == '+';
+}
+
+/* The paragraph being read. An index has hundreds of thousands of fields, so this is lean. */
+struct paragraph {
+    size_t count;
+    struct field fields[MOST_FIELDS];
+    size_t name_lengths[MOST_FIELDS];
+};
+
+static bool has_field(const struct paragraph *paragraph, const char *name, size_t length)
+{
+    for (size_t i = 0; i < paragraph->count; i++)
+        if (paragraph->name_lengths[i] == length &&
+            strcasecmp(paragraph->fields[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+static bool take_field(char **cursor, struct paragraph *paragraph, size_t *line_number,
+                       struct error *err)
 {
     char *name = *cursor;
-    size_t length = strspn(name, LOWER_CASE UPPER_CASE DIGITS "-_.+");
+    size_t length = 0;
+    while (is_in_names(name[length]))
+        length++;
     if (!length || name[length] != ':' || *name == '-')
         return error_set(err, ERROR_INPUT, "line %zu is not of the form 'Name: value'",
                          *line_number);
     name[length] = '\0';
-    if (stanza_get(stanza, name))
+    if (has_field(paragraph, name, length))
         return error_set(err, ERROR_INPUT, "line %zu repeats the field %s", *line_number, name);
-    if (stanza->count == MOST_FIELDS)
+    if (paragraph->count == MOST_FIELDS)
         return error_set(err, ERROR_INPUT, "line %zu is past the limit of %d fields", *line_number,
                          MOST_FIELDS);
     char *value = name + length + 1;
-    value += strspn(value, " \t");
+    while (*value == ' ' || *value == '\t')
+        value++;
     *cursor = take_value(value, line_number);
-    struct field *field = NEW(arena, struct field);
-    *field = (struct field){name, value};
-    LIST_ADD(arena, *stanza, field);
+    paragraph->name_lengths[paragraph->count] = length;
+    paragraph->fields[paragraph->count++] = (struct field){name, value};
     return true;
+}
+
+static void end_paragraph(struct arena *arena, struct paragraph *paragraph, struct stanzas *stanzas)
+{
+    size_t count = paragraph->count;
+    if (!count)
+        return;
+    struct stanza *stanza = NEW(arena, struct stanza);
+    struct field *fields = memcpy(arena_alloc(arena, count * sizeof *fields), paragraph->fields,
+                                  count * sizeof *fields);
+    *stanza = (struct stanza){arena_alloc(arena, (count + 1) * sizeof(void *)), count, count + 1};
+    for (size_t i = 0; i < count; i++)
+        stanza->items[i] = &fields[i];
+    LIST_ADD(arena, *stanzas, stanza);
+    paragraph->count = 0;
 }
 
 bool deb822_parse(struct arena *arena, const char *text, size_t size, struct stanzas *stanzas,
                   struct error *err)
 {
+    return deb822_parse_in_place(arena, text_slice(arena, text, size), size, stanzas, err);
+}
+
+bool deb822_parse_in_place(struct arena *arena, char *text, size_t size, struct stanzas *stanzas,
+                           struct error *err)
+{
     *stanzas = (struct stanzas){0};
     if (memchr(text, '\0', size))
         return error_set(err, ERROR_INPUT, "it holds a NUL byte, so it is not plain UTF-8 text");
-    char *cursor = text_slice(arena, text, size);
+    char *cursor = text;
     if (text_starts(cursor, "\xef\xbb\xbf"))
         cursor += 3;
-    struct stanza *stanza = NULL;
+    struct paragraph paragraph = {0};
     for (size_t line_number = 1; *cursor; line_number++) {
         if (*cursor == '#' || line_is_empty(cursor)) {
-            stanza = *cursor == '#' ? stanza : NULL;
+            if (*cursor != '#')
+                end_paragraph(arena, &paragraph, stanzas);
             cursor = end_of_line(cursor);
             cursor += *cursor != '\0';
-            continue;
-        }
-        if (!stanza) {
-            stanza = NEW(arena, struct stanza);
-            LIST_ADD(arena, *stanzas, stanza);
-        }
-        if (!take_field(arena, &cursor, stanza, &line_number, err))
+        } else if (!take_field(&cursor, &paragraph, &line_number, err)) {
             return false;
+        }
     }
+    end_paragraph(arena, &paragraph, stanzas);
     return true;
 }
 
@@ -105,7 +149,8 @@ bool deb822_parse_one(struct arena *arena, const char *text, size_t size, struct
 static size_t find_field(const struct stanza *stanza, const char *name)
 {
     size_t index = 0;
-    while (index < stanza->count && strcasecmp(stanza->items[index]->name, name) != 0)
+    while (index < stanza->count && ((*stanza->items[index]->name ^ *name) & ~0x20 ||
+                                     strcasecmp(stanza->items[index]->name, name) != 0))
         index++;
     return index;
 }

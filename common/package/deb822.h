@@ -15,6 +15,9 @@ DECLARE_LIST(stanzas, struct stanza);
 /* Accepts CRLF, a byte-order mark and comments. A repeated field or a NUL is ERROR_INPUT. */
 MUST_CHECK bool deb822_parse(struct arena *arena, const char *text, size_t size,
                              struct stanzas *stanzas, struct error *err);
+/* The same without a copy: `text`, which a NUL must follow, is cut up and borrowed. */
+MUST_CHECK bool deb822_parse_in_place(struct arena *arena, char *text, size_t size,
+                                      struct stanzas *stanzas, struct error *err);
 MUST_CHECK bool deb822_parse_one(struct arena *arena, const char *text, size_t size,
                                  struct stanza **stanza, struct error *err);
 

@@ -22,35 +22,39 @@ static bool is_cuda_version(const char *text)
 
 static const struct text_field {
     const char *name;
-    size_t offset;
+    size_t name_length, offset;
     bool required;
     bool (*is_valid)(const char *text);
 } text_fields[] = {
-#define AT(member) offsetof(struct package, member)
-    {"Package", AT(name), true, package_name_is_valid},
-    {"Version", AT(version), true, version_is_valid},
-    {"Architecture", AT(architecture), true, is_word},
-    {"Depends", AT(depends), false, NULL},
-    {"Pre-Depends", AT(pre_depends), false, NULL},
-    {"Conflicts", AT(conflicts), false, NULL},
-    {"Breaks", AT(breaks), false, NULL},
-    {"Provides", AT(provides), false, NULL},
-    {"Filename", AT(filename), true, path_is_clean},
-    {"SHA256", AT(sha256), true, digest_is_sha256},
-    {FIELD_PREFIX "Family", AT(family), true, is_word},
-    {FIELD_PREFIX "Upstream", AT(upstream), true, version_is_valid},
-    {FIELD_PREFIX "Variant", AT(variant), false, is_word},
-    {FIELD_PREFIX "Cuda-Built", AT(cuda_built), false, is_cuda_version},
-    {FIELD_PREFIX "Cuda-Suits", AT(cuda_suits), false, is_cuda_version},
-    {FIELD_PREFIX "Apt-Only", AT(apt_only), false, NULL},
-    {FIELD_PREFIX "Sonames", AT(sonames), false, NULL},
-    {FIELD_PREFIX "Claims", AT(claims), false, NULL},
-    {FIELD_PREFIX "Needs", AT(needs), false, NULL},
-    {FIELD_PREFIX "Gpu-Code", AT(gpu_code), false, NULL},
-    {FIELD_PREFIX "List-SHA256", AT(list_sha256), true, digest_is_sha256},
-    {FIELD_PREFIX "Download", AT(download), false, NULL},
-    {FIELD_PREFIX "Download-SHA256", AT(download_sha256), false, digest_is_sha256},
-    {FIELD_PREFIX "Licence", AT(licence), false, NULL},
+#define AT(name, member) name, sizeof(name) - 1, offsetof(struct package, member)
+    {AT("Package", name), true, package_name_is_valid},
+    {AT("Version", version), true, version_is_valid},
+    {AT("Architecture", architecture), true, is_word},
+    {AT("Depends", depends), false, NULL},
+    {AT("Pre-Depends", pre_depends), false, NULL},
+    {AT("Conflicts", conflicts), false, NULL},
+    {AT("Breaks", breaks), false, NULL},
+    {AT("Provides", provides), false, NULL},
+    {AT("Filename", filename), true, path_is_clean},
+    {AT("SHA256", sha256), true, digest_is_sha256},
+    {AT(FIELD_PREFIX "Family", family), true, is_word},
+    {AT(FIELD_PREFIX "Upstream", upstream), true, version_is_valid},
+    {AT(FIELD_PREFIX "Variant", variant), false, is_word},
+    {AT(FIELD_PREFIX "Cuda-Built", cuda_built), false, is_cuda_version},
+    {AT(FIELD_PREFIX "Cuda-Suits", cuda_suits), false, is_cuda_version},
+    {AT(FIELD_PREFIX "Apt-Only", apt_only), false, NULL},
+    {AT(FIELD_PREFIX "Sonames", sonames), false, NULL},
+    {AT(FIELD_PREFIX "Claims", claims), false, NULL},
+    {AT(FIELD_PREFIX "Needs", needs), false, NULL},
+    {AT(FIELD_PREFIX "Gpu-Code", gpu_code), false, NULL},
+    {AT(FIELD_PREFIX "List-SHA256", list_sha256), true, digest_is_sha256},
+    {AT(FIELD_PREFIX "Download", download), false, NULL},
+    {AT(FIELD_PREFIX "Download-SHA256", download_sha256), false, digest_is_sha256},
+    {AT(FIELD_PREFIX "Licence", licence), false, NULL},
+    {AT("Size", as_text.size), false, NULL},
+    {AT(FIELD_PREFIX "Role", as_text.role), false, NULL},
+    {AT(FIELD_PREFIX "Converted", as_text.converted), false, NULL},
+    {AT(FIELD_PREFIX "Unpacked-Size", as_text.unpacked_size), false, NULL},
 #undef AT
 };
 
@@ -72,23 +76,40 @@ enum role role_from_name(const char *name)
     return ROLE_OTHER;
 }
 
+/* Records mostly have the table's order, so the search starts where the last one ended. */
+static const struct text_field *find_text_field(const char *name, size_t *next)
+{
+    size_t length = strlen(name);
+    for (size_t i = *next, left = COUNT_OF(text_fields); left; i++, left--) {
+        i = i < COUNT_OF(text_fields) ? i : 0;
+        if (text_fields[i].name_length == length && strcasecmp(text_fields[i].name, name) == 0) {
+            *next = i + 1;
+            return &text_fields[i];
+        }
+    }
+    return NULL;
+}
+
 static bool read_fields(struct package *package, struct error *err)
 {
-    const struct stanza *stanza = package->stanza;
-    for (size_t i = 0; i < COUNT_OF(text_fields); i++) {
-        const struct text_field *field = &text_fields[i];
-        const char *value = stanza_get(stanza, field->name);
-        if (!value && field->required)
-            return error_set(err, ERROR_INPUT, "the field %s is missing", field->name);
-        if (value && field->is_valid && !field->is_valid(value))
-            return error_set(err, ERROR_INPUT, "'%.200s' is not a valid %s", value, field->name);
-        *member(package, field) = value;
+    size_t next = 0;
+    FOR_EACH (one, *package->stanza) {
+        const struct text_field *field = find_text_field(one->name, &next);
+        if (field && field->is_valid && !field->is_valid(one->value))
+            return error_set(err, ERROR_INPUT, "'%.200s' is not a valid %s", one->value,
+                             field->name);
+        if (field)
+            *member(package, field) = one->value;
     }
-    if (!text_to_number(stanza_get(stanza, "Size"), &package->size) ||
-        !text_to_number(stanza_get(stanza, FIELD_PREFIX "Unpacked-Size"), &package->unpacked_size))
+    for (const struct text_field *field = text_fields; field < text_fields + COUNT_OF(text_fields);
+         field++)
+        if (field->required && !*member(package, field))
+            return error_set(err, ERROR_INPUT, "the field %s is missing", field->name);
+    if (!text_to_number(package->as_text.size, &package->size) ||
+        !text_to_number(package->as_text.unpacked_size, &package->unpacked_size))
         return error_set(err, ERROR_INPUT, "a size is missing or is not a number");
-    package->role = role_from_name(stanza_get(stanza, FIELD_PREFIX "Role"));
-    package->converted = text_equal(stanza_get(stanza, FIELD_PREFIX "Converted"), "yes");
+    package->role = role_from_name(package->as_text.role);
+    package->converted = text_equal(package->as_text.converted, "yes");
     return true;
 }
 
@@ -106,23 +127,23 @@ bool package_seal(struct arena *arena, struct package *package, struct error *er
 {
     if (!package->stanza)
         package->stanza = NEW(arena, struct stanza);
-    struct stanza *stanza = package->stanza;
-    stanza_set(arena, stanza, "Package", package->name);
-    stanza_set(arena, stanza, "Size", text_format(arena, "%" PRIu64, package->size));
-    for (size_t i = 0; i < COUNT_OF(text_fields); i++)
-        stanza_set(arena, stanza, text_fields[i].name, *member(package, &text_fields[i]));
-    stanza_set(arena, stanza, FIELD_PREFIX "Role", role_name(package->role));
-    stanza_set(arena, stanza, FIELD_PREFIX "Converted", package->converted ? "yes" : NULL);
-    stanza_set(arena, stanza, FIELD_PREFIX "Unpacked-Size",
-               text_format(arena, "%" PRIu64, package->unpacked_size));
+    package->as_text.size = text_format(arena, "%" PRIu64, package->size);
+    package->as_text.unpacked_size = text_format(arena, "%" PRIu64, package->unpacked_size);
+    package->as_text.role = role_name(package->role);
+    package->as_text.converted = package->converted ? "yes" : NULL;
+    for (size_t i = 0; i < COUNT_OF(text_fields); i++) {
+        const char **value = member(package, &text_fields[i]);
+        stanza_set(arena, package->stanza, text_fields[i].name, *value);
+        *value = NULL; /* read back below, so that an empty one is absent */
+    }
     return read_fields(package, err);
 }
 
-bool packages_parse(struct arena *arena, const char *text, size_t size, struct packages *packages,
+bool packages_parse(struct arena *arena, char *text, size_t size, struct packages *packages,
                     struct error *err)
 {
     struct stanzas stanzas;
-    if (!deb822_parse(arena, text, size, &stanzas, err))
+    if (!deb822_parse_in_place(arena, text, size, &stanzas, err))
         return false;
     FOR_EACH (stanza, stanzas) {
         struct package *package = NULL;

@@ -50,6 +50,9 @@ struct package {
     const char *download, *download_sha256;
     const char *licence; /* an SPDX id or a title; NULL when its files do not say */
 
+    struct {
+        const char *size, *unpacked_size, *role, *converted;
+    } as_text;             /* for package.c alone */
     struct stanza *stanza; /* also holds fields that this release does not know */
 
     /* Where it was found; not stored. */
@@ -67,7 +70,8 @@ MUST_CHECK bool package_from_stanza(struct arena *arena, struct stanza *stanza,
                                     struct package **package, struct error *err);
 /* Writes the record's fields into its stanza, and checks the result. */
 MUST_CHECK bool package_seal(struct arena *arena, struct package *package, struct error *err);
-MUST_CHECK bool packages_parse(struct arena *arena, const char *text, size_t size,
+/* As deb822_parse_in_place(). */
+MUST_CHECK bool packages_parse(struct arena *arena, char *text, size_t size,
                                struct packages *packages, struct error *err);
 char *packages_text(struct arena *arena, struct packages packages);
 uint64_t packages_bytes(struct packages packages); /* of their .deb files */

@@ -76,11 +76,12 @@ bool medium_find_carried(struct arena *arena, const struct medium *medium, struc
     struct strings names = {0};
     struct map carried = {0};
     if (remote ? !read_export_list(arena, medium, &listed, err)
-               : !file_list_directory(arena, medium_path(arena, medium, "pool"), &names, err))
+               : !file_list_unsorted(arena, medium_path(arena, medium, "pool"), &names, err))
         return false;
     if (listed)
         FOR_EACH (field, *listed)
             LIST_ADD(arena, names, path_name(field->name));
+    map_reserve(arena, &carried, names.count);
     FOR_EACH (name, names)
         map_put(arena, &carried, whole_name(arena, name), name);
     FOR_EACH (package, packages)

@@ -25,6 +25,12 @@ struct reader {
     int fd;
     uint64_t position;
     struct error failure; /* from below, which libarchive cannot carry */
+    struct {
+        const char *data; /* what libarchive has lent */
+        size_t size;
+        uint64_t hole, end; /* zeroes that come before it; the offset after it */
+        bool is_last;
+    } piece;
     char block[BLOCK_BYTES];
 };
 
@@ -34,8 +40,9 @@ static la_ssize_t supply(struct archive *archive, void *context, const void **da
     struct reader *reader = context;
     size_t got = 0;
     bool ok;
+    *data = reader->block;
     if (reader->stream) {
-        ok = source_fill(reader->stream, reader->block, BLOCK_BYTES, &got, &reader->failure);
+        ok = source_next(reader->stream, reader->block, BLOCK_BYTES, data, &got, &reader->failure);
     } else {
         uint64_t left = reader->extent.size - reader->position;
         got = left < BLOCK_BYTES ? (size_t)left : BLOCK_BYTES;
@@ -43,7 +50,6 @@ static la_ssize_t supply(struct archive *archive, void *context, const void **da
                           reader->block, got, &reader->failure);
         reader->position += got;
     }
-    *data = reader->block;
     return ok ? (la_ssize_t)got : ARCHIVE_FATAL;
 }
 
@@ -71,13 +77,46 @@ static bool report_failure(const struct reader *reader, struct error *err)
                      (int)strcspn(cause, "\n"), cause);
 }
 
-static bool member_read(struct source *source, void *data, size_t capacity, size_t *got,
+static bool next_piece(struct reader *reader, struct error *err)
+{
+    const void *data = NULL;
+    size_t size = 0;
+    la_int64_t offset = (la_int64_t)reader->piece.end;
+    int status = archive_read_data_block(reader->archive, &data, &size, &offset);
+    if (status != ARCHIVE_OK && status != ARCHIVE_EOF)
+        return report_failure(reader, err);
+    reader->piece.is_last = status == ARCHIVE_EOF;
+    if (offset < (la_int64_t)reader->piece.end && size)
+        return error_set(err, ERROR_INPUT, "a sparse member's pieces are out of order");
+    if (offset > (la_int64_t)reader->piece.end)
+        reader->piece.hole = (uint64_t)offset - reader->piece.end;
+    reader->piece.data = data;
+    reader->piece.size = size;
+    reader->piece.end += reader->piece.hole + size;
+    return true;
+}
+
+static bool member_lend(struct source *source, const void **data, size_t capacity, size_t *got,
                         struct error *err)
 {
+    static const char zeroes[16 << 10];
     struct reader *reader = (struct reader *)source;
-    la_ssize_t size = archive_read_data(reader->archive, data, capacity);
-    *got = size > 0 ? (size_t)size : 0;
-    return size >= 0 || report_failure(reader, err);
+    *got = 0;
+    while (!reader->piece.hole && !reader->piece.size && !reader->piece.is_last)
+        if (!next_piece(reader, err))
+            return false;
+    if (reader->piece.hole) {
+        *data = zeroes;
+        *got = capacity < sizeof zeroes ? capacity : sizeof zeroes;
+        *got = reader->piece.hole < *got ? (size_t)reader->piece.hole : *got;
+        reader->piece.hole -= *got;
+    } else if (reader->piece.size) {
+        *data = reader->piece.data;
+        *got = reader->piece.size < capacity ? reader->piece.size : capacity;
+        reader->piece.data += *got;
+        reader->piece.size -= *got;
+    }
+    return true;
 }
 
 static bool refuse(struct error *err, const char *name, const char *why)
@@ -148,6 +187,7 @@ static bool visit_items(struct reader *reader, archive_visitor_fn *visitor, void
         SCRATCH_ARENA(scratch);
         struct archive_entry *entry = NULL;
         struct archive_item item = {.data = &reader->member};
+        memset(&reader->piece, 0, sizeof reader->piece);
         int status = archive_read_next_header(reader->archive, &entry);
         if (status == ARCHIVE_EOF && !reader->failure.kind)
             return true;
@@ -161,7 +201,7 @@ static bool visit_items(struct reader *reader, archive_visitor_fn *visitor, void
 static struct reader *reader_new(void)
 {
     struct reader *reader = heap_alloc(sizeof *reader);
-    reader->member.read = member_read;
+    reader->member = (struct source){source_read_lent, NULL, member_lend};
     reader->archive = archive_read_new();
     reader->fd = -1;
     return reader;

@@ -1,13 +1,17 @@
 #include "common/stream/decoder.h"
 
-#define ZLIB_CONST
 #include <bzlib.h>
+#include <isa-l/igzip_lib.h>
 #include <lzma.h>
 #include <string.h>
-#include <zlib.h>
 #include <zstd.h>
 
-enum { INPUT_BYTES = 256 << 10, XZ_THREADS_MEMORY = 160 << 20, XZ_MOST_MEMORY = 768 << 20 };
+enum {
+    HEAD_BYTES = 4096,
+    INPUT_BYTES = 256 << 10,
+    XZ_THREADS_MEMORY = 160 << 20,
+    XZ_MOST_MEMORY = 768 << 20
+};
 
 enum step { STEP_MORE, STEP_STREAM_END, STEP_DAMAGED, STEP_TOO_LARGE };
 
@@ -25,7 +29,7 @@ struct decoder {
     bool started, in_stream, input_ended;
     unsigned streams;
     union {
-        z_stream gzip;
+        struct inflate_state gzip;
         lzma_stream xz;
         ZSTD_DStream *zstd;
         bz_stream bzip2;
@@ -51,28 +55,31 @@ static void advance(struct window *window, size_t in_left, size_t out_left)
     window->out_left = out_left;
 }
 
+/* ISA-L inflates about three times as fast as zlib. */
 static bool gzip_begin(struct decoder *decoder)
 {
-    return inflateInit2(&decoder->state.gzip, MAX_WBITS + 16) == Z_OK;
+    isal_inflate_init(&decoder->state.gzip);
+    decoder->state.gzip.crc_flag = ISAL_GZIP;
+    return true;
 }
 
 static enum step gzip_step(struct decoder *decoder, struct window *window)
 {
-    z_stream *stream = &decoder->state.gzip;
-    stream->next_in = window->in;
-    stream->avail_in = (unsigned)window->in_left;
+    struct inflate_state *stream = &decoder->state.gzip;
+    stream->next_in = (uint8_t *)window->in;
+    stream->avail_in = (uint32_t)window->in_left;
     stream->next_out = window->out;
-    stream->avail_out = (unsigned)window->out_left;
-    int status = inflate(stream, Z_NO_FLUSH);
+    stream->avail_out = (uint32_t)window->out_left;
+    int status = isal_inflate(stream);
     advance(window, stream->avail_in, stream->avail_out);
-    if (status == Z_STREAM_END)
-        return STEP_STREAM_END;
-    return status == Z_OK || status == Z_BUF_ERROR ? STEP_MORE : STEP_DAMAGED;
+    if (status < 0 || status == ISAL_NEED_DICT)
+        return STEP_DAMAGED;
+    return stream->block_state == ISAL_BLOCK_FINISH ? STEP_STREAM_END : STEP_MORE;
 }
 
 static void gzip_end(struct decoder *decoder)
 {
-    inflateEnd(&decoder->state.gzip);
+    (void)decoder;
 }
 
 static bool xz_begin(struct decoder *decoder)
@@ -181,9 +188,14 @@ static bool refill(struct decoder *decoder, struct error *err)
     struct window *window = &decoder->window;
     if (window->in_left || decoder->input_ended)
         return true;
-    window->in = decoder->input;
-    if (!source_fill(decoder->below, decoder->input, INPUT_BYTES, &window->in_left, err))
+    const void *data = decoder->input;
+    /* The magic must come in one piece. */
+    if (!(decoder->started
+              ? source_next(decoder->below, decoder->input, INPUT_BYTES, &data, &window->in_left,
+                            err)
+              : source_fill(decoder->below, decoder->input, HEAD_BYTES, &window->in_left, err)))
         return false;
+    window->in = data;
     decoder->input_ended = !window->in_left;
     return true;
 }

@@ -53,5 +53,5 @@ const char *digest_sha256(struct arena *arena, const void *data, size_t size)
 
 bool digest_is_sha256(const char *text)
 {
-    return text && strlen(text) == 64 && text_made_of(text, DIGITS "abcdef");
+    return text_made_of(text, DIGITS "abcdef") && strlen(text) == 64;
 }

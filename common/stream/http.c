@@ -212,7 +212,7 @@ static bool await_bytes(struct download *download, struct error *err)
     return true;
 }
 
-static bool download_read(struct source *source, void *data, size_t capacity, size_t *got,
+static bool download_lend(struct source *source, const void **data, size_t capacity, size_t *got,
                           struct error *err)
 {
     struct download *download = (struct download *)source;
@@ -221,7 +221,7 @@ static bool download_read(struct source *source, void *data, size_t capacity, si
         return false;
     size_t ready = download->queued - download->taken;
     *got = ready < capacity ? ready : capacity;
-    memcpy(data, download->queue + download->taken, *got);
+    *data = download->queue + download->taken;
     download->taken += *got;
     return true;
 }
@@ -241,7 +241,7 @@ bool http_open(const struct http_settings *settings, const char *url, uint64_t o
     if (!curl_load(&curl, err))
         return false;
     struct download *download = heap_alloc(sizeof *download + strlen(url) + 1);
-    download->source = (struct source){download_read, download_close};
+    download->source = (struct source){source_read_lent, download_close, download_lend};
     download->curl = curl;
     download->multi = curl->multi_init();
     download->easy = curl->easy_init();

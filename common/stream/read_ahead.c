@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { SLOT_COUNT = 4, SLOT_BYTES = 512 << 10 };
+enum { SLOT_COUNT = 12, SLOT_BYTES = 256 << 10 };
 
 struct read_ahead {
     struct source source, *below;
@@ -15,7 +15,8 @@ struct read_ahead {
     size_t produced, consumed; /* in slots */
     bool ended, failed, closing;
     struct error failure;
-    size_t position; /* in the slot being consumed */
+    bool holding;    /* the reader is within a slot, */
+    size_t position; /* at this place */
     struct slot {
         size_t size;
         char data[SLOT_BYTES];
@@ -44,34 +45,39 @@ static void *produce(void *argument)
     return NULL;
 }
 
-static bool ring_read(struct source *source, void *data, size_t capacity, size_t *got,
+/* Gives the slot that was lent back, and waits for the next. Returns whether there is one. */
+static bool next_slot(struct read_ahead *ring)
+{
+    pthread_mutex_lock(&ring->mutex);
+    ring->consumed += ring->holding;
+    if (ring->produced - ring->consumed <= SLOT_COUNT / 2) /* so that it wakes for several */
+        pthread_cond_signal(&ring->changed);
+    while (ring->produced == ring->consumed && !ring->ended)
+        pthread_cond_wait(&ring->changed, &ring->mutex);
+    ring->holding = ring->produced != ring->consumed;
+    pthread_mutex_unlock(&ring->mutex);
+    ring->position = 0;
+    return ring->holding;
+}
+
+static bool ring_lend(struct source *source, const void **data, size_t capacity, size_t *got,
                       struct error *err)
 {
     struct read_ahead *ring = (struct read_ahead *)source;
     if (!ring->threaded)
-        return ring->below->read(ring->below, data, capacity, got, err);
-    pthread_mutex_lock(&ring->mutex);
-    while (ring->produced == ring->consumed && !ring->ended)
-        pthread_cond_wait(&ring->changed, &ring->mutex);
-    bool empty = ring->produced == ring->consumed;
-    pthread_mutex_unlock(&ring->mutex);
+        return source_next(ring->below, ring->slots[0].data,
+                           capacity < SLOT_BYTES ? capacity : SLOT_BYTES, data, got, err);
     *got = 0;
-    if (empty) {
+    if ((!ring->holding || ring->position == ring->slots[ring->consumed % SLOT_COUNT].size) &&
+        !next_slot(ring)) {
         if (ring->failed)
             *err = ring->failure;
         return !ring->failed;
     }
     const struct slot *slot = &ring->slots[ring->consumed % SLOT_COUNT];
     *got = slot->size - ring->position < capacity ? slot->size - ring->position : capacity;
-    memcpy(data, slot->data + ring->position, *got);
+    *data = slot->data + ring->position;
     ring->position += *got;
-    if (ring->position == slot->size) {
-        ring->position = 0;
-        pthread_mutex_lock(&ring->mutex);
-        ring->consumed++;
-        pthread_cond_signal(&ring->changed);
-        pthread_mutex_unlock(&ring->mutex);
-    }
     return true;
 }
 
@@ -91,7 +97,7 @@ static void ring_close(struct source *source)
 struct source *source_read_ahead(struct source *below)
 {
     struct read_ahead *ring = heap_alloc(sizeof *ring);
-    ring->source = (struct source){ring_read, ring_close};
+    ring->source = (struct source){source_read_lent, ring_close, ring_lend};
     ring->below = below;
     pthread_mutex_init(&ring->mutex, NULL);
     pthread_cond_init(&ring->changed, NULL);

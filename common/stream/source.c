@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { CHUNK_BYTES = 256 << 10 };
 
@@ -60,10 +61,21 @@ static bool observed_read(struct source *source, void *data, size_t capacity, si
     return true;
 }
 
+static bool observed_lend(struct source *source, const void **data, size_t capacity, size_t *got,
+                          struct error *err)
+{
+    struct observed_source *observed = (struct observed_source *)source;
+    if (!observed->below->lend(observed->below, data, capacity, got, err))
+        return false;
+    observed->observer(observed->context, *data, *got);
+    return true;
+}
+
 struct source *source_observe(struct source *below, source_observer_fn *observer, void *context)
 {
     struct observed_source *observed = heap_alloc(sizeof *observed);
-    *observed = (struct observed_source){{observed_read, NULL}, below, observer, context};
+    *observed = (struct observed_source){
+        {observed_read, NULL, below->lend ? observed_lend : NULL}, below, observer, context};
     return &observed->source;
 }
 
@@ -107,6 +119,27 @@ void source_close(struct source *source)
     free(source);
 }
 
+bool source_next(struct source *source, void *spare, size_t capacity, const void **data,
+                 size_t *got, struct error *err)
+{
+    *data = spare;
+    *got = 0;
+    return source->lend ? source->lend(source, data, capacity, got, err)
+                        : source->read(source, spare, capacity, got, err);
+}
+
+bool source_read_lent(struct source *source, void *data, size_t capacity, size_t *got,
+                      struct error *err)
+{
+    const void *lent = NULL;
+    *got = 0;
+    if (!source->lend(source, &lent, capacity, got, err))
+        return false;
+    if (*got)
+        memcpy(data, lent, *got);
+    return true;
+}
+
 bool source_fill(struct source *source, void *data, size_t capacity, size_t *got, struct error *err)
 {
     *got = 0;
@@ -121,18 +154,19 @@ static bool pump(struct source *source, struct output *output, struct buffer *bu
 {
     char chunk[CHUNK_BYTES];
     for (uint64_t total = 0;;) {
+        const void *data = NULL;
         size_t got = 0;
-        if (!source_fill(source, chunk, sizeof chunk, &got, err))
+        if (!source_next(source, chunk, sizeof chunk, &data, &got, err))
             return false;
+        if (!got)
+            return true;
         if ((total += got) > limit)
             return error_set(err, ERROR_INPUT, "it holds more than the %llu bytes allowed there",
                              (unsigned long long)limit);
         if (buffer)
-            buffer_append(buffer, chunk, got);
-        if (output && !output_write(output, chunk, got, err))
+            buffer_append(buffer, data, got);
+        if (output && !output_write(output, data, got, err))
             return false;
-        if (got < sizeof chunk)
-            return true;
     }
 }
 

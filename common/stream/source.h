@@ -11,6 +11,9 @@ struct source {
     bool (*read)(struct source *source, void *data, size_t capacity, size_t *got,
                  struct error *err);
     void (*close)(struct source *source);
+    /* Optional. As `read`, but it points at bytes of its own, which last until the next call. */
+    bool (*lend)(struct source *source, const void **data, size_t capacity, size_t *got,
+                 struct error *err);
 };
 
 typedef void source_observer_fn(void *context, const void *data, size_t size);
@@ -31,6 +34,12 @@ static inline void source_cleanup(struct source **source)
 }
 #define AUTO_SOURCE CLEANUP(source_cleanup)
 
+/* The next bytes, without a copy where the source allows; else they are read into `spare`. */
+MUST_CHECK bool source_next(struct source *source, void *spare, size_t capacity, const void **data,
+                            size_t *got, struct error *err);
+/* The `read` of a source that lends. */
+bool source_read_lent(struct source *source, void *data, size_t capacity, size_t *got,
+                      struct error *err);
 /* Gives fewer than `capacity` bytes only at the end. */
 MUST_CHECK bool source_fill(struct source *source, void *data, size_t capacity, size_t *got,
                             struct error *err);

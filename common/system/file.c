@@ -219,8 +219,8 @@ const char *file_read_optional(struct arena *arena, const char *path)
                : NULL;
 }
 
-bool file_list_directory(struct arena *arena, const char *path, struct strings *names,
-                         struct error *err)
+bool file_list_unsorted(struct arena *arena, const char *path, struct strings *names,
+                        struct error *err)
 {
     *names = (struct strings){0};
     DIR *directory = opendir(path);
@@ -231,8 +231,32 @@ bool file_list_directory(struct arena *arena, const char *path, struct strings *
             LIST_ADD(arena, *names, text_copy(arena, entry->d_name));
     bool ok = errno == 0 || error_errno(err, "cannot list %s", path);
     closedir(directory);
+    return ok;
+}
+
+bool file_list_directory(struct arena *arena, const char *path, struct strings *names,
+                         struct error *err)
+{
+    bool ok = file_list_unsorted(arena, path, names, err);
     strings_sort(*names);
     return ok;
+}
+
+bool file_holds(const char *path, const void *data, size_t size)
+{
+    char chunk[128 << 10];
+    AUTO_FD int fd = -1;
+    uint64_t bytes = 0;
+    struct error ignored;
+    if (!file_open(path, &fd, &bytes, &ignored) || bytes != size)
+        return false;
+    for (size_t done = 0, step; done < size; done += step) {
+        step = size - done < sizeof chunk ? size - done : sizeof chunk;
+        if (!file_read_at(fd, path, done, chunk, step, &ignored) ||
+            memcmp(chunk, (const char *)data + done, step) != 0)
+            return false;
+    }
+    return true;
 }
 
 static bool walk(struct arena *arena, const char *top, const char *below, struct strings *paths,

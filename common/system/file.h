@@ -53,9 +53,13 @@ MUST_CHECK bool extent_read(struct arena *arena, struct extent extent, size_t li
 /* A small file of unknown size, as in /proc; NULL when it cannot be read. */
 const char *file_read_optional(struct arena *arena, const char *path);
 
+bool file_holds(const char *path, const void *data, size_t size); /* exactly those bytes */
+
 /* The sorted names in a directory; none when it is absent. */
 MUST_CHECK bool file_list_directory(struct arena *arena, const char *path, struct strings *names,
                                     struct error *err);
+MUST_CHECK bool file_list_unsorted(struct arena *arena, const char *path, struct strings *names,
+                                   struct error *err);
 /* Everything below a directory, as relative paths with parents first. Links are not followed. */
 MUST_CHECK bool file_walk(struct arena *arena, const char *path, struct strings *paths,
                           struct error *err);

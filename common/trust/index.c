@@ -104,7 +104,8 @@ static bool read_listed(struct arena *arena, const struct index *index, const ch
             return error_set(err, ERROR_TRUST, "its entry for %s is malformed or too large", name);
         return index_read_hashed(arena, &index->medium, by_hash_name(arena, words.items[0]),
                                  words.items[0], (size_t)signed_size, data, size, err) &&
-               check_plain_copy(arena, index, name, err);
+               (file_holds(medium_path(arena, &index->medium, name), *data, *size) ||
+                check_plain_copy(arena, index, name, err));
     }
     return true;
 }

@@ -66,7 +66,11 @@ static bool signer_is_trusted(struct arena *arena, gpgme_ctx_t context, const st
                               gpgme_signature_t signature, const char **signer, struct error *err)
 {
     gpgme_key_t key = NULL;
-    gpgme_error_t code = gpgme_get_key(context, signature->fpr, &key, 0);
+    /* gpgme_get_key() would make a second context, at the cost of another run of gpg. */
+    gpgme_error_t code = gpgme_op_keylist_start(context, signature->fpr, 0);
+    if (!code)
+        code = gpgme_op_keylist_next(context, &key);
+    gpgme_op_keylist_end(context);
     if (code || !key)
         return gpg_fail(err, ERROR_TRUST, code, "find the key that signed it");
     *signer = text_copy(arena, key->subkeys->fpr);
@@ -85,14 +89,18 @@ static bool judge(struct arena *arena, gpgme_ctx_t context, const struct trust *
                   const char **signer, struct error *err)
 {
     gpgme_verify_result_t result = gpgme_op_verify_result(context);
+    bool good = false;
     error_set(err, ERROR_TRUST, "it is not signed");
-    for (gpgme_signature_t one = result ? result->signatures : NULL; one; one = one->next) {
+    if (!result)
+        return false;
+    gpgme_result_ref(result); /* listing a key would free it */
+    for (gpgme_signature_t one = result->signatures; one && !good; one = one->next) {
         *signer = text_copy(arena, one->fpr);
-        if (status_is_good(trust, one, err) &&
-            signer_is_trusted(arena, context, trust, one, signer, err))
-            return true;
+        good = status_is_good(trust, one, err) &&
+               signer_is_trusted(arena, context, trust, one, signer, err);
     }
-    return false;
+    gpgme_result_unref(result);
+    return good;
 }
 
 static bool check(struct arena *arena, const struct trust *trust, const char *signature,

@@ -1,6 +1,7 @@
 #include "pkgtool/change/planner.h"
 
 #include "common/package/version.h"
+#include "common/system/parallel.h"
 #include "pkgtool/host/facts.h"
 #include "solver/world_profile.h"
 
@@ -15,15 +16,28 @@ void planner_start(struct planner *planner, const struct context *context)
                                      &context->current.world, planner->available.packages);
 }
 
+struct opening {
+    struct planner *planner;
+    struct context *context;
+};
+
+/* The two mostly wait for other programs, so they run side by side. */
+static bool read_one_side(void *argument, size_t side, struct error *err)
+{
+    struct opening *opening = argument;
+    return side ? available_load(opening->context, &opening->planner->available, err)
+                : facts_gather(opening->context, &opening->planner->profile, err);
+}
+
 bool planner_open(struct planner *planner, struct context *context, struct error *err)
 {
-    if (!facts_gather(context, &planner->profile, err))
+    if (!parallel_run(2, context->call->jobs, read_one_side, &(struct opening){planner, context},
+                      err))
         return false;
     if (!machine_from_profile(context->arena, planner->profile, &planner->machine, err))
         return error_wrap(err, "%s", text_or(cli_value(context->call, "profile"), "this machine"));
     world_take_foreign(context->arena, planner->profile, &context->current.world);
-    if (!available_load(context, &planner->available, err))
-        return false;
+
     planner_start(planner, context);
     return true;
 }

@@ -83,7 +83,8 @@ bool rebuild_database(struct context *context, struct error *err)
     }
     if (!current && in_use.toolkits.count)
         current = add_generation(context, &all, next, &in_use)->number;
-    if (context->lock_fd < 0) /* as on a node that only mounts the toolkits */
+    /* A node that only mounts the toolkits never had one. */
+    if (file_type(context_own(context, STATE_DIRECTORY)) == FILE_ABSENT)
         ui_note(context->ui, "there is no state database, so this goes by what the toolkits hold");
     else
         ui_warn(context->ui,

@@ -12,7 +12,9 @@ struct prefix prefix_of(const struct context *context, const char *toolkit)
 {
     const char *path =
         context_beside_toolkits(context, text_format(context->arena, "cuda-%s", toolkit));
-    return (struct prefix){context, context->arena, toolkit, context_path(context, path)};
+    return (struct prefix){
+        context, context->arena, toolkit, context_path(context, path),
+        map_obtain(context->arena, context->settled_links, toolkit, sizeof(struct map))};
 }
 
 const char *prefix_public(const struct prefix *prefix, const char *path)

@@ -10,6 +10,9 @@ struct prefix {
     struct arena *arena;
     const char *toolkit;
     const char *path;
+    /* Links of two trees at once that this run has seen to be right, so that a switch need not
+     * look again. Libraries are never among them: a stray ldconfig may change those at any time. */
+    struct map *settled;
 };
 
 struct prefix prefix_of(const struct context *context, const char *toolkit);

@@ -26,9 +26,12 @@ static void touch(struct publishing *publishing, const char *path)
 
 static bool sync_touched(struct publishing *publishing, struct error *err)
 {
+    struct strings present = {0};
     FOR_EACH (directory, publishing->to_sync)
-        if (file_type(directory) == FILE_DIRECTORY && !disk_sync(directory, err))
-            return false;
+        if (file_type(directory) == FILE_DIRECTORY)
+            LIST_ADD(publishing->arena, present, directory);
+    if (!disk_sync_all(present, err))
+        return false;
     publishing->touched = (struct map){0};
     publishing->to_sync = (struct strings){0};
     return true;
@@ -96,7 +99,8 @@ static bool make_names(struct publishing *publishing, bool before_switch, struct
     struct map waiting = {0};
     FOR_EACH (entry, publishing->to->entries) {
         bool is_directory = entry->type == ENTRY_DIRECTORY;
-        if (!entry->owner && !is_directory)
+        if ((!entry->owner && !is_directory) ||
+            (!is_directory && map_get(prefix->settled, entry->path)))
             continue;
         const char *name = prefix_public(prefix, entry->path);
         const char *text = is_directory ? NULL : public_link_text(prefix, entry);
@@ -158,6 +162,7 @@ static bool drop_names(struct publishing *publishing, struct error *err)
             !is_disposable_link(prefix, entry->path, entry))
             continue;
         touch(publishing, entry->path);
+        map_put(publishing->arena, prefix->settled, entry->path, NULL);
         if (!disk_remove(prefix_public(prefix, entry->path), err))
             return false;
     }

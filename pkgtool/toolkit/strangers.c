@@ -122,6 +122,18 @@ static bool list_candidates(const struct hiding *hiding, struct strings *paths, 
     return true;
 }
 
+static bool is_settled(const struct hiding *hiding, const struct tree *other,
+                       const struct entry *entry)
+{
+    const struct prefix *prefix = hiding->prefix;
+    if (entry->type == ENTRY_DIRECTORY_LINK || strstr(entry->path, ".so") ||
+        !tree_owned(other, entry->path))
+        return false;
+    if (!map_get(prefix->settled, entry->path) && prefix_has_our_link(prefix, entry->path))
+        map_put(prefix->arena, prefix->settled, entry->path, entry);
+    return map_get(prefix->settled, entry->path) != NULL;
+}
+
 bool strangers_find(const struct hiding *hiding, const struct tree *other, struct strings *paths,
                     struct error *err)
 {
@@ -131,7 +143,8 @@ bool strangers_find(const struct hiding *hiding, const struct tree *other, struc
     now.whole = !other->replaces;
     *paths = (struct strings){0};
     FOR_EACH (entry, now.tree->entries)
-        if (entry->owner && entry->type != ENTRY_DIRECTORY && is_stranger(&now, other, entry->path))
+        if (entry->owner && entry->type != ENTRY_DIRECTORY && !is_settled(hiding, other, entry) &&
+            is_stranger(&now, other, entry->path))
             LIST_ADD(arena, *paths, entry->path);
     if (now.tree->entries.count && !list_candidates(&now, &candidates, err))
         return false;

@@ -129,6 +129,7 @@ bool tree_read(const struct prefix *prefix, int64_t number, struct tree *tree, s
             error_set(err, ERROR_VERIFICATION, "%s is missing or damaged", path);
         return error_hint(err, "'pkgtool check --repair' mends the generation in use");
     }
+    map_reserve(prefix->arena, &tree->by_path, tree->entries.count);
     FOR_EACH (entry, tree->entries)
         map_put(prefix->arena, &tree->by_path, entry->path, entry);
     return true;

@@ -10,7 +10,8 @@
 #include <string.h>
 #include <zstd.h>
 
-enum { AR_HEADER_BYTES = 60, CHUNK_BYTES = 256 << 10, ZSTD_LEVEL = 3, MOST_WORKERS = 8 };
+/* Most of the bytes are GPU code that is compressed already, so higher levels gain only 2 to 4%. */
+enum { AR_HEADER_BYTES = 60, CHUNK_BYTES = 256 << 10, ZSTD_LEVEL = 1, MOST_WORKERS = 8 };
 #define LARGEST_AR_MEMBER 9999999999U
 #define FIXED_TIME 946684800 /* 2000-01-01: tar warns about 1970 */
 

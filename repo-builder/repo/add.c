@@ -44,6 +44,7 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
     struct error damage;
     FOR_EACH (package, repo->index.packages) {
         map_put(arena, &by_file, text_lower(arena, package->filename), package);
+        package->medium = &repo->medium; /* which those from this run lack */
         LIST_ADD(arena, merge->all, package);
     }
     FOR_EACH (one, staged) {
@@ -51,8 +52,7 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
         struct package *known = map_get(&by_file, key);
         if (known && !is_same(known, one->package))
             return clash(arena, one, known, err);
-        if (known && (LIST_HAS(merge->added, known) ||
-                      index_check_package(&repo->medium, known, NULL, &damage)))
+        if (known && (!known->medium || index_check_package(&repo->medium, known, NULL, &damage)))
             continue;
         if (known) {
             ui_note(repo->ui, "%s; it is put back", damage.message);

@@ -101,9 +101,15 @@ static bool move_in(const struct repo *repo, struct staged_list staged, struct e
     if (!disk_make_directories(in_repo(repo, "pool"), err) ||
         !disk_make_directories(in_repo(repo, "lists"), err))
         return false;
+    struct strings files = {0};
+    FOR_EACH (one, staged) {
+        LIST_ADD(repo->arena, files, one->deb_path);
+        LIST_ADD(repo->arena, files, one->list_path);
+    }
+    if (!disk_sync_all(files, err))
+        return false;
     FOR_EACH (one, staged)
-        if (!disk_sync(one->deb_path, err) || !disk_sync(one->list_path, err) ||
-            !disk_rename(one->deb_path, in_repo(repo, one->package->filename), err) ||
+        if (!disk_rename(one->deb_path, in_repo(repo, one->package->filename), err) ||
             !disk_rename(one->list_path,
                          in_repo(repo, package_list_path(repo->arena, one->package)), err))
             return false;
@@ -114,8 +120,7 @@ static bool write_if_different(const struct repo *repo, const char *name, const 
                                struct error *err)
 {
     const char *path = in_repo(repo, name);
-    return text_equal(file_read_optional(repo->arena, path), text) ||
-           disk_replace_file(path, text, strlen(text), err);
+    return file_holds(path, text, strlen(text)) || disk_replace_file(path, text, strlen(text), err);
 }
 
 static bool delete_unnamed(const struct repo *repo, const char *directory, const struct map *named,

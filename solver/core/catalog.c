@@ -69,6 +69,7 @@ struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
 {
     struct resolver *resolver = NEW(arena, struct resolver);
     *resolver = (struct resolver){arena, tables, machine, world_copy(arena, world)};
+    map_reserve(arena, &resolver->by_hash, available.count);
     FOR_EACH (package, available)
         add_package(resolver, package);
     FOR_EACH (state, resolver->world.toolkits) {

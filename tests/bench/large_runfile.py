@@ -1,6 +1,6 @@
 """Imports a synthetic runfile of more than 4 GiB, beside `gzip -t` on the same payload.
 
-It needs about 14 GB under build/, and fails past 1 GiB of memory or if TMPDIR is written to.
+It needs about 14 GB under build/, and fails if TMPDIR is written to.
 """
 
 import hashlib
@@ -8,13 +8,11 @@ import os
 import shutil
 import subprocess
 import tarfile
-import time
-from pathlib import Path
 
 from fixtures import containers, downloads
+from tests.bench.measure import WORK, cost, peak
+from tests.tools import BUILD
 
-BUILD = Path(__file__).resolve().parents[2] / "build"
-WORK = BUILD / "bench"
 FILES, FILE_BYTES = 5, 900 << 20
 
 
@@ -55,36 +53,20 @@ def write_runfile(payload, path):
         shutil.copyfileobj(source, output)
 
 
-def measure(*command, **environment):
-    """Seconds and peak MiB. A fresh interpreter starts it, so this one's memory is not counted."""
-    probe = "import resource, subprocess, sys; subprocess.check_call(sys.argv[1:]); "
-    probe += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    started = time.monotonic()
-    output = subprocess.check_output(
-        ["python3", "-c", probe, *command], env={**os.environ, **environment}
-    )
-    return time.monotonic() - started, int(output) / 1024
-
-
 def main():
-    shutil.rmtree(WORK, ignore_errors=True)
-    (WORK / "tmp").mkdir(parents=True)
+    (WORK / "tmp").mkdir()
     payload, runfile = WORK / "payload.gz", WORK / "cuda.run"
     write_payload(payload)
     write_runfile(payload, runfile)
-    peer, _ = measure("gzip", "-t", payload)
+    peer = cost("gzip", "-t", payload)
     payload.unlink()
     untouched = (WORK / "tmp").stat().st_mtime_ns
-    command = [BUILD / "bin/repo-builder", "-q", "add", WORK / "repo", runfile]
-    seconds, peak = measure(*command, TMPDIR=str(WORK / "tmp"), XDG_DATA_HOME=str(WORK / "keys"))
-    print(f"runfile: {runfile.stat().st_size / 2**30:.2f} GiB")
-    print(
-        f"repo-builder add: {seconds:.1f} s, {seconds / peer:.2f} times gzip -t; peak {peak:.0f} MiB"
+    ours = cost(
+        BUILD / "bin/repo-builder", "add", WORK / "repo", runfile, env={"TMPDIR": str(WORK / "tmp")}
     )
-    assert peak < 1024 and (WORK / "tmp").stat().st_mtime_ns == untouched
-    print("nothing was written to TMPDIR")
-    shutil.rmtree(WORK)
-
-
-if __name__ == "__main__":
-    main()
+    assert (WORK / "tmp").stat().st_mtime_ns == untouched
+    size = f"{runfile.stat().st_size / 2**30:.2f} GiB"
+    print(
+        f"add a runfile of {size}: {ours.seconds:.1f} s, {ours.seconds / peer.seconds:.2f}x gzip -t"
+    )
+    peak("the same, peak memory", ours, 1024)

@@ -64,7 +64,10 @@ def test_the_bus(doctor, machine, finding, status):
 
 @pytest.mark.parametrize(
     "on_disk, words, hint",
-    [("550.107.02", "reboot is enough", "sudo reboot"), ("550.90.07", "not enough", "sudo sh")],
+    [
+        ("550.107.02", "reboot is enough", "sudo reboot"),
+        ("550.90.07", "not enough", "sudo pkgtool driver install"),
+    ],
 )
 def test_whether_a_reboot_is_enough(doctor, tmp_path, on_disk, words, hint):
     folder = write_tree(

@@ -29,8 +29,8 @@ def site(tmp_path, monkeypatch):
         ("cuda_cudart", "cudart", "13.0.96"),
         ("cuda_nvrtc", "nvrtc", "13.0.88"),
         ("libcublas", "cublas", "13.1.0.3"),
-        ("nvidia_driver", "cuda", "580.95.05"),
-        ("nsight_compute", "nsight", "2025.3.1.4"),
+        ("nvidia_driver", "cudart", "580.95.05"),
+        ("nsight_compute", "cudart", "2025.3.1.4"),
     ]:
         tree = below("lib", downloads.toolkit_library(name, "13.0.2"))
         archive = downloads.archive(f"{component}-linux-x86_64-{version}-archive", tree)

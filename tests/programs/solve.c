@@ -29,7 +29,7 @@ static bool offer(struct arena *arena, const json_t *step, struct packages *pack
 {
     static const struct medium medium;
     const char *text = json_get_text(step, "packages");
-    if (!packages_parse(arena, text, strlen(text), packages, err))
+    if (!packages_parse(arena, text_copy(arena, text), strlen(text), packages, err))
         return false;
     FOR_EACH (package, *packages) {
         package->medium = &medium;
