@@ -6,7 +6,10 @@ declare -A apt_packages=(
         libbz2-dev libssl-dev libjansson-dev libgpgme-dev libsolv-dev libsqlite3-dev libexpat1-dev
         libcurl4-openssl-dev libisal-dev gpg gpg-agent"
     [fixtures]="python3 zstd bzip2"
-    [test]="g++ gpgv python3-pytest python3-pytest-xdist"
+    [test]="g++ gpgv python3-pytest python3-pytest-xdist openssl ansible-core groff-base tcsh fish zsh
+        tcl lua5.3 lua-filesystem lua-json lua-posix lua-term"
+    [release]="git python3-jsonschema"
+    [coverage]="gcovr"
     [bench]="time pigz xz-utils"
     [dist]="rpm"
     [fuzz]="clang libclang-rt-dev"
@@ -17,7 +20,10 @@ declare -A dnf_packages=(
         bzip2-devel openssl-devel jansson-devel gpgme-devel libsolv-devel sqlite-devel expat-devel
         libcurl-devel isa-l-devel gnupg2"
     [fixtures]="python3 zstd bzip2"
-    [test]="gcc-c++ libasan libubsan diffutils python3-pytest python3-pytest-xdist"
+    [test]="gcc-c++ libasan libubsan diffutils python3-pytest python3-pytest-xdist openssl
+        ansible-core groff tcsh fish zsh nginx environment-modules"
+    [release]="git python3-jsonschema"
+    [coverage]="gcovr"
     [bench]="time pigz xz apt"
     [dist]="rpm-build dpkg"
     [fuzz]="clang compiler-rt"
@@ -55,4 +61,19 @@ install_packages() {
     else
         echo "Neither apt nor dnf is here; scripts/packages.sh lists what to install." >&2
     fi
+}
+
+# unpack_packages DIR PACKAGE...: for those that would start a service or push another package out.
+unpack_packages() {
+    local folder=$1 package
+    command -v apt-get >/dev/null && [ ! -d "$folder" ] || return 0
+    rm -rf "$folder.new"
+    mkdir -p "$folder.new"
+    (
+        cd "$folder.new" || exit
+        apt-get download -qq -o APT::Sandbox::User=root "${@:2}" 2>/dev/null ||
+            { as_root apt-get update -qq && apt-get download -qq "${@:2}"; }
+        for package in *.deb; do dpkg-deb -x "$package" .; done
+    )
+    mv "$folder.new" "$folder"
 }

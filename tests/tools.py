@@ -11,7 +11,8 @@ import pytest
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PKGTOOL_BUILD", SOURCE / "build")).resolve()
-JUDGES = SOURCE / "build/conda/judges"  # other people's programs, from './dev test release'
+UNPACKED = SOURCE / "build/unpacked"  # the distribution's packages that must not be installed
+JUDGES = SOURCE / "build/conda/judges"  # conda-forge's, for the tests of a release
 SANITIZED = "SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 KINDS = [
     None,
@@ -27,9 +28,7 @@ KINDS = [
 
 
 def need(program):
-    path = shutil.which(
-        program, path=os.environ["PATH"] + f":/sbin:/usr/sbin:{SOURCE}/build/unpacked/usr/sbin"
-    )
+    path = shutil.which(program, path=os.environ["PATH"] + f":/sbin:/usr/sbin:{UNPACKED}/usr/sbin")
     return path or pytest.skip(f"{program} is not installed")
 
 

@@ -5,7 +5,6 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #ifdef SANITIZED
 static const bool shares_blocks = false; /* so that every object's bounds are checked */
@@ -15,8 +14,8 @@ static const bool shares_blocks = true;
 enum {
     LARGEST_SHARED = 64 << 10,
     FIRST_BLOCK_BYTES = 512,
-    HUGE_PAGE_BYTES = 2 << 20,
-    LARGEST_BLOCK_BYTES = 8 << 20
+
+    LARGEST_BLOCK_BYTES = 1 << 20
 };
 
 struct block {
@@ -59,10 +58,6 @@ void arena_free(struct arena *arena)
 static struct block *add_block(struct arena *arena, size_t size, size_t used)
 {
     struct block *block = heap_alloc(sizeof(struct block) + size);
-    size_t unaligned = -(uintptr_t)block->data % HUGE_PAGE_BYTES;
-    if (size >= unaligned + HUGE_PAGE_BYTES) /* page faults are a third of reading a large index */
-        madvise((char *)block->data + unaligned,
-                (size - unaligned) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
     block->size = size;
     block->used = used;
     block->next = atomic_exchange(&arena->blocks, block);

@@ -29,7 +29,11 @@ struct decoder {
     bool started, in_stream, input_ended;
     unsigned streams;
     union {
-        struct inflate_state gzip;
+        struct {
+            struct inflate_state inflate;
+            struct isal_gzip_header header;
+            bool past_header;
+        } gzip;
         lzma_stream xz;
         ZSTD_DStream *zstd;
         bz_stream bzip2;
@@ -58,19 +62,23 @@ static void advance(struct window *window, size_t in_left, size_t out_left)
 /* ISA-L inflates about three times as fast as zlib. */
 static bool gzip_begin(struct decoder *decoder)
 {
-    isal_inflate_init(&decoder->state.gzip);
-    decoder->state.gzip.crc_flag = ISAL_GZIP;
+    isal_inflate_init(&decoder->state.gzip.inflate);
+    decoder->state.gzip.inflate.crc_flag = ISAL_GZIP_NO_HDR_VER;
     return true;
 }
 
 static enum step gzip_step(struct decoder *decoder, struct window *window)
 {
-    struct inflate_state *stream = &decoder->state.gzip;
+    struct inflate_state *stream = &decoder->state.gzip.inflate;
     stream->next_in = (uint8_t *)window->in;
     stream->avail_in = (uint32_t)window->in_left;
     stream->next_out = window->out;
     stream->avail_out = (uint32_t)window->out_left;
-    int status = isal_inflate(stream);
+    /* Left to itself, isal_inflate() loses its place in a header that spans two buffers. */
+    int status = decoder->state.gzip.past_header
+                     ? isal_inflate(stream)
+                     : isal_read_gzip_header(stream, &decoder->state.gzip.header);
+    decoder->state.gzip.past_header |= status == ISAL_DECOMP_OK;
     advance(window, stream->avail_in, stream->avail_out);
     if (status < 0 || status == ISAL_NEED_DICT)
         return STEP_DAMAGED;

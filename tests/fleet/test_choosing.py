@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from fixtures import containers, downloads
-from tests.tools import BUILD, JUDGES, Root, need, run
+from tests.tools import BUILD, UNPACKED, Root, need, run
 
 AWKWARD = 'it\'s a $root! [x] \\n `id` "é"'
 SHOW = "printenv CUDA_HOME; printenv LD_LIBRARY_PATH; nvcc"
@@ -84,16 +84,10 @@ def test_exec_outlives_a_switch_and_gc(root, foreign):
     assert root("gc", "--keep", "1", "-y")["deleted"] == [1]
 
 
-@pytest.mark.parametrize("system", ["Environment Modules", "Lmod"])
-def test_module_load(own_repo, tmp_path, system):
-    tail = "lmod/lmod/init/bash" if system == "Lmod" else "[mM]odules/init/bash"
-    start = (
-        glob.glob(f"/usr/share/{tail}")
-        or glob.glob(f"{JUDGES}/{tail}")
-        or glob.glob(f"{JUDGES}/init/bash" * (system != "Lmod"))
-    )
-    if not start:
-        pytest.skip(f"{system} is not installed; './dev test release' brings it")
+@pytest.mark.parametrize("pattern", ["lib*/*/modulecmd.tcl", "share/lmod/lmod/libexec/lmod"])
+def test_module_load(own_repo, tmp_path, pattern):
+    found = glob.glob(f"{UNPACKED}/usr/{pattern}") or glob.glob(f"/usr/{pattern}")
+    program = found[0] if found else pytest.skip(f"there is no /usr/{pattern}")
     own_repo.add(downloads.toolkit("12.8.1", ""))
     root = Root(tmp_path / "root", own_repo)
     root("install", "cuda=12.8", "cuda=13.0", "cudnn=9.17.0+cuda13.0")
@@ -101,7 +95,12 @@ def test_module_load(own_repo, tmp_path, system):
 
     def module(script):
         environment = {"HOME": str(tmp_path), "MODULEPATH": str(root.path / "etc/modulefiles")}
-        result = run("bash", "-c", f". {start[0]}; {script}", env=environment)
+        result = run(
+            "bash",
+            "-c",
+            f'module() {{ eval "$({program} bash "$@")"; }}; {script}',
+            env=environment,
+        )
         return result.stdout + result.stderr
 
     assert module(f"module load cuda/13.0; {SHOW}").splitlines() == [

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.tools import BUILD, Root, apt_install, flip_byte, need, profile, run
+from tests.tools import BUILD, Root, apt_install, builder, flip_byte, need, profile, run
 
 MAIN = [
     "cuda_13.0.2_*.run",
@@ -179,3 +179,26 @@ def test_stock_apt_installs_every_file(filled, tmp_path):
             input="".join(f"{each[3]}  {each[5]}\n" for each in files),
             cwd=tmp_path,
         )
+
+
+def test_a_split_export_for_a_server_that_has_the_toolkit(filled, tmp_path):
+    root, out = Root(tmp_path / "root", filled), tmp_path / "out"
+    root("install", "cuda=13.0", "--no-verify")
+    server = root.text("profile").stdout
+    exported = builder(
+        "export", filled.path, out, NEW, "--for", "-", "--split", "100M", input=server
+    )
+    assert {each["family"] for each in exported["packages"]} == {"cudnn"}
+    for path in filter(lambda path: path.is_file(), out.rglob("*")):
+        assert path.stat().st_size < 100_000_000
+        path.chmod(0o666)
+    root("repo", "add", "repo0", out)
+    [part] = out.glob("pool/*.part002")
+    flip_byte(part)
+    assert f"{part} is damaged" in root("install", NEW, status=4).stderr
+    flip_byte(part)
+    away = part.rename(tmp_path / "away")
+    assert f"{part} is missing" in root("install", NEW, status=4).stderr
+    away.rename(part)
+    root("install", NEW)
+    assert root.loads() == 91801

@@ -1,0 +1,60 @@
+"""Runs a guide's commands, as they are written, on a scratch system."""
+
+import os
+import re
+from pathlib import Path
+
+from fixtures import containers, downloads, libraries
+from tests.jail import Jail
+from tests.tools import SOURCE
+
+SYSTEM = (
+    "bin sbin lib lib64 usr/bin usr/sbin usr/lib usr/lib64 usr/libexec usr/share etc/alternatives"
+)
+PREPARED = """
+repo-builder -q add /media/stick/repo ~/Downloads
+FPR=$(repo-builder key show /media/stick/repo)
+REPO=/media/stick/repo
+pkgtool -q repo add stick $REPO --fingerprint $FPR
+"""
+
+
+def commands(name):
+    """Each `sh` block whole, and from each `console` block what follows a prompt."""
+    text = (SOURCE / "docs/guides" / name).read_text()
+    return [
+        command
+        for kind, block in re.findall(r"^```(console|sh)\n(.*?)^```", text, re.M | re.S)
+        for command in (
+            [block] if kind == "sh" else re.findall(r"^\$ ((?:.*\\\n)*.*)", block, re.M)
+        )
+    ]
+
+
+class System:
+    """It has the fixtures in ~/Downloads, the tools in /opt/tools/bin, and the driver's double."""
+
+    def __init__(self, path, tools, mounts=None):
+        system = {f"/{name}": f"/{name}" for name in SYSTEM.split() if Path("/", name).is_dir()}
+        self.jail = Jail(path, {**system, "/opt/tools": tools, **(mounts or {})})
+        self.path = containers.write_tree(
+            path,
+            {
+                "etc/passwd": b"root:x:0:0::/root:/bin/sh\n",
+                "opt/driver/libcuda.so.1": libraries.driver(),
+                "media/stick/.keep": b"",
+            },
+        )
+        for download in [*downloads.main_set(), downloads.toolkit("12.8.1", "")]:
+            download.save(path / "root/Downloads")
+
+    def run(self, *lines, **options):
+        kept = [f"{name}={os.environ[name]}" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")]
+        environment = [
+            "HOME=/root",
+            "PATH=/opt/tools/bin:/usr/bin:/bin",
+            "LD_LIBRARY_PATH=/opt/driver",
+            "LC_ALL=C.UTF-8",
+        ]
+        script = "\n".join(["cd", *lines])
+        return self.jail("env", "-i", *kept, *environment, "bash", "-exc", script, **options)
