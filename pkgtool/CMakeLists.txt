@@ -1,6 +1,6 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS change/*.c commands/*.c doctor/*.c driver/*.c host/*.c repos/*.c toolkit/*.c
-     verify/*.c)
-add_library(manager STATIC context.c ${sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
+add_library(manager STATIC ${sources})
 target_link_libraries(manager PUBLIC common db solver)
 file(RELATIVE_PATH probe_from_bindir ${CMAKE_INSTALL_FULL_BINDIR}
      ${CMAKE_INSTALL_FULL_LIBEXECDIR}/pkgtool)

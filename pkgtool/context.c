@@ -8,7 +8,7 @@
 #include "common/system/lock.h"
 #include "pkgtool/change/rebuild.h"
 #include "pkgtool/change/switch.h"
-#include "pkgtool/host/default_link.h"
+#include "pkgtool/settings/default_link.h"
 #include "pkgtool/toolkit/prefix.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS input/*.c import/*.c pack/*.c repo/*.c export/*.c
-     fetch/*.c commands/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(builder STATIC ${sources})
 target_link_libraries(builder PUBLIC common solver
     PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::expat PkgConfig::libisal)

@@ -3,7 +3,6 @@
 #include "common/package/version.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct case_facts {
     struct arena *arena;

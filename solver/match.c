@@ -17,9 +17,8 @@ static const char *absence(const struct resolver *resolver, const struct package
 static void wish_for(struct problem *problem, const struct package *wanted, struct strings *causes)
 {
     struct arena *arena = problem->arena;
-    struct package *package = map_get(&problem->resolver->by_hash, wanted->sha256);
-    if (!package || !text_equal(package->name, wanted->name) ||
-        !text_equal(package->version, wanted->version) ||
+    struct package *package = catalog_same(problem->resolver, wanted);
+    if (!package || !text_equal(package->version, wanted->version) ||
         (!package->medium && !problem_has_installed(problem, package))) {
         LIST_ADD(arena, *causes, absence(problem->resolver, wanted));
     } else if (!problem_admits(problem, package)) {

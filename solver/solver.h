@@ -1,6 +1,7 @@
 /* Turns pins, packages and a machine's facts into a plan or an explanation. It does no I/O and
  * shows no libsolv type. A refusal is ERROR_UNSATISFIABLE. */
 #pragma once
+#include "common/package/shelf.h"
 #include "common/package/world.h"
 #include "solver/machine.h"
 
@@ -12,10 +13,18 @@ struct plan {
     struct map reasons; /* "toolkit name" -> why that package is there */
 };
 
-/* `available` is in the order of its repositories. Everything is borrowed. */
+/* Where packages come from: `known` at once, and the rest as the solver asks, by shelf_take()'s
+ * rules. Either is in the order of the repositories. */
+struct supply {
+    struct packages known;
+    struct packages (*take)(void *context, enum shelf_key key, const char *value); /* or NULL */
+    void *context;
+};
+
+/* Everything is borrowed. */
 struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
                               const struct machine *machine, const struct world *world,
-                              struct packages available);
+                              struct supply supply);
 
 MUST_CHECK bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan,
                                  struct error *err);

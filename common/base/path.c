@@ -1,6 +1,5 @@
 #include "common/base/path.h"
 
-#include "common/base/list.h"
 #include "common/base/text.h"
 
 #include <string.h>

@@ -1,8 +1,6 @@
 #include "common/base/text.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
-#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -122,79 +120,6 @@ char *text_size(struct arena *arena, uint64_t bytes)
     return text_format(arena, "%.*f %s", unit && value < 9.95, value, units[unit]);
 }
 
-/* The length of the printable UTF-8 character at `text`, or 0. */
-static size_t printable_length(const unsigned char *text)
-{
-    if (text[0] < 0x80)
-        return text[0] == '\n' || (text[0] >= ' ' && text[0] != 0x7f);
-    if (text[0] < 0xc2 || text[0] > 0xf4)
-        return 0;
-    size_t length = 2 + (text[0] >= 0xe0) + (text[0] >= 0xf0);
-    uint32_t code = text[0] & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        code = code << 6 | (text[i] & 0x3fU);
-    }
-    static const uint32_t lowest[] = {0, 0, 0xa0, 0x800, 0x10000};
-    bool surrogate = code >= 0xd800 && code <= 0xdfff;
-    bool reorders_text = (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-    return code < lowest[length] || code > 0x10ffff || surrogate || reorders_text ? 0 : length;
-}
-
-char *text_printable(struct arena *arena, const char *text)
-{
-    struct buffer result = buffer_new(arena);
-    while (*text) {
-        size_t length = printable_length((const unsigned char *)text);
-        if (length)
-            buffer_append(&result, text, length);
-        else
-            buffer_printf(&result, "\\x%02x", (unsigned char)*text);
-        text += length ? length : 1;
-    }
-    return result.data;
-}
-
-static char *from_utf16(struct arena *arena, const char *data, size_t size, bool big_endian)
-{
-    struct buffer text = buffer_new(arena);
-    const unsigned char *bytes = (const unsigned char *)data;
-    for (size_t at = 0; at + 1 < size; at += 2) {
-        unsigned unit = (unsigned)bytes[at + !big_endian] << 8 | bytes[at + big_endian];
-        if (unit < 0x80)
-            buffer_printf(&text, "%c", unit);
-        else if (unit < 0x800)
-            buffer_printf(&text, "%c%c", 0xc0 | unit >> 6, 0x80 | (unit & 63));
-        else if (unit < 0xd800 || unit > 0xdfff)
-            buffer_printf(&text, "%c%c%c", 0xe0 | unit >> 12, 0x80 | (unit >> 6 & 63),
-                          0x80 | (unit & 63));
-    }
-    return text.data;
-}
-
-char *text_from_bytes(struct arena *arena, const char *data, size_t size)
-{
-    const char *text = text_slice(arena, data, size);
-    if (size >= 2 && (text_starts(text, "\xff\xfe") || (text[0] && !text[1])))
-        text = from_utf16(arena, data, size, false);
-    else if (size >= 2 && (text_starts(text, "\xfe\xff") || (!text[0] && text[1])))
-        text = from_utf16(arena, data, size, true);
-    while (text_starts(text, "\xef\xbb\xbf"))
-        text += 3;
-    text = text_replace(arena, text, "\xc2\xa0", " "); /* a no-break space, from a web page */
-    char *lines = text_replace(arena, text_replace(arena, text, "\r\n", "\n"), "\r", "\n");
-    lines[strcspn(lines, "\x1a")] = '\0'; /* DOS's end-of-file mark */
-    return lines;
-}
-
-char *text_shell_quote(struct arena *arena, const char *text)
-{
-    if (text_made_of(text, DIGITS LOWER_CASE UPPER_CASE "+,-./:=@_"))
-        return text_copy(arena, text);
-    return text_format(arena, "'%s'", text_replace(arena, text, "'", "'\\''"));
-}
-
 bool text_equal(const char *left, const char *right)
 {
     return left && right ? strcmp(left, right) == 0 : left == right;
@@ -229,79 +154,10 @@ bool text_has_control(const char *text)
     return false;
 }
 
-bool text_glob(const char *text, const char *pattern)
-{
-    return fnmatch(pattern, text, FNM_PATHNAME) == 0;
-}
-
 bool text_to_number(const char *text, uint64_t *number)
 {
     if (!text || !text_made_of(text, DIGITS) || strlen(text) > 18)
         return false;
     *number = strtoull(text, NULL, 10);
     return true;
-}
-
-static size_t smaller(size_t left, size_t right)
-{
-    return left < right ? left : right;
-}
-
-size_t text_distance(const char *left, const char *right)
-{
-    enum { LONGEST = 63 };
-    size_t rows = strlen(left), columns = strlen(right);
-    if (rows > LONGEST || columns > LONGEST)
-        return rows + columns;
-    size_t cost[LONGEST + 1][LONGEST + 1];
-    for (size_t i = 0; i <= rows; i++) {
-        for (size_t j = 0; j <= columns; j++) {
-            size_t best = i + j;
-            if (i && j)
-                best = smaller(smaller(cost[i - 1][j], cost[i][j - 1]) + 1,
-                               cost[i - 1][j - 1] + (left[i - 1] != right[j - 1]));
-            if (i > 1 && j > 1 && left[i - 1] == right[j - 2] && left[i - 2] == right[j - 1])
-                best = smaller(best, cost[i - 2][j - 2] + 1);
-            cost[i][j] = best;
-        }
-    }
-    return cost[rows][columns];
-}
-
-bool text_match(struct arena *arena, const char *text, const char *pattern, const char **groups,
-                size_t count)
-{
-    regex_t expression;
-    regmatch_t spans[10];
-    if (!text || count >= COUNT_OF(spans) ||
-        regcomp(&expression, pattern, REG_EXTENDED | REG_NEWLINE) != 0)
-        return false;
-    bool found = regexec(&expression, text, COUNT_OF(spans), spans, 0) == 0;
-    regfree(&expression);
-    for (size_t i = 0; found && i < count; i++) {
-        regmatch_t span = spans[i + 1];
-        groups[i] = span.rm_so < 0
-                        ? NULL
-                        : text_slice(arena, text + span.rm_so, (size_t)(span.rm_eo - span.rm_so));
-    }
-    return found;
-}
-
-const char *text_capture(struct arena *arena, const char *text, const char *pattern)
-{
-    const char *group = NULL;
-    text_match(arena, text, pattern, &group, 1);
-    return group;
-}
-
-char *text_url_escape(struct arena *arena, const char *path)
-{
-    struct buffer escaped = buffer_new(arena);
-    for (; *path; path++) {
-        if (strchr(LOWER_CASE UPPER_CASE DIGITS "/._-", *path))
-            buffer_append(&escaped, path, 1);
-        else
-            buffer_printf(&escaped, "%%%02X", (unsigned char)*path);
-    }
-    return escaped.data;
 }

@@ -1,7 +1,7 @@
 /* The command line of both tools. One table feeds parsing and --help. */
 #pragma once
 #include "common/base/map.h"
-#include "common/cli/ui.h"
+#include "common/ui/ui.h"
 
 #include <sys/types.h>
 

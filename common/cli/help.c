@@ -1,6 +1,6 @@
 #include "common/base/text.h"
 #include "common/cli/cli.h"
-#include "common/cli/table.h"
+#include "common/ui/table.h"
 
 static void print_options(const struct program *program, const struct invocation *call)
 {

@@ -1,7 +1,6 @@
 #include "common/cli/values.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct unit {
     const char *names;

@@ -2,7 +2,7 @@
  * docs/formats.md describes its fields. */
 #pragma once
 #include "common/base/json.h"
-#include "common/package/deb822.h"
+#include "common/format/deb822.h"
 #include "common/package/relation.h"
 
 #define FIELD_PREFIX "Pkgtool-"

@@ -116,6 +116,10 @@ bool pin_selects(const struct pin *pin, const struct package *package)
 
 void pins_suggest(struct arena *arena, struct packages packages, struct strings *pins)
 {
+    struct packages toolkits = {0};
+    FOR_EACH (package, packages)
+        if (package->role == ROLE_TOOLKIT && package->cuda_suits)
+            LIST_ADD(arena, toolkits, package);
     FOR_EACH (package, packages) {
         bool stands_for_family =
             package->role == ROLE_TOOLKIT || (package->role == ROLE_RUNTIME && !package->variant);
@@ -128,9 +132,9 @@ void pins_suggest(struct arena *arena, struct packages packages, struct strings 
             text_format(arena, "%s=%s", package->family, version_head(arena, package->upstream, 3));
         LIST_ADD(arena, *pins, package->family);
         LIST_ADD(arena, *pins, pin);
-        FOR_EACH (toolkit, packages)
-            if (package->role == ROLE_RUNTIME && toolkit->role == ROLE_TOOLKIT &&
-                toolkit->cuda_suits && package_suits_toolkit(package, toolkit->cuda_suits))
+        FOR_EACH (toolkit, toolkits)
+            if (package->role == ROLE_RUNTIME &&
+                package_suits_toolkit(package, toolkit->cuda_suits))
                 LIST_ADD(arena, *pins, text_format(arena, "%s+cuda%s", pin, toolkit->cuda_suits));
     }
 }

@@ -1,8 +1,8 @@
 /* Writes a signed package's files, while hashing the very bytes read. */
 #pragma once
-#include "common/cli/progress.h"
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/repository/medium.h"
+#include "common/ui/progress.h"
 
 struct extraction {
     const struct medium *medium;

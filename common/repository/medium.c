@@ -68,28 +68,40 @@ static const char *whole_name(struct arena *arena, const char *name)
                                                   : name;
 }
 
+bool medium_read_cargo(struct arena *arena, const struct medium *medium, struct cargo *cargo,
+                       struct error *err)
+{
+    struct stanza *listed = NULL;
+    if (!read_export_list(arena, medium, &listed, err))
+        return false;
+    *cargo = (struct cargo){medium, listed != NULL};
+    if (listed)
+        FOR_EACH (file, *listed)
+            map_put(arena, &cargo->listed, whole_name(arena, file->name), file);
+    return true;
+}
+
+/* One that an export lists counts even if it is gone, so that reading it names the missing part. */
+bool cargo_has(const struct cargo *cargo, const struct package *package)
+{
+    SCRATCH_ARENA(scratch);
+    const char *path = medium_path(scratch, cargo->medium, package->filename);
+    if (map_get(&cargo->listed, package->filename))
+        return true;
+    if (medium_is_remote(cargo->medium))
+        return !cargo->is_export;
+    return file_type_followed(path) != FILE_ABSENT ||
+           file_type_followed(medium_part_name(scratch, path, 1)) != FILE_ABSENT;
+}
+
 bool medium_find_carried(struct arena *arena, const struct medium *medium, struct packages packages,
                          struct error *err)
 {
-    bool remote = medium_is_remote(medium);
-    struct stanza *listed = NULL;
-    struct strings names = {0};
-    struct map carried = {0};
-    if (remote ? !read_export_list(arena, medium, &listed, err)
-               : !file_list_unsorted(arena, medium_path(arena, medium, "pool"), &names, err))
+    struct cargo cargo;
+    if (!medium_read_cargo(arena, medium, &cargo, err))
         return false;
-    if (listed)
-        FOR_EACH (field, *listed)
-            LIST_ADD(arena, names, path_name(field->name));
-    map_reserve(arena, &carried, names.count);
-    FOR_EACH (name, names)
-        map_put(arena, &carried, whole_name(arena, name), name);
     FOR_EACH (package, packages)
-        package->not_carried =
-            !map_get(&carried, text_or(text_after(package->filename, "pool/"), "")) &&
-            (remote ? listed != NULL
-                    : file_type_followed(medium_path(arena, medium, package->filename)) ==
-                          FILE_ABSENT);
+        package->not_carried = !cargo_has(&cargo, package);
     return true;
 }
 

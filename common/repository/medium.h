@@ -1,5 +1,6 @@
 /* Where a repository's files are read from: a directory or a URL. Nothing here is trusted. */
 #pragma once
+#include "common/base/map.h"
 #include "common/package/package.h"
 #include "common/stream/http.h"
 
@@ -21,6 +22,14 @@ char *medium_path(struct arena *arena, const struct medium *medium, const char *
 MUST_CHECK bool medium_read(struct arena *arena, const struct medium *medium, const char *name,
                             size_t limit, char **data, size_t *size, struct error *err);
 
+struct cargo {
+    const struct medium *medium;
+    bool is_export;
+    struct map listed; /* its packages' file names */
+};
+MUST_CHECK bool medium_read_cargo(struct arena *arena, const struct medium *medium,
+                                  struct cargo *cargo, struct error *err);
+bool cargo_has(const struct cargo *cargo, const struct package *package);
 /* Sets `not_carried` in each. */
 MUST_CHECK bool medium_find_carried(struct arena *arena, const struct medium *medium,
                                     struct packages packages, struct error *err);

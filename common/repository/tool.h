@@ -1,7 +1,7 @@
 /* The self-contained pkgtool that travels in a repository. It is a package like any other, and is
  * also kept unpacked, so that it runs straight from the medium. */
 #pragma once
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/repository/medium.h"
 
 #define TOOL_DIRECTORY "pkgtool"        /* in a repository, above a folder for each processor */

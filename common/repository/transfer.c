@@ -43,14 +43,12 @@ bool transfer_index(struct transfer *transfer, struct error *err)
 {
     struct arena *arena = transfer->arena;
     const struct index *index = transfer->index;
-    struct strings lines = strings_split(arena, stanza_get(index->release, "SHA256"), "\n");
-    FOR_EACH (line, lines) {
-        struct strings words = strings_split(arena, line, " \t");
-        if (words.count == 3 && digest_is_sha256(words.items[0]) && path_is_clean(words.items[2]) &&
-            !copy_hashed(transfer, path_join(arena, BY_HASH_DIRECTORY, words.items[0]),
-                         words.items[2], err))
+    struct listed_files files;
+    if (!index_listed_files(arena, index->release, &files, err))
+        return false;
+    FOR_EACH (file, files)
+        if (!copy_hashed(transfer, file->stored, file->name, err))
             return false;
-    }
     return write_small(transfer, "InRelease", index->signed_release.data,
                        index->signed_release.size, err);
 }

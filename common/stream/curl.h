@@ -13,8 +13,11 @@
     X(easy_setopt)                                                                                 \
     X(easy_getinfo)                                                                                \
     X(easy_pause)                                                                                  \
-    X(easy_strerror) X(easy_cleanup) X(multi_init) X(multi_add_handle) X(multi_remove_handle)      \
-        X(multi_perform) X(multi_wait) X(multi_info_read) X(multi_cleanup)
+    X(easy_strerror)                                                                               \
+    X(easy_cleanup)                                                                                \
+    X(multi_init)                                                                                  \
+    X(multi_add_handle)                                                                            \
+    X(multi_remove_handle) X(multi_perform) X(multi_wait) X(multi_info_read) X(multi_cleanup)
 
 struct curl {
 #define MEMBER(name) __typeof__(curl_##name) *(name);

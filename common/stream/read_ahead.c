@@ -2,7 +2,6 @@
 #include "common/stream/source.h"
 
 #include <pthread.h>
-#include <string.h>
 
 enum { SLOT_COUNT = 12, SLOT_BYTES = 256 << 10 };
 

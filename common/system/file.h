@@ -58,8 +58,7 @@ bool file_holds(const char *path, const void *data, size_t size); /* exactly tho
 /* The sorted names in a directory; none when it is absent. */
 MUST_CHECK bool file_list_directory(struct arena *arena, const char *path, struct strings *names,
                                     struct error *err);
-MUST_CHECK bool file_list_unsorted(struct arena *arena, const char *path, struct strings *names,
-                                   struct error *err);
+
 /* Everything below a directory, as relative paths with parents first. Links are not followed. */
 MUST_CHECK bool file_walk(struct arena *arena, const char *path, struct strings *paths,
                           struct error *err);

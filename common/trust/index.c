@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/stream/source.h"
+#include "common/system/parallel.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -70,42 +71,74 @@ static const char *by_hash_name(struct arena *arena, const char *sha256)
     return path_join(arena, BY_HASH_DIRECTORY, sha256);
 }
 
-/* The copy under its plain name is for apt and is never parsed here, but a change to it still
- * shows a bad medium. After an interrupted update it is another index that is stored by hash. */
-static bool check_plain_copy(struct arena *arena, const struct index *index, const char *name,
-                             struct error *err)
+/* The copy of an index under its plain name, which is there for apt. */
+struct plain_copy {
+    const char *name;
+    char *data;
+    size_t size;
+    const char *sha256; /* NULL when there is none, or the repository is remote */
+};
+
+static bool read_plain_copy(struct arena *arena, const struct medium *medium,
+                            struct plain_copy *copy, struct error *err)
 {
-    const struct medium *medium = &index->medium;
-    const char *path = medium_path(arena, medium, name), *sha256 = NULL;
-    struct extent extent;
-    if (medium_is_remote(medium) || file_type_followed(path) != FILE_REGULAR)
+    if (medium_is_remote(medium) ||
+        file_type_followed(medium_path(arena, medium, copy->name)) != FILE_REGULAR)
         return true;
-    if (!file_extent(path, &extent, err))
+    if (!read_part(arena, medium, copy->name, LARGEST_INDEX, &copy->data, &copy->size, err))
         return false;
-    if (extent.size <= LARGEST_INDEX && !extent_digest(arena, extent, DIGEST_SHA256, &sha256, err))
-        return false;
-    return (sha256 &&
-            file_type(medium_path(arena, medium, by_hash_name(arena, sha256))) != FILE_ABSENT) ||
-           medium_mismatch(medium, name, err);
+    copy->sha256 = digest_sha256(arena, copy->data, copy->size);
+    return true;
 }
 
-/* Leaves `data` NULL when Release does not list the file. */
-static bool read_listed(struct arena *arena, const struct index *index, const char *name,
-                        char **data, size_t *size, struct error *err)
+/* A change to it shows a bad medium, but after an interrupted update it is another stored index. */
+static bool check_plain_copy(struct arena *arena, const struct medium *medium,
+                             const struct plain_copy *copy, struct error *err)
 {
-    struct strings lines = strings_split(arena, stanza_get(index->release, "SHA256"), "\n");
+    return !copy->sha256 ||
+           file_type(medium_path(arena, medium, by_hash_name(arena, copy->sha256))) !=
+               FILE_ABSENT ||
+           medium_mismatch(medium, copy->name, err);
+}
+
+bool index_listed_files(struct arena *arena, const struct stanza *release,
+                        struct listed_files *files, struct error *err)
+{
+    struct strings lines = strings_split(arena, stanza_get(release, "SHA256"), "\n");
+    *files = (struct listed_files){0};
     FOR_EACH (line, lines) {
         struct strings words = strings_split(arena, line, " \t");
-        uint64_t signed_size = 0;
-        if (words.count != 3 || !text_equal(words.items[2], name))
+        struct listed_file *file = NEW(arena, struct listed_file);
+        if (words.count != 3 || !digest_is_sha256(words.items[0]) ||
+            !path_is_clean(words.items[2]) || !text_to_number(words.items[1], &file->size) ||
+            file->size > LARGEST_INDEX)
+            return error_set(err, ERROR_TRUST, "its entry '%.200s' is malformed or too large",
+                             text_trim(arena, line));
+        *file = (struct listed_file){words.items[2], by_hash_name(arena, words.items[0]),
+                                     words.items[0], file->size};
+        LIST_ADD(arena, *files, file);
+    }
+    return true;
+}
+
+/* Leaves text->data NULL when Release does not list the file. */
+static bool read_listed(struct arena *arena, const struct index *index,
+                        const struct plain_copy *copy, struct buffer *text, struct error *err)
+{
+    const struct medium *medium = &index->medium;
+    struct listed_files files;
+    if (!index_listed_files(arena, index->release, &files, err))
+        return false;
+    FOR_EACH (file, files) {
+        if (!text_equal(file->name, copy->name))
             continue;
-        if (!digest_is_sha256(words.items[0]) || !text_to_number(words.items[1], &signed_size) ||
-            signed_size > LARGEST_INDEX)
-            return error_set(err, ERROR_TRUST, "its entry for %s is malformed or too large", name);
-        return index_read_hashed(arena, &index->medium, by_hash_name(arena, words.items[0]),
-                                 words.items[0], (size_t)signed_size, data, size, err) &&
-               (file_holds(medium_path(arena, &index->medium, name), *data, *size) ||
-                check_plain_copy(arena, index, name, err));
+        *text = (struct buffer){.data = copy->data, .size = copy->size};
+        /* Nearly always the two copies are the same, and one hash serves both. */
+        return (text_equal(copy->sha256, file->sha256) &&
+                file_holds(medium_path(arena, medium, file->stored), copy->data, copy->size)) ||
+               (index_read_hashed(arena, medium, file->stored, file->sha256, (size_t)file->size,
+                                  &text->data, &text->size, err) &&
+                check_plain_copy(arena, medium, copy, err));
     }
     return true;
 }
@@ -162,23 +195,57 @@ static bool read_release(struct arena *arena, const struct trust *trust, struct 
     return (ok && parse_release(arena, release.text, index, err)) || error_wrap(err, "%s", path);
 }
 
+static bool is_malformed(const struct index *index, struct error *err)
+{
+    error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
+    return error_wrap(err, "the index of %s", index->medium.location);
+}
+
+struct first_reading {
+    struct arena *arena;
+    const struct trust *trust;
+    struct index *index;
+    struct plain_copy packages;
+};
+
+/* The index is read and hashed while gpg checks the signature. */
+static bool read_one_side(void *context, size_t side, struct error *err)
+{
+    struct first_reading *reading = context;
+    return side ? read_plain_copy(reading->arena, &reading->index->medium, &reading->packages, err)
+                : read_release(reading->arena, reading->trust, reading->index, err);
+}
+
+bool index_read_text(struct arena *arena, const struct medium *medium, const struct trust *trust,
+                     struct index *index, struct error *err)
+{
+    struct first_reading reading = {arena, trust, index, {"Packages"}};
+    struct plain_copy plain_tables = {TABLES_FILE};
+    struct buffer tables = {0};
+    *index = (struct index){.medium = *medium};
+    if (!parallel_run(2, 2, read_one_side, &reading, err) ||
+        !read_listed(arena, index, &reading.packages, &index->packages_text, err) ||
+        !read_plain_copy(arena, medium, &plain_tables, err) ||
+        !read_listed(arena, index, &plain_tables, &tables, err))
+        return false;
+    if (!index->packages_text.data)
+        return error_set(err, ERROR_TRUST, "%s/InRelease does not list Packages", medium->location);
+    return !tables.data || tables_parse(arena, tables.data, &index->tables, err) ||
+           is_malformed(index, err);
+}
+
+bool index_parse(struct arena *arena, struct index *index, struct error *err)
+{
+    size_t size = index->packages_text.size;
+    return packages_parse(arena, text_slice(arena, index->packages_text.data, size), size,
+                          &index->packages, err) ||
+           is_malformed(index, err);
+}
+
 bool index_read(struct arena *arena, const struct medium *medium, const struct trust *trust,
                 struct index *index, struct error *err)
 {
-    char *packages = NULL, *tables = NULL;
-    size_t size = 0, tables_size = 0;
-    *index = (struct index){.medium = *medium};
-    if (!read_release(arena, trust, index, err) ||
-        !read_listed(arena, index, "Packages", &packages, &size, err) ||
-        !read_listed(arena, index, TABLES_FILE, &tables, &tables_size, err))
-        return false;
-    if (!packages)
-        return error_set(err, ERROR_TRUST, "%s/InRelease does not list Packages", medium->location);
-    if (packages_parse(arena, packages, size, &index->packages, err) &&
-        (!tables || tables_parse(arena, tables, &index->tables, err)))
-        return true;
-    error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
-    return error_wrap(err, "the index of %s", medium->location);
+    return index_read_text(arena, medium, trust, index, err) && index_parse(arena, index, err);
 }
 
 bool index_read_file_list(struct arena *arena, const struct medium *medium,

@@ -1,12 +1,12 @@
 /* A repository's signed index: the chain from InRelease to every package's hash. Whatever breaks
  * the chain is ERROR_TRUST. */
 #pragma once
-#include "common/cli/progress.h"
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/package/package.h"
 #include "common/package/tables.h"
 #include "common/repository/medium.h"
 #include "common/trust/signature.h"
+#include "common/ui/progress.h"
 
 #include <time.h>
 
@@ -27,9 +27,20 @@ struct index {
     uint64_t valid_days;
     struct strings revoked; /* fingerprints */
     struct stanza *release;
-    struct packages packages;
+    struct buffer packages_text;
+    struct packages packages;    /* once it is parsed */
     const struct tables *tables; /* NULL when it brings none */
 };
+
+/* One of the files whose hashes Release holds. */
+struct listed_file {
+    const char *name, *stored; /* "Packages", and its place under by-hash */
+    const char *sha256;
+    uint64_t size;
+};
+DECLARE_LIST(listed_files, struct listed_file);
+MUST_CHECK bool index_listed_files(struct arena *arena, const struct stanza *release,
+                                   struct listed_files *files, struct error *err);
 
 bool index_exists(struct arena *arena, const char *directory);
 /* Why no repository is there, or NULL if one is. A server that answers oddly is not absent. */
@@ -40,6 +51,10 @@ MUST_CHECK bool index_read_keys(struct arena *arena, const struct medium *medium
 /* On failure, index->signer still names the key that the signature claims, if any. */
 MUST_CHECK bool index_read(struct arena *arena, const struct medium *medium,
                            const struct trust *trust, struct index *index, struct error *err);
+/* The two halves of index_read(). */
+MUST_CHECK bool index_read_text(struct arena *arena, const struct medium *medium,
+                                const struct trust *trust, struct index *index, struct error *err);
+MUST_CHECK bool index_parse(struct arena *arena, struct index *index, struct error *err);
 MUST_CHECK bool index_read_hashed(struct arena *arena, const struct medium *medium,
                                   const char *name, const char *sha256, size_t limit, char **data,
                                   size_t *size, struct error *err);

@@ -4,7 +4,6 @@
 #include "common/system/disk.h"
 #include "common/system/scratch.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define BEGIN_MESSAGE "-----BEGIN PGP SIGNED MESSAGE-----\n"

@@ -2,10 +2,8 @@
 
 #include <errno.h>
 
-#include "common/package/deb822.h"
+#include "common/format/deb822.h"
 #include "common/system/file.h"
-
-#include <string.h>
 
 enum { LARGEST_STATEMENT = 1 << 20, LONGEST_CHAIN = 100 };
 

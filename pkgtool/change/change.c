@@ -1,12 +1,10 @@
 #include "pkgtool/change/change.h"
 
-#include "common/base/path.h"
 #include "common/cli/audit.h"
 #include "common/system/disk.h"
 #include "common/system/interrupt.h"
 #include "common/system/parallel.h"
 #include "pkgtool/change/switch.h"
-#include "pkgtool/repos/config.h"
 #include "pkgtool/verify/verify.h"
 
 /* Each has a pipeline of threads too; this bounds the memory of them all. */

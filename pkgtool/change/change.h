@@ -1,7 +1,7 @@
 /* The one commit path. Install, remove, upgrade, apply, default and rollback differ only in how
  * they arrive at the generation that they want. */
 #pragma once
-#include "pkgtool/toolkit/tree.h"
+#include "pkgtool/store/tree.h"
 #include "pkgtool/verify/verification.h"
 #include "solver/solver.h"
 

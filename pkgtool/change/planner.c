@@ -1,6 +1,5 @@
 #include "pkgtool/change/planner.h"
 
-#include "common/package/version.h"
 #include "common/system/parallel.h"
 #include "pkgtool/host/facts.h"
 #include "solver/world_profile.h"
@@ -12,8 +11,9 @@ void planner_close(struct planner *planner)
 
 void planner_start(struct planner *planner, const struct context *context)
 {
-    planner->resolver = resolver_new(context->arena, context->tables, &planner->machine,
-                                     &context->current.world, planner->available.packages);
+    planner->resolver =
+        resolver_new(context->arena, context->tables, &planner->machine, &context->current.world,
+                     (struct supply){planner->known, available_take, &planner->available});
 }
 
 struct opening {
@@ -44,7 +44,7 @@ bool planner_open(struct planner *planner, struct context *context, struct error
 
 bool planner_open_offline(struct planner *planner, struct context *context, struct error *err)
 {
-    if (!db_known_packages(context->db, &planner->available.packages, err))
+    if (!db_known_packages(context->db, &planner->known, err))
         return false;
     planner_start(planner, context);
     return true;

@@ -7,6 +7,7 @@ struct planner {
     json_t *profile;
     struct machine machine;
     struct available available;
+    struct packages known; /* from earlier generations, when no repository is read */
     struct resolver *resolver;
 };
 

@@ -1,10 +1,9 @@
 #include "pkgtool/change/change.h"
 
-#include "common/base/path.h"
-#include "pkgtool/host/default_link.h"
 #include "pkgtool/host/owners.h"
 #include "pkgtool/host/processes.h"
 #include "pkgtool/repos/config.h"
+#include "pkgtool/settings/default_link.h"
 #include "pkgtool/toolkit/publish.h"
 #include "pkgtool/toolkit/strangers.h"
 

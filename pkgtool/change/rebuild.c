@@ -1,8 +1,8 @@
 #include "pkgtool/change/rebuild.h"
 
 #include "common/package/version.h"
-#include "pkgtool/host/default_link.h"
-#include "pkgtool/toolkit/tree.h"
+#include "pkgtool/settings/default_link.h"
+#include "pkgtool/store/tree.h"
 
 /* Every tree that can still be read, and of those the ones in use. */
 static bool survey(const struct context *context, struct toolkit_states *trees,

@@ -1,6 +1,5 @@
 #include "pkgtool/change/repair.h"
 
-#include "common/base/path.h"
 #include "common/package/version.h"
 #include "common/system/disk.h"
 #include "pkgtool/host/owners.h"
@@ -48,7 +47,8 @@ static bool unpack_again(struct repair *repair, struct part *part, struct error 
     if (!repair->has_looked && !available_load(repair->context, &repair->available, err))
         return false;
     repair->has_looked = true;
-    FOR_EACH (package, repair->available.packages) {
+    struct packages offered = available_all(&repair->available);
+    FOR_EACH (package, offered) {
         if (package->not_carried || !text_equal(package->sha256, part->package->sha256))
             continue;
 

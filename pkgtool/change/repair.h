@@ -1,6 +1,6 @@
 /* Finds and mends damage in place. Each step only ever improves things, so it needs no journal. */
 #pragma once
-#include "pkgtool/toolkit/tree.h"
+#include "pkgtool/store/tree.h"
 
 /* Hashes every file of a toolkit, and looks at every public name. */
 MUST_CHECK bool repair_inspect(const struct context *context, const struct toolkit_state *state,

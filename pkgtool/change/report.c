@@ -1,10 +1,10 @@
 #include "pkgtool/change/change.h"
 
 #include "common/base/path.h"
-#include "common/cli/table.h"
 #include "common/package/version.h"
-#include "pkgtool/host/default_link.h"
-#include "pkgtool/host/modulefiles.h"
+#include "common/ui/table.h"
+#include "pkgtool/settings/default_link.h"
+#include "pkgtool/settings/modulefiles.h"
 
 #include <inttypes.h>
 

@@ -1,7 +1,7 @@
 #include "pkgtool/change/switch.h"
 
-#include "pkgtool/host/default_link.h"
-#include "pkgtool/host/loader.h"
+#include "pkgtool/settings/default_link.h"
+#include "pkgtool/settings/loader.h"
 #include "pkgtool/toolkit/publish.h"
 
 static bool move_toolkit(const struct context *context, const char *toolkit, int64_t leaving,

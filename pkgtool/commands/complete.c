@@ -13,7 +13,7 @@ static void suggest_pins(struct context *context, struct strings *found)
     FOR_EACH (state, context->current.world.toolkits)
         pins_suggest(context->arena, state->packages, found);
     if (context->call->command != &cmd_remove && available_load(context, &available, &ignored))
-        pins_suggest(context->arena, available.packages, found);
+        pins_suggest(context->arena, available_all(&available), found);
 }
 
 struct strings complete_operand(struct invocation *call)

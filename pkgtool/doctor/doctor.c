@@ -1,7 +1,6 @@
 #include "pkgtool/doctor/doctor.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void doctor_state(struct doctor *doctor, const char *subject, const char *format, ...)
 {

@@ -3,7 +3,7 @@
 #include "pkgtool/doctor/doctor.h"
 
 #include "common/base/path.h"
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/system/process.h"
 #include "common/system/scratch.h"
 #include "pkgtool/toolkit/prefix.h"

@@ -3,11 +3,11 @@
 
 #include "common/base/path.h"
 #include "common/binary/elf.h"
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/package/version.h"
 #include "common/system/process.h"
-#include "pkgtool/host/default_link.h"
 #include "pkgtool/host/owners.h"
+#include "pkgtool/settings/default_link.h"
 #include "pkgtool/toolkit/publish.h"
 
 #include <string.h>

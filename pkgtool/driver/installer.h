@@ -1,6 +1,6 @@
 /* Runs NVIDIA's installer or uninstaller, with the driver's services stopped meanwhile. */
 #pragma once
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "pkgtool/context.h"
 
 struct installer_run {

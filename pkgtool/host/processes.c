@@ -4,7 +4,7 @@
 #include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/system/file.h"
-#include "pkgtool/toolkit/store.h"
+#include "pkgtool/store/store.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,42 +1,82 @@
 #include "pkgtool/repos/available.h"
 
-#include "common/base/path.h"
 #include "common/system/file.h"
+
+struct offering {
+    struct cargo cargo;
+    struct shelf *shelf;
+    unsigned order;
+    struct packages taken;
+};
+
+static bool open_offering(struct context *context, struct repository *repository,
+                          struct offering *offering, struct error *err)
+{
+    struct index index;
+    const char *seen = repository->release_sha256;
+    if (!repository_open(context, repository, &index, err))
+        return false;
+    /* Every record is checked once, when an index is first seen. */
+    if (!text_equal(index.release_sha256, seen) &&
+        (!index_parse(context->arena, &index, err) ||
+         (context->lock_fd >= 0 && !repository_write(context, repository, err))))
+        return false;
+    context->tables = tables_newer(context->tables, index.tables);
+    offering->shelf = shelf_new(context->arena, index.packages_text.data);
+    return medium_read_cargo(context->arena, &repository->medium, &offering->cargo, err);
+}
 
 bool available_load(struct context *context, struct available *available, struct error *err)
 {
     struct repositories repositories;
-    *available = (struct available){0};
+    *available = (struct available){context->arena};
     if (!repositories_read(context, &repositories, err))
         return false;
     FOR_EACH (repository, repositories) {
-        struct index index;
-        const char *seen = repository->release_sha256;
-        unsigned order = (unsigned)available->configured++;
+        struct offering *offering = NEW(context->arena, struct offering);
         const char *absence = index_absence(context->arena, &repository->medium);
-        if (absence) {
+        offering->order = (unsigned)available->configured++;
+        if (absence)
             ui_warn(context->ui, "skipping the repository '%s': %s", repository->alias, absence);
-            available->absent++;
-            continue;
-        }
-        if (!repository_open(context, repository, &index, err) ||
-            !medium_find_carried(context->arena, &repository->medium, index.packages, err) ||
-            (!text_equal(index.release_sha256, seen) && context->lock_fd >= 0 &&
-             !repository_write(context, repository, err)))
+        else if (open_offering(context, repository, offering, err))
+            LIST_ADD(context->arena, available->offerings, offering);
+        else
             return false;
-        context->tables = tables_newer(context->tables, index.tables);
-        FOR_EACH (package, index.packages) {
-            package->medium = &repository->medium;
-            package->repository_order = order;
-            LIST_ADD(context->arena, available->packages, package);
-        }
     }
     return true;
 }
 
+struct packages available_take(void *available, enum shelf_key key, const char *value)
+{
+    const struct available *from = available;
+    struct packages fresh = {0};
+    FOR_EACH (offering, from->offerings) {
+        size_t before = offering->taken.count;
+        shelf_take(offering->shelf, key, value, &offering->taken);
+        for (size_t i = before; i < offering->taken.count; i++) {
+            struct package *package = offering->taken.items[i];
+            package->medium = offering->cargo.medium;
+            package->repository_order = offering->order;
+            package->not_carried = !cargo_has(&offering->cargo, package);
+            LIST_ADD(from->arena, fresh, package);
+        }
+    }
+    return fresh;
+}
+
+struct packages available_all(struct available *available)
+{
+    struct packages all = {0};
+    available_take(available, SHELF_ALL, "");
+    FOR_EACH (offering, available->offerings)
+        FOR_EACH (package, offering->taken)
+            LIST_ADD(available->arena, all, package);
+    return all;
+}
+
 bool available_explain_refusal(const struct available *available, struct error *err)
 {
-    if (err->kind != ERROR_UNSATISFIABLE || available->configured > available->absent)
+    if (err->kind != ERROR_UNSATISFIABLE || available->offerings.count)
         return false;
     err->hint[0] = '\0';
     if (available->configured)

@@ -1,15 +1,24 @@
 /* What the configured repositories offer, each checked against its pinned trust. */
 #pragma once
+#include "common/package/shelf.h"
 #include "pkgtool/repos/open.h"
 
+struct offering;
+DECLARE_LIST(offerings, struct offering);
+
 struct available {
-    struct packages packages; /* in the order of their repositories */
-    size_t configured, absent;
+    struct arena *arena;
+    struct offerings offerings; /* of the repositories at hand, in their order */
+    size_t configured;
 };
 
 /* An absent repository is skipped with a warning; a bad one is never skipped. Newer compatibility
  * tables replace the context's. */
 MUST_CHECK bool available_load(struct context *context, struct available *available,
                                struct error *err);
+/* As shelf_take(), from each repository in turn. It fits struct supply. */
+struct packages available_take(void *available, enum shelf_key key, const char *value);
+/* Everything that is on offer, also what was taken before. */
+struct packages available_all(struct available *available);
 /* When a refusal may only be due to a missing repository, says so in its hint. */
 bool available_explain_refusal(const struct available *available, struct error *err);

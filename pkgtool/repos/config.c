@@ -1,6 +1,5 @@
 #include "pkgtool/repos/config.h"
 
-#include "common/base/path.h"
 #include "common/system/disk.h"
 #include "common/system/file.h"
 

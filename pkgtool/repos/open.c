@@ -65,7 +65,7 @@ static bool read_index(const struct context *context, const struct repository *r
     struct arena *arena = context->arena;
     struct buffer carried = {0};
     *trust = repository->trust;
-    if (index_read(arena, &repository->medium, trust, index, err))
+    if (index_read_text(arena, &repository->medium, trust, index, err))
         return true;
     if (err->kind != ERROR_TRUST || !index->signer)
         return false;
@@ -74,7 +74,7 @@ static bool read_index(const struct context *context, const struct repository *r
         trust->keys = keys_join(arena, trust->keys, carried);
     return succession_follow(arena, &repository->medium, repository->signed_name, trust, retired,
                              err) &&
-           index_read(arena, &repository->medium, trust, index, err);
+           index_read_text(arena, &repository->medium, trust, index, err);
 }
 
 bool repository_open(const struct context *context, struct repository *repository,

@@ -3,7 +3,8 @@
 #include "pkgtool/repos/config.h"
 
 /* Checks signature, name, serial and expiry. What it learns (a higher serial, a successor's key, a
- * revocation) goes into `repository`, though not to the disk. */
+ * revocation) goes into `repository`, though not to the disk. The records are left to
+ * index_parse(), which must accept them before that is written. */
 MUST_CHECK bool repository_open(const struct context *context, struct repository *repository,
                                 struct index *index, struct error *err);
 

@@ -5,7 +5,7 @@
  * its public name is one of our links. So it comes and goes with the same rename as the rest.
  * Each step can be repeated after a crash. */
 #pragma once
-#include "pkgtool/toolkit/tree.h"
+#include "pkgtool/store/tree.h"
 
 MUST_CHECK bool aside_list(const struct prefix *prefix, struct strings *paths, struct error *err);
 const char *aside_path(const struct prefix *prefix, const char *path);

@@ -1,7 +1,7 @@
 /* The public face of a prefix: real directories, with one link for each file, all of which lead
  * through .pkgtool/current. One rename of that link switches the toolkit. */
 #pragma once
-#include "pkgtool/toolkit/tree.h"
+#include "pkgtool/store/tree.h"
 
 /* Makes `to` the tree in use. It goes by what is on the disk, so it also finishes or reverses an
  * interrupted switch between the same two trees. */

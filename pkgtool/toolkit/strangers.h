@@ -1,7 +1,7 @@
 /* Files that pkgtool did not install, and that must not show beside a tree: those in its way,
  * other versions of its libraries, and the rest of a hand-copied cuDNN or NCCL. */
 #pragma once
-#include "pkgtool/toolkit/tree.h"
+#include "pkgtool/store/tree.h"
 
 struct hiding {
     const struct prefix *prefix;

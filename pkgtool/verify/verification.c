@@ -1,7 +1,7 @@
 #include "pkgtool/verify/verification.h"
 
 #include "common/base/text.h"
-#include "common/cli/table.h"
+#include "common/ui/table.h"
 
 static const char *const statuses[] = {"pass", "fail", "skip", "skip"};
 

@@ -1,6 +1,6 @@
 /* The outcome of the nine stages, for one or more toolkits. */
 #pragma once
-#include "common/cli/ui.h"
+#include "common/ui/ui.h"
 
 enum stage {
     STAGE_FILES,

@@ -1,6 +1,6 @@
 /* Verifies one toolkit: files and header here, the other stages in the probe. */
 #pragma once
-#include "pkgtool/toolkit/tree.h"
+#include "pkgtool/store/tree.h"
 #include "pkgtool/verify/verification.h"
 
 enum viewpoint {

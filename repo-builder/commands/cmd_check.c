@@ -1,6 +1,5 @@
 #include "repo-builder/commands/commands.h"
 
-#include "common/base/path.h"
 #include "common/repository/tool.h"
 #include "common/system/parallel.h"
 #include "repo-builder/repo/repo.h"
@@ -27,8 +26,8 @@ static bool check_one(void *context, size_t index, struct error *err)
 static bool check_detached(const struct repo *repo, struct error *err)
 {
     struct arena *arena = repo->arena;
-    const char *path = path_join(arena, repo->directory, "Release");
-    const char *signature_path = path_join(arena, repo->directory, "Release.gpg");
+    const char *path = repo_path(repo, "Release");
+    const char *signature_path = repo_path(repo, "Release.gpg");
     const char *text = file_read_optional(arena, path);
     struct trust trust = {0};
     struct buffer signature = buffer_new(arena);

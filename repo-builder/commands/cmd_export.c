@@ -1,8 +1,8 @@
 #include "repo-builder/commands/commands.h"
 
-#include "common/cli/package_table.h"
 #include "common/cli/values.h"
 #include "common/repository/tool.h"
+#include "common/ui/package_table.h"
 #include "repo-builder/export/closure.h"
 #include "repo-builder/export/export.h"
 

@@ -1,6 +1,6 @@
 #include "repo-builder/commands/commands.h"
 
-#include "common/cli/package_table.h"
+#include "common/ui/package_table.h"
 #include "repo-builder/repo/repo.h"
 
 static bool run(struct invocation *call, struct error *err)

@@ -1,7 +1,7 @@
 #include "repo-builder/commands/commands.h"
 
-#include "common/cli/package_table.h"
 #include "common/package/pin.h"
+#include "common/ui/package_table.h"
 #include "repo-builder/repo/repo.h"
 
 static bool is_selected(struct pins pins, const struct package *package)

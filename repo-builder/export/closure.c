@@ -1,7 +1,7 @@
 #include "repo-builder/export/closure.h"
 
 #include "common/cli/profile_file.h"
-#include "common/package/lock_file.h"
+#include "common/format/lock_file.h"
 #include "common/repository/tool.h"
 #include "solver/driver.h"
 #include "solver/solver.h"
@@ -64,7 +64,7 @@ static void carry_plan(struct closure *closure, const struct plan *plan)
 static struct resolver *start_resolver(const struct closure *closure)
 {
     return resolver_new(closure->arena, closure->tables, &closure->machine, &closure->world,
-                        closure->repo->index.packages);
+                        (struct supply){closure->repo->index.packages});
 }
 
 static bool carry_lock_file(struct closure *closure, const char *path, struct error *err)

@@ -30,8 +30,7 @@ static void note_size(const struct repo *repo, const char *name, struct extent *
 {
     struct extent extent;
     struct error absent;
-    if (file_extent(path_join(repo->arena, repo->directory, name), &extent, &absent) &&
-        extent.size > largest->size)
+    if (file_extent(repo_path(repo, name), &extent, &absent) && extent.size > largest->size)
         *largest = extent;
 }
 
@@ -63,9 +62,7 @@ static bool check_fit(const struct repo *repo, struct packages packages, uint64_
 static bool copy_unsigned(const struct repo *repo, struct transfer *transfer, struct error *err)
 {
     struct strings successors;
-    if (!file_list_directory(repo->arena,
-                             path_join(repo->arena, repo->directory, SUCCESSORS_DIRECTORY),
-                             &successors, err))
+    if (!file_list_directory(repo->arena, repo_path(repo, SUCCESSORS_DIRECTORY), &successors, err))
         return false;
     FOR_EACH (name, successors)
         if (!transfer_optional(transfer, path_join(repo->arena, SUCCESSORS_DIRECTORY, name), err))

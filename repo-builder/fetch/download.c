@@ -1,7 +1,7 @@
 #include "repo-builder/fetch/download.h"
 
 #include "common/base/path.h"
-#include "common/cli/progress.h"
+#include "common/ui/progress.h"
 
 #include <stdlib.h>
 

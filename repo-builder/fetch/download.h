@@ -1,6 +1,6 @@
 /* Downloads wait in the user's cache until they are added, so a later run carries on from there. */
 #pragma once
-#include "common/cli/ui.h"
+#include "common/ui/ui.h"
 #include "repo-builder/fetch/manifest.h"
 
 /* `paths` gets one for each file, in order. A wrong hash is ERROR_TRUST. */

@@ -1,8 +1,8 @@
 /* One download, or the folder that one was unpacked to. */
 #pragma once
-#include "common/cli/progress.h"
 #include "common/package/tables.h"
 #include "common/stream/source.h"
+#include "common/ui/progress.h"
 #include "repo-builder/input/member.h"
 
 struct checksum {

@@ -3,7 +3,6 @@
 #include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/binary/elf.h"
-#include "common/package/file_list.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Where a package's files go in a toolkit. */
 #pragma once
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "repo-builder/input/member.h"
 
 /* The toolkit whose directory the members lie in ("13.0"), or NULL. */

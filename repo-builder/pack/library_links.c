@@ -3,7 +3,7 @@
 #include "common/base/path.h"
 #include "common/base/text.h"
 #include "common/binary/elf.h"
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/package/version.h"
 
 #include <string.h>

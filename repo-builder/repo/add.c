@@ -1,7 +1,7 @@
 #include "repo-builder/repo/add.h"
 
 #include "common/base/path.h"
-#include "common/cli/package_table.h"
+#include "common/ui/package_table.h"
 #include "repo-builder/pack/stage.h"
 
 #include <inttypes.h>

@@ -8,11 +8,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const char *in_repo(const struct repo *repo, const char *path)
-{
-    return path_join(repo->arena, repo->directory, path);
-}
-
 /* Servers pin this name, so two repositories that share a key and a folder name must differ. */
 static const char *new_name(const struct repo *repo)
 {
@@ -38,8 +33,8 @@ static bool store_by_hash(const struct repo *repo, const char *name, const char 
 {
     const char *sha256 = digest_sha256(repo->arena, text, strlen(text));
     buffer_printf(listing, "\n %s %zu %s", sha256, strlen(text), name);
-    return disk_replace_file(in_repo(repo, path_join(repo->arena, BY_HASH_DIRECTORY, sha256)), text,
-                             strlen(text), err);
+    return disk_replace_file(repo_path(repo, path_join(repo->arena, BY_HASH_DIRECTORY, sha256)),
+                             text, strlen(text), err);
 }
 
 static const char *release_date(struct arena *arena, time_t time)
@@ -98,8 +93,8 @@ static struct stanza *make_release(const struct repo *repo, struct packages pack
 
 static bool move_in(const struct repo *repo, struct staged_list staged, struct error *err)
 {
-    if (!disk_make_directories(in_repo(repo, "pool"), err) ||
-        !disk_make_directories(in_repo(repo, "lists"), err))
+    if (!disk_make_directories(repo_path(repo, "pool"), err) ||
+        !disk_make_directories(repo_path(repo, "lists"), err))
         return false;
     struct strings files = {0};
     FOR_EACH (one, staged) {
@@ -109,83 +104,11 @@ static bool move_in(const struct repo *repo, struct staged_list staged, struct e
     if (!disk_sync_all(files, err))
         return false;
     FOR_EACH (one, staged)
-        if (!disk_rename(one->deb_path, in_repo(repo, one->package->filename), err) ||
+        if (!disk_rename(one->deb_path, repo_path(repo, one->package->filename), err) ||
             !disk_rename(one->list_path,
-                         in_repo(repo, package_list_path(repo->arena, one->package)), err))
+                         repo_path(repo, package_list_path(repo->arena, one->package)), err))
             return false;
-    return disk_sync(in_repo(repo, "pool"), err) && disk_sync(in_repo(repo, "lists"), err);
-}
-
-static bool write_if_different(const struct repo *repo, const char *name, const char *text,
-                               struct error *err)
-{
-    const char *path = in_repo(repo, name);
-    return file_holds(path, text, strlen(text)) || disk_replace_file(path, text, strlen(text), err);
-}
-
-static bool delete_unnamed(const struct repo *repo, const char *directory, const struct map *named,
-                           struct error *err)
-{
-    struct strings names;
-    if (!file_list_directory(repo->arena, in_repo(repo, directory), &names, err))
-        return false;
-    FOR_EACH (name, names) {
-        const char *path = path_join(repo->arena, directory, name);
-        /* Only names of the builder's own making, and without regard to case, as on FAT. */
-        bool ours = digest_is_sha256(name) || text_glob(name, "*_*_*.deb");
-        if (ours && !map_get(named, text_lower(repo->arena, path)) &&
-            !disk_remove(in_repo(repo, path), err))
-            return false;
-    }
-    return true;
-}
-
-static bool write_release_copies(const struct repo *repo, struct error *err)
-{
-    const char *text = stanza_text(repo->arena, repo->index.release);
-    struct buffer signature;
-    /* Release goes last, so that it tells whether its signature was written. */
-    return text_equal(file_read_optional(repo->arena, in_repo(repo, "Release")), text) ||
-           (signer_sign(&repo->signer, text, GPGME_SIG_MODE_DETACH, &signature, err) &&
-            write_if_different(repo, "Release.gpg", signature.data, err) &&
-            write_if_different(repo, "Release", text, err));
-}
-
-/* While the signer changes, key.asc must serve the old signature and the new. */
-static bool write_keys(const struct repo *repo, bool keep_others, struct error *err)
-{
-    const char *own = repo->signer.key->public_part.data;
-    const char *present =
-        keep_others ? file_read_optional(repo->arena, in_repo(repo, KEY_FILE)) : NULL;
-    return (present && strstr(present, own)) ||
-           write_if_different(repo, KEY_FILE,
-                              text_format(repo->arena, "%s%s", text_or(present, ""), own), err);
-}
-
-bool repo_tidy(struct repo *repo, struct error *err)
-{
-    struct arena *arena = repo->arena;
-    struct map named = {0};
-    FOR_EACH (package, repo->index.packages) {
-        map_put(arena, &named, text_lower(arena, package->filename), package);
-        map_put(arena, &named, package_list_path(arena, package), package);
-    }
-    struct strings lines = strings_split(arena, stanza_get(repo->index.release, "SHA256"), "\n");
-    FOR_EACH (line, lines) {
-        struct strings words = strings_split(arena, line, " ");
-        const char *stored = path_join(arena, BY_HASH_DIRECTORY, words.items[0]);
-        char *text = NULL;
-        map_put(arena, &named, text_lower(arena, stored), line);
-        if (!file_read(arena, in_repo(repo, stored), SIZE_MAX / 2, &text, NULL, err) ||
-            !write_if_different(repo, words.items[2], text, err))
-            return false;
-    }
-    bool signed_by_us = text_equal(repo->index.signer, repo->signer.key->fingerprint);
-    return (!signed_by_us || (write_keys(repo, false, err) && write_release_copies(repo, err))) &&
-           tools_unpack(&repo->medium, repo->index.packages, err) &&
-           delete_unnamed(repo, "pool", &named, err) &&
-           delete_unnamed(repo, "lists", &named, err) &&
-           delete_unnamed(repo, BY_HASH_DIRECTORY, &named, err);
+    return disk_sync(repo_path(repo, "pool"), err) && disk_sync(repo_path(repo, "lists"), err);
 }
 
 /* A key with a weak digest setting would sign a repository that no server accepts. */
@@ -214,18 +137,18 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
     if (!interrupt_check(err) || !repo_ensure_key(repo, err) ||
         !list_programs(repo, packages, staged, &programs, err))
         return false;
-    bool ok = disk_make_directories(in_repo(repo, BY_HASH_DIRECTORY), err) &&
+    bool ok = disk_make_directories(repo_path(repo, BY_HASH_DIRECTORY), err) &&
               store_by_hash(repo, "Packages", packages_text(arena, packages), &listing, err) &&
               store_by_hash(repo, TABLES_FILE, repo->tables->text, &listing, err);
     struct stanza *release = make_release(repo, packages, listing.data, programs.data);
     ok = ok && sign_release(repo, stanza_text(arena, release), &clear, err) &&
-         move_in(repo, staged, err) && write_keys(repo, repo->index.serial > 0, err);
+         move_in(repo, staged, err) && repo_write_keys(repo, repo->index.serial > 0, err);
     if (!ok) {
         if (repo->index.serial && !repo_tidy(repo, &later))
             ui_warn(repo->ui, "%s; the next change will clear up", later.message);
         return false;
     }
-    if (!disk_replace_file(in_repo(repo, "InRelease"), clear.data, clear.size, err))
+    if (!disk_replace_file(repo_path(repo, "InRelease"), clear.data, clear.size, err))
         return false;
     repo->index.serial++;
     repo->index.release = release;

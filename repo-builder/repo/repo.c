@@ -121,10 +121,10 @@ static bool check_unused(const struct repo *repo, struct error *err)
 {
     static const char *const owned[] = {
         "pool", "lists", "by-hash", KEY_FILE, TOOL_DIRECTORY "/x86_64", TOOL_DIRECTORY "/aarch64"};
-    if (file_type(path_join(repo->arena, repo->directory, STAGING_DIRECTORY)) != FILE_ABSENT)
+    if (file_type(repo_path(repo, STAGING_DIRECTORY)) != FILE_ABSENT)
         return true; /* they are left from a first add that was interrupted */
     for (size_t i = 0; i < COUNT_OF(owned); i++) {
-        if (file_type(path_join(repo->arena, repo->directory, owned[i])) != FILE_ABSENT) {
+        if (file_type(repo_path(repo, owned[i])) != FILE_ABSENT) {
             error_set(err, ERROR_INPUT, "%s is not a repository, but already holds '%s'",
                       repo->directory, owned[i]);
             return error_hint(err, "choose a new or empty directory");
@@ -146,6 +146,11 @@ bool repo_check_no_links(struct arena *arena, const char *directory, struct erro
         }
     }
     return true;
+}
+
+const char *repo_path(const struct repo *repo, const char *name)
+{
+    return path_join(repo->arena, repo->directory, name);
 }
 
 struct packages repo_carried(const struct repo *repo)
@@ -189,11 +194,10 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
     share_like_directory(repo);
     if (!repo_check_no_links(arena, repo->directory, err) ||
         !disk_make_directories(repo->directory, err) ||
-        !lock_take(path_join(arena, repo->directory, LOCK_FILE), 0666, cli_flag(call, "wait"),
-                   &repo->lock_fd, err))
+        !lock_take(repo_path(repo, LOCK_FILE), 0666, cli_flag(call, "wait"), &repo->lock_fd, err))
         return false;
     interrupt_catch();
-    repo->staging = path_join(arena, repo->directory, STAGING_DIRECTORY);
+    repo->staging = repo_path(repo, STAGING_DIRECTORY);
     return disk_remove_tree(repo->staging, err) && disk_make_directory(repo->staging, err) &&
            (!index_exists(arena, repo->directory) || read_with_own_key(repo, err)) &&
            read_validity(repo, call, err);
@@ -204,7 +208,7 @@ static bool remove_unpublished(const struct repo *repo, struct error *err)
     static const char *const made[] = {"pool",   "lists",           "by-hash",
                                        KEY_FILE, STAGING_DIRECTORY, LOCK_FILE};
     for (size_t i = 0; i < COUNT_OF(made); i++)
-        if (!disk_remove_tree(path_join(repo->arena, repo->directory, made[i]), err))
+        if (!disk_remove_tree(repo_path(repo, made[i]), err))
             return false;
     return !repo->made_directory || disk_remove_if_empty(repo->directory, err);
 }

@@ -30,6 +30,7 @@ MUST_CHECK bool repo_open_to_read(struct repo *repo, struct invocation *call, st
 MUST_CHECK bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_create,
                                     struct error *err);
 
+const char *repo_path(const struct repo *repo, const char *name);
 struct packages repo_carried(const struct repo *repo); /* all of them, unless it is an export */
 bool repo_is_export(struct arena *arena, const char *directory);
 MUST_CHECK bool repo_check_no_links(struct arena *arena, const char *directory, struct error *err);
@@ -41,3 +42,5 @@ MUST_CHECK bool repo_publish(struct repo *repo, struct packages packages, struct
                              struct error *err);
 /* Brings the copies for apt in line with InRelease, and deletes what it no longer names. */
 MUST_CHECK bool repo_tidy(struct repo *repo, struct error *err);
+/* While the signer changes, key.asc must serve the old signature and the new. */
+MUST_CHECK bool repo_write_keys(const struct repo *repo, bool keep_others, struct error *err);

@@ -1,6 +1,6 @@
 #include "solver/core/catalog.h"
 
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/package/version.h"
 
 #include <string.h>
@@ -17,10 +17,17 @@ struct relations catalog_relations(struct arena *arena, const char *field, const
     return relations;
 }
 
-static void add_offer(struct resolver *resolver, const char *name, struct package *package,
+struct catalog {
+    struct supply supply;
+    struct packages packages;
+    struct map by_hash, by_name, by_family, by_library;
+};
+
+static void add_offer(const struct resolver *resolver, const char *name, struct package *package,
                       const char *version)
 {
-    struct offers *offers = map_obtain(resolver->arena, &resolver->by_name, name, sizeof *offers);
+    struct offers *offers =
+        map_obtain(resolver->arena, &resolver->catalog->by_name, name, sizeof *offers);
     struct offer *offer = NEW(resolver->arena, struct offer);
     *offer = (struct offer){package, version};
     LIST_ADD(resolver->arena, *offers, offer);
@@ -34,18 +41,19 @@ static void file_under(struct arena *arena, struct map *map, const char *key,
         LIST_ADD(arena, *list, package);
 }
 
-static struct package *add_package(struct resolver *resolver, struct package *package)
+static struct package *add_package(const struct resolver *resolver, struct package *package)
 {
     struct arena *arena = resolver->arena;
-    struct package *known = map_get(&resolver->by_hash, package->sha256);
+    struct package *known = map_get(&resolver->catalog->by_hash, package->sha256);
     if (known) {
-        if (known->not_carried && package->medium && !package->not_carried)
+        if (package->medium && !package->not_carried &&
+            (known->not_carried || package->repository_order < known->repository_order))
             *known = *package;
         return known;
     }
-    map_put(arena, &resolver->by_hash, package->sha256, package);
-    LIST_ADD(arena, resolver->packages, package);
-    file_under(arena, &resolver->by_family, package->family, package);
+    map_put(arena, &resolver->catalog->by_hash, package->sha256, package);
+    LIST_ADD(arena, resolver->catalog->packages, package);
+    file_under(arena, &resolver->catalog->by_family, package->family, package);
     add_offer(resolver, package->name, package, package->version);
     struct relations provided = catalog_relations(arena, package->provides, NULL);
     FOR_EACH (relation, provided)
@@ -53,41 +61,64 @@ static struct package *add_package(struct resolver *resolver, struct package *pa
     struct strings sonames =
         strings_split(arena, package->role == ROLE_PATCH ? NULL : package->sonames, " ");
     FOR_EACH (soname, sonames) {
-        file_under(arena, &resolver->by_library, soname, package);
-        file_under(arena, &resolver->by_library,
+        file_under(arena, &resolver->catalog->by_library, soname, package);
+        file_under(arena, &resolver->catalog->by_library,
                    text_slice(arena, soname, library_stem_length(soname)), package);
     }
-    if (text_equal(package->family, FAMILY_CUDA) && !package->apt_only &&
-        version_is_dotted(package->cuda_suits, 2, 2))
-        strings_add_once(arena, &resolver->toolkits, package->cuda_suits);
     return package;
+}
+
+/* A list is whole once it has been asked for, so none grows while a caller walks it. */
+static void ask_for(const struct resolver *resolver, enum shelf_key key, const char *value)
+{
+    const struct supply *supply = &resolver->catalog->supply;
+    struct packages fresh =
+        supply->take ? supply->take(supply->context, key, value) : (struct packages){0};
+    FOR_EACH (package, fresh)
+        add_package(resolver, package);
 }
 
 struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
                               const struct machine *machine, const struct world *world,
-                              struct packages available)
+                              struct supply supply)
 {
     struct resolver *resolver = NEW(arena, struct resolver);
     *resolver = (struct resolver){arena, tables, machine, world_copy(arena, world)};
-    map_reserve(arena, &resolver->by_hash, available.count);
-    FOR_EACH (package, available)
+    resolver->catalog = NEW(arena, struct catalog);
+    resolver->catalog->supply = supply;
+    FOR_EACH (package, supply.known)
         add_package(resolver, package);
+    ask_for(resolver, SHELF_TOOLKIT, "");
     FOR_EACH (state, resolver->world.toolkits) {
         struct packages installed = {0};
-        FOR_EACH (package, state->packages)
+        FOR_EACH (package, state->packages) {
+            ask_for(resolver, SHELF_NAME, package->name);
             LIST_ADD(arena, installed, add_package(resolver, package));
+        }
         state->packages = installed;
         if (installed.count || state->foreign_release)
             strings_add_once(arena, &resolver->toolkits, state->version);
     }
+    FOR_EACH (package, resolver->catalog->packages)
+        if (text_equal(package->family, FAMILY_CUDA) && !package->apt_only &&
+            version_is_dotted(package->cuda_suits, 2, 2))
+            strings_add_once(arena, &resolver->toolkits, package->cuda_suits);
     LIST_SORT(resolver->toolkits, version_compare_items);
     return resolver;
 }
 
 struct offers catalog_named(const struct resolver *resolver, const char *name)
 {
-    const struct offers *offers = map_get(&resolver->by_name, name);
+    ask_for(resolver, SHELF_NAME, name);
+    const struct offers *offers = map_get(&resolver->catalog->by_name, name);
     return offers ? *offers : (struct offers){0};
+}
+
+struct package *catalog_same(const struct resolver *resolver, const struct package *wanted)
+{
+    ask_for(resolver, SHELF_NAME, wanted->name);
+    struct package *package = map_get(&resolver->catalog->by_hash, wanted->sha256);
+    return package && text_equal(package->name, wanted->name) ? package : NULL;
 }
 
 static struct packages filed_under(const struct map *map, const char *key)
@@ -98,12 +129,14 @@ static struct packages filed_under(const struct map *map, const char *key)
 
 struct packages catalog_family(const struct resolver *resolver, const char *family)
 {
-    return filed_under(&resolver->by_family, family);
+    ask_for(resolver, SHELF_FAMILY, family);
+    return filed_under(&resolver->catalog->by_family, family);
 }
 
 struct packages catalog_library(const struct resolver *resolver, const char *name)
 {
-    return filed_under(&resolver->by_library, name);
+    ask_for(resolver, SHELF_LIBRARY, name);
+    return filed_under(&resolver->catalog->by_library, name);
 }
 
 static bool knows_name(const struct resolver *resolver, const char *name)
@@ -149,7 +182,8 @@ bool resolver_check_name(const struct resolver *resolver, const char *name, stru
     LIST_ADD(resolver->arena, names, FAMILY_CUDA);
     FOR_EACH (family, resolver->tables->families)
         LIST_ADD(resolver->arena, names, family->name);
-    FOR_EACH (package, resolver->packages)
+    ask_for(resolver, SHELF_ALL, "");
+    FOR_EACH (package, resolver->catalog->packages)
         LIST_ADD(resolver->arena, names, package->name);
     const char *nearest = strings_nearest(names, name);
     error_set(err, ERROR_UNSATISFIABLE, "there is no package or family called '%s'", name);

@@ -12,14 +12,15 @@ struct resolver {
     struct arena *arena;
     const struct tables *tables;
     const struct machine *machine;
-    struct world world; /* its packages are the catalog's own */
-    struct packages packages;
-    struct map by_hash, by_name, by_family, by_library;
+    struct world world;      /* its packages are the catalog's own */
+    struct catalog *catalog; /* fills as it is asked, so it is for catalog.c alone */
     struct strings toolkits; /* on the machine or on offer, oldest first */
 };
 
 struct offers catalog_named(const struct resolver *resolver,
                             const char *name); /* or providing it */
+struct package *catalog_same(const struct resolver *resolver,
+                             const struct package *wanted); /* by name and hash, or NULL */
 struct packages catalog_family(const struct resolver *resolver, const char *family);
 /* By soname, or by its stem: "libcudart.so.13" or "libcudart". */
 struct packages catalog_library(const struct resolver *resolver, const char *name);

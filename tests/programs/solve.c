@@ -24,38 +24,36 @@ static json_t *compare_versions(const json_t *pairs)
     return signs;
 }
 
-static bool offer(struct arena *arena, const json_t *step, struct packages *packages,
-                  struct error *err)
+static struct packages offer(void *shelf, enum shelf_key key, const char *value)
 {
     static const struct medium medium;
-    const char *text = json_get_text(step, "packages");
-    if (!packages_parse(arena, text_copy(arena, text), strlen(text), packages, err))
-        return false;
-    FOR_EACH (package, *packages) {
+    struct packages packages = {0};
+    shelf_take(shelf, key, value, &packages);
+    FOR_EACH (package, packages) {
         package->medium = &medium;
         package->repository_order =
             (unsigned)version_component(text_or(stanza_get(package->stanza, "Repo"), ""), 0);
         package->not_carried = stanza_get(package->stanza, "Absent") != NULL;
     }
-    return true;
+    return packages;
 }
 
 static bool take_step(struct arena *arena, const json_t *step, const struct world *world,
                       struct plan *plan, struct error *err)
 {
     const char *command = json_get_text(step, "command");
+    const char *text = json_get_text(step, "packages");
     struct machine machine;
-    struct packages packages = {0};
     struct pins pins = {0};
     if (!machine_from_profile(arena, json_object_get(step, "profile"), &machine, err) ||
-        !offer(arena, step, &packages, err) ||
+        !packages_parse(arena, text_copy(arena, text), strlen(text), &(struct packages){0}, err) ||
         !pins_parse(arena, json_to_strings(arena, json_object_get(step, "pins")), &pins, err))
         return false;
     FOR_EACH (state, world->toolkits) /* as when they are read from the database */
         FOR_EACH (package, state->packages)
             package->medium = NULL;
-    struct resolver *resolver =
-        resolver_new(arena, tables_built_in(arena), &machine, world, packages);
+    struct resolver *resolver = resolver_new(arena, tables_built_in(arena), &machine, world,
+                                             (struct supply){{0}, offer, shelf_new(arena, text)});
     if (text_equal(command, "remove"))
         return resolver_remove(resolver, pins, plan, err);
     if (text_equal(command, "upgrade"))

@@ -1,6 +1,6 @@
 /* Tables for the pure functions. The one argument is a scratch directory. */
 #include "common/base/path.h"
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/package/pin.h"
 #include "common/system/disk.h"
 #include "common/system/file.h"

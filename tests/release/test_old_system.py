@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.jail import Jail
-from tests.tools import JUDGES, SOURCE
+from tests.tools import JUDGES, SOURCE, UNPACKED
 
 GLIBC = (
     "ld-linux-x86-64.so.2 libc.so.6 libm.so.6 libdl.so.2 libpthread.so.0 librt.so.1 libresolv.so.2"
@@ -23,7 +23,12 @@ def old_system(tmp_path):
             for name in ("libstdc++.so.6", "libgcc_s.so.1", "libz.so.1")
         }
     )
-    files.update({"sbin/ldconfig": sysroot / "sbin/ldconfig", "bin/sh": JUDGES / "bin/dash"})
+    files.update(
+        {
+            "sbin/ldconfig": sysroot / "sbin/ldconfig",
+            "bin/sh": next(UNPACKED.glob("**/bin/busybox")),
+        }
+    )
     for name, source in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(source, tmp_path / name)

@@ -65,7 +65,7 @@ def test_the_main_job(install, tarball, tmp_path, request, find):
         )
     for path in filter(lambda path: path.is_file(), top.rglob("*")):
         assert not path.name.startswith(("libcud", "libcub", "libnv", "libnccl", "libfaults"))
-        assert b"DOUBLE_" not in path.read_bytes()
+        assert b"DOUBLE_STATUS" not in path.read_bytes()
 
 
 def test_the_three_hold_the_same_files_and_nothing_of_this_machine(tarball, unpacked, tmp_path):

@@ -3,7 +3,7 @@
 #include "repo-builder/import/toolkit.h"
 
 #include "common/base/path.h"
-#include "common/package/file_list.h"
+#include "common/format/file_list.h"
 #include "common/package/version.h"
 
 #include <string.h>

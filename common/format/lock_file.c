@@ -1,0 +1,134 @@
+#include "common/format/lock_file.h"
+
+#include "common/package/version.h"
+#include "common/stream/digest.h"
+#include "common/system/file.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define HEADING "pkgtool-lock"
+enum { LOCK_FORMAT = 1, LARGEST_LOCK_FILE = 16 << 20 };
+
+char *lock_file_text(struct arena *arena, const struct world *world)
+{
+    struct buffer text = buffer_new(arena);
+    buffer_printf(&text, HEADING " %d\n", LOCK_FORMAT);
+    if (world->default_toolkit)
+        buffer_printf(&text, "default %s\n", world->default_toolkit);
+    FOR_EACH (state, world->toolkits) {
+        struct strings pins = {0};
+        if (!state->packages.count && !state->pins.count)
+            continue;
+        buffer_printf(&text, "\ntoolkit %s%s\n", state->version,
+                      state->foreign_release ? " foreign" : "");
+        FOR_EACH (pin, state->pins)
+            LIST_ADD(arena, pins, pin->text);
+        strings_sort(pins);
+        FOR_EACH (pin, pins)
+            buffer_printf(&text, "pin %s\n", pin);
+        FOR_EACH (package, state->packages)
+            buffer_printf(&text, "package %s %s %s\n", package->name, package->version,
+                          package->sha256);
+    }
+    /* Applying a lock file removes what it does not list, so one that was cut short must show. */
+    buffer_printf(&text, "\nend\n");
+    return text.data;
+}
+
+struct reading {
+    struct arena *arena;
+    struct world *world;
+    struct toolkit_state *toolkit;
+    bool started, ended;
+};
+
+static bool read_heading(struct reading *reading, struct strings words, struct error *err)
+{
+    uint64_t format = 0;
+    if (words.count != 2 || !text_equal(words.items[0], HEADING) ||
+        !text_to_number(words.items[1], &format))
+        return error_set(err, ERROR_INPUT, "a lock file starts with '" HEADING " %d'", LOCK_FORMAT);
+    reading->started = true;
+    if (format <= LOCK_FORMAT)
+        return true;
+    error_set(err, ERROR_INPUT, "it has format %" PRIu64 ", and this release reads up to %d",
+              format, LOCK_FORMAT);
+    return error_hint(err, "use a pkgtool as new as the one that froze it");
+}
+
+static bool read_package(struct reading *reading, struct strings words, struct error *err)
+{
+    struct package *package = NEW(reading->arena, struct package);
+    if (words.count != 4 || !package_name_is_valid(words.items[1]) ||
+        !version_is_valid(words.items[2]) ||
+        !digest_is_sha256(text_lower(reading->arena, words.items[3])))
+        return error_set(err, ERROR_INPUT, "expected 'package NAME VERSION SHA256'");
+    *package = (struct package){words.items[1], words.items[2],
+                                .sha256 = text_lower(reading->arena, words.items[3])};
+    FOR_EACH (other, reading->toolkit->packages)
+        if (text_equal(other->name, package->name))
+            return error_set(err, ERROR_INPUT, "%s is listed twice in one toolkit", package->name);
+    LIST_ADD(reading->arena, reading->toolkit->packages, package);
+    return true;
+}
+
+static bool read_line(struct reading *reading, struct strings words, struct error *err)
+{
+    const char *word = words.items[0], *value = words.items[1];
+    struct pin *pin = NULL;
+    if (!reading->started)
+        return read_heading(reading, words, err);
+    if (reading->ended)
+        return error_set(err, ERROR_INPUT, "nothing may follow 'end'");
+    if (text_equal(word, "end") && words.count == 1) {
+        reading->ended = true;
+    } else if (text_equal(word, "default") && words.count == 2 && version_is_dotted(value, 2, 2)) {
+        reading->world->default_toolkit = value;
+    } else if (text_equal(word, "toolkit") && version_is_dotted(value, 2, 2) &&
+               (words.count == 2 || (words.count == 3 && text_equal(words.items[2], "foreign")))) {
+        reading->toolkit = world_obtain(reading->arena, reading->world, value);
+        reading->toolkit->foreign_release = words.count == 3 ? value : NULL;
+    } else if (reading->toolkit && text_equal(word, "pin") && words.count == 2) {
+        if (!pin_parse(reading->arena, value, &pin, err))
+            return false;
+        LIST_ADD(reading->arena, reading->toolkit->pins, pin);
+    } else if (reading->toolkit && text_equal(word, "package")) {
+        return read_package(reading, words, err);
+    } else {
+        return error_set(err, ERROR_INPUT, "'%.100s' is not understood here",
+                         strings_join(reading->arena, words, " "));
+    }
+    return true;
+}
+
+bool lock_file_parse(struct arena *arena, const char *text, struct world *world, struct error *err)
+{
+    struct reading reading = {arena, world};
+    char *rest = text_copy(arena, text);
+    *world = (struct world){0};
+    for (size_t number = 1; rest; number++) {
+        char *line = strsep(&rest, "\n");
+        struct strings words = strings_split(arena, strsep(&line, "#"), " \t");
+        if (words.count && !read_line(&reading, words, err)) {
+            err->kind = ERROR_INPUT;
+            return error_wrap(err, "line %zu", number);
+        }
+    }
+    return reading.ended ||
+           error_set(err, ERROR_INPUT, "it is empty or cut short: its last line must be 'end'");
+}
+
+bool lock_file_read(struct arena *arena, const char *path, struct world *wanted, struct error *err)
+{
+    char *data = NULL;
+    size_t size = 0;
+    if (!file_read_given(arena, path, LARGEST_LOCK_FILE, &data, &size, err))
+        return false;
+    bool ok = lock_file_parse(arena, text_from_bytes(arena, data, size), wanted, err);
+    if (ok && wanted->default_toolkit && !world_find(wanted, wanted->default_toolkit))
+        ok = error_set(err, ERROR_INPUT, "its default, %s, is none of its toolkits",
+                       wanted->default_toolkit);
+    return ok || error_wrap(err, "%s", path) ||
+           error_hint(err, "'pkgtool freeze' writes a lock file");
+}

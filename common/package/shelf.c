@@ -1,0 +1,135 @@
+#include "common/package/shelf.h"
+
+#include "common/base/map.h"
+#include "common/format/file_list.h"
+
+#include <string.h>
+
+struct record {
+    const char *start, *end;
+    bool taken;
+};
+DECLARE_LIST(records, struct record);
+
+struct shelf {
+    struct arena *arena;
+    struct map filed[SHELF_KEY_COUNT]; /* value -> struct records */
+    struct map toolkits;
+};
+
+enum { LONGEST_WORD = 256 };
+
+static void file_under(struct shelf *shelf, enum shelf_key key, const char *word,
+                       struct record *record)
+{
+    struct records *records = map_get(&shelf->filed[key], word);
+    if (!records)
+        records = map_obtain(shelf->arena, &shelf->filed[key], text_copy(shelf->arena, word),
+                             sizeof *records);
+    LIST_ADD(shelf->arena, *records, record);
+}
+
+static bool ends_word(char character)
+{
+    return (unsigned char)character <= ' ' || character == ',' || character == '|' ||
+           character == '(';
+}
+
+/* Moves `at` past the next word of a value, and returns whether there was one. */
+static bool next_word(const char **at, const char *end, char word[LONGEST_WORD])
+{
+    size_t length = 0;
+    while (*at < end && ends_word(**at))
+        ++*at;
+    for (; *at < end && !ends_word(**at); ++*at)
+        if (length + 1 < LONGEST_WORD)
+            word[length++] = **at;
+    word[length] = '\0';
+    return length > 0;
+}
+
+/* The versions in Provides are filed as names too, which does no harm. */
+static void file_words(struct shelf *shelf, enum shelf_key key, const char *at, const char *end,
+                       struct record *record)
+{
+    char word[LONGEST_WORD];
+    while (next_word(&at, end, word)) {
+        if (key == SHELF_NAME)
+            *strchrnul(word, ':') = '\0';
+        file_under(shelf, key, word, record);
+        if (key == SHELF_LIBRARY) {
+            word[library_stem_length(word)] = '\0';
+            file_under(shelf, key, word, record);
+        }
+    }
+}
+
+/* NULL unless the line starts with `name`. It is inlined, so the comparison costs next to nothing.
+ */
+static inline const char *value_of(const char *line, const char *end, const char *name)
+{
+    size_t length = strlen(name);
+    return (size_t)(end - line) > length && line[length] == ':' && memcmp(line, name, length) == 0
+               ? line + length + 1
+               : NULL;
+}
+
+/* The builder spells these fields' names itself, so their case is known. Returns where it ends. */
+static const char *file_record(struct shelf *shelf, struct record *record)
+{
+    char suits[LONGEST_WORD] = "";
+    bool is_cuda = false, is_apt_only = false;
+    const char *line = record->start, *value, *end;
+    for (; *line && *line != '\n'; line = end + (*end != '\0')) {
+        for (end = strchrnul(line, '\n'); *end && (end[1] == ' ' || end[1] == '\t');)
+            end = strchrnul(end + 1, '\n');
+        if (*line != 'P')
+            continue;
+        if ((value = value_of(line, end, "Package")) || (value = value_of(line, end, "Provides"))) {
+            file_words(shelf, SHELF_NAME, value, end, record);
+        } else if ((value = value_of(line, end, FIELD_PREFIX "Family"))) {
+            file_words(shelf, SHELF_FAMILY, value, end, record);
+            is_cuda = text_starts(value, " " FAMILY_CUDA "\n");
+        } else if ((value = value_of(line, end, FIELD_PREFIX "Sonames"))) {
+            file_words(shelf, SHELF_LIBRARY, value, end, record);
+        } else if ((value = value_of(line, end, FIELD_PREFIX "Cuda-Suits"))) {
+            next_word(&value, end, suits);
+        } else if (value_of(line, end, FIELD_PREFIX "Apt-Only")) {
+            is_apt_only = true;
+        }
+    }
+    if (is_cuda && !is_apt_only && !map_get(&shelf->toolkits, suits)) {
+        map_put(shelf->arena, &shelf->toolkits, text_copy(shelf->arena, suits), record);
+        file_under(shelf, SHELF_TOOLKIT, "", record);
+    }
+    file_under(shelf, SHELF_ALL, "", record);
+    return line;
+}
+
+struct shelf *shelf_new(struct arena *arena, const char *text)
+{
+    struct shelf *shelf = NEW(arena, struct shelf);
+    shelf->arena = arena;
+    while (*(text += strspn(text, "\n"))) {
+        struct record *record = NEW(arena, struct record);
+        record->start = text;
+        text = record->end = file_record(shelf, record);
+    }
+    return shelf;
+}
+
+void shelf_take(struct shelf *shelf, enum shelf_key key, const char *value,
+                struct packages *packages)
+{
+    const struct records *records = map_get(&shelf->filed[key], value);
+    struct error ignored;
+    if (!records)
+        return;
+    FOR_EACH (record, *records) {
+        size_t size = (size_t)(record->end - record->start);
+        if (!record->taken)
+            record->taken =
+                packages_parse(shelf->arena, text_slice(shelf->arena, record->start, size), size,
+                               packages, &ignored);
+    }
+}

@@ -1,0 +1,45 @@
+/* The four compression libraries behind one interface, for decoder.c. */
+#pragma once
+#include <bzlib.h>
+#include <isa-l/igzip_lib.h>
+#include <lzma.h>
+#include <stdbool.h>
+#include <zstd.h>
+
+enum { XZ_MOST_MEMORY = 768 << 20 };
+enum step { STEP_MORE, STEP_STREAM_END, STEP_DAMAGED, STEP_TOO_LARGE };
+
+/* What a codec has left to read and to fill. */
+struct window {
+    const unsigned char *in;
+    unsigned char *out;
+    size_t in_left, out_left;
+    bool input_ended;
+};
+
+/* Zeroed but for `threads` before each stream. */
+struct codec_state {
+    unsigned threads;
+    union {
+        struct {
+            struct inflate_state inflate;
+            struct isal_gzip_header header;
+            bool past_header;
+        } gzip;
+        lzma_stream xz;
+        ZSTD_DStream *zstd;
+        bz_stream bzip2;
+    };
+};
+
+struct codec {
+    const char *name, *magic;
+    size_t magic_size;
+    bool dpkg_joins_streams;
+    bool (*begin)(struct codec_state *state);
+    enum step (*step)(struct codec_state *state, struct window *window);
+    void (*end)(struct codec_state *state);
+};
+
+const struct codec *codec_find(const void *head, size_t size); /* or NULL */
+void window_advance(struct window *window, size_t in_left, size_t out_left);

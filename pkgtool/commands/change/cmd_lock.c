@@ -1,0 +1,61 @@
+/* freeze and apply. */
+#include "pkgtool/commands/commands.h"
+
+#include "common/format/lock_file.h"
+#include "pkgtool/change/change.h"
+#include "pkgtool/change/planner.h"
+#include "pkgtool/settings/default_link.h"
+
+#include <string.h>
+
+static bool freeze(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    if (!context_open(&context, call, ACCESS_READ, err))
+        return false;
+    struct world *world = &context.current.world;
+    const struct toolkit_state *chosen = world_find(world, world->default_toolkit);
+    if (chosen && !chosen->packages.count && !chosen->pins.count)
+        world->default_toolkit = NULL; /* the lock file does not mention that toolkit */
+    const char *text = lock_file_text(call->arena, world);
+    ui_set(call->ui, "lock", json_text(text));
+    ui_print(call->ui, "%.*s", (int)strlen(text) - 1, text);
+    return true;
+}
+
+static bool apply(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    AUTO_PLANNER(planner);
+    struct world wanted;
+    struct plan plan;
+    const char *link = NULL;
+    if (!lock_file_read(call->arena, call->operands.items[0], &wanted, err) ||
+        !context_open(&context, call, ACCESS_CHANGE, err) || !planner_open(&planner, &context, err))
+        return false;
+    if (!resolver_match(planner.resolver, &wanted, &plan, err))
+        return available_explain_refusal(&planner.available, err);
+    return (!wanted.default_toolkit ||
+            default_link_plan(&context, wanted.default_toolkit, &link, err)) &&
+           change_apply(&context, &plan, link, err);
+}
+
+const struct command cmd_freeze = {
+    .name = "freeze",
+    .operands = "",
+    .summary = "Print a lock file of exactly what is installed",
+    .example = "> gpu.lock",
+    .run = freeze,
+};
+
+const struct command cmd_apply = {
+    .name = "apply",
+    .operands = "LOCKFILE",
+    .summary = "Make this machine match a lock file, or change nothing",
+    .example = "gpu.lock",
+    .fewest = 1,
+    .most = 1,
+    .options = CHANGE_OPTIONS,
+    .run = apply,
+    .changes = true,
+};

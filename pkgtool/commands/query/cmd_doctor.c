@@ -1,0 +1,61 @@
+#include "pkgtool/commands/commands.h"
+
+#include "common/ui/table.h"
+#include "pkgtool/doctor/doctor.h"
+
+/* Returns how many things are broken. */
+static size_t report(const struct doctor *doctor)
+{
+    struct ui *ui = doctor->context->ui;
+    struct table table = {doctor->arena};
+    json_t *facts = ui_array(ui, "facts"), *findings = ui_array(ui, "findings");
+    size_t broken = 0;
+    FOR_EACH (fact, doctor->facts) {
+        TABLE_ROW(&table, fact->name, fact->value);
+        json_array_append_new(facts, json_pack("{s:o, s:o}", "subject", json_text(fact->name),
+                                               "text", json_text(fact->value)));
+    }
+    table_print(&table, ui, ui_say);
+    FOR_EACH (finding, doctor->findings) {
+        const char *severity = finding->severity == SEVERITY_BROKEN ? "broken" : "warning";
+        broken += finding->severity == SEVERITY_BROKEN;
+        ui_print(ui, "\n%s: %s\n  fix: %s", severity, finding->message, finding->hint);
+        json_array_append_new(findings,
+                              json_pack("{s:s, s:s, s:o, s:o}", "id", finding->id, "severity",
+                                        severity, "message", json_text(finding->message), "hint",
+                                        json_text(finding->hint)));
+    }
+    if (!doctor->findings.count)
+        ui_say(ui, "\nFound nothing wrong. 'pkgtool verify' tests the libraries on the GPUs.");
+    return broken;
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    if (!context_open(&context, call, ACCESS_READ, err))
+        return false;
+    struct doctor doctor = {&context, call->arena, text_or(cli_value(call, "facts-from"), "/")};
+    if (!call->operands.count) {
+        examine_driver(&doctor);
+        examine_toolkits(&doctor);
+        examine_search_path(&doctor);
+    } else if (!examine_program(&doctor, call->operands, err)) {
+        return false;
+    }
+    size_t broken = report(&doctor);
+    return !broken ||
+           error_set(err, ERROR_VERIFICATION, "%zu thing%s broken", broken,
+                     broken == 1 ? " is" : "s are") ||
+           error_hint(err, "apply the fixes shown, then run this again");
+}
+
+const struct command cmd_doctor = {
+    .name = "doctor",
+    .operands = "[-- PROGRAM...]",
+    .summary = "Explain this machine, or which CUDA libraries a program loads",
+    .example = "-- python3 -c 'import torch; torch.backends.cudnn.version()'",
+    .most = ANY_NUMBER,
+    .options = "facts-from",
+    .run = run,
+};

@@ -1,0 +1,106 @@
+#include "pkgtool/commands/commands.h"
+
+#include "common/ui/table.h"
+#include "pkgtool/context.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+enum { MOST_CHANGES_NAMED = 4 };
+
+static const char *format_time(struct arena *arena, int64_t seconds, bool as_iso)
+{
+    char text[32] = "";
+    struct tm parts;
+    time_t time = (time_t)seconds;
+    if (as_iso && gmtime_r(&time, &parts))
+        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    else if (localtime_r(&time, &parts))
+        strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts);
+    return text_copy(arena, text);
+}
+
+/* What `world` has and `other` lacks, as JSON and as words that start with `sign`. */
+static json_t *difference(struct arena *arena, const struct world *world, const struct world *other,
+                          char sign, struct strings *words)
+{
+    json_t *array = json_array();
+    FOR_EACH (state, world->toolkits) {
+        struct packages only = toolkit_difference(arena, state, world_find(other, state->version));
+        FOR_EACH (package, only) {
+            json_array_append_new(array, package_json(package, state->version));
+            LIST_ADD(arena, *words,
+                     text_format(arena, "%c%s %s", sign, package->name, package->upstream));
+        }
+    }
+    return array;
+}
+
+static void describe(const struct context *context, const struct generation *generation,
+                     const struct generation *parent, struct table *table)
+{
+    struct arena *arena = context->arena;
+    bool current = generation->number == context->current.number;
+    struct strings changes = {0};
+    json_t *installed = difference(arena, &generation->world, &parent->world, '+', &changes);
+    json_t *removed = difference(arena, &parent->world, &generation->world, '-', &changes);
+    json_t *verification = json_loads(text_or(generation->verification, ""), 0, NULL);
+    TABLE_ROW(table, text_format(arena, "%s%" PRId64, current ? "*" : " ", generation->number),
+              format_time(arena, generation->time, false), text_or(generation->user, ""),
+              text_or(generation->command, ""));
+    TABLE_ROW(table, "", text_or(json_get_text(verification, "result"), "not-run"), "",
+              strings_summary(arena, changes, ", ", MOST_CHANGES_NAMED));
+    json_array_append_new(
+        ui_array(context->ui, "generations"),
+        json_pack("{s:I, s:I, s:b, s:s, s:o, s:o, s:o, s:o, s:o?}", "generation",
+                  (json_int_t)generation->number, "parent", (json_int_t)generation->parent,
+                  "current", current, "time", format_time(arena, generation->time, true), "user",
+                  json_text(generation->user), "command", json_text(generation->command),
+                  "installed", installed, "removed", removed, "verification", verification));
+}
+
+static void describe_rollback(const struct context *context, const struct rollback *rollback,
+                              struct table *table)
+{
+    struct arena *arena = context->arena;
+    TABLE_ROW(table, "", format_time(arena, rollback->time, false), text_or(rollback->user, ""),
+              text_format(arena, "rolled back from %" PRId64 " to %" PRId64, rollback->from,
+                          rollback->to));
+    json_array_append_new(
+        ui_array(context->ui, "rollbacks"),
+        json_pack("{s:s, s:o, s:o, s:I, s:I}", "time", format_time(arena, rollback->time, true),
+                  "user", json_text(rollback->user), "command", json_text(rollback->command),
+                  "from", (json_int_t)rollback->from, "to", (json_int_t)rollback->to));
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct generations generations = {0};
+    struct rollbacks rollbacks = {0};
+    struct table table = {call->arena};
+    if (!context_open(&context, call, ACCESS_READ, err) ||
+        !db_history(context.db, &generations, err) || !db_rollbacks(context.db, &rollbacks, err))
+        return false;
+    ui_set(call->ui, "generation", json_integer(context.current.number));
+    ui_array(call->ui, "generations");
+    TABLE_ROW(&table, context.current.number ? " 0" : "*0", "", "", "before pkgtool");
+    for (size_t i = 1; i < generations.count; i++) {
+        size_t parent = i - 1;
+        while (parent && generations.items[parent]->number != generations.items[i]->parent)
+            parent--;
+        describe(&context, generations.items[i], generations.items[parent], &table);
+    }
+    ui_array(call->ui, "rollbacks");
+    FOR_EACH (rollback, rollbacks)
+        describe_rollback(&context, rollback, &table);
+    table_print(&table, call->ui, ui_print);
+    return true;
+}
+
+const struct command cmd_history = {
+    .name = "history",
+    .operands = "",
+    .summary = "List the generations; * marks the one in use",
+    .run = run,
+};

@@ -1,0 +1,182 @@
+/* show and provides: the packages, installed or on offer, that match something. */
+#include "pkgtool/commands/commands.h"
+
+#include "common/base/path.h"
+#include "common/package/version.h"
+#include "common/ui/table.h"
+#include "pkgtool/change/planner.h"
+
+struct finding {
+    const struct package *package;
+    const char *toolkit, *reason; /* NULL unless it is installed */
+};
+DECLARE_LIST(findings, struct finding);
+
+typedef bool matcher_fn(const void *wanted, const struct package *package, const char *toolkit);
+
+static void add_finding(struct arena *arena, struct findings *findings, struct finding finding)
+{
+    struct finding *copy = NEW(arena, struct finding);
+    *copy = finding;
+    LIST_ADD(arena, *findings, copy);
+}
+
+static bool search(struct context *context, struct planner *planner, matcher_fn *matches,
+                   const void *wanted, struct findings *findings, struct error *err)
+{
+    struct plan plan;
+    struct packages seen = {0};
+    if (!available_load(context, &planner->available, err))
+        return false;
+    planner->known = available_all(&planner->available);
+    planner_start(planner, context);
+    resolver_explain_installed(planner->resolver, &plan);
+    FOR_EACH (state, context->current.world.toolkits) {
+        FOR_EACH (package, state->packages) {
+            if (!matches(wanted, package, state->version))
+                continue;
+            const char *reason =
+                text_or(plan_reason(&plan, state->version, package), "no pin needs it");
+            add_finding(context->arena, findings,
+                        (struct finding){package, state->version, reason});
+            LIST_ADD(context->arena, seen, package);
+        }
+    }
+    FOR_EACH (package, planner->known) {
+        if (package->not_carried || !matches(wanted, package, NULL) ||
+            packages_find_same(seen, package))
+            continue;
+        add_finding(context->arena, findings, (struct finding){package});
+        LIST_ADD(context->arena, seen, package);
+    }
+    json_t *array = ui_array(context->ui, "packages");
+    FOR_EACH (finding, *findings) {
+        json_t *object = package_json(finding->package, finding->toolkit);
+        json_object_set_new(object, "installed", json_boolean(finding->toolkit));
+        json_object_set_new(
+            object, "sonames",
+            json_texts(strings_split(context->arena, finding->package->sonames, " ")));
+        json_set_text(object, "reason", finding->reason);
+        json_set_text(object, "download", finding->package->download);
+        json_set_text(object, "download_sha256", finding->package->download_sha256);
+        json_array_append_new(array, object);
+    }
+    return true;
+}
+
+static const char *describe_state(struct arena *arena, const struct finding *finding)
+{
+    return finding->toolkit
+               ? text_format(arena, "installed in CUDA %s, %s", finding->toolkit, finding->reason)
+               : text_format(arena, "on offer in '%s'", finding->package->medium->alias);
+}
+
+static void print_details(const struct context *context, const struct finding *finding)
+{
+    struct arena *arena = context->arena;
+    const struct package *package = finding->package;
+    const struct field rows[] = {
+        {"State", describe_state(arena, finding)},
+        {"Family", text_format(arena, "%s %s, %s", package->family, package->upstream,
+                               role_name(package->role))},
+        {"Built for CUDA", package->cuda_built},
+        {"Suits CUDA", package->cuda_suits},
+        {"Only for apt", package->apt_only},
+        {"Architecture", package->architecture},
+        {"Size", text_size(arena, package->unpacked_size)},
+        {"Depends", package->depends},
+        {"Libraries", package->sonames},
+        {"Needs", package->needs},
+        {"GPU code", package->gpu_code},
+        {"Download", package->download},
+    };
+    struct table table = {arena, .indent = "  "};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (rows[i].value)
+            TABLE_ROW(&table, rows[i].name, rows[i].value);
+    ui_print(context->ui, "%s", package_label(arena, package));
+    table_print(&table, context->ui, ui_print);
+}
+
+static bool matches_pin(const void *wanted, const struct package *package, const char *toolkit)
+{
+    const struct pin *pin = wanted;
+    return pin_selects(pin, package) &&
+           (!toolkit || !pin->cuda || version_starts_with(toolkit, pin->cuda));
+}
+
+static bool show(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    AUTO_PLANNER(planner);
+    struct findings findings = {0};
+    struct pin *pin = NULL;
+    if (!pin_parse(call->arena, call->operands.items[0], &pin, err) ||
+        !context_open(&context, call, ACCESS_READ, err) ||
+        !search(&context, &planner, matches_pin, pin, &findings, err) ||
+        !resolver_check_name(planner.resolver, pin->name, err))
+        return false;
+    FOR_EACH (finding, findings)
+        print_details(&context, finding);
+    if (findings.count)
+        return true;
+    error_set(err, ERROR_UNSATISFIABLE, "nothing that is installed or on offer matches %s",
+              pin->text);
+    return error_hint(err, "'pkgtool list --available' shows what the repositories have");
+}
+
+/* libcudnn, libcudnn.so, libcudnn.so.9 and libcudnn.so.9.18.1 all find libcudnn.so.9. */
+static bool has_library(const void *wanted, const struct package *package, const char *toolkit)
+{
+    (void)toolkit;
+    SCRATCH_ARENA(scratch);
+    struct strings sonames = strings_split(scratch, package->sonames, " ");
+    FOR_EACH (soname, sonames)
+        if (text_starts(text_format(scratch, "%s.", soname),
+                        text_format(scratch, "%s.", (const char *)wanted)) ||
+            text_starts(wanted, text_format(scratch, "%s.", soname)))
+            return true;
+    return false;
+}
+
+static bool provides(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    AUTO_PLANNER(planner);
+    struct findings findings = {0};
+    struct table table = {call->arena};
+    const char *soname = path_name(call->operands.items[0]);
+    if (!context_open(&context, call, ACCESS_READ, err) ||
+        !search(&context, &planner, has_library, soname, &findings, err))
+        return false;
+    FOR_EACH (finding, findings)
+        TABLE_ROW(&table, finding->package->name, finding->package->version,
+                  describe_state(call->arena, finding));
+    table_print(&table, call->ui, ui_print);
+    if (findings.count)
+        return true;
+    error_set(err, ERROR_UNSATISFIABLE, "no package that is installed or on offer has %s", soname);
+    return error_hint(err, patterns_match(context.tables->driver_libraries, soname)
+                               ? "that library comes with the driver"
+                               : "add the download that has it to a repository");
+}
+
+const struct command cmd_show = {
+    .name = "show",
+    .operands = "PIN",
+    .summary = "Describe packages, and say why they are installed",
+    .example = "cudnn",
+    .fewest = 1,
+    .most = 1,
+    .run = show,
+};
+
+const struct command cmd_provides = {
+    .name = "provides",
+    .operands = "SONAME",
+    .summary = "Say which packages have a library",
+    .example = "libcudnn.so.9",
+    .fewest = 1,
+    .most = 1,
+    .run = provides,
+};

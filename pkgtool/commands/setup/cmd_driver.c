@@ -1,0 +1,194 @@
+/* The only commands that touch the driver. */
+#include "pkgtool/commands/commands.h"
+
+#include "common/package/version.h"
+#include "common/ui/table.h"
+#include "pkgtool/change/change.h"
+#include "pkgtool/change/planner.h"
+#include "pkgtool/driver/installer.h"
+#include "pkgtool/driver/setup.h"
+#include "solver/driver.h"
+
+static bool open_with_setup(struct planner *planner, struct context *context, struct error *err)
+{
+    if (!planner_open(planner, context, err))
+        return false;
+    if (!cli_flag(context->call, "profile")) {
+        json_object_set_new(planner->profile, "driver_setup", driver_setup_gather(context));
+        planner->machine.driver = driver_loaded_version(context);
+    }
+    return true;
+}
+
+static const char *fact_text(struct arena *arena, const json_t *value)
+{
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "yes" : "no";
+    if (json_array_size(value))
+        return strings_join(arena, json_to_strings(arena, value), " ");
+    return text_or(json_string_value(value), "none");
+}
+
+static bool status(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    AUTO_PLANNER(planner);
+    struct table table = {call->arena};
+    struct strings offered = {0};
+    if (!context_open(&context, call, ACCESS_READ, err) ||
+        !open_with_setup(&planner, &context, err))
+        return false;
+    struct packages packages = available_all(&planner.available);
+    FOR_EACH (package, packages)
+        if (text_equal(package->name, PACKAGE_DRIVER) && !package->not_carried)
+            strings_add_once(call->arena, &offered, package->upstream);
+    AUTO_JSON json_t *facts =
+        json_pack("{s:o, s:o, s:o}", "driver", json_text(planner.machine.driver), "available",
+                  json_texts(offered), "in_use_by", json_texts(driver_users(&context)));
+    json_object_update_missing(facts, json_object_get(planner.profile, "driver_setup"));
+    json_object_update(call->ui->result, facts);
+    const char *key;
+    json_t *value;
+    json_object_foreach (facts, key, value)
+        TABLE_ROW(&table, text_replace(call->arena, key, "_", " "), fact_text(call->arena, value));
+    table_print(&table, call->ui, ui_print);
+    return true;
+}
+
+/* A driver belongs to the running machine, so any other target only gets the steps. */
+static bool only_prints(const struct invocation *call)
+{
+    return cli_flag(call, "dry-run") || cli_flag(call, "root") || cli_flag(call, "prefix") ||
+           cli_flag(call, "profile");
+}
+
+static bool perform(struct installer_run *run, const char *change,
+                    const struct judgement *judgement, struct error *err)
+{
+    const struct context *context = run->context;
+    struct ui *ui = context->ui;
+    struct strings users = driver_users(context);
+    ui_set(ui, "changed", json_false());
+    FOR_EACH (warning, judgement->warnings)
+        ui_warn(ui, "%s", warning);
+    if (run->package || !judgement->objections.count) {
+        if (!installer_prepare(run, err))
+            return false;
+        ui_set(ui, "steps", json_texts(run->steps));
+        ui_print(ui, "To %s:", change);
+        for (size_t i = 0; i < run->steps.count; i++)
+            ui_print(ui, "  %zu. %s", i + 1, run->steps.items[i]);
+    }
+    if (only_prints(context->call)) {
+        ui_set(ui, "obstacles", json_texts(judgement->objections));
+        FOR_EACH (objection, judgement->objections)
+            ui_warn(ui, "this would be refused: %s", objection);
+        if (users.count)
+            ui_warn(ui, "this would be refused: a GPU is in use by %s",
+                    strings_summary(context->arena, users, ", ", MOST_PROGRAMS_NAMED));
+        ui_say(ui, "These steps were only printed; nothing was changed.");
+        return true;
+    }
+    if (!driver_accept(context->arena, change, judgement, err))
+        return false;
+    if (users.count)
+        return error_set(err, ERROR_BUSY, "a GPU is in use by %s",
+                         strings_summary(context->arena, users, ", ", MOST_PROGRAMS_NAMED)) ||
+               error_hint(err, "end those programs, then run the command again");
+    if (!context_confirm(context, "Change the driver? No rollback undoes this.", err) ||
+        !installer_carry_out(run, err))
+        return false;
+    const char *loaded = driver_loaded_version(context);
+    bool reboot = !text_equal(loaded, run->package ? run->package->upstream : NULL);
+    ui_set(ui, "changed", json_true());
+    ui_set(ui, "reboot", json_boolean(reboot));
+    ui_print(ui, "Done. The loaded module is %s, so %s.", text_or(loaded, "none"),
+             reboot ? "reboot now" : "no reboot is needed");
+    return true;
+}
+
+static void judge_toolkits(const struct context *context, const char *driver,
+                           struct judgement *into)
+{
+    struct judgement judgement = {0};
+    const struct machine machine = {.driver = driver};
+    FOR_EACH (state, context->current.world.toolkits)
+        if (state->packages.count || state->foreign_release)
+            machine_judge_toolkit(context->arena, &machine, context->tables, state->version,
+                                  &judgement);
+    FOR_EACH (objection, judgement.objections)
+        LIST_ADD(context->arena, into->warnings,
+                 text_format(context->arena, "afterwards, %s", objection));
+}
+
+static bool install(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    AUTO_PLANNER(planner);
+    struct pin *pin = NULL;
+    struct package *driver = NULL;
+    size_t own = call->operands.count - call->passed_on.count;
+    if (own > 1 || (own && !version_is_dotted(call->operands.items[0], 1, 4)))
+        return error_set(err, ERROR_USAGE,
+                         "'driver install' takes at most a version, such as 580.95.05") ||
+               error_hint(err, "arguments for NVIDIA's installer go after --");
+    if (!pin_parse(call->arena,
+                   own ? text_format(call->arena, "driver=%s", call->operands.items[0]) : "driver",
+                   &pin, err) ||
+        !context_open(&context, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err) ||
+        !open_with_setup(&planner, &context, err))
+        return false;
+    if (!driver_choose(call->arena, context.tables, planner.profile, &planner.machine,
+                       available_all(&planner.available), pin, &driver, err))
+        return available_explain_refusal(&planner.available, err);
+    struct driver_plan plan = driver_plan(call->arena, context.tables, planner.profile,
+                                          &planner.machine, driver->upstream, call->passed_on);
+    struct installer_run run = {&context, driver, plan.arguments};
+    judge_toolkits(&context, driver->upstream, &plan.judgement);
+    if (text_equal(planner.machine.driver, driver->upstream))
+        ui_note(call->ui, "driver %s is loaded already, and would be installed again",
+                driver->upstream);
+    ui_set(call->ui, "driver", json_text(driver->upstream));
+    return perform(&run, text_format(call->arena, "install driver %s", driver->upstream),
+                   &plan.judgement, err);
+}
+
+static bool uninstall(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct judgement judgement = {0};
+    if (!context_open(&context, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err))
+        return false;
+    AUTO_JSON json_t *profile = json_pack("{s:o}", "driver_setup", driver_setup_gather(&context));
+    struct installer_run run = {&context, NULL, strings_split(call->arena, "--silent", " ")};
+    driver_judge_owner(call->arena, profile, &judgement);
+    return perform(&run, "uninstall the driver, and leave CUDA alone", &judgement, err);
+}
+
+const struct command cmd_driver_status = {
+    .name = "driver status",
+    .operands = "",
+    .summary = "Show the driver, those on offer and what they need",
+    .options = "facts-from",
+    .run = status,
+};
+
+const struct command cmd_driver_install = {
+    .name = "driver install",
+    .operands = "[VERSION] [-- INSTALLER-ARGS]",
+    .summary = "Check this machine, then run NVIDIA's driver installer",
+    .example = "580.95.05 -- --no-opengl-files",
+    .most = ANY_NUMBER,
+    .options = "facts-from",
+    .run = install,
+    .changes = true,
+};
+
+const struct command cmd_driver_uninstall = {
+    .name = "driver uninstall",
+    .operands = "",
+    .summary = "Run NVIDIA's driver uninstaller; CUDA stays",
+    .options = "facts-from",
+    .run = uninstall,
+    .changes = true,
+};

@@ -1,0 +1,247 @@
+#include "pkgtool/commands/commands.h"
+
+#include "common/cli/values.h"
+
+#include "common/system/disk.h"
+#include "common/system/file.h"
+#include "pkgtool/repos/available.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool report(const struct context *context, bool print, struct error *err)
+{
+    struct arena *arena = context->arena;
+    struct repositories repositories;
+    json_t *array = ui_array(context->ui, "repos");
+    if (!repositories_read(context, &repositories, err))
+        return false;
+    FOR_EACH (repository, repositories) {
+        bool present = !index_absence(arena, &repository->medium);
+        long long days = (time(NULL) - (time_t)repository->signed_at) / SECONDS_PER_DAY;
+        json_array_append_new(
+            array,
+            json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:b, s:I, s:o}", "name",
+                      json_text(repository->alias), "path", json_text(repository->medium.location),
+                      "fingerprint", json_text(repository->trust.fingerprints.items[0]),
+                      "fingerprints", json_texts(repository->trust.fingerprints), "signed_name",
+                      json_text(repository->signed_name), "serial", (json_int_t)repository->serial,
+                      "present", present, "age_days", (json_int_t)days, "revoked",
+                      json_texts(repository->revoked)));
+        if (print)
+            ui_print(context->ui, "%s  %s%s\n  serial %" PRIu64 ", signed %lld days ago\n  key %s",
+                     repository->alias, repository->medium.location, present ? "" : " (absent)",
+                     repository->serial, days,
+                     strings_join(arena, repository->trust.fingerprints, "\n  key "));
+    }
+    if (print && !repositories.count)
+        ui_say(context->ui, "No repository is configured; 'pkgtool repo add' adds one.");
+    return true;
+}
+
+/* A key is never trusted just because it came on the same medium, so -y is no answer. */
+static bool ask_about_key(const struct context *context, struct repository *repository,
+                          struct error *err)
+{
+    struct index index;
+    if (!index_read(context->arena, &repository->medium, &repository->trust, &index, err))
+        return false;
+    if (!ui_confirm(context->ui,
+                    text_format(context->arena,
+                                "The repository is signed by the key\n  %s\nIs that what "
+                                "'repo-builder key show' prints where it was built?",
+                                index.signer))) {
+        error_set(err, ERROR_TRUST, "the repository's key, %s, was not confirmed", index.signer);
+        return error_hint(err,
+                          "pass --fingerprint with what 'repo-builder key show REPO' prints on "
+                          "the machine that built it");
+    }
+    LIST_ADD(context->arena, repository->trust.fingerprints, index.signer);
+    return true;
+}
+
+static bool locate(const struct invocation *call, struct medium *medium, struct error *err)
+{
+    struct arena *arena = call->arena;
+    const char *given = call->operands.items[1];
+    const char *path =
+        text_or(text_after(given, "file://"), text_or(text_after(given, "file:"), given));
+    bool remote = strstr(path, "://") != NULL;
+    medium->location = remote ? text_slice(arena, path, strlen(path) - text_ends(path, "/"))
+                              : file_absolute(arena, path);
+    if ((remote && !http_check_url(medium->location, err)) ||
+        !cli_http_settings(call, &medium->http, err))
+        return false;
+    if (text_has_control(medium->location) || text_ends(medium->location, " "))
+        return error_set(err, ERROR_USAGE,
+                         "a repository's path cannot hold a control character or end in a blank");
+    const char *absence = index_absence(arena, medium);
+    if (!absence)
+        return true;
+    error_set(err, ERROR_INPUT, "%s is not a repository: %s", medium->location,
+              remote ? absence : "it has no InRelease");
+    return error_hint(err,
+                      "give the directory that 'repo-builder add' wrote, and check that it is %s",
+                      remote ? "being served" : "mounted");
+}
+
+static bool same_place(const struct medium *left, const struct medium *right)
+{
+    return text_equal(left->location, right->location) &&
+           text_equal(left->http.ca_file, right->http.ca_file) &&
+           text_equal(left->http.proxy, right->http.proxy);
+}
+
+static bool add(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct repositories all;
+    struct repository repository = {call->operands.items[0]};
+    struct strings fingerprints = {0};
+    struct index index;
+    struct medium medium = {0};
+    if (!repository_check_alias(repository.alias, err) ||
+        !fingerprints_parse(call->arena, cli_values(call, "fingerprint"), &fingerprints, err) ||
+        !locate(call, &medium, err) || !context_open(&context, call, ACCESS_CHANGE, err) ||
+        !repositories_read(&context, &all, err))
+        return false;
+    const struct repository *known = repositories_find(all, repository.alias);
+    repository.order = all.count ? all.items[all.count - 1]->order + 1 : 1;
+    repository = known ? *known : repository;
+    repository.medium = medium;
+    bool new_trust = !known;
+    FOR_EACH (fingerprint, fingerprints)
+        new_trust |= !strings_contain(repository.trust.fingerprints, fingerprint) &&
+                     !strings_contain(repository.revoked, fingerprint);
+    if (new_trust) {
+        repository.trust.fingerprints = fingerprints;
+        if (!index_read_keys(call->arena, &medium, &repository.trust.keys, err) ||
+            (!fingerprints.count && !ask_about_key(&context, &repository, err)))
+            return false;
+    }
+    if (!repository_open(&context, &repository, &index, err) ||
+        !index_parse(call->arena, &index, err) ||
+        (!context.dry_run &&
+         !(cli_flag(call, "copy") ? repository_copy(&context, &repository, &index, err)
+                                  : repository_write(&context, &repository, err))))
+        return false;
+    ui_set(call->ui, "changed",
+           json_boolean(new_trust || !same_place(&known->medium, &repository.medium)));
+    ui_say(call->ui, "%s '%s': %zu package%s at serial %" PRIu64 ", signed by\n  %s",
+           context.dry_run ? "Would add" : "Added", repository.alias, index.packages.count,
+           text_plural(index.packages.count), index.serial, index.signer);
+    return report(&context, false, err);
+}
+
+static bool list(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    return context_open(&context, call, ACCESS_READ, err) && report(&context, true, err);
+}
+
+static bool forget(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    const char *alias = call->operands.items[0];
+    if (!repository_check_alias(alias, err) || !context_open(&context, call, ACCESS_CHANGE, err) ||
+        !repository_delete(&context, alias, err) ||
+        (!context.dry_run && !disk_remove_tree(repository_copy_path(&context, alias), err)))
+        return false;
+    ui_say(call->ui, "%s '%s'; what was installed from it stays.",
+           context.dry_run ? "Would remove" : "Removed", alias);
+    return report(&context, false, err);
+}
+
+static bool open_named(struct context *context, struct invocation *call,
+                       struct repository **repository, struct error *err)
+{
+    struct repositories all;
+    if (!context_open(context, call, ACCESS_CHANGE, err) || !repositories_read(context, &all, err))
+        return false;
+    *repository = repositories_find(all, call->operands.items[0]);
+    if (!*repository)
+        repository_unknown(call->operands.items[0], err);
+    return *repository != NULL;
+}
+
+static bool save(const struct context *context, const struct repository *repository,
+                 struct error *err)
+{
+    return (context->dry_run || repository_write(context, repository, err)) &&
+           report(context, !context->ui->quiet, err);
+}
+
+static bool reset(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct repository *repository = NULL;
+    if (!open_named(&context, call, &repository, err))
+        return false;
+    repository->serial = 0;
+    repository->release_sha256 = "none";
+    return save(&context, repository, err);
+}
+
+static bool revoke_key(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct repository *repository = NULL;
+    struct strings given = {call->operands.items + 1, call->operands.count - 1}, fingerprints = {0};
+    if (!fingerprints_parse(call->arena, given, &fingerprints, err) ||
+        !open_named(&context, call, &repository, err))
+        return false;
+    repository_revoke(call->arena, repository, fingerprints);
+    if (repository->trust.fingerprints.count)
+        return save(&context, repository, err);
+    error_set(err, ERROR_USAGE, "that would leave '%s' with no key", repository->alias);
+    return error_hint(err, "first pin another with 'repo add --fingerprint', or use 'repo remove'");
+}
+
+const struct command cmd_repo_reset = {
+    .name = "repo reset",
+    .operands = "NAME",
+    .summary = "Forget a repository's serial, so that an older copy is accepted",
+    .fewest = 1,
+    .most = 1,
+    .run = reset,
+    .changes = true,
+};
+
+const struct command cmd_repo_revoke = {
+    .name = "repo revoke",
+    .operands = "NAME FPR...",
+    .summary = "Never trust these keys for a repository again",
+    .fewest = 2,
+    .most = ANY_NUMBER,
+    .run = revoke_key,
+    .changes = true,
+};
+
+const struct command cmd_repo_add = {
+    .name = "repo add",
+    .operands = "NAME PATH|URL",
+    .summary = "Trust a repository, or give a known one's new place",
+    .example = "stick /media/stick/repo --fingerprint FPR",
+    .fewest = 2,
+    .most = 2,
+    .options = "fingerprint copy ca-file proxy",
+    .run = add,
+    .changes = true,
+};
+
+const struct command cmd_repo_list = {
+    .name = "repo list",
+    .operands = "",
+    .summary = "List the repositories, in the order that breaks ties",
+    .run = list,
+};
+
+const struct command cmd_repo_remove = {
+    .name = "repo remove",
+    .operands = "NAME",
+    .summary = "Forget a repository, its key and its serial",
+    .fewest = 1,
+    .most = 1,
+    .run = forget,
+    .changes = true,
+};

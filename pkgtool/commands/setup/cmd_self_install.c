@@ -1,0 +1,120 @@
+#include "pkgtool/commands/commands.h"
+
+#include "common/base/path.h"
+#include "common/binary/platform.h"
+#include "common/package/version.h"
+#include "common/repository/tool.h"
+#include "common/trust/index.h"
+#include "pkgtool/host/bundle.h"
+#include "pkgtool/repos/available.h"
+
+#include <sys/utsname.h>
+
+#define RELEASES "lib/pkgtool-releases"
+
+/* Either a repository's package or the running bundle. */
+struct release {
+    const struct package *package;
+    struct bundle bundle;
+    const char *version, *id;
+};
+
+/* A repository's is checked against the pinned key, so it goes first unless it is older. */
+static bool choose(struct context *context, struct release *release, struct error *err)
+{
+    struct available available;
+    struct utsname system = {0};
+    struct entries entries;
+    uname(&system);
+    if (!available_load(context, &available, err))
+        return false;
+    struct bundle own = bundle_at(context->arena, bundle_own_directory(context->arena));
+    struct packages tools = tools_among(context->arena, available_all(&available));
+    *release = (struct release){NULL, own, PROJECT_VERSION, own.id};
+    FOR_EACH (tool, tools) {
+        if (platform_find(tool->architecture) != platform_find(system.machine) ||
+            (own.id && version_compare(tool->upstream, PROJECT_VERSION) < 0))
+            continue;
+        if (!index_read_file_list(context->arena, tool->medium, tool, &entries, err))
+            return false;
+        *release = (struct release){tool, .version = tool->upstream, .id = tool->sha256};
+        FOR_EACH (entry, entries)
+            if (entry->sha256 && text_equal(entry->path, TOOL_PLACE "/" TOOL_LIST_FILE))
+                release->id = entry->sha256;
+    }
+    return release->id ||
+           error_set(err, ERROR_UNSATISFIABLE,
+                     "this pkgtool is not self-contained, and no repository carries one that is") ||
+           error_hint(
+               err,
+               "add the release tarball to a repository, or use 'cmake --install' for this build");
+}
+
+/* The release that was in use stays, for a program that still runs it and as a way back. */
+static bool remove_older(struct arena *arena, const char *directory, const char *previous,
+                         struct error *err)
+{
+    const char *top = path_parent(arena, directory);
+    struct strings names;
+    if (!file_list_directory(arena, top, &names, err))
+        return false;
+    FOR_EACH (name, names) {
+        const char *path = path_join(arena, top, name);
+        if (!text_equal(path, directory) && !path_below(text_or(previous, ""), path) &&
+            !disk_remove_tree(path, err))
+            return false;
+    }
+    return true;
+}
+
+static bool put_in_place(const struct context *context, const struct release *release,
+                         const char *directory, const char *link, struct error *err)
+{
+    struct arena *arena = context->arena;
+    const char *program = path_join(arena, directory, "bin/pkgtool"),
+               *previous = file_real_path(arena, link);
+    if (release->package ? !tool_extract(release->package->medium, release->package, directory, err)
+                         : !text_equal(bundle_at(arena, directory).id, release->id) &&
+                               !bundle_copy(&release->bundle, directory, err))
+        return false;
+    return text_equal(previous, program) ||
+           (disk_make_directories(path_parent(arena, link), err) &&
+            disk_replace_link(path_link_text(arena, link + 1, program + 1), link,
+                              path_parent(arena, link), err) &&
+            remove_older(arena, directory, previous, err));
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_CONTEXT(context);
+    struct release release;
+    if (!context_open(&context, call, ACCESS_CHANGE, err) || !choose(&context, &release, err))
+        return false;
+    const char *name = text_format(call->arena, RELEASES "/%s-%.12s", release.version, release.id);
+    const char *directory = context_path(&context, context_beside_toolkits(&context, name));
+    const char *link = context_name(&context, context_beside_toolkits(&context, "bin/pkgtool"));
+    if (file_type(link) != FILE_ABSENT && file_type(link) != FILE_LINK)
+        return error_set(err, ERROR_UNSATISFIABLE,
+                         "%s is there already, and was installed in another way", link) ||
+               error_hint(err, "keep using that one, or remove it first");
+    bool changed = !path_below(text_or(file_real_path(call->arena, link), ""), directory);
+    if (!context.dry_run && !put_in_place(&context, &release, directory, link, err))
+        return false;
+    ui_set(call->ui, "changed", json_boolean(changed));
+    ui_set(call->ui, "version", json_text(release.version));
+    ui_set(call->ui, "path", json_text(link));
+    ui_say(call->ui, "%s %s pkgtool %s, from %s.", link, context.dry_run ? "would be" : "is",
+           release.version,
+           release.package
+               ? text_format(call->arena, "the repository '%s'", release.package->medium->alias)
+               : release.bundle.directory);
+    return true;
+}
+
+const struct command cmd_self_install = {
+    .name = "self-install",
+    .operands = "",
+    .summary = "Keep the newest self-contained pkgtool on this machine",
+    .run = run,
+    .changes = true,
+};

@@ -1,0 +1,97 @@
+#include "pkgtool/settings/modulefiles.h"
+
+#include "common/base/path.h"
+#include "common/system/disk.h"
+#include "pkgtool/settings/settings_file.h"
+#include "pkgtool/store/tree.h"
+
+#include <string.h>
+
+#define HEADING                                                                                    \
+    "#%Module1.0\n# Written by pkgtool, and replaced by it. Link to it; a copy will not work.\n"
+#define PROFILE_FILE "etc/profile.d/pkgtool-modules.sh"
+
+/* RHEL looks in /etc/modulefiles by itself; Debian does not. */
+static const char profile_text[] = "# Written by pkgtool, so that 'module load cuda/X.Y' works.\n"
+                                   "case \":${MODULEPATH-}:\" in\n"
+                                   ":: | *:/etc/modulefiles:*) ;;\n"
+                                   "*) export MODULEPATH=\"$MODULEPATH:/etc/modulefiles\" ;;\n"
+                                   "esac\n";
+
+const char *modulefiles_directory(const struct context *context)
+{
+    return context_own(context, context->own_prefix ? "modulefiles" : "etc/modulefiles");
+}
+
+static const char *tcl_word(struct arena *arena, const char *text)
+{
+    struct buffer word = buffer_new(arena);
+    for (; *text; text++) {
+        bool plain =
+            (unsigned char)*text > 127 || strchr(LOWER_CASE UPPER_CASE DIGITS "/._+-", *text);
+        buffer_printf(&word, "%s%c", plain ? "" : "\\", *text);
+    }
+    return word.data;
+}
+
+/* It finds the toolkit from its own place, so it is right wherever the two are mounted. */
+static const char *modulefile_text(const struct prefix *prefix, const char *path)
+{
+    struct arena *arena = prefix->arena;
+    struct toolkit_state state = {.tree = prefix_tree_in_use(prefix)};
+    struct strings contents = {0};
+    struct error unreadable;
+    if (!state.tree)
+        return NULL;
+    LIST_ADD(arena, contents, text_format(arena, "CUDA %s", prefix->toolkit));
+    if (tree_read_state(prefix, &state, &unreadable))
+        FOR_EACH (package, state.packages) {
+            const struct family_facts *family =
+                tables_family(prefix->context->tables, package->family);
+            if (family && package->role == ROLE_RUNTIME)
+                strings_add_once(arena, &contents,
+                                 text_format(arena, "%s %s", family->title, package->upstream));
+        }
+    return text_format(
+        arena,
+        "%smodule-whatis [join {%s}]\n"
+        "conflict cuda\n"
+        "set here [file dirname [file dirname [file normalize $ModulesCurrentModulefile/x]]]\n"
+        "set root [file normalize $here/%s]\n"
+        "setenv CUDA_HOME $root\n"
+        "setenv CUDA_PATH $root\n"
+        "prepend-path PATH $root/bin\n"
+        "prepend-path LD_LIBRARY_PATH $root/lib64\n",
+        HEADING,
+        text_replace(arena, tcl_word(arena, strings_join(arena, contents, " + ")), "\\ ", " "),
+        tcl_word(arena, path_link_text(arena, path + 1, prefix->path + 1)));
+}
+
+bool modulefiles_refresh(const struct context *context, struct error *err)
+{
+    struct arena *arena = context->arena;
+    const char *folder = path_join(arena, modulefiles_directory(context), "cuda");
+    struct strings toolkits, written;
+    bool any = false;
+    if (file_type_followed(folder) == FILE_REGULAR) /* the site's own, with no versions */
+        return true;
+    if (!prefixes_list(context, &toolkits, err) ||
+        !file_list_directory(arena, folder, &written, err))
+        return false;
+    FOR_EACH (name, written)
+        if (name[0] != '.')
+            strings_add_once(arena, &toolkits, name);
+    FOR_EACH (toolkit, toolkits) {
+        struct prefix prefix = prefix_of(context, toolkit);
+        const char *path = path_join(arena, folder, toolkit),
+                   *text = modulefile_text(&prefix, path);
+        bool ours = file_type(path) == FILE_ABSENT ||
+                    text_starts(text_or(file_read_optional(arena, path), ""), HEADING);
+        any |= text && ours;
+        if (ours && !settings_file_set(path, text, err))
+            return false;
+    }
+    return (any || disk_remove_if_empty(folder, err)) &&
+           (context->own_prefix ||
+            settings_file_set(context_name(context, PROFILE_FILE), any ? profile_text : NULL, err));
+}

@@ -1,0 +1,18 @@
+#include "pkgtool/store/faults.h"
+
+#include "common/base/text.h"
+
+void faults_add(struct arena *arena, struct faults *faults, const char *path, const char *what)
+{
+    struct fault *fault = NEW(arena, struct fault);
+    *fault = (struct fault){path, what};
+    LIST_ADD(arena, *faults, fault);
+}
+
+char *faults_text(struct arena *arena, struct faults faults, const char *separator, size_t most)
+{
+    struct strings sentences = {0};
+    FOR_EACH (fault, faults)
+        LIST_ADD(arena, sentences, text_format(arena, "%s %s", fault->path, fault->what));
+    return strings_summary(arena, sentences, separator, most);
+}

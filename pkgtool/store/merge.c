@@ -1,0 +1,207 @@
+#include "pkgtool/store/directories.h"
+
+#include "common/base/path.h"
+#include "common/binary/elf.h"
+#include "common/package/version.h"
+
+enum { MOST_LINK_STEPS = 16 };
+
+struct merge {
+    const struct prefix *prefix;
+    struct arena *arena;
+    struct directories directories;
+    struct map directory_links; /* by the paths that the packages give them */
+    struct entries placed;
+    struct map by_path; /* an entry that is not found here any more was replaced */
+};
+
+static void put(struct merge *merge, struct entry *entry)
+{
+    map_put(merge->arena, &merge->by_path, entry->path, entry);
+    LIST_ADD(merge->arena, merge->placed, entry);
+}
+
+static bool clash(const struct merge *merge, const struct entry *one, const struct entry *other,
+                  struct error *err)
+{
+    error_set(err, ERROR_UNSATISFIABLE, "%s and %s both need %s, in different forms",
+              text_or(one->owner, "what is there"), other->owner,
+              prefix_public(merge->prefix, one->path));
+    return error_hint(err, "they cannot share a toolkit; remove one of them");
+}
+
+/* A patch's library has another file name, but one soname must have one file. */
+static void drop_patched_library(struct merge *merge, const struct entry *patched)
+{
+    FOR_EACH (entry, merge->placed)
+        if (text_equal(entry->soname, patched->soname))
+            map_put(merge->arena, &merge->by_path, entry->path, NULL);
+}
+
+static bool place_part(struct merge *merge, const struct part *part, struct error *err)
+{
+    const char *stored = store_name(merge->arena, part->package);
+    bool is_patch = part->package->role == ROLE_PATCH;
+    FOR_EACH (listed, part->entries) {
+        if (listed->type != ENTRY_FILE &&
+            (listed->type != ENTRY_LINK || map_get(&merge->directory_links, listed->path)))
+            continue;
+        struct entry *entry = NEW(merge->arena, struct entry);
+        *entry = *listed;
+        entry->owner = part->package->name;
+        entry->path = directories_place(&merge->directories, listed->path);
+        entry->source = listed->type == ENTRY_FILE
+                            ? path_join(merge->arena, stored, listed->path)
+                            : directories_place(&merge->directories, listed->source);
+        if (is_patch && entry->soname)
+            drop_patched_library(merge, entry);
+        const struct entry *earlier = is_patch ? NULL : map_get(&merge->by_path, entry->path);
+        if (!earlier)
+            put(merge, entry);
+        else if (entry->type == ENTRY_FILE ? !text_equal(earlier->sha256, entry->sha256)
+                                           : !text_equal(earlier->source, entry->source))
+            return clash(merge, earlier, entry, err);
+    }
+    return true;
+}
+
+/* Whether a foreign libX.so stands for another major version, which is none of our business. */
+static bool names_another_library(const struct merge *merge, const char *path, const char *soname)
+{
+    if (directories_foreign(&merge->directories, path) == FILE_ABSENT)
+        return false;
+    const struct elf_facts *facts =
+        elf_read_optional(merge->arena, prefix_public(merge->prefix, path));
+    return facts && !text_equal(facts->soname, soname);
+}
+
+/* Frameworks open libcudnn.so, and many packages leave that name to a script. Of two runtimes, it
+ * goes to the one whose headers are installed, or else to the newer. */
+static void add_unversioned_names(struct merge *merge, struct parts parts, const char *family)
+{
+    const struct package *headers = NULL, *runtime = NULL;
+    FOR_EACH (part, parts)
+        if (text_equal(part->package->family, family) && part->package->role == ROLE_DEV)
+            headers = part->package;
+    FOR_EACH (part, parts) {
+        const struct package *package = part->package;
+        if (text_equal(package->family, family) && package->role == ROLE_RUNTIME &&
+            (headers ? text_equal(headers->upstream, package->upstream)
+                     : !runtime || version_compare(package->upstream, runtime->upstream) > 0))
+            runtime = package;
+    }
+    for (size_t i = 0; runtime && i < merge->placed.count; i++) {
+        const struct entry *library = merge->placed.items[i];
+        size_t stem = library->soname ? library_stem_length(library->soname) : 0;
+        if (!stem || !text_equal(library->owner, runtime->name))
+            continue;
+        const char *directory = path_parent(merge->arena, library->path);
+        struct entry *link = NEW(merge->arena, struct entry);
+        *link = (struct entry){
+            ENTRY_LINK,
+            text_format(merge->arena, "%s/%.*s.so", directory, (int)stem, library->soname),
+            path_join(merge->arena, directory, library->soname), .owner = runtime->name};
+        if (!map_get(&merge->by_path, link->path) &&
+            (headers || !names_another_library(merge, link->path, library->soname)))
+            put(merge, link);
+    }
+}
+
+/* ldconfig deletes dangling links, so none is made. */
+static bool leads_somewhere(const struct merge *merge, const struct entry *entry)
+{
+    for (int step = 0; entry->type == ENTRY_LINK; step++) {
+        const struct entry *target = map_get(&merge->by_path, entry->source);
+        if (!target || step == MOST_LINK_STEPS)
+            return !target &&
+                   directories_foreign(&merge->directories, entry->source) != FILE_ABSENT;
+        entry = target;
+    }
+    return true;
+}
+
+static bool obstacle(const struct merge *merge, const struct entry *entry, const char *what,
+                     struct error *err)
+{
+    error_set(err, ERROR_UNSATISFIABLE, "%s is %s, which pkgtool did not put there",
+              prefix_public(merge->prefix, entry->path), what);
+    return error_hint(err, "move it out of the way, then run the command again");
+}
+
+static bool add_directory(struct merge *merge, struct tree *tree, const char *path,
+                          const struct entry *wanted_by, struct error *err)
+{
+    const struct entry *present = *path ? map_get(&tree->by_path, path) : NULL;
+    if (!*path || present)
+        return !present || present->type == ENTRY_DIRECTORY ||
+               clash(merge, present, wanted_by, err);
+    enum file_type foreign = directories_foreign(&merge->directories, path);
+    struct entry *directory = NEW(merge->arena, struct entry);
+    *directory =
+        (struct entry){ENTRY_DIRECTORY, path,
+                       .owner = foreign == FILE_ABSENT ? text_or(wanted_by->owner, "-") : NULL};
+    if (foreign != FILE_ABSENT && foreign != FILE_DIRECTORY)
+        return obstacle(merge, directory, "a file where a directory must go", err);
+    map_put(merge->arena, &tree->by_path, path, directory);
+    LIST_ADD(merge->arena, tree->entries, directory);
+    return add_directory(merge, tree, path_parent(merge->arena, path), wanted_by, err);
+}
+
+static bool assemble(struct merge *merge, struct tree *tree, struct error *err)
+{
+    struct entries kept = {0};
+    FOR_EACH (entry, merge->placed) {
+        if (map_get(&merge->by_path, entry->path) != entry || !leads_somewhere(merge, entry))
+            continue;
+        if (entry->owner && directories_foreign(&merge->directories, entry->path) == FILE_DIRECTORY)
+            return obstacle(merge, entry, "a directory where a file must go", err);
+        map_put(merge->arena, &tree->by_path, entry->path, entry);
+        LIST_ADD(merge->arena, tree->entries, entry);
+        LIST_ADD(merge->arena, kept, entry);
+    }
+    FOR_EACH (entry, kept)
+        if (!add_directory(merge, tree, path_parent(merge->arena, entry->path), entry, err) ||
+            (entry->type == ENTRY_DIRECTORY_LINK &&
+             !add_directory(merge, tree, entry->source, entry, err)))
+            return false;
+    LIST_SORT(tree->entries, entry_compare);
+    return true;
+}
+
+static bool place_directory_links(struct merge *merge, struct error *err)
+{
+    struct directories *directories = &merge->directories;
+    directories_resolve(directories, "lib64");
+    directories_resolve(directories, "include");
+    for (size_t i = 0; i < directories->made.count; i++) {
+        struct entry *link = directories->made.items[i];
+        const struct entry *earlier = map_get(&merge->by_path, link->path);
+        link->source = directories_resolve(directories, link->source);
+        if (earlier && earlier->type == ENTRY_FILE)
+            return clash(merge, link, earlier, err);
+        put(merge, link);
+    }
+    if (!directories->escape)
+        return true;
+    error_set(err, ERROR_UNSATISFIABLE, "%s is a link that leads out of the toolkit",
+              prefix_public(merge->prefix, directories->escape));
+    return error_hint(err, "pkgtool writes only inside the toolkit; make it a real directory");
+}
+
+bool tree_merge(const struct prefix *prefix, const struct tree *in_use, struct parts parts,
+                struct tree *tree, struct error *err)
+{
+    struct merge merge = {prefix, prefix->arena};
+    *tree = (struct tree){.replaces = tree->replaces};
+    if (!parts.count)
+        return true;
+    merge.directories =
+        directories_plan(prefix, in_use, tree->replaces, parts, &merge.directory_links);
+    for (int patches = 0; patches <= 1; patches++)
+        FOR_EACH (part, parts)
+            if ((part->package->role == ROLE_PATCH) == patches && !place_part(&merge, part, err))
+                return false;
+    FOR_EACH (family, prefix->context->tables->families)
+        add_unversioned_names(&merge, parts, family->name);
+    return place_directory_links(&merge, err) && assemble(&merge, tree, err);
+}

@@ -1,0 +1,93 @@
+#include "pkgtool/store/store.h"
+
+#include "common/base/path.h"
+#include "common/repository/extract.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+const char *store_name(struct arena *arena, const struct package *package)
+{
+    return text_format(arena, "%s_%s_%.12s", package->name,
+                       text_replace(arena, package->version, ":", "_"), package->sha256);
+}
+
+const char *store_path(const struct prefix *prefix, const char *name)
+{
+    return prefix_own(prefix, path_join(prefix->arena, "store", name));
+}
+
+bool store_read_list(const struct prefix *prefix, const char *name, struct entries *entries,
+                     struct error *err)
+{
+    const char *path = path_join(prefix->arena, store_path(prefix, name), LIST_FILE);
+    char *text = NULL;
+    return file_read(prefix->arena, path, LARGEST_FILE_LIST, &text, NULL, err) &&
+           (file_list_parse(prefix->arena, text, entries, err) || error_wrap(err, "%s", path));
+}
+
+time_t store_stamp(const struct prefix *prefix, const char *name)
+{
+    struct stat status;
+    return stat(path_join(prefix->arena, store_path(prefix, name), LIST_FILE), &status) == 0
+               ? status.st_mtime
+               : 0;
+}
+
+const char *stored_file_fault(struct arena *arena, const char *path, const struct entry *entry,
+                              time_t stamp)
+{
+    struct stat status;
+    struct error err;
+    const char *sha256 = NULL;
+    if (lstat(path, &status) < 0)
+        return "is missing";
+    if (!S_ISREG(status.st_mode))
+        return "is no longer a file";
+    if ((uint64_t)status.st_size != entry->size)
+        return "has changed in size";
+    if (stamp && status.st_mtim.tv_sec == stamp && status.st_mtim.tv_nsec == 0)
+        return NULL;
+    if (!extent_digest(arena, (struct extent){path, 0, entry->size}, DIGEST_SHA256, &sha256, &err))
+        return text_format(arena, "cannot be read (%s)", err.message);
+    return text_equal(sha256, entry->sha256) ? NULL : "has changed";
+}
+
+static const char *list_hash(struct arena *arena, struct entries entries)
+{
+    const char *text = file_list_text(arena, entries);
+    return digest_sha256(arena, text, strlen(text));
+}
+
+bool store_has_sound(const struct prefix *prefix, const struct package *package,
+                     enum scrutiny scrutiny, struct entries *entries)
+{
+    SCRATCH_ARENA(scratch);
+    const char *name = store_name(scratch, package), *directory = store_path(prefix, name);
+    time_t stamp = scrutiny == HASH_EVERYTHING ? 0 : store_stamp(prefix, name);
+    struct error ignored;
+    if (!store_read_list(prefix, name, entries, &ignored) ||
+        !text_equal(list_hash(scratch, *entries), package->list_sha256))
+        return false;
+    FOR_EACH (entry, *entries)
+        if (entry->type == ENTRY_FILE &&
+            stored_file_fault(scratch, path_join(scratch, directory, entry->path), entry, stamp))
+            return false;
+    return true;
+}
+
+bool store_add(const struct prefix *prefix, const struct package *package, struct entries entries,
+               struct progress *progress, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const struct field texts[] = {{RECORDS_FILE, stanza_text(scratch, package->stanza)},
+                                  {LIST_FILE, file_list_text(scratch, entries)}};
+    const struct extraction extraction = {package->medium,
+                                          package,
+                                          entries,
+                                          *stanza_of(scratch, texts, COUNT_OF(texts)),
+                                          store_path(prefix, store_name(scratch, package)),
+                                          prefix->context->call->jobs,
+                                          progress};
+    return package_extract(&extraction, err);
+}

@@ -1,0 +1,28 @@
+/* .pkgtool/store: each package unpacked once, read-only, beside its record and file list. */
+#pragma once
+#include "common/format/file_list.h"
+#include "common/ui/progress.h"
+#include "pkgtool/toolkit/prefix.h"
+
+#define RECORDS_FILE ".pkgtool-packages"
+#define LIST_FILE ".pkgtool-files"
+
+const char *store_name(struct arena *arena, const struct package *package);
+const char *store_path(const struct prefix *prefix, const char *name);
+
+enum scrutiny { HASH_IF_TOUCHED, HASH_EVERYTHING };
+
+/* `entries` gets the stored list. False when the package is absent or any file is damaged. */
+bool store_has_sound(const struct prefix *prefix, const struct package *package,
+                     enum scrutiny scrutiny, struct entries *entries);
+MUST_CHECK bool store_read_list(const struct prefix *prefix, const char *name,
+                                struct entries *entries, struct error *err);
+/* From the package's repository, by package_extract(). */
+MUST_CHECK bool store_add(const struct prefix *prefix, const struct package *package,
+                          struct entries entries, struct progress *progress, struct error *err);
+
+/* Every file of a stored package has the time of its list, so a write to one shows. */
+time_t store_stamp(const struct prefix *prefix, const char *name);
+/* What is wrong with a file, or NULL. It is hashed unless it still has `stamp`; pass 0 to force. */
+const char *stored_file_fault(struct arena *arena, const char *path, const struct entry *entry,
+                              time_t stamp);

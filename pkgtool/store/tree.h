@@ -1,0 +1,57 @@
+/* .pkgtool/<N>: the merged files of a toolkit's packages, as hard links into the store. */
+#pragma once
+#include "pkgtool/store/faults.h"
+#include "pkgtool/store/store.h"
+
+/* No path in it passes through a link. */
+struct tree {
+    int64_t number;         /* 0 is the empty tree */
+    struct entries entries; /* parents first */
+    struct map by_path;
+    bool replaces; /* it stands in place of a whole foreign toolkit */
+};
+
+/* A package, with its list from the store or the repository. */
+struct part {
+    struct package *package;
+    struct entries entries;
+    bool in_store;
+};
+DECLARE_LIST(parts, struct part);
+
+/* merge.c. Lays the parts out in this prefix, writing nothing; only tree->replaces is read.
+ * A clash is ERROR_UNSATISFIABLE. */
+MUST_CHECK bool tree_merge(const struct prefix *prefix, const struct tree *in_use,
+                           struct parts parts, struct tree *tree, struct error *err);
+
+MUST_CHECK bool tree_write(const struct prefix *prefix, const struct tree *tree,
+                           const struct toolkit_state *state, struct error *err);
+/* Puts back its directories and links, and the files of the stored packages named in `sound`. */
+MUST_CHECK bool tree_mend(const struct prefix *prefix, const struct tree *tree,
+                          const struct map *sound, struct error *err);
+/* Writes the files by which a tree describes itself; pins alone may change later. */
+MUST_CHECK bool tree_describe(const struct prefix *prefix, const struct tree *tree,
+                              const struct toolkit_state *state, struct error *err);
+MUST_CHECK bool tree_write_pins(const struct prefix *prefix, const struct toolkit_state *state,
+                                struct error *err);
+MUST_CHECK bool tree_read(const struct prefix *prefix, int64_t number, struct tree *tree,
+                          struct error *err);
+/* Reads the packages and pins of state->tree. */
+MUST_CHECK bool tree_read_state(const struct prefix *prefix, struct toolkit_state *state,
+                                struct error *err);
+
+MUST_CHECK bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err);
+/* Deletes what no tree needs: stored packages, and in the end the prefix itself. */
+MUST_CHECK bool tree_clear_away(const struct prefix *prefix, struct error *err);
+
+/* NULL also for a directory or directory link that was there before. */
+const struct entry *tree_owned(const struct tree *tree, const char *path);
+/* Where "lib64" or "include" really is. */
+const char *tree_directory(const struct tree *tree, const char *name);
+/* The text of an entry's link inside the tree; NULL unless it is a link. */
+const char *tree_link_text(const struct prefix *prefix, const struct tree *tree,
+                           const struct entry *entry);
+
+/* inspect.c. Adds each file or link of the tree that is not as it was written. */
+void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum scrutiny scrutiny,
+                      struct faults *faults);
