@@ -43,7 +43,8 @@ MUTANTS = [
     (
         "index by hash only",
         "common/trust/index.c",
-        "text_equal(copy->sha256, file->sha256) && file_holds(medium_path(arena, medium, file->stored), copy->data, copy->size)",
+        "text_equal(copy->sha256, file->sha256) && "
+        "file_holds(medium_path(arena, medium, file->stored), copy->data, copy->size)",
         "copy->sha256",
         "signed_index_alone",
     ),
@@ -131,7 +132,8 @@ MUTANTS = [
         "builder's own key",
         "repo-builder/repo/repo.c",
         "struct trust trust = signer_trust(&repo->signer);",
-        "struct trust trust = {0}; if (!index_read_keys(arena, &repo->medium, &trust.keys, err)) return false;",
+        "struct trust trust = {0}; "
+        "if (!index_read_keys(arena, &repo->medium, &trust.keys, err)) return false;",
         "signs_nothing",
     ),
     (

@@ -171,7 +171,7 @@ struct joined {
 static bool open_next(struct joined *joined, struct error *err)
 {
     const char *name = joined->name;
-    bool first = !joined->piece;
+    bool first = !joined->piece && !joined->part;
     if (!first && (!joined->part || !joined->piece_bytes))
         return medium_mismatch(joined->medium, name, err);
     source_close(joined->piece);

@@ -47,14 +47,16 @@ def verdict(value, least=None, most=None):
 def faster(work, ours, peer, least):
     ratio = peer.seconds / ours.seconds
     print(
-        f"{work:<50}{ours.seconds:7.3f} s against {peer.seconds:7.3f} s: {ratio:5.1f}x as fast {verdict(ratio, least)}"
+        f"{work:<50}{ours.seconds:7.3f} s against {peer.seconds:7.3f} s: "
+        f"{ratio:5.1f}x as fast {verdict(ratio, least)}"
     )
 
 
 def takes(work, ours, peer, most):
     ratio = ours.seconds / peer.seconds
     print(
-        f"{work:<50}{ours.seconds:7.3f} s against {peer.seconds:7.3f} s: {ratio:5.2f}x the time {verdict(ratio, most=most)}"
+        f"{work:<50}{ours.seconds:7.3f} s against {peer.seconds:7.3f} s: "
+        f"{ratio:5.2f}x the time {verdict(ratio, most=most)}"
     )
 
 

@@ -12,7 +12,8 @@ def grows(work, small, large):
     found = alternate(3, small=small, large=large)
     times, memory = (more / less for less, more in zip(found["small"], found["large"]))
     print(
-        f"{work:<50}{found['large'].seconds:7.3f} s: {times:4.1f}x the time, {memory:4.1f}x the memory {verdict(max(times, memory), most=12)}"
+        f"{work:<50}{found['large'].seconds:7.3f} s: {times:4.1f}x the time, "
+        f"{memory:4.1f}x the memory {verdict(max(times, memory), most=12)}"
     )
 
 

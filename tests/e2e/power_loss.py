@@ -1,6 +1,6 @@
 """Rebuilds a folder as a power cut would leave it, from the syncs that recorder.c noted.
 
-Only what was synced survives: a file's bytes as of its last sync, and a directory's names as of its.
+Only what was synced survives: a file's bytes, and a directory's names, as of its last sync.
 """
 
 import os

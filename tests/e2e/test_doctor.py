@@ -164,7 +164,8 @@ def test_nvcc_and_the_host_compiler(root, doctor):
 def test_what_a_program_loads_and_why(root, tmp_path):
     root("install", NEW, "nccl")
     old = write_tree(tmp_path / "old", downloads.cudnn_tree("9.1.0")) / "lib"
-    script = f"import ctypes; ctypes.CDLL('{root.prefix()}/lib64/libnccl.so'); print(ctypes.CDLL('libcudnn.so.9').cudnnGetVersion()); ctypes.CDLL('libcufft.so.77')"
+    script = f"import ctypes; ctypes.CDLL('{root.prefix()}/lib64/libnccl.so'); "
+    script += "print(ctypes.CDLL('libcudnn.so.9').cudnnGetVersion()); ctypes.CDLL('libcufft.so.77')"
     answer = root(
         "doctor", "--", sys.executable, "-c", script, env={"LD_LIBRARY_PATH": str(old)}, status=5
     )

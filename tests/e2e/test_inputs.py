@@ -14,10 +14,12 @@ NEW = "cudnn=9.18.1+cuda13.0"
 MANIFEST = b"""<?xml version="1.0"?>
 <package name="CUDA Installer" id="main"><installPath>/usr/local/cuda-13.0</installPath>
  <package name="cuda-cudart"><buildPath>./builds/cuda_cudart/</buildPath>
-  <file>targets/x86_64-linux/lib/.*\\.so</file><pcfile description="CUDA $Runtime">cudart-13.0.pc</pcfile></package>
+  <file>targets/x86_64-linux/lib/.*\\.so</file>
+  <pcfile description="CUDA $Runtime">cudart-13.0.pc</pcfile></package>
  <package name="nsight-compute"><file>.*</file><buildPath>./builds/nsight_compute/</buildPath>
   <installPath>/usr/local/cuda-13.0/nsight-compute-2025.3.1</installPath></package>
- <package name="launchers"><buildPath>./builds/integration/nsight-compute/</buildPath><file dir="bin/">.*</file></package>
+ <package name="launchers"><buildPath>./builds/integration/nsight-compute/</buildPath>
+  <file dir="bin/">.*</file></package>
 </package>"""
 
 

@@ -12,9 +12,11 @@ from tests.jail import Jail
 from tests.tools import BUILD, Repo, Root, profile
 
 KERNEL = os.uname().release
-INSTALLER = 'echo "installer $version_string $*" >>/log; cp /sbin/uninstaller /sbin/nvidia-uninstall; [ ! -e /fail ]'
+INSTALLER = 'echo "installer $version_string $*" >>/log; '
+INSTALLER += "cp /sbin/uninstaller /sbin/nvidia-uninstall; [ ! -e /fail ]"
 SYSTEM = {
-    "sbin/systemctl": b'#!/bin/sh\n[ "$1" = is-active ] || echo "$*" >>/log\n[ "$2" = nvidia-persistenced ]\n',
+    "sbin/systemctl": b'#!/bin/sh\n[ "$1" = is-active ] || echo "$*" >>/log\n'
+    b'[ "$2" = nvidia-persistenced ]\n',
     "sbin/uninstaller": b'#!/bin/sh\necho "uninstaller $*" >>/log\n',
     "sbin/dkms": b"#!/bin/sh\n",
     f"facts/lib/modules/{KERNEL}/build/Makefile": b"",

@@ -19,7 +19,11 @@ PROGRAM = """#include <cudnn.h>
 #include <nccl.h>
 #include <cstdio>
 __global__ void fill(int *out) { *out = 1; }
-int main() { int nccl; ncclGetVersion(&nccl); printf("%zu %d %d", cudnnGetVersion(), CUDNN_VERSION, nccl); }
+int main() {
+    int nccl;
+    ncclGetVersion(&nccl);
+    printf("%zu %d %d", cudnnGetVersion(), CUDNN_VERSION, nccl);
+}
 """
 
 

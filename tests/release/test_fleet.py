@@ -10,7 +10,7 @@ from tests.guides import PREPARED, System, commands
 from tests.tools import JUDGES, Root, flip_byte, run
 
 OLD, NEW = "cudnn=9.17.0+cuda13.0", "cudnn=9.18.1+cuda13.0"
-NOEXEC = "for place in /media /tmp; do mount --bind $place $place; mount -o remount,bind,noexec $place; done"
+NOEXEC = "for at in /media /tmp; do mount --bind $at $at; mount -o remount,bind,noexec $at; done"
 
 
 @pytest.fixture
@@ -43,7 +43,8 @@ def test_the_guides_check_stops_a_tampered_stick(system, name):
 
 
 def test_the_fleet_guide(system):
-    node = f"node ansible_connection=local ansible_become=false ansible_python_interpreter={sys.executable}"
+    node = "node ansible_connection=local ansible_become=false"
+    node += f" ansible_python_interpreter={sys.executable}"
     (system.path / "root/inventory").write_text(f"{node} pkgtool_root=/node\n")
     collections = "export ANSIBLE_COLLECTIONS_PATH=/opt/tools/share/ansible/collections"
     system.run(PREPARED, collections, *commands("fleet.md"))

@@ -7,7 +7,8 @@ from tests.tools import BUILD, run
 
 FIELD_PREFIX = {
     key: "Pkgtool-"
-    for key in "Family Upstream Role Variant Cuda-Built Cuda-Suits Sonames Claims Needs Gpu-Code Apt-Only Converted".split()
+    for key in "Family Upstream Role Variant Cuda-Built Cuda-Suits "
+    "Sonames Claims Needs Gpu-Code Apt-Only Converted".split()
 }
 
 

@@ -1,6 +1,6 @@
 """Runs cases/*.case. A line is one of:
 
-    toolkit RELEASE [without PART]     a converted toolkit: cudart, cublas, nvrtc, nvcc and the whole
+    toolkit RELEASE [without PART]     a converted toolkit: cudart, cublas, nvrtc, nvcc, the whole
     library FAMILY VERSION CUDA [F=V]  a converted runtime and -dev; F=V sets a field of the runtime
     vendor NAME VERSION ROLE CUDA [F=V]  one of NVIDIA's cuDNN or NCCL packages
     package NAME VERSION [F=V]         any other
