@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *context_path(const struct context *context, const char *path)
 {
@@ -40,6 +41,9 @@ static bool read_directory_option(const struct context *context, const char *opt
 {
     if (!cli_flag(context->call, option))
         return true;
+    context->ui->place_option =
+        text_format(context->arena, " --%s %s", option,
+                    text_shell_quote(context->arena, cli_value(context->call, option)));
     *directory = file_absolute(context->arena, cli_value(context->call, option));
     enum file_type type = file_type_followed(*directory);
     if (type != FILE_ABSENT && type != FILE_DIRECTORY)
@@ -157,7 +161,10 @@ bool context_toolkit(const struct context *context, const char *text,
 
 bool context_confirm(const struct context *context, const char *question, struct error *err)
 {
-    return cli_flag(context->call, "yes") || ui_confirm(context->ui, question) ||
-           error_set(err, ERROR_USAGE, "this was not confirmed: %s", question) ||
-           error_hint(err, "nothing was changed; pass -y to confirm without a terminal");
+    if (cli_flag(context->call, "yes") || ui_confirm(context->ui, question))
+        return true;
+    if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO))
+        return error_set(err, ERROR_USAGE, "that was not confirmed, so nothing was changed");
+    error_set(err, ERROR_USAGE, "there is no terminal to ask on: %s", question);
+    return error_hint(err, "nothing was changed; pass -y to confirm");
 }

@@ -60,11 +60,23 @@ static const struct cli_option options[] = {
     {0},
 };
 
+static const struct misnomer misnomers[] = {
+    {"add fetch export key sign",
+     "that is a command of repo-builder; here, 'pkgtool repo add' adds a repository"},
+    {"update refresh", "there is no update step; 'pkgtool upgrade' takes newer versions"},
+    {"uninstall purge erase autoremove", "use 'pkgtool remove PIN'"},
+    {"search", "use 'pkgtool list --available', or 'pkgtool provides SONAME'"},
+    {"info status", "use 'pkgtool list', 'pkgtool show PIN' or 'pkgtool doctor'"},
+    {"undo revert downgrade", "use 'pkgtool rollback', or install the older version's pin"},
+    {0},
+};
+
 int main(int argc, char **argv)
 {
     static const struct program program = {
-        "pkgtool", "Installs CUDA, cuDNN and NCCL from a signed local repository", commands,
-        options, complete_operand};
+        "pkgtool", "Installs CUDA, cuDNN and NCCL from a signed local repository",
+        commands,  options,
+        misnomers, complete_operand};
     SCRATCH_ARENA(arena);
     const char *bundle = bundle_own_directory(arena);
     if (bundle)

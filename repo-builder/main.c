@@ -26,6 +26,14 @@ static const struct cli_option options[] = {
     {0},
 };
 
+static const struct misnomer misnomers[] = {
+    {"init create import update",
+     "'repo-builder add REPO FILE...' creates or extends a repository"},
+    {"install rollback profile", "that is a command of pkgtool, for the server"},
+    {"verify", "use 'repo-builder check REPO'"},
+    {0},
+};
+
 static struct strings complete_operand(struct invocation *call)
 {
     AUTO_REPO(repo);
@@ -42,6 +50,7 @@ int main(int argc, char **argv)
 {
     static const struct program program = {
         "repo-builder", "Turns NVIDIA's downloads into a signed repository for pkgtool and apt",
-        commands, options, complete_operand};
+        commands,       options,
+        misnomers,      complete_operand};
     return cli_main(&program, argc, argv);
 }

@@ -7,7 +7,7 @@ declare -A apt_packages=(
         libcurl4-openssl-dev libisal-dev gpg gpg-agent"
     [fixtures]="python3 zstd bzip2"
     [test]="g++ gpgv python3-pytest python3-pytest-xdist openssl ansible-core groff-base tcsh fish zsh
-        tcl lua5.3 lua-filesystem lua-json lua-posix lua-term"
+        rpm tcl lua5.3 lua-filesystem lua-json lua-posix lua-term"
     [release]="git python3-jsonschema"
     [coverage]="gcovr"
     [bench]="time pigz xz-utils"

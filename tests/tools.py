@@ -62,6 +62,7 @@ def tool(name, *arguments, status=0, **options):
     answer = Answer(json.loads(result.stdout))
     answer.stderr = result.stderr
     assert answer.get("error", {}).get("kind") == KINDS[result.returncode]
+    assert not result.returncode or answer["error"]["hint"], "an error must say what to do next"
     return answer
 
 

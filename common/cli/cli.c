@@ -91,12 +91,29 @@ static bool take_option(struct invocation *call, struct cli_options known, char 
     return nearest && error_hint(err, "did you mean --%s?", nearest);
 }
 
-static bool read_arguments(struct invocation *call, struct cli_options known, char **argv,
+static bool runs_a_program(const struct command *command)
+{
+    return strstr(command->operands, "PROGRAM") != NULL;
+}
+
+/* People leave "--" out, and the program's options must not be taken for ours. */
+static bool starts_program(const struct program *program, struct strings words, const char *word)
+{
+    for (const struct command *const *command = program->commands; words.count && *command;
+         command++)
+        if (text_equal((*command)->name, words.items[0]))
+            return runs_a_program(*command) && *word != '-' && !text_made_of(word, DIGITS ".");
+    return false;
+}
+
+static bool read_arguments(const struct program *program, struct invocation *call, char **argv,
                            struct strings *words, struct error *err)
 {
+    struct cli_options known = cli_all_options(call->arena, program);
     bool ok = true, options_ended = false;
     struct error later;
     for (; *argv; argv++) {
+        options_ended |= starts_program(program, *words, *argv);
         if (options_ended)
             LIST_ADD(call->arena, call->passed_on, *argv);
         if (options_ended || (*argv)[0] != '-' || !(*argv)[1])
@@ -136,6 +153,9 @@ static bool find_command(const struct program *program, struct invocation *call,
               group.count ? text_trim(call->arena, both) : first);
     if (group.count)
         return error_hint(err, "use one of: %s", strings_join(call->arena, group, ", "));
+    for (const struct misnomer *other = program->misnomers; other->words; other++)
+        if (strings_contain(strings_split(call->arena, other->words, " "), first))
+            return error_hint(err, "%s", other->advice);
     const char *nearest = strings_nearest(names, first);
     return nearest && error_hint(err, "did you mean '%s'?", nearest);
 }
@@ -154,12 +174,14 @@ static bool check_use(const struct program *program, struct invocation *call,
         return error_hint(err, "usage: %s %s %s", program->name, command->name, command->operands);
     }
     FOR_EACH (operand, call->operands)
-        if (!*operand && !strstr(command->operands, "PROGRAM"))
+        if (!*operand && !runs_a_program(command))
             return error_set(err, ERROR_USAGE, "an argument of '%s' is empty", command->name);
     uint64_t jobs = parallel_cores();
     if (cli_flag(call, "jobs") && (!text_to_number(cli_value(call, "jobs"), &jobs) || !jobs))
         return error_set(err, ERROR_USAGE, "--jobs takes a whole number from 1");
     call->jobs = jobs < MOST_JOBS ? (unsigned)jobs : MOST_JOBS;
+    if (cli_flag(call, "jobs") && !runs_a_program(command))
+        parallel_limit_cores(call->jobs);
     return true;
 }
 
@@ -174,11 +196,21 @@ static bool complete(const struct program *program, struct invocation *call, cha
         last++;
     const char *typed = *last;
     *last = NULL;
-    if (read_arguments(call, cli_all_options(call->arena, program), argv, &words, &ignored)) {
+    if (read_arguments(program, call, argv, &words, &ignored)) {
         find_command(program, call, words, &ignored);
         cli_print_completions(program, call, words, typed);
     }
     return true;
+}
+
+/* For the rare failure whose own code knew no better. */
+static const char *usual_remedy(enum error_kind kind)
+{
+    if (kind == ERROR_TRUST)
+        return "do not use that copy; get it again from where it was made";
+    if (kind == ERROR_INPUT)
+        return "correct or replace that file, then run the command again";
+    return "settle that, then run the command again";
 }
 
 static bool dispatch(const struct program *program, struct invocation *call, char **argv,
@@ -188,7 +220,7 @@ static bool dispatch(const struct program *program, struct invocation *call, cha
     struct strings words = {0};
     if (text_equal(argv[0], "__complete") && argv[1])
         return complete(program, call, argv + 1);
-    bool ok = read_arguments(call, known, argv, &words, err);
+    bool ok = read_arguments(program, call, argv, &words, err);
     call->ui->json = cli_flag(call, "json");
     call->ui->quiet = cli_flag(call, "quiet");
     if (ok && cli_flag(call, "version")) {
@@ -209,7 +241,8 @@ static bool dispatch(const struct program *program, struct invocation *call, cha
         ok = call->command->run(call, err);
         if (call->attempts_change && !cli_flag(call, "dry-run"))
             audit_log(program->name, call, ok ? NULL : err);
-        return ok;
+        if (ok || err->kind != ERROR_USAGE)
+            return ok || error_hint(err, "%s", usual_remedy(err->kind));
     }
     return error_hint(err, "see '%s %s%s--help'", program->name,
                       call->command ? call->command->name : "", call->command ? " " : "");

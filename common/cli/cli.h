@@ -39,10 +39,16 @@ struct command {
     bool changes; /* every attempt goes to syslog */
 };
 
+/* Commands that people try out of habit. */
+struct misnomer {
+    const char *words, *advice;
+};
+
 struct program {
     const char *name, *summary;
     const struct command *const *commands; /* ends with NULL */
     const struct cli_option *options;      /* ends with a zeroed entry */
+    const struct misnomer *misnomers;      /* likewise */
     /* What the next operand of call->command could be; none leaves it to the shell's file names. */
     struct strings (*complete)(struct invocation *call);
 };

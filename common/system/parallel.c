@@ -19,6 +19,19 @@ unsigned parallel_cores(void)
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores) : 1;
 }
 
+void parallel_limit_cores(unsigned count)
+{
+    cpu_set_t allowed, kept;
+    int first = sched_getcpu(); /* so that several limited runs do not all share core 0 */
+    if (first < 0 || sched_getaffinity(0, sizeof allowed, &allowed) < 0)
+        return;
+    CPU_ZERO(&kept);
+    for (int i = 0; i < CPU_SETSIZE && (unsigned)CPU_COUNT(&kept) < count; i++)
+        if (CPU_ISSET((first + i) % CPU_SETSIZE, &allowed))
+            CPU_SET((first + i) % CPU_SETSIZE, &kept);
+    sched_setaffinity(0, sizeof kept, &kept);
+}
+
 static void *work(void *argument)
 {
     struct queue *queue = argument;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_COLUMNS = 8, NARROWEST_WRAP = 24 };
+enum { MOST_COLUMNS = 8 };
 
 void table_add(struct table *table, const char *const *cells)
 {
@@ -14,21 +14,6 @@ void table_add(struct table *table, const char *const *cells)
     for (; *cells && row->count < MOST_COLUMNS; cells++)
         LIST_ADD(arena, *row, text_printable(arena, text_replace(arena, *cells, "\n", " ")));
     LIST_ADD(arena, table->rows, row);
-}
-
-static void append_wrapped(struct buffer *line, const char *text, size_t width)
-{
-    size_t margin = line->size;
-    size_t room = width > margin + NARROWEST_WRAP ? width - margin - 1 : SIZE_MAX;
-    while (strlen(text) > room) {
-        const char *blank = memrchr(text, ' ', room + 1);
-        blank = blank ? blank : strchr(text, ' ');
-        if (!blank)
-            break;
-        buffer_printf(line, "%.*s\n%*s", (int)(blank - text), text, (int)margin, "");
-        text = blank + 1;
-    }
-    buffer_printf(line, "%s", text);
 }
 
 void table_print(const struct table *table, struct ui *ui,
@@ -45,7 +30,7 @@ void table_print(const struct table *table, struct ui *ui,
         buffer_printf(&line, "%s", text_or(table->indent, ""));
         for (size_t i = 0; i + 1 < row->count; i++)
             buffer_printf(&line, "%-*s  ", (int)widths[i], row->items[i]);
-        append_wrapped(&line, row->items[row->count - 1], width);
+        ui_append_wrapped(&line, row->items[row->count - 1], line.size, width);
         while (line.size && line.data[line.size - 1] == ' ')
             line.data[--line.size] = '\0';
         print(ui, "%s", line.data);

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -38,17 +39,72 @@ void ui_clear_progress(struct ui *ui)
     ui->progress_on_screen = false;
 }
 
+/* The last place to break within `room`, or else the first beyond it; 0 for none. */
+static size_t find_break(const char *text, size_t room)
+{
+    size_t place = 0;
+    bool quoted = false;
+    for (size_t i = 1; text[i] && (i <= room || !place); i++) {
+        if (text[i] == '\'')
+            quoted = !quoted && text[i - 1] == ' ';
+        if (!quoted && (text[i] == ' ' || (text[i - 1] == ',' && i > room / 2)))
+            place = i;
+    }
+    return place;
+}
+
+void ui_append_wrapped(struct buffer *line, const char *text, size_t margin, size_t width)
+{
+    enum { NARROWEST = 24 };
+    size_t used = line->size, place;
+    while (width > margin + NARROWEST && used + strlen(text) >= width &&
+           (place = find_break(text, width - used - 1))) {
+        buffer_printf(line, "%.*s\n%*s", (int)place, text, (int)margin, "");
+        text += place + (text[place] == ' ');
+        used = margin;
+    }
+    buffer_printf(line, "%s", text);
+}
+
+static const char *wrapped(struct arena *arena, const char *label, const char *text, size_t width)
+{
+    struct strings lines = strings_split(arena, text_format(arena, "%s%s", label, text), "\n"),
+                   broken = {0};
+    FOR_EACH (line, lines) {
+        struct buffer buffer = buffer_new(arena);
+        ui_append_wrapped(&buffer, line, text_starts(line, "  - ") ? 4 : 2, width);
+        LIST_ADD(arena, broken, buffer.data);
+    }
+    return text_or(text_after(strings_join(arena, broken, "\n"), label), text);
+}
+
+static const char *with_place(struct arena *arena, const struct ui *ui, const char *text)
+{
+    struct buffer result = buffer_new(arena);
+    const char *start, *end;
+    while (ui->place_option && (start = strstr(text, "'pkgtool ")) &&
+           (end = strchr(start + 1, '\''))) {
+        buffer_printf(&result, "%.*s%s", (int)(end - text), text, ui->place_option);
+        text = end;
+    }
+    buffer_printf(&result, "%s", text);
+    return result.data;
+}
+
 static void write_line(struct ui *ui, FILE *stream, const char *colour, const char *label,
                        const char *text)
 {
     SCRATCH_ARENA(scratch);
     bool coloured = *label && ui_is_terminal(fileno(stream)) && !*text_or(getenv("NO_COLOR"), "");
+    size_t width = ui_width(fileno(stream));
+    text = text_printable(scratch, text);
+    if (*label && !text_equal(label, "hint: ") && width != SIZE_MAX) /* a hint may be for pasting */
+        text = wrapped(scratch, label, text, width);
     pthread_mutex_lock(&ui->mutex);
     ui_clear_progress(ui);
     if (stream == stderr)
         fflush(stdout);
-    fprintf(stream, "%s%s%s%s\n", coloured ? colour : "", label, coloured ? "\033[0m" : "",
-            text_printable(scratch, text));
+    fprintf(stream, "%s%s%s%s\n", coloured ? colour : "", label, coloured ? "\033[0m" : "", text);
     pthread_mutex_unlock(&ui->mutex);
 }
 
@@ -70,7 +126,7 @@ void ui_say(struct ui *ui, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
     if (!ui->json && !ui->quiet)
-        write_line(ui, stdout, "", "", text);
+        write_line(ui, stdout, "", "", with_place(scratch, ui, text));
 }
 
 static void remember(struct ui *ui, const char *key, const char *text)
@@ -129,13 +185,14 @@ int ui_finish(struct ui *ui, const struct error *err)
         json_t *object = json_object();
         json_set_text(object, "kind", error_kind_name((enum error_kind)status));
         json_set_text(object, "message", err->message);
-        json_set_text(object, "hint", err->hint);
+        const char *hint = with_place(scratch, ui, err->hint);
+        json_set_text(object, "hint", hint);
         ui_set(ui, "error", object);
         bool failed = err->kind != ERROR_INCOMPLETE;
         write_line(ui, stderr, failed ? RED : YELLOW,
                    failed ? "error: " : "warning: ", err->message);
         if (err->hint[0])
-            write_line(ui, stderr, BOLD, "hint: ", err->hint);
+            write_line(ui, stderr, BOLD, "hint: ", hint);
     }
     if (ui->json)
         puts(json_to_text(scratch, ui->result));

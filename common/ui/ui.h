@@ -3,6 +3,7 @@
 #pragma once
 #include "common/base/error.h"
 #include "common/base/json.h"
+#include "common/base/text.h"
 
 #include <pthread.h>
 #include <stdint.h>
@@ -12,6 +13,9 @@ struct ui {
     json_t *result; /* printed at the end with --json */
     pthread_mutex_t mutex;
     bool progress_on_screen;
+    /* " --prefix DIR": added to each quoted 'pkgtool ...' that is suggested, or it would act
+     * elsewhere. */
+    const char *place_option;
 };
 
 void ui_start(struct ui *ui);
@@ -33,5 +37,8 @@ json_t *ui_array(struct ui *ui, const char *key);           /* made on first use
 
 bool ui_is_terminal(int fd);
 size_t ui_width(int fd); /* SIZE_MAX when it is no terminal */
+/* Breaks one line between words, and indents what follows by `margin`. A quoted command stays
+ * whole. */
+void ui_append_wrapped(struct buffer *line, const char *text, size_t margin, size_t width);
 /* Hold ui->mutex. */
 void ui_clear_progress(struct ui *ui);

@@ -78,7 +78,7 @@ static bool reuse_tree(const struct change *change, struct step *step, struct er
             nearest = generation->number;
     err->hint[0] = '\0';
     error_wrap(err, "generation %" PRId64 " is damaged", wanted);
-    return error_hint(err, "the nearest sound one is %" PRId64 ": pkgtool rollback %" PRId64,
+    return error_hint(err, "the nearest sound one is %" PRId64 ": 'pkgtool rollback %" PRId64 "'",
                       nearest, nearest);
 }
 

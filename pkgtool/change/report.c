@@ -64,6 +64,7 @@ void change_print_plan(const struct change *change)
 static void explain_how_to_use(const struct change *change)
 {
     const struct context *context = change->context;
+    const char *place = text_or(context->ui->place_option, "");
     const char *chosen = default_link_toolkit(context, &change->target.world);
     FOR_EACH (step, change->steps) {
         const char *toolkit = step->wanted->version;
@@ -76,9 +77,9 @@ static void explain_how_to_use(const struct change *change)
         else if (step->coming.count && !text_equal(toolkit, chosen))
             ui_say(context->ui,
                    "CUDA %s is not the default. To use it:\n"
-                   "  eval \"$(pkgtool env %s)\"  # in this shell\n"
-                   "  pkgtool default %s        # for everyone",
-                   toolkit, toolkit, toolkit);
+                   "  eval \"$(pkgtool env %s%s)\"  # in this shell\n"
+                   "  pkgtool default %s%s        # for everyone",
+                   toolkit, toolkit, place, toolkit, place);
     }
 }
 

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from fixtures import downloads
-from tests.tools import BUILD, SOURCE, builder, run, tool
+from fixtures import containers, downloads
+from tests.tools import BUILD, SOURCE, builder, need, run, tool
 
 
 @pytest.mark.parametrize("name", ["pkgtool", "repo-builder"])
@@ -30,6 +30,8 @@ def test_every_command_and_option_has_help_and_is_in_the_manual(name):
         ([], "no command"),
         (["instal"], "did you mean 'install'"),
         (["repo"], "repo add, repo list"),
+        (["update"], "no update step"),
+        (["export", "a", "b"], "a command of repo-builder"),
         (["install"], "needs a pin"),
         (["install", "cudnn=="], "not a valid pin"),
         (["install", "cudnn", "--dryrun"], "did you mean --dry-run"),
@@ -87,3 +89,29 @@ def test_colour_and_questions_need_a_terminal(main_repo, tmp_path):
     status, output = on_terminal(add, b"n\n")
     assert status == 4 and main_repo.fingerprint.encode() in output
     assert on_terminal(add, b"y\n")[0] == 0
+
+
+def test_nothing_but_a_hint_is_wider_than_the_terminal(root):
+    for arguments in (["--help"], ["install", "cudnn=9.19"], ["install", "-n", "cudnn"]):
+        output = on_terminal(["--root", root.path, *arguments], NO_COLOR="1")[1].decode()
+        lines = [line for line in output.splitlines() if str(root.path) not in line]
+        assert lines and [line for line in lines if len(line) > 80 and line[:5] != "hint:"] == []
+
+
+def test_a_suggested_command_acts_on_the_same_place(root):
+    assert f"'pkgtool rollback --root {root.path}' undoes it" in root.text("install", "nccl").stdout
+    assert f"--root {root.path}'" in root("rollback", "7", status=3)["error"]["hint"]
+
+
+def test_a_programs_options_are_its_own(root):
+    root("install", "cuda")
+    assert root.text("exec", "echo", "--version", "--json").stdout == "--version --json\n"
+    assert root.text("exec", "13.0", "-q", "sh", "-c", "echo $0", "--help").stdout == "--help\n"
+
+
+def test_jobs_limits_the_cores(root, tmp_path):
+    gpg = containers.write_tree(tmp_path, {"bin/gpg": b""}) / "bin/gpg"
+    gpg.write_text(f'#!/bin/sh\nnproc >{tmp_path}/cores\nexec {need("gpg")} "$@"\n')
+    gpg.chmod(0o755)
+    root("list", "--available", "--jobs", "1", env={"PATH": f"{gpg.parent}:{os.environ['PATH']}"})
+    assert (tmp_path / "cores").read_text() == "1\n"

@@ -7,7 +7,8 @@ import pytest
 from fixtures import downloads
 from fixtures.containers import Link, below, write_tree
 from fixtures.downloads import TARGET
-from tests.tools import need, run, snapshot
+from tests.jail import with_mounts
+from tests.tools import BUILD, need, run, snapshot
 
 NEW = "cudnn=9.18.1+cuda13.0"
 LAYOUTS = {
@@ -94,6 +95,47 @@ def test_a_file_that_dpkg_owns_is_refused(root):
     )
     assert "apt-get remove my-cudnn" in root("install", NEW, status=3)["error"]["hint"]
     assert snapshot(root.prefix()) == before
+
+
+SPEC = """
+Name: my-cudnn
+Version: 1
+Release: 1
+Summary: A fixture
+License: MIT
+%description
+%install
+install -D /dev/null %{buildroot}/usr/local/cuda-13.0/lib64/libcudnn.so.9
+%files
+/usr/local/cuda-13.0/lib64/libcudnn.so.9
+"""
+
+
+def test_a_file_that_rpm_owns_is_refused(root, tmp_path):
+    before = snapshot(foreign_toolkit(root, "real directories", hand_copied="9.20.0"))
+    write_tree(tmp_path, {"my.spec": SPEC.encode(), ".rpmmacros": b"%_dbpath /var/lib/rpm\n"})
+    home = {"HOME": str(tmp_path)}
+    run(need("rpmbuild"), "-bb", tmp_path / "my.spec", env=home)
+    install = ["rpm", "--root", root.path, "--justdb", "-i", *tmp_path.glob("rpmbuild/RPMS/*/*")]
+    with_mounts([], *install, env=home)
+    command = [BUILD / "bin/pkgtool", "--root", root.path, "install", NEW]
+    assert "dnf remove my-cudnn" in with_mounts([], *command, env=home, status=3).stderr
+    assert snapshot(root.prefix()) == before
+
+
+@pytest.mark.parametrize(
+    "tree, words",
+    [
+        ({"include/cudnn.h/inner": b""}, "a directory where a file must go"),
+        ({"share": b""}, "a file where a directory must go"),
+        ({"include": Link("/usr/include")}, "leads out of the toolkit"),
+    ],
+)
+def test_what_cannot_be_set_aside_is_refused(root, tree, words):
+    prefix = write_tree(root.prefix(), {"version.txt": b"CUDA Version 13.0.1\n", **tree})
+    before = snapshot(prefix)
+    assert words in root("install", NEW, status=3).stderr
+    assert snapshot(prefix) == before
 
 
 def test_a_file_copied_over_our_link_is_kept(root):

@@ -3,6 +3,8 @@
 #include "common/ui/table.h"
 #include "pkgtool/doctor/doctor.h"
 
+#include <unistd.h>
+
 /* Returns how many things are broken. */
 static size_t report(const struct doctor *doctor)
 {
@@ -19,7 +21,10 @@ static size_t report(const struct doctor *doctor)
     FOR_EACH (finding, doctor->findings) {
         const char *severity = finding->severity == SEVERITY_BROKEN ? "broken" : "warning";
         broken += finding->severity == SEVERITY_BROKEN;
-        ui_print(ui, "\n%s: %s\n  fix: %s", severity, finding->message, finding->hint);
+        struct buffer line = buffer_new(doctor->arena);
+        buffer_printf(&line, "%s: ", severity);
+        ui_append_wrapped(&line, finding->message, 2, ui_width(STDOUT_FILENO));
+        ui_print(ui, "\n%s\n  fix: %s", line.data, finding->hint);
         json_array_append_new(findings,
                               json_pack("{s:s, s:s, s:o, s:o}", "id", finding->id, "severity",
                                         severity, "message", json_text(finding->message), "hint",
