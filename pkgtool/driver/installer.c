@@ -4,7 +4,6 @@
 #include "common/repository/extract.h"
 #include "common/system/interrupt.h"
 #include "common/system/process.h"
-#include "common/system/scratch.h"
 #include "common/trust/index.h"
 
 /* The runfile unpacks to about four times its size, and then builds a module. */
@@ -128,10 +127,10 @@ static bool run_program(const struct installer_run *run, struct error *err)
 
 bool installer_carry_out(const struct installer_run *run, struct error *err)
 {
-    AUTO_SCRATCH const char *leftovers = workshop(run);
     if (run->package && !unpack_runfile(run, err))
         return false;
     bool ok = run_program(run, err);
+    disk_discard(workshop(run));
     for (size_t i = run->services.count; i > 0 && (run->package || !ok); i--)
         if (!systemctl(run->context->arena, "start", run->services.items[i - 1]))
             ui_warn(run->context->ui, "%s did not start again; see 'systemctl status %s'",
