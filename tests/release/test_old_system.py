@@ -29,6 +29,7 @@ def old_system(tmp_path):
             "bin/sh": next(UNPACKED.glob("**/bin/busybox")),
         }
     )
+    (tmp_path / "etc").mkdir()
     for name, source in files.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         shutil.copy(source, tmp_path / name)
