@@ -1,8 +1,10 @@
 #include "common/trust/gpg.h"
+#include "common/base/path.h"
 
 #include <ctype.h>
 #include <openssl/evp.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define BEGIN_KEYS "-----BEGIN PGP PUBLIC KEY BLOCK-----"
@@ -10,18 +12,28 @@
 
 static const char *own_program;
 
-void gpg_use_program(const char *path)
-{
-    own_program = path;
-}
+static pthread_once_t started = PTHREAD_ONCE_INIT;
 
 static void start_gpgme(void)
 {
     /* Spares GPGME several runs of gpgconf, for engines that are not used here. */
     gpgme_set_global_flag("disable-gpgconf", "1");
     gpgme_check_version(NULL);
-    if (own_program)
-        gpgme_set_engine_info(GPGME_PROTOCOL_OpenPGP, own_program, NULL);
+}
+
+/* GPGME has no OpenPGP engine to configure unless it finds a gpg on PATH. It looks only once. */
+void gpg_use_program(const char *path)
+{
+    SCRATCH_ARENA(scratch);
+    const char *search = text_copy(scratch, getenv("PATH"));
+    own_program = path;
+    setenv("PATH", path_parent(scratch, path), 1);
+    pthread_once(&started, start_gpgme);
+    gpgme_get_dirinfo("gpg-name");
+    if (search)
+        setenv("PATH", search, 1);
+    else
+        unsetenv("PATH");
 }
 
 bool gpg_fail(struct error *err, enum error_kind kind, gpgme_error_t code, const char *doing)
@@ -31,13 +43,12 @@ bool gpg_fail(struct error *err, enum error_kind kind, gpgme_error_t code, const
 
 bool gpg_open(const char *home, gpgme_ctx_t *context, struct error *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_gpgme);
+    pthread_once(&started, start_gpgme);
     gpgme_error_t code = gpgme_engine_check_version(GPGME_PROTOCOL_OpenPGP);
     if (!code)
         code = gpgme_new(context);
     if (!code && home)
-        code = gpgme_ctx_set_engine_info(*context, GPGME_PROTOCOL_OpenPGP, own_program, home);
+        code = gpgme_ctx_set_engine_info(*context, GPGME_PROTOCOL_OpenPGP, NULL, home);
     if (code) {
         gpg_fail(err, ERROR_SYSTEM, code, "be started");
         if (own_program)

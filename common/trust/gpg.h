@@ -6,7 +6,7 @@
 
 #include <gpgme.h>
 
-/* Instead of the gpg on PATH. Call it before anything else here; the path is borrowed. */
+/* Instead of the gpg on PATH. Call it before any thread starts; the path is borrowed. */
 void gpg_use_program(const char *path);
 /* `home` is a GnuPG home, or NULL for the user's own. */
 MUST_CHECK bool gpg_open(const char *home, gpgme_ctx_t *context, struct error *err);

@@ -38,7 +38,7 @@ def test_it_travels_and_is_signed(own_repo, tmp_path):
         "sha256sum", "--check", input="".join(line[1:] + "\n" for line in signed), cwd=own_repo.path
     )
     add = ["repo", "add", "r", own_repo.path, "--fingerprint", own_repo.fingerprint]
-    run(carried / "bin/pkgtool", "--root", tmp_path / "root", *add)
+    run(carried / "bin/pkgtool", "--root", tmp_path / "root", *add, env={"PATH": "/no-gpg"})
     builder("export", own_repo.path, tmp_path / "out", "nccl")
     assert snapshot(tmp_path / "out/pkgtool/x86_64") == snapshot(carried)
     assert (

@@ -53,9 +53,11 @@ def test_the_carried_pkgtool(old_system, real_repo, tarball, find):
     checks = pkgtool("verify", status=8)["verification"]["checks"]
     assert [check["status"] for check in checks[:4]] == ["pass"] * 4
     assert "cuDNN 7.6.5" in checks[3]["detail"] and "NCCL 2.7.8" in checks[3]["detail"]
-    assert "libcudnn.so.7" in jail("/sbin/ldconfig", "-p").stdout
-    assert "glibc 2.17" in pkgtool("install", "cudnn=9.18.1+cuda13.0", status=3)["error"]["message"]
+    # Not cuDNN: an ldconfig this old skips a library that patchelf has rewritten, as conda's is.
+    assert "libnccl.so.2" in jail("/sbin/ldconfig", "-p").stdout
+    refusal = pkgtool("install", "cudnn=9.18.1+cuda13.0", status=3)["error"]["message"]
+    assert "needs glibc 2.27 or newer, and this machine has 2.17" in refusal
     pkgtool("self-install")
     jail.mounts.pop()
     assert pkgtool("rollback", program="/usr/local/bin/pkgtool")["generation"] == 0
-    assert "libcudnn" not in jail("/sbin/ldconfig", "-p").stdout
+    assert "libnccl" not in jail("/sbin/ldconfig", "-p").stdout
