@@ -22,9 +22,11 @@ static struct package *newest_for(struct packages packages, const char *architec
 struct packages tools_among(struct arena *arena, struct packages packages)
 {
     struct packages tools = {0};
-    for (size_t i = 0; i < COUNT_OF(architectures); i++)
-        if (newest_for(packages, architectures[i]))
-            LIST_ADD(arena, tools, newest_for(packages, architectures[i]));
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        struct package *newest = newest_for(packages, architectures[i]);
+        if (newest)
+            LIST_ADD(arena, tools, newest);
+    }
     return tools;
 }
 

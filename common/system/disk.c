@@ -1,6 +1,7 @@
 #include "common/system/disk.h"
 
 #include "common/base/path.h"
+#include "common/base/text.h"
 #include "common/system/file.h"
 #include "common/system/parallel.h"
 
@@ -158,6 +159,22 @@ bool disk_remove_tree(const char *path, struct error *err)
         if (!disk_remove_tree(path_join(scratch, path, name), err))
             return false;
     return rmdir(path) == 0 || error_errno(err, "cannot remove %s", path);
+}
+
+bool disk_remove_others(const char *directory, const char *kept, const char *also_kept,
+                        struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct strings names;
+    if (!file_list_directory(scratch, directory, &names, err))
+        return false;
+    FOR_EACH (name, names) {
+        const char *path = path_join(scratch, directory, name);
+        if (!path_below(text_or(kept, ""), path) && !path_below(text_or(also_kept, ""), path) &&
+            !disk_remove_tree(path, err))
+            return false;
+    }
+    return true;
 }
 
 void disk_discard(const char *path)

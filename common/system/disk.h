@@ -45,6 +45,10 @@ MUST_CHECK bool disk_make_directories(const char *path, struct error *err);
 MUST_CHECK bool disk_remove(const char *path, struct error *err);
 MUST_CHECK bool disk_remove_if_empty(const char *path, struct error *err);
 MUST_CHECK bool disk_remove_tree(const char *path, struct error *err);
+/* Empties a directory but for the entries that are, or hold, those two paths; either may be NULL.
+ */
+MUST_CHECK bool disk_remove_others(const char *directory, const char *kept, const char *also_kept,
+                                   struct error *err);
 /* Removes a tree of leftovers, which a later run would clear away too. */
 void disk_discard(const char *path);
 

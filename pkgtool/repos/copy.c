@@ -13,19 +13,6 @@ const char *repository_copy_path(const struct context *context, const char *alia
     return path_join(context->arena, context_own(context, STATE_DIRECTORY "/repos"), alias);
 }
 
-static bool remove_other_copies(struct arena *arena, const char *top, const char *kept,
-                                struct error *err)
-{
-    struct strings names;
-    if (!file_list_directory(arena, top, &names, err))
-        return false;
-    FOR_EACH (name, names)
-        if (!text_equal(path_join(arena, top, name), kept) &&
-            !disk_remove_tree(path_join(arena, top, name), err))
-            return false;
-    return true;
-}
-
 bool repository_copy(const struct context *context, struct repository *repository,
                      const struct index *index, struct error *err)
 {
@@ -47,7 +34,7 @@ bool repository_copy(const struct context *context, struct repository *repositor
     if (transfer_packages(&transfer, err) && transfer_index(&transfer, err) &&
         repository_open(context, repository, &copied, err))
         return repository_write(context, repository, err) &&
-               remove_other_copies(arena, top, place, err);
+               disk_remove_others(top, place, NULL, err);
     disk_discard(place);
     return error_wrap(err, "copying %s", index->medium.location);
 }

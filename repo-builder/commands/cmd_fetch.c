@@ -26,7 +26,7 @@ static struct remote_files not_yet_added(const struct repo *repo, struct remote_
     struct map added = {0};
     FOR_EACH (package, repo->index.packages)
         if (package->download_sha256 &&
-            file_type(medium_path(repo->arena, &repo->medium, package->filename)) != FILE_ABSENT)
+            file_type(repo_path(repo, package->filename)) != FILE_ABSENT)
             map_put(repo->arena, &added, package->download_sha256, package);
     FOR_EACH (file, files)
         if (!map_get(&added, file->sha256))

@@ -51,22 +51,6 @@ static bool choose(struct context *context, struct release *release, struct erro
 }
 
 /* The release that was in use stays, for a program that still runs it and as a way back. */
-static bool remove_older(struct arena *arena, const char *directory, const char *previous,
-                         struct error *err)
-{
-    const char *top = path_parent(arena, directory);
-    struct strings names;
-    if (!file_list_directory(arena, top, &names, err))
-        return false;
-    FOR_EACH (name, names) {
-        const char *path = path_join(arena, top, name);
-        if (!text_equal(path, directory) && !path_below(text_or(previous, ""), path) &&
-            !disk_remove_tree(path, err))
-            return false;
-    }
-    return true;
-}
-
 static bool put_in_place(const struct context *context, const struct release *release,
                          const char *directory, const char *link, struct error *err)
 {
@@ -81,7 +65,7 @@ static bool put_in_place(const struct context *context, const struct release *re
            (disk_make_directories(path_parent(arena, link), err) &&
             disk_replace_link(path_link_text(arena, link + 1, program + 1), link,
                               path_parent(arena, link), err) &&
-            remove_older(arena, directory, previous, err));
+            disk_remove_others(path_parent(arena, directory), directory, previous, err));
 }
 
 static bool run(struct invocation *call, struct error *err)
