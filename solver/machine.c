@@ -1,6 +1,7 @@
 #include "solver/machine.h"
 
 #include "common/binary/symbol_version.h"
+#include "common/package/gpu_code.h"
 #include "common/package/version.h"
 
 #include <stdlib.h>
@@ -60,37 +61,47 @@ static enum fit code_fit(const char *code, unsigned long gpu)
     return ptx ? FIT_PTX : FIT_MACHINE_CODE;
 }
 
-/* One usable entry is enough for a library, but every library that holds code must have one. */
-static void judge_gpu_code(struct arena *arena, const struct package *package,
-                           const struct gpu *gpu, struct judgement *judgement)
+static enum fit best_fit(struct strings targets, const struct gpu *gpu)
 {
     unsigned long number =
         10 * version_component(gpu->capability, 0) + version_component(gpu->capability, 1);
+    enum fit best = FIT_NONE;
+    FOR_EACH (target, targets)
+        best = code_fit(target, number) > best ? code_fit(target, number) : best;
+    return best;
+}
+
+/* One usable entry is enough for a library, but every library that holds code must have one. */
+static void judge_gpu_code(struct arena *arena, const struct tables *tables,
+                           const struct package *package, const struct gpu *gpu,
+                           struct judgement *judgement)
+{
     struct strings libraries = strings_split(arena, package->gpu_code, " ");
-    bool compiles_first = false;
+    const char *label = package_label(arena, package), *doubt = NULL;
     FOR_EACH (library, libraries) {
-        const char *list = strchr(library, ':');
-        struct strings codes = strings_split(arena, list, ":,");
-        enum fit best = codes.count ? FIT_NONE : FIT_MACHINE_CODE;
-        FOR_EACH (code, codes)
-            best = code_fit(code, number) > best ? code_fit(code, number) : best;
-        compiles_first |= best == FIT_PTX;
-        if (best != FIT_NONE)
+        const char *soname = text_slice(arena, library, strcspn(library, ":"));
+        struct strings targets = strings_split(arena, library + strlen(soname), ":,");
+        enum gpu_evidence evidence = gpu_code_evidence(tables, package->family, soname, targets);
+        enum fit fit = best_fit(targets, gpu);
+        if (evidence == GPU_CODE_STUB || fit == FIT_MACHINE_CODE)
             continue;
-        strings_add_once(arena, &judgement->objections,
-                         text_format(arena,
-                                     "%s has no code for the GPU %s (compute capability %s): %.*s "
-                                     "is built for %s",
-                                     package_label(arena, package), gpu->name, gpu->capability,
-                                     (int)(list - library), library,
-                                     strings_join(arena, codes, " ")));
-        return;
+        const char *lack =
+            text_format(arena, "no code for the GPU %s (compute capability %s): %s is built for %s",
+                        gpu->name, gpu->capability, soname, strings_join(arena, targets, " "));
+        if (fit == FIT_NONE && evidence == GPU_CODE_COMPLETE) {
+            strings_add_once(arena, &judgement->objections,
+                             text_format(arena, "%s has %s", label, lack));
+            return;
+        }
+        if (fit == FIT_NONE)
+            doubt = text_format(arena, "%s seems to have %s", label, lack);
+        else if (!doubt)
+            doubt =
+                text_format(arena, "%s has only PTX for the %s, so its first run may take minutes",
+                            label, gpu->name);
     }
-    if (compiles_first)
-        strings_add_once(
-            arena, &judgement->warnings,
-            text_format(arena, "%s has only PTX for the %s, so its first run may take minutes",
-                        package_label(arena, package), gpu->name));
+    if (doubt)
+        strings_add_once(arena, &judgement->warnings, doubt);
 }
 
 void machine_judge_package(struct arena *arena, const struct machine *machine,
@@ -100,7 +111,7 @@ void machine_judge_package(struct arena *arena, const struct machine *machine,
     size_t before = judgement->objections.count;
     FOR_EACH (gpu, machine->gpus)
         if (gpu->capability)
-            judge_gpu_code(arena, package, gpu, judgement);
+            judge_gpu_code(arena, tables, package, gpu, judgement);
     if (package->role == ROLE_RUNTIME && machine->gpus.count &&
         judgement->objections.count == before) {
         const char *lowest = tables_rule(tables, package->family, package->upstream).lowest_gpu;

@@ -65,6 +65,7 @@ struct tables {
     struct strings licences;    /* "cudnn=...", for a package that brings no text */
     struct strings framework_aliases;  /* "torch=pytorch" */
     struct strings optional_libraries; /* patterns: what they need may be absent */
+    struct strings complete_gpu_code;  /* families, and patterns of sonames; see gpu_code.h */
     struct strings driver_libraries;   /* patterns: they come with the driver */
     struct strings driver_packages;    /* patterns */
     struct strings major_of_toolkit;   /* those of the next that share their toolkit's major */

@@ -3,12 +3,14 @@
 #include "common/base/path.h"
 #include "common/binary/elf.h"
 #include "common/binary/symbol_version.h"
+#include "common/package/gpu_code.h"
 #include "repo-builder/pack/layout.h"
 #include "repo-builder/pack/licence.h"
 
 #include <string.h>
 
 struct findings {
+    const char *family;
     struct strings sonames, needs, gpu_code;
 };
 
@@ -36,7 +38,9 @@ static bool examine(struct job *job, struct entry *entry, struct extent extent,
         return true;
     FOR_EACH (need, facts->needs)
         symbol_versions_add(arena, &found->needs, need);
-    if (facts->gpu_code.count && facts->soname)
+    /* The first release of pkgtool believes every list, so it is not shown a stub. */
+    if (facts->soname && gpu_code_evidence(job->batch->tables, found->family, facts->soname,
+                                           facts->gpu_code) != GPU_CODE_STUB)
         strings_add_once(
             arena, &found->gpu_code,
             text_format(arena, "%s:%s", facts->soname, strings_join(arena, facts->gpu_code, ",")));
@@ -74,7 +78,7 @@ bool describe_files(struct job *job, struct package *package, struct members mem
                     struct entries *entries, struct error *err)
 {
     struct arena *arena = job->arena;
-    struct findings found = {0};
+    struct findings found = {package->family};
     package->apt_only = text_or(package->apt_only, layout_obstacle(members));
     bool is_program = package->converted && (text_equal(package->name, PACKAGE_DRIVER) ||
                                              text_equal(package->name, PACKAGE_TOOL));

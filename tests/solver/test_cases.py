@@ -10,6 +10,7 @@
     = X.Y NAME=UPSTREAM...             everything then in that toolkit but the toolkit's own parts
     + X.Y PART...                      exactly those parts
     ! TEXT, ? TEXT, ~ TEXT             in the refusal; in its hint; in a note or warning
+    - TEXT                             in none of those three
 """
 
 import json
@@ -117,7 +118,7 @@ def parse(text):
     }
     for line in text.splitlines():
         word, _, rest = line.partition(" ")
-        if word in "=+!?~" and word:
+        if word in "=+!?~-" and word:
             expectations.append((len(scenario["steps"]) - 1, word, rest))
         elif word in makers:
             index += makers[word](*shlex.split(rest))
@@ -169,6 +170,8 @@ def test_case(path):
                 for each in there
             ]
             assert sorted(found) == sorted(wanted)
+        elif kind == "-":
+            assert text not in json.dumps({**answer, "packages": None})
         else:
             assert text in (
                 "\n".join(answer["notes"] + answer["warnings"])
