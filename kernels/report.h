@@ -2,6 +2,7 @@
  *
  *     begin|pass|fail|skip|untested  STAGE  GPU  TEXT        GPU is -1 when it is about none
  *     gpu  CAPABILITY  NAME                                  only for --list-gpus
+ *     cuda  VERSION                                          likewise; what the driver is for
  *     done
  *
  * Every step is announced before it is taken, so that an abort or a hang can be named. "untested"

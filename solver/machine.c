@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define OLDER_DRIVER_LIMITS "programs run, but newer features and PTX compiled at run time may not"
+
 enum fit { FIT_NONE, FIT_PTX, FIT_MACHINE_CODE };
 
 static bool is_below(const char *version, const char *floor)
@@ -28,20 +30,39 @@ static void object_to_old_gpus(struct arena *arena, const struct machine *machin
                                          what, lowest, gpu->name, gpu->capability));
 }
 
+/* From CUDA 11, a toolkit runs on any driver of its own major version. */
+static void judge_by_libcuda(struct arena *arena, const char *reported, const char *toolkit,
+                             struct judgement *judgement)
+{
+    unsigned long major = version_component(toolkit, 0);
+    if (!is_below(reported, toolkit))
+        return;
+    if (major > version_component(reported, 0) || major < FIRST_MAJOR_WITH_COMPATIBLE_MINORS)
+        LIST_ADD(arena, judgement->objections,
+                 text_format(
+                     arena, "CUDA %s needs a newer driver, and this machine's is for CUDA up to %s",
+                     toolkit, reported));
+    else
+        LIST_ADD(arena, judgement->warnings,
+                 text_format(arena, "the driver is for CUDA up to %s, not %s: " OLDER_DRIVER_LIMITS,
+                             reported, toolkit));
+}
+
 void machine_judge_toolkit(struct arena *arena, const struct machine *machine,
                            const struct tables *tables, const char *toolkit,
                            struct judgement *judgement)
 {
     struct toolkit_facts facts = tables_toolkit(tables, toolkit);
-    if (is_below(machine->driver, facts.driver_floor))
+    if (!machine->driver || machine->jetson)
+        judge_by_libcuda(arena, machine->driver_cuda, toolkit, judgement);
+    else if (is_below(machine->driver, facts.driver_floor))
         LIST_ADD(arena, judgement->objections,
                  text_format(arena, "CUDA %s needs driver %s or newer, and this machine has %s",
                              toolkit, facts.driver_floor, machine->driver));
     else if (is_below(machine->driver, facts.driver))
         LIST_ADD(arena, judgement->warnings,
                  text_format(arena,
-                             "driver %s is older than CUDA %s's own, %s: programs run, but newer "
-                             "features and PTX compiled at run time may not",
+                             "driver %s is older than CUDA %s's own, %s: " OLDER_DRIVER_LIMITS,
                              machine->driver, toolkit, facts.driver));
     object_to_old_gpus(arena, machine, text_format(arena, "CUDA %s", toolkit), facts.lowest_gpu,
                        judgement);

@@ -13,6 +13,8 @@ DECLARE_LIST(gpus, struct gpu);
 struct machine {
     const char *architecture; /* Debian's name */
     const char *glibc, *driver;
+    const char *driver_cuda; /* what libcuda reports, for where `driver` does not tell */
+    bool jetson;             /* its driver's numbers are not those of the tables */
     struct gpus gpus;
     /* Borrowed JSON objects, or NULL. Sonames, each with the symbol versions that it offers; and
      * the distribution's package names, each with its version or "". */
@@ -22,6 +24,9 @@ struct machine {
 /* Borrows from `profile`. Anything malformed is ERROR_INPUT. */
 MUST_CHECK bool machine_from_profile(struct arena *arena, const json_t *profile,
                                      struct machine *machine, struct error *err);
+
+/* Whether only a Jetson's module has such a version, which may be NULL. */
+bool driver_is_jetsons(const char *version);
 
 /* Each of these adds sentences: why it cannot work here, and what the user should know. */
 struct judgement {

@@ -44,6 +44,13 @@ static bool read_gpu(struct arena *arena, const json_t *object, struct gpus *gpu
     return true;
 }
 
+bool driver_is_jetsons(const char *version)
+{
+    enum { LOWEST_OTHER_BRANCH = 100, JETPACK_6_BRANCH = 540 }; /* JetPack 5 has 35.3.1 */
+    return version && (version_component(version, 0) < LOWEST_OTHER_BRANCH ||
+                       version_component(version, 0) == JETPACK_6_BRANCH);
+}
+
 bool machine_from_profile(struct arena *arena, const json_t *profile, struct machine *machine,
                           struct error *err)
 {
@@ -68,6 +75,10 @@ bool machine_from_profile(struct arena *arena, const json_t *profile, struct mac
     for (size_t i = 0; i < json_array_size(gpus); i++)
         if (!read_gpu(arena, json_array_get(gpus, i), &machine->gpus, err))
             return false;
-    return read_version(arena, profile, "glibc", "\"2.36\"", &machine->glibc, err) &&
-           read_version(arena, profile, "driver", "\"580.95.05\"", &machine->driver, err);
+    if (!read_version(arena, profile, "glibc", "\"2.36\"", &machine->glibc, err) ||
+        !read_version(arena, profile, "driver", "\"580.95.05\"", &machine->driver, err) ||
+        !read_version(arena, profile, "driver_cuda", "\"12.2\"", &machine->driver_cuda, err))
+        return false;
+    machine->jetson = json_is_true(member(profile, "jetson")) || driver_is_jetsons(machine->driver);
+    return true;
 }

@@ -10,7 +10,7 @@ from tests.tools import need, run
 MOUNT_THEN_RUN = """
 while [ "$1" != -- ]; do
     mount --rbind "$1" "$2" || exit 97
-    case $1 in /proc | /dev) ;; *) mount -o remount,bind,ro "$2" || exit 97 ;; esac
+    case $1 in /proc | /dev*) ;; *) mount -o remount,bind,ro "$2" || exit 97 ;; esac
     shift 2
 done
 shift
@@ -28,12 +28,15 @@ def with_mounts(mounts, *command, **options):
 
 class Jail:
     def __init__(self, path, mounts):
-        """`mounts` maps paths inside to folders outside."""
+        """`mounts` maps paths inside to paths outside; None leaves /proc or /dev out."""
         self.path, self.mounts = path, []
         (path / "tmp").mkdir(parents=True, exist_ok=True)
         for inside, outside in {"/proc": "/proc", "/dev": "/dev", **mounts}.items():
             place = path / Path(inside).relative_to("/")
-            place.mkdir(parents=True, exist_ok=True)
+            if outside is None:
+                continue
+            place.parent.mkdir(parents=True, exist_ok=True)
+            place.mkdir(exist_ok=True) if Path(outside).is_dir() else place.touch()
             self.mounts.append((outside, place))
 
     def __call__(self, *command, env=None, **options):

@@ -10,7 +10,9 @@ static void warn_of_unknown_fields(struct ui *ui, const char *path, json_t *prof
 {
     SCRATCH_ARENA(scratch);
     struct strings known = strings_split(
-        scratch, "arch glibc driver gpus libraries system_packages toolkits installed driver_setup",
+        scratch,
+        "arch glibc driver driver_cuda jetson gpus libraries system_packages toolkits installed "
+        "driver_setup",
         " ");
     const char *key;
     json_t *value;

@@ -8,8 +8,6 @@
 
 extern const char compatibility_json[]; /* generated from data/compatibility.json */
 
-enum { FIRST_MAJOR_WITH_COMPATIBLE_MINORS = 11 };
-
 struct reading {
     struct arena *arena;
     struct tables *tables;

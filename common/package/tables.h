@@ -6,6 +6,8 @@
 
 #define TABLES_FILE "compatibility.json"
 
+enum { FIRST_MAJOR_WITH_COMPATIBLE_MINORS = 11 };
+
 struct toolkit_facts {
     const char *version; /* "13.0" */
     const char *driver;  /* the one that the release came with, or NULL */

@@ -147,6 +147,9 @@ void examine_driver(struct doctor *doctor)
     const char *libraries = text_capture(arena, real, "libcuda\\.so\\.([0-9]{3}\\.[0-9.]+)$");
     doctor_state(doctor, "Driver", "loaded module %s, module on disk %s, library %s",
                  text_or(loaded, "none"), text_or(on_disk, "none"), text_or(real, "none"));
+    const char *reported = library && !loaded ? probe_ask_driver(arena).cuda : NULL;
+    if (reported)
+        doctor_state(doctor, "Driver", "the library is for CUDA up to %s", reported);
     if (!strstr(text_or(real, ""), "/compat/")) /* such a library is meant to be newer */
         compare_parts(doctor, loaded, on_disk, libraries);
     if (bus.gpus > bus.taken && !loaded)

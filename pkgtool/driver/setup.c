@@ -9,16 +9,6 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-static const char *top_of(const struct context *context)
-{
-    return text_or(cli_value(context->call, "facts-from"), "/");
-}
-
-const char *driver_loaded_version(const struct context *context)
-{
-    return facts_driver_version(context->arena, top_of(context));
-}
-
 static bool has_secure_boot(struct arena *arena, const char *top)
 {
     enum { ATTRIBUTE_BYTES = 4 };
@@ -74,7 +64,7 @@ static const char *module_type(struct arena *arena, const char *top)
 json_t *driver_setup_gather(const struct context *context)
 {
     struct arena *arena = context->arena;
-    const char *top = top_of(context);
+    const char *top = facts_top(context);
     struct pci_devices devices = pci_find_nvidia(arena, top);
     struct strings ids = {0};
     struct utsname system = {0};
@@ -105,7 +95,7 @@ struct strings driver_users(const struct context *context)
     /* As the kernel shortens them. */
     struct strings services =
         strings_split(scratch, "nvidia-persiste nv-fabricmanage nv-hostengine", " ");
-    struct strings descriptors = file_glob(scratch, top_of(context), "proc/[0-9]*/fd/*"),
+    struct strings descriptors = file_glob(scratch, facts_top(context), "proc/[0-9]*/fd/*"),
                    users = {0};
     FOR_EACH (descriptor, descriptors) {
         if (!text_starts(text_or(file_link_text(scratch, descriptor), ""), "/dev/nvidia"))

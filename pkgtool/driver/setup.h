@@ -6,4 +6,3 @@
 json_t *driver_setup_gather(const struct context *context);
 /* Programs that hold a GPU open, but for the services that are stopped anyway. */
 struct strings driver_users(const struct context *context);
-const char *driver_loaded_version(const struct context *context); /* or NULL */

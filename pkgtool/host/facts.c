@@ -14,18 +14,53 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+const char *facts_top(const struct context *context)
+{
+    return text_or(cli_value(context->call, "facts-from"), "/");
+}
+
 const char *facts_driver_version(struct arena *arena, const char *top)
 {
     static const char *const files[] = {"sys/module/nvidia/version", "proc/driver/nvidia/version"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        /* The proprietary and the open module word that line differently. */
+        /* The modules word the first line differently, and the second has the compiler's version.
+         */
+        const char *text = file_read_fact(arena, top, files[i]);
         struct strings words =
-            strings_split(arena, file_read_optional(arena, path_join(arena, top, files[i])), " \n");
+            strings_split(arena, text_slice(arena, text, strcspn(text, "\n")), " \t");
         FOR_EACH (word, words)
-            if (version_is_dotted(word, 2, 3) && version_component(word, 0) >= 100)
+            if (version_is_dotted(word, 2, 3))
                 return word;
     }
     return NULL;
+}
+
+static bool is_jetson(struct arena *arena, const char *top)
+{
+    return *file_read_fact(arena, top, "etc/nv_tegra_release") ||
+           text_starts(text_lower(arena, file_read_fact(arena, top, "sys/devices/soc0/family")),
+                       "tegra");
+}
+
+static void add_driver(const struct context *context, json_t *profile, bool in_loader_cache)
+{
+    struct arena *arena = context->arena;
+    const char *module = facts_driver_version(arena, facts_top(context));
+    bool jetson = is_jetson(arena, facts_top(context)) || driver_is_jetsons(module);
+    struct driver_answer answer = {0};
+    if (module || in_loader_cache || probe_driver_directories(arena).count)
+        answer = probe_ask_driver(arena);
+    if (module)
+        json_set_text(profile, "driver", module);
+    if (answer.cuda && (!module || jetson))
+        json_set_text(profile, "driver_cuda", answer.cuda);
+    if (jetson)
+        json_object_set_new(profile, "jetson", json_true());
+    json_t *gpus = json_array();
+    FOR_EACH (gpu, answer.gpus)
+        json_array_append_new(gpus, json_pack("{s:o, s:o}", "name", json_text(gpu->name),
+                                              "compute_capability", json_text(gpu->capability)));
+    json_object_set_new(profile, "gpus", gpus);
 }
 
 /* Only the C++ runtime and zlib are ever too old by symbol version; glibc has its own field. */
@@ -40,6 +75,15 @@ static json_t *symbol_versions(struct arena *arena, const char *soname, const ch
             if (!text_equal(version, soname))
                 symbol_versions_add(arena, &newest, version);
     return json_texts(newest);
+}
+
+/* A list that lacks the C library is not the one that this system goes by. */
+static json_t *if_it_has(json_t *list, const char *libc)
+{
+    if (json_object_get(list, libc))
+        return list;
+    json_decref(list);
+    return NULL;
 }
 
 /* NULL when the loader cache cannot be read. */
@@ -60,7 +104,7 @@ static json_t *system_libraries(struct arena *arena)
             !json_object_get(libraries, soname))
             json_object_set_new(libraries, soname, symbol_versions(arena, soname, arrow + 4));
     }
-    return libraries;
+    return if_it_has(libraries, "libc.so.6");
 }
 
 /* NULL on a machine without dpkg, where a .deb's names for system packages mean nothing. */
@@ -85,7 +129,7 @@ static json_t *system_packages(const char *architecture)
             if (!json_object_get(packages, relation->name))
                 json_set_text(packages, relation->name, text_or(relation->version, ""));
     }
-    return packages;
+    return if_it_has(packages, "libc6");
 }
 
 static json_t *look_at_machine(const struct context *context)
@@ -94,15 +138,10 @@ static json_t *look_at_machine(const struct context *context)
     struct utsname system = {0};
     uname(&system);
     const struct platform *platform = platform_find(system.machine);
-    const char *driver = facts_driver_version(arena, "/");
     json_t *profile = json_object(), *libraries = system_libraries(arena);
     json_set_text(profile, "arch", system.machine);
     json_set_text(profile, "glibc", version_head(arena, gnu_get_libc_version(), 2));
-    if (driver)
-        json_set_text(profile, "driver", driver);
-    bool may_have_gpus = driver || json_object_get(libraries, "libcuda.so.1") ||
-                         probe_driver_directories(arena).count;
-    json_object_set_new(profile, "gpus", may_have_gpus ? probe_list_gpus(arena) : json_array());
+    add_driver(context, profile, json_object_get(libraries, "libcuda.so.1") != NULL);
     /* Jansson ignores a NULL value, which leaves that fact unknown. */
     json_object_set_new(profile, "libraries", libraries);
     json_object_set_new(profile, "system_packages",

@@ -5,5 +5,7 @@
 /* From the file that --profile names, or else by looking. The caller owns the result. */
 MUST_CHECK bool facts_gather(const struct context *context, json_t **profile, struct error *err);
 
+/* Where /proc, /sys and /lib/modules are read: "/", or what --facts-from names. */
+const char *facts_top(const struct context *context);
 /* The loaded kernel module's version, with /sys and /proc below `top`; or NULL. */
 const char *facts_driver_version(struct arena *arena, const char *top);

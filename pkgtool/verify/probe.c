@@ -47,23 +47,26 @@ static bool launch(struct arena *arena, struct strings arguments, struct strings
     return error_hint(err, "keep " PROBE_NAME " beside pkgtool, or pass --no-verify");
 }
 
-json_t *probe_list_gpus(struct arena *arena)
+struct driver_answer probe_ask_driver(struct arena *arena)
 {
-    json_t *gpus = json_array();
+    struct driver_answer answer = {0};
     struct process_result result;
     struct error ignored;
     if (!launch(arena, strings_split(arena, "--list-gpus", " "), (struct strings){0},
                 LISTING_SECONDS, &result, &ignored))
-        return gpus;
+        return answer;
     struct strings lines = strings_split(arena, result.report, "\n");
     FOR_EACH (line, lines) {
         struct strings fields = strings_split(arena, line, "\t");
-        if (fields.count == 3 && text_equal(fields.items[0], "gpu"))
-            json_array_append_new(gpus,
-                                  json_pack("{s:o, s:o}", "name", json_text(fields.items[2]),
-                                            "compute_capability", json_text(fields.items[1])));
+        if (fields.count == 2 && text_equal(fields.items[0], "cuda"))
+            answer.cuda = fields.items[1];
+        if (fields.count != 3 || !text_equal(fields.items[0], "gpu"))
+            continue;
+        struct gpu *gpu = NEW(arena, struct gpu);
+        *gpu = (struct gpu){fields.items[2], fields.items[1]};
+        LIST_ADD(arena, answer.gpus, gpu);
     }
-    return gpus;
+    return answer;
 }
 
 /* "<word> <stage> <gpu> <text>", with tabs between. */

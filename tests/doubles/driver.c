@@ -43,7 +43,7 @@ int cuInit(unsigned flags)
 
 int cuDriverGetVersion(int *version)
 {
-    *version = 13000;
+    *version = setting("DOUBLE_DRIVER_CUDA", 13000);
     return 0;
 }
 

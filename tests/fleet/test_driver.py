@@ -19,13 +19,14 @@ SYSTEM = {
     b'[ "$2" = nvidia-persistenced ]\n',
     "sbin/uninstaller": b'#!/bin/sh\necho "uninstaller $*" >>/log\n',
     "sbin/dkms": b"#!/bin/sh\n",
-    f"facts/lib/modules/{KERNEL}/build/Makefile": b"",
+    f"lib/modules/{KERNEL}/build/Makefile": b"",
+    "dev/nvidia0": b"",
 }
 
 
 def pci(device, kind="0x030200", address="0000:3b:00.0"):
     facts = {"vendor": b"0x10de\n", "class": kind.encode(), "device": device.encode()}
-    return containers.below(f"facts/sys/bus/pci/devices/{address}", facts)
+    return containers.below(f"sys/bus/pci/devices/{address}", facts)
 
 
 @pytest.fixture(scope="module")
@@ -40,22 +41,17 @@ def drivers(tmp_path_factory):
 
 @pytest.fixture
 def machine(drivers, tmp_path):
-    system = [
-        path
-        for path in ("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64")
-        if Path(path).is_dir()
-    ]
-    jail = Jail(
-        tmp_path / "jail",
-        {**{path: path for path in system}, "/build": BUILD, "/repo": drivers.path},
-    )
+    """Its /sys, /dev and /lib/modules are plain folders that a test fills."""
+    system = [*Path("/lib").glob("*-linux-gnu"), *Path("/lib").glob("ld-*"), "/dev/null"]
+    system += ["/bin", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64"]
+    mounts = {str(path): path for path in system if Path(path).exists()}
+    jail = Jail(tmp_path / "jail", {**mounts, "/dev": None, "/build": BUILD, "/repo": drivers.path})
     for name in SYSTEM:
         containers.write_tree(jail.path, {name: SYSTEM[name]}).joinpath(name).chmod(0o755)
 
-    def pkgtool(*arguments, **options):
-        facts = ["--facts-from", "/facts"] if arguments[0] == "driver" else []
+    def pkgtool(*arguments, under=(), **options):
         return json.loads(
-            jail("/build/bin/pkgtool", "--json", *facts, *arguments, **options).stdout
+            jail(*under, "/build/bin/pkgtool", "--json", *arguments, **options).stdout
         )
 
     pkgtool("repo", "add", "site", "/repo", "--fingerprint", drivers.fingerprint)
@@ -67,10 +63,10 @@ def machine(drivers, tmp_path):
 
 
 def test_install_then_uninstall(machine):
-    containers.write_tree(
-        machine.path, {**pci("0x20b0"), "facts/sys/module/nvidia/version": b"550.54.15\n"}
-    )
     machine("install", "cuda", "--no-verify", "--no-ldconfig")
+    containers.write_tree(
+        machine.path, {**pci("0x20b0"), "sys/module/nvidia/version": b"550.54.15\n"}
+    )
     machine("driver", "uninstall", "-y", status=3)
     assert "-y" in machine("driver", "install", status=2)["error"]["hint"] and machine.log() == []
     done = machine("driver", "install", "580", "-y", "--", "--no-opengl-files", "a b")
@@ -94,16 +90,28 @@ def test_the_service_comes_back_after_a_failure(machine):
     assert machine.log()[-1] == "start nvidia-persistenced"
 
 
-def user(name, pid):
-    return {f"facts/proc/{pid}/comm": name.encode(), f"facts/proc/{pid}/fd/5": Link("/dev/nvidia0")}
+@pytest.mark.parametrize("name, status", [("python3", 7), ("nvidia-persistenced", 0)])
+def test_a_program_on_the_gpu_stops_it_and_a_service_does_not(machine, name, status):
+    (machine.path / name).symlink_to("/bin/sh")
+    holder = [f"/{name}", "-c", 'exec 5</dev/nvidia0; ("$@" 5<&-); exit $?', name]
+    answer = machine("driver", "install", "-y", under=holder, status=status)
+    assert bool(machine.log()) == (not status)
+    assert not status or "in use by python3 (pid " in answer["error"]["message"]
+
+
+def test_facts_from_a_copy_never_run_the_installer(machine):
+    machine("driver", "install", "-y")
+    done = machine.log()
+    for verb in ("install", "uninstall"):
+        assert machine("driver", verb, "-y", "--facts-from", "/")["changed"] is False
+    assert machine.log() == done
 
 
 @pytest.mark.parametrize(
     "tree, status, words",
     [
-        ({"facts/sys/module/nouveau/refcnt": b"0"}, 3, "nouveau is loaded"),
-        ({"facts/sys/firmware/efi/efivars/SecureBoot-8be4": b"\6\0\0\0\1"}, 3, "Secure Boot"),
-        ({**user("python3", 41), **user("nvidia-persiste", 42)}, 7, "in use by python3 (pid 41)\n"),
+        ({"sys/module/nouveau/refcnt": b"0"}, 3, "nouveau is loaded"),
+        ({"sys/firmware/efi/efivars/SecureBoot-8be4": b"\6\0\0\0\1"}, 3, "Secure Boot"),
         ({**pci("0x1db4"), **pci("0x2901", address="0000:5e:00.0")}, 3, "one GPU needs the open"),
     ],
 )
@@ -114,7 +122,7 @@ def test_what_stops_it(machine, tree, status, words):
 
 
 def test_missing_headers(machine):
-    (machine.path / f"facts/lib/modules/{KERNEL}/build/Makefile").unlink()
+    (machine.path / f"lib/modules/{KERNEL}/build/Makefile").unlink()
     assert (
         f"linux-headers-{KERNEL}"
         in machine("driver", "install", "-y", status=3)["error"]["message"]
@@ -153,10 +161,10 @@ def test_status_and_a_driver_that_dpkg_owns(drivers, tmp_path):
     tree = {
         "usr/bin/nvidia-smi": b"",
         "var/lib/dpkg/info/nvidia-utils-580.list": b"/usr/bin/nvidia-smi\n",
-        "facts/proc/driver/nvidia/version": banner,
+        "proc/driver/nvidia/version": banner,
         **pci("0x22a3", "0x068000"),
     }
-    facts = ["--facts-from", containers.write_tree(root.path, tree) / "facts"]
+    facts = ["--facts-from", containers.write_tree(root.path, tree)]
     status = root("driver", "status", *facts)
     assert (status["driver"], status["module"], status["nvswitch"]) == ("580.95.05", "open", True)
     assert status["available"] == ["550.54.15", "580.95.05", "590.44.01"]

@@ -140,6 +140,13 @@ static void test_driver_version(struct arena *arena, const char *top)
         {"proc/driver/nvidia/version",
          "NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  580.82.07  Release\n",
          "580.82.07"},
+        {"proc/driver/nvidia/version",
+         "NVRM version: NVIDIA UNIX Open Kernel Module for aarch64  35.3.1  Release Build\n",
+         "35.3.1"},
+        {"proc/driver/nvidia/version",
+         "NVRM version: NVIDIA UNIX Open Kernel Module for aarch64  TempVersion  Release\n"
+         "GCC version:  gcc version 13.3.0\n",
+         NULL},
         {"sys/module/nvidia/version", "535.104.05\n", "535.104.05"},
     };
     expect("no driver", facts_driver_version(arena, top), NULL);

@@ -49,7 +49,7 @@ const struct command cmd_install = {
     .summary = "Install what the pins name, verify it, and switch to it",
     .example = "cudnn=9.18.1+cuda13.0",
     .most = ANY_NUMBER,
-    .options = "for replace " CHANGE_OPTIONS,
+    .options = "for replace " SOLVING_OPTIONS,
     .run = run,
     .changes = true,
 };

@@ -55,7 +55,7 @@ const struct command cmd_apply = {
     .example = "gpu.lock",
     .fewest = 1,
     .most = 1,
-    .options = CHANGE_OPTIONS,
+    .options = SOLVING_OPTIONS,
     .run = apply,
     .changes = true,
 };

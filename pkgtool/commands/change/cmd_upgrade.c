@@ -18,7 +18,7 @@ const struct command cmd_upgrade = {
     .name = "upgrade",
     .operands = "",
     .summary = "Move to the newest versions within the remembered pins",
-    .options = CHANGE_OPTIONS,
+    .options = SOLVING_OPTIONS,
     .run = run,
     .changes = true,
 };

@@ -7,16 +7,15 @@
 #include "pkgtool/change/planner.h"
 #include "pkgtool/driver/installer.h"
 #include "pkgtool/driver/setup.h"
+#include "pkgtool/host/facts.h"
 #include "solver/driver.h"
 
 static bool open_with_setup(struct planner *planner, struct context *context, struct error *err)
 {
     if (!planner_open(planner, context, err))
         return false;
-    if (!cli_flag(context->call, "profile")) {
+    if (!cli_flag(context->call, "profile"))
         json_object_set_new(planner->profile, "driver_setup", driver_setup_gather(context));
-        planner->machine.driver = driver_loaded_version(context);
-    }
     return true;
 }
 
@@ -45,6 +44,8 @@ static bool status(struct invocation *call, struct error *err)
     AUTO_JSON json_t *facts =
         json_pack("{s:o, s:o, s:o}", "driver", json_text(planner.machine.driver), "available",
                   json_texts(offered), "in_use_by", json_texts(driver_users(&context)));
+    if (planner.machine.driver_cuda)
+        json_set_text(facts, "driver_cuda", planner.machine.driver_cuda);
     json_object_update_missing(facts, json_object_get(planner.profile, "driver_setup"));
     json_object_update(call->ui->result, facts);
     const char *key;
@@ -59,7 +60,7 @@ static bool status(struct invocation *call, struct error *err)
 static bool only_prints(const struct invocation *call)
 {
     return cli_flag(call, "dry-run") || cli_flag(call, "root") || cli_flag(call, "prefix") ||
-           cli_flag(call, "profile");
+           cli_flag(call, "profile") || cli_flag(call, "facts-from");
 }
 
 static bool perform(struct installer_run *run, const char *change,
@@ -98,7 +99,7 @@ static bool perform(struct installer_run *run, const char *change,
     if (!context_confirm(context, "Change the driver? No rollback undoes this.", err) ||
         !installer_carry_out(run, err))
         return false;
-    const char *loaded = driver_loaded_version(context);
+    const char *loaded = facts_driver_version(context->arena, facts_top(context));
     bool reboot = !text_equal(loaded, run->package ? run->package->upstream : NULL);
     ui_set(ui, "changed", json_true());
     ui_set(ui, "reboot", json_boolean(reboot));
