@@ -36,6 +36,8 @@ static const struct command *const commands[] = {&cmd_install,
 
 static const struct cli_option options[] = {
     {"for", "NAME=VERSION", "choose what suits a framework; may be repeated"},
+    {"ignore", "FIELD",
+     "overrule driver, gpus, glibc, libraries or system_packages; may be repeated"},
     {"no-verify", NULL, "do not run the probe"},
     {"require-gpu", NULL, "exit 5 and change nothing unless a GPU passes"},
     {"no-ldconfig", NULL, "leave the loader cache alone"},

@@ -16,6 +16,8 @@ static const struct cli_option options[] = {
     {"ca-file", "FILE", "trust this certificate authority for the URL"},
     {"proxy", "URL", "reach the URL through this proxy"},
     {"for", "PROFILE", "solve for that server, and leave out what it has"},
+    {"ignore", "FIELD",
+     "overrule driver, gpus, glibc, libraries or system_packages; may be repeated"},
     {"lock", "FILE", "carry what this lock file names"},
     {"split", "SIZE", "keep every file under SIZE, such as 4G for FAT32"},
     {"fingerprint", "FPR", "accept the repository if this key signed it"},

@@ -2,6 +2,7 @@
 #include "solver/install.h"
 
 #include "common/package/version.h"
+#include "solver/attempt.h"
 
 #include <string.h>
 
@@ -243,12 +244,19 @@ static bool choose_toolkit(struct resolver *resolver, struct frameworks framewor
     return true;
 }
 
-bool resolver_install_for(struct resolver *resolver, struct strings frameworks, struct pins pins,
-                          struct plan *plan, struct error *err)
+struct order {
+    struct strings frameworks;
+    struct pins pins;
+};
+
+static bool fill_order(struct resolver *resolver, const void *request, struct plan *plan,
+                       struct error *err)
 {
+    const struct order *order = request;
+    struct pins pins = order->pins;
     struct frameworks needy = {0};
     struct strings notes = {0};
-    FOR_EACH (text, frameworks) {
+    FOR_EACH (text, order->frameworks) {
         struct framework *framework = NEW(resolver->arena, struct framework);
         if (!find_release(resolver, text, framework, err))
             return false;
@@ -261,9 +269,15 @@ bool resolver_install_for(struct resolver *resolver, struct strings frameworks, 
         if (!resolver_check_name(resolver, pin->name, err))
             return false;
     if (!(needy.count ? choose_toolkit(resolver, needy, pins, plan, err)
-                      : resolver_install(resolver, pins, plan, err)))
+                      : install_pins(resolver, pins, plan, err)))
         return false;
     FOR_EACH (note, notes)
         LIST_ADD(resolver->arena, plan->notes, note);
     return true;
+}
+
+bool resolver_install_for(struct resolver *resolver, struct strings frameworks, struct pins pins,
+                          struct plan *plan, struct error *err)
+{
+    return attempt_run(resolver, fill_order, &(struct order){frameworks, pins}, plan, err);
 }

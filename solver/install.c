@@ -1,6 +1,7 @@
 #include "solver/install.h"
 
 #include "common/package/version.h"
+#include "solver/attempt.h"
 
 #include <string.h>
 
@@ -208,8 +209,7 @@ static bool assign_toolkits(struct resolver *resolver, struct pins pins, struct 
     return true;
 }
 
-bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan,
-                      struct error *err)
+bool install_pins(struct resolver *resolver, struct pins pins, struct plan *plan, struct error *err)
 {
     struct requests requests = {0};
     const struct pin *at_fault = NULL;
@@ -218,8 +218,16 @@ bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *
             hint_nearest_pins(resolver, requests, at_fault, err));
 }
 
-bool resolver_upgrade(struct resolver *resolver, struct plan *plan, struct error *err)
+bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan,
+                      struct error *err)
 {
+    return resolver_install_for(resolver, (struct strings){0}, pins, plan, err);
+}
+
+static bool upgrade(struct resolver *resolver, const void *request, struct plan *plan,
+                    struct error *err)
+{
+    (void)request;
     const struct pin *at_fault = NULL;
     *plan = plan_unchanged(resolver);
     FOR_EACH (state, resolver->world.toolkits) {
@@ -230,4 +238,9 @@ bool resolver_upgrade(struct resolver *resolver, struct plan *plan, struct error
             return error_hint(err, "replace that pin with 'pkgtool install', or remove it");
     }
     return true;
+}
+
+bool resolver_upgrade(struct resolver *resolver, struct plan *plan, struct error *err)
+{
+    return attempt_run(resolver, upgrade, NULL, plan, err);
 }

@@ -15,6 +15,8 @@ const char *named_toolkit(const struct resolver *resolver, const struct pin *pin
 struct plan plan_unchanged(const struct resolver *resolver);
 MUST_CHECK bool requests_solve(struct resolver *resolver, struct requests requests,
                                struct plan *plan, const struct pin **at_fault, struct error *err);
+MUST_CHECK bool install_pins(struct resolver *resolver, struct pins pins, struct plan *plan,
+                             struct error *err);
 
 /* nearest.c. Gives a refusal its hint: pins like `at_fault` with which `requests` do solve. */
 bool hint_nearest_pins(struct resolver *resolver, struct requests requests,

@@ -3,6 +3,7 @@
 #include "common/binary/symbol_version.h"
 #include "common/package/gpu_code.h"
 #include "common/package/version.h"
+#include "solver/overrule.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -173,6 +174,8 @@ const char *machine_lacks_library(struct arena *arena, const struct machine *mac
 
 enum answer machine_has_package(const struct machine *machine, const struct relation *relation)
 {
+    if (text_equal(relation->name, "libc6") && machine->ignored & FIELD_GLIBC)
+        return ANSWER_UNKNOWN;
     if (text_equal(relation->name, "libc6") && machine->glibc)
         return relation->comparison & COMPARE_GREATER && !strchr(relation->version, '-') &&
                        is_below(machine->glibc, relation->version)

@@ -19,6 +19,7 @@ struct machine {
     /* Borrowed JSON objects, or NULL. Sonames, each with the symbol versions that it offers; and
      * the distribution's package names, each with its version or "". */
     const json_t *libraries, *packages;
+    unsigned ignored; /* see overrule.h */
 };
 
 /* Borrows from `profile`. Anything malformed is ERROR_INPUT. */

@@ -1,4 +1,5 @@
 /* Making a machine match a lock file: exactly those packages, and only if they suit it. */
+#include "solver/attempt.h"
 #include "solver/install.h"
 
 static const char *absence(const struct resolver *resolver, const struct package *wanted)
@@ -65,9 +66,10 @@ static bool match_toolkit(struct problem *problem, const struct toolkit_state *w
     return !causes.count || mismatch(arena, causes, err);
 }
 
-bool resolver_match(struct resolver *resolver, const struct world *wanted, struct plan *plan,
-                    struct error *err)
+static bool match_world(struct resolver *resolver, const void *request, struct plan *plan,
+                        struct error *err)
 {
+    const struct world *wanted = request;
     struct arena *arena = resolver->arena;
     struct problem *problems = arena_alloc(arena, wanted->toolkits.count * sizeof *problems);
     struct strings causes = {0};
@@ -94,4 +96,10 @@ bool resolver_match(struct resolver *resolver, const struct world *wanted, struc
         if (!match_toolkit(&problems[i], wanted->toolkits.items[i], plan, err))
             return false;
     return true;
+}
+
+bool resolver_match(struct resolver *resolver, const struct world *wanted, struct plan *plan,
+                    struct error *err)
+{
+    return attempt_run(resolver, match_world, wanted, plan, err);
 }

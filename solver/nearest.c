@@ -84,6 +84,8 @@ bool hint_nearest_pins(struct resolver *resolver, struct requests requests,
                        const struct pin *at_fault, struct error *err)
 {
     const struct request *refused = NULL;
+    if (resolver->is_trial)
+        return false;
     FOR_EACH (request, requests)
         if (request->pin == at_fault)
             refused = request;

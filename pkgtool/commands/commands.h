@@ -2,7 +2,7 @@
 #include "common/cli/cli.h"
 
 #define CHANGE_OPTIONS "no-verify require-gpu no-ldconfig if-idle step-timeout"
-#define SOLVING_OPTIONS "facts-from " CHANGE_OPTIONS
+#define SOLVING_OPTIONS "ignore facts-from " CHANGE_OPTIONS
 
 extern const struct command cmd_repo_add, cmd_repo_list, cmd_repo_remove, cmd_install, cmd_remove,
     cmd_upgrade, cmd_rollback, cmd_list, cmd_show, cmd_provides, cmd_history, cmd_verify,

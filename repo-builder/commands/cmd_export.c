@@ -39,6 +39,6 @@ const struct command cmd_export = {
     .example = "repo /media/stick/repo cudnn --for server.json --split 4G",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = "for lock split fingerprint",
+    .options = "for ignore lock split fingerprint",
     .run = run,
 };

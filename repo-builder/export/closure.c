@@ -4,6 +4,7 @@
 #include "common/format/lock_file.h"
 #include "common/repository/tool.h"
 #include "solver/driver.h"
+#include "solver/overrule.h"
 #include "solver/solver.h"
 #include "solver/world_profile.h"
 
@@ -35,7 +36,8 @@ static bool carry_driver(struct closure *closure, const struct pin *pin, struct 
                                           &closure->machine, driver->upstream, (struct strings){0});
     FOR_EACH (warning, plan.judgement.warnings)
         ui_warn(closure->repo->ui, "on the server, %s", warning);
-    closure->machine.driver = driver->upstream;
+    if (!(closure->machine.ignored & FIELD_DRIVER))
+        closure->machine.driver = driver->upstream;
     carry(closure, driver);
     if (driver_accept(closure->arena,
                       text_format(closure->arena, "install driver %s", driver->upstream),
@@ -110,7 +112,10 @@ bool closure_find(const struct repo *repo, const struct invocation *call, struct
     const char *path = cli_value(call, "for"), *lock = cli_value(call, "lock");
     AUTO_JSON json_t *profile = NULL;
     struct closure closure = {repo, repo->arena, tables_newer(repo->tables, repo->index.tables)};
+    unsigned ignored = 0;
     *packages = repo_carried(repo);
+    if (!machine_fields_parse(repo->arena, cli_values(call, "ignore"), &ignored, err))
+        return false;
     if (!path && !lock && !pins.count)
         return true;
     if (path && !profile_file_read(repo->ui, path, &profile, err))
@@ -120,6 +125,7 @@ bool closure_find(const struct repo *repo, const struct invocation *call, struct
          !world_from_profile(repo->arena, profile, repo->index.packages, &closure.world, err)))
         return error_wrap(err, "%s", path);
     closure.profile = profile;
+    closure.machine = machine_without(&closure.machine, ignored);
     if (!solve(&closure, pins, lock, err))
         return false;
     struct packages tools = tools_among(repo->arena, repo->index.packages);

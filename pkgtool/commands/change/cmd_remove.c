@@ -23,7 +23,7 @@ const struct command cmd_remove = {
     .example = "nccl+cuda13.0",
     .fewest = 1,
     .most = ANY_NUMBER,
-    .options = CHANGE_OPTIONS,
+    .options = "ignore " CHANGE_OPTIONS,
     .run = run,
     .changes = true,
 };

@@ -180,7 +180,7 @@ const struct command cmd_driver_install = {
     .summary = "Check this machine, then run NVIDIA's driver installer",
     .example = "580.95.05 -- --no-opengl-files",
     .most = ANY_NUMBER,
-    .options = "facts-from",
+    .options = "ignore facts-from",
     .run = install,
     .changes = true,
 };

@@ -32,6 +32,11 @@ options:
     description: Fail and change nothing while a program uses what would change.
     type: bool
     default: false
+  ignore:
+    description: Facts of the node to overrule, each passed as C(--ignore).
+    type: list
+    elements: str
+    default: []
   root:
     description: Passed as C(--root).
     type: path
@@ -66,6 +71,7 @@ ARGUMENTS = {
     "lock": {"type": "str"},
     "require_gpu": {"type": "bool", "default": False},
     "if_idle": {"type": "bool", "default": False},
+    "ignore": {"type": "list", "elements": "str", "default": []},
     "root": {"type": "path"},
     "prefix": {"type": "path"},
     "executable": {"type": "path"},
@@ -97,6 +103,7 @@ def pkgtool(module: AnsibleModule, arguments: List[str], stdin: Optional[str] = 
 def change(module: AnsibleModule) -> Answer:
     options = module.params
     flags = ["--" + name.replace("_", "-") for name in ("require_gpu", "if_idle") if options[name]]
+    flags += [f"--ignore={field}" for field in options["ignore"]]
     flags += ["--dry-run"] if module.check_mode else []
     if options["lock"] is not None:
         return pkgtool(module, ["apply", *flags, "-"], options["lock"])

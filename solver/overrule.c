@@ -1,0 +1,69 @@
+#include "solver/overrule.h"
+
+#include "common/base/text.h"
+
+/* In the order of enum machine_field, and spelt as in a profile. */
+static const char *const field_names[] = {"driver", "gpus", "glibc", "libraries",
+                                          "system_packages"};
+
+static unsigned field_named(const char *name)
+{
+    for (unsigned i = 0; i < COUNT_OF(field_names); i++)
+        if (text_equal(name, field_names[i]))
+            return 1U << i;
+    return 0;
+}
+
+bool machine_fields_parse(struct arena *arena, struct strings names, unsigned *fields,
+                          struct error *err)
+{
+    struct strings words = strings_split(arena, strings_join(arena, names, ","), ", ");
+    *fields = 0;
+    if (names.count && !words.count)
+        LIST_ADD(arena, words, "");
+    FOR_EACH (word, words) {
+        unsigned field = field_named(text_replace(arena, text_lower(arena, word), "-", "_"));
+        if (!field) {
+            error_set(err, ERROR_USAGE, "'%.100s' is not a field that can be ignored", word);
+            return error_hint(err, "--ignore takes one of %s",
+                              strings_join(arena, machine_fields_names(arena, EVERY_FIELD), ", "));
+        }
+        *fields |= field;
+    }
+    return true;
+}
+
+struct strings machine_fields_names(struct arena *arena, unsigned fields)
+{
+    struct strings names = {0};
+    for (unsigned i = 0; i < COUNT_OF(field_names); i++)
+        if (fields & 1U << i)
+            LIST_ADD(arena, names, field_names[i]);
+    return names;
+}
+
+struct machine machine_without(const struct machine *machine, unsigned fields)
+{
+    struct machine rest = *machine;
+    rest.ignored |= fields;
+    if (fields & FIELD_DRIVER)
+        rest.driver = rest.driver_cuda = NULL;
+    if (fields & FIELD_GPUS)
+        rest.gpus = (struct gpus){0};
+    if (fields & FIELD_GLIBC)
+        rest.glibc = NULL;
+    if (fields & FIELD_LIBRARIES)
+        rest.libraries = NULL;
+    if (fields & FIELD_SYSTEM_PACKAGES)
+        rest.packages = NULL;
+    return rest;
+}
+
+bool hint_overruling(struct arena *arena, unsigned fields, struct error *err)
+{
+    const char *earlier = text_copy(arena, err->hint);
+    err->hint[0] = '\0';
+    return error_hint(err, "%s%sto overrule this machine's facts, add --ignore %s", earlier,
+                      *earlier ? "; " : "",
+                      strings_join(arena, machine_fields_names(arena, fields), " --ignore "));
+}
