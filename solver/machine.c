@@ -117,7 +117,7 @@ static void judge_gpu_code(struct arena *arena, const struct tables *tables,
         }
         if (fit == FIT_NONE)
             doubt = text_format(arena, "%s seems to have %s", label, lack);
-        else if (!doubt)
+        else if (!doubt && evidence == GPU_CODE_COMPLETE) /* the large libraries */
             doubt =
                 text_format(arena, "%s has only PTX for the %s, so its first run may take minutes",
                             label, gpu->name);
