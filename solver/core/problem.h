@@ -51,6 +51,11 @@ bool problem_admits(const struct problem *problem, const struct package *package
 bool problem_has_installed(const struct problem *problem, const struct package *package);
 /* Makes the node, and those of everything that it may need. */
 struct node *problem_node(struct problem *problem, struct package *package);
+/* Makes the node alone; problem_node() examines it in its turn. */
+struct node *problem_obtain_node(struct problem *problem, struct package *package);
+
+/* needs.c. Finds a node's requirements, and what speaks against it. */
+void problem_examine(struct problem *problem, struct node *node);
 
 /* choice.c. `wish` is NULL for dependencies. Negative when `left` is the better. */
 int problem_prefer(const struct problem *problem, const struct wish *wish,

@@ -1,0 +1,149 @@
+/* What a package needs, and whether the machine or another package must give it. */
+#include "solver/core/problem.h"
+
+#include <string.h>
+
+static void require(struct problem *problem, struct node *node, const char *text,
+                    struct packages candidates)
+{
+    struct arena *arena = problem->arena;
+    struct requirement *requirement = NEW(arena, struct requirement);
+    FOR_EACH (package, candidates)
+        if (problem_admits(problem, package))
+            LIST_ADD(arena, requirement->providers, problem_obtain_node(problem, package));
+    problem_sort_nodes(problem, requirement->providers);
+    requirement->text =
+        requirement->providers.count || problem->installed_only
+            ? text
+            : text_format(arena, "%s, which no repository has%s", text,
+                          candidates.count ? text_format(arena, " for CUDA %s on this architecture",
+                                                         problem->state.version)
+                                           : "");
+    LIST_ADD(arena, node->requirements, requirement);
+}
+
+static void object(struct problem *problem, struct node *node, const char *need)
+{
+    strings_add_once(problem->arena, &node->judgement.objections,
+                     text_format(problem->arena, "%s needs %s",
+                                 package_label(problem->arena, node->package), need));
+}
+
+static void add_dependency(struct problem *problem, struct node *node, const struct relation *first)
+{
+    const struct resolver *resolver = problem->resolver;
+    struct packages candidates = {0};
+    bool of_system = true, maybe_present = false;
+    for (const struct relation *relation = first; relation; relation = relation->alternative) {
+        const char *family = tables_family_of(resolver->tables, relation->name);
+        bool is_system = text_equal(family, FAMILY_OTHER);
+        enum answer answer =
+            is_system ? machine_has_package(resolver->machine, relation) : ANSWER_NO;
+        /* No install touches the driver, and its version is judged with the toolkit. */
+        if (answer == ANSWER_YES || text_equal(family, FAMILY_DRIVER) ||
+            (text_equal(family, FAMILY_CUDA) && problem->state.foreign_release))
+            return;
+        of_system &= is_system;
+        maybe_present |= answer == ANSWER_UNKNOWN;
+        struct offers offers = catalog_named(resolver, relation->name);
+        FOR_EACH (offer, offers)
+            if (relation_accepts(relation, offer->version))
+                LIST_ADD(problem->arena, candidates, offer->package);
+    }
+    const char *text = relation_text(problem->arena, first);
+    if (candidates.count || !of_system)
+        require(problem, node, text, candidates);
+    else if (text_equal(first->name, "libc6") && !maybe_present)
+        object(problem, node,
+               text_format(problem->arena, "%s, and this machine has glibc %s", text,
+                           text_or(resolver->machine->glibc, "in another version")));
+    else if (!maybe_present)
+        object(problem, node,
+               text_format(problem->arena,
+                           "the system package %s, which this machine does not have", text));
+}
+
+/* "libcublasLt.so.13" is of the family "cuda". */
+static const char *library_family(const struct problem *problem, const char *soname)
+{
+    const struct tables *tables = problem->resolver->tables;
+    const char *name = text_lower(problem->arena, text_or(text_after(soname, "lib"), soname));
+    FOR_EACH (family, tables->families)
+        if (text_starts(soname, family->library))
+            return family->name;
+    FOR_EACH (library, tables->toolkit_libraries)
+        if (text_starts(name, library))
+            return FAMILY_CUDA;
+    return text_starts(name, "cudart") || text_starts(name, "nvrtc") ? FAMILY_CUDA : FAMILY_OTHER;
+}
+
+static void add_library_need(struct problem *problem, struct node *node, const char *need)
+{
+    const struct resolver *resolver = problem->resolver;
+    const char *soname = text_slice(problem->arena, need, strcspn(need, ":"));
+    const char *family = library_family(problem, soname);
+    struct packages candidates = catalog_library(resolver, soname);
+    bool is_soname = text_equal(soname, need);
+    if (patterns_match(resolver->tables->driver_libraries, soname) ||
+        (text_equal(family, FAMILY_CUDA) && problem->state.foreign_release))
+        return;
+    bool of_system = text_equal(family, FAMILY_OTHER);
+    FOR_EACH (package, candidates) /* a toolkit's lesser libraries, such as libnvperf_host */
+        of_system &= !text_equal(package->family, FAMILY_CUDA) ||
+                     !package_suits_toolkit(package, problem->state.version);
+    const char *lack =
+        of_system ? machine_lacks_library(problem->arena, resolver->machine, need) : NULL;
+    if (is_soname && (!of_system || (lack && candidates.count)))
+        require(problem, node, soname, candidates);
+    else if (lack)
+        object(problem, node, lack);
+}
+
+/* cuDNN and NCCL load these at run time, and their packages do not say so. */
+static void add_toolkit_needs(struct problem *problem, struct node *node)
+{
+    const struct family_facts *family =
+        tables_family(problem->resolver->tables, node->package->family);
+    if (!family || node->package->role != ROLE_RUNTIME || problem->state.foreign_release)
+        return;
+    FOR_EACH (library, family->needs) {
+        struct packages all = catalog_library(problem->resolver, library), candidates = {0};
+        FOR_EACH (package, all)
+            if (package_suits_toolkit(package, problem->state.version))
+                LIST_ADD(problem->arena, candidates, package);
+        require(problem, node,
+                text_format(problem->arena, "%s of CUDA %s", library, problem->state.version),
+                candidates);
+    }
+}
+
+void problem_examine(struct problem *problem, struct node *node)
+{
+    struct arena *arena = problem->arena;
+    const struct resolver *resolver = problem->resolver;
+    const struct package *package = node->package;
+    const char *label = package_label(arena, package);
+    if (package->apt_only) {
+        LIST_ADD(arena, node->judgement.objections,
+                 text_format(arena,
+                             "%s cannot live in a toolkit, because %s; it stays in the repository "
+                             "for apt",
+                             label, package->apt_only));
+        return;
+    }
+    if (package->not_carried && !node->installed)
+        LIST_ADD(arena, node->judgement.objections,
+                 text_format(arena, "%s is in the index, but was not carried: %s is missing", label,
+                             package->filename));
+    if (!text_equal(package->family, FAMILY_OTHER))
+        machine_judge_toolkit(arena, resolver->machine, resolver->tables, problem->state.version,
+                              &node->judgement);
+    machine_judge_package(arena, resolver->machine, resolver->tables, package, &node->judgement);
+    struct relations depends = catalog_relations(arena, package->pre_depends, package->depends);
+    FOR_EACH (relation, depends)
+        add_dependency(problem, node, relation);
+    add_toolkit_needs(problem, node);
+    struct strings needs = strings_split(arena, package->needs, " ");
+    FOR_EACH (need, needs)
+        add_library_need(problem, node, need);
+}
