@@ -80,7 +80,8 @@ static bool match_world(struct resolver *resolver, const void *request, struct p
     }
     for (size_t i = 0; i < wanted->toolkits.count; i++) {
         const struct toolkit_state *state = wanted->toolkits.items[i];
-        problems[i] = (struct problem){resolver, arena, catalog_state(resolver, state->version)};
+        problems[i] = (struct problem){resolver, arena, catalog_state(resolver, state->version),
+                                       .exact = true};
         FOR_EACH (package, state->packages)
             wish_for(&problems[i], package, &causes);
         if (state->foreign_release && !problems[i].state.foreign_release)

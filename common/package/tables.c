@@ -124,6 +124,8 @@ bool tables_parse(struct arena *arena, const char *text, const struct tables **t
     made->licences = words(&reading, root, "licences");
     made->framework_aliases = words(&reading, root, "framework_aliases");
     made->optional_libraries = words(&reading, root, "optional_libraries");
+    made->optional_tools = words(&reading, root, "optional_tools");
+    made->tool_groups = words(&reading, root, "tool_groups");
     made->complete_gpu_code = words(&reading, root, "complete_gpu_code");
     made->driver_libraries = words(&reading, root, "driver_libraries");
     made->driver_packages = words(&reading, root, "driver_packages");

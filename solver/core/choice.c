@@ -168,8 +168,15 @@ static void choose_loose_components(struct problem *problem, struct wish *wish)
             return;
         add_best(problem, wish, package->converted ? &converted : &vendors, package);
     }
-    if (converted.count || vendors.count)
-        add_choice(problem, wish)->packages = converted.count ? converted : vendors;
+    struct packages components = converted.count ? converted : vendors;
+    struct choice parts = {0};
+    FOR_EACH (package, components)
+        if (patterns_match(problem->resolver->tables->optional_tools, package->name))
+            LIST_ADD(problem->arena, parts.tools, package);
+        else
+            LIST_ADD(problem->arena, parts.packages, package);
+    if (parts.packages.count)
+        *add_choice(problem, wish) = parts;
 }
 
 struct wish *problem_add_wish(struct problem *problem, struct pin *pin, bool fresh)

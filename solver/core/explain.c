@@ -12,6 +12,8 @@ struct inquiry {
 
 static bool is_unmet(const struct inquiry *inquiry, const struct requirement *requirement)
 {
+    if (requirement->tool)
+        return false;
     FOR_EACH (provider, requirement->providers)
         if (!map_get(&inquiry->blocked, provider->package->sha256))
             return false;
@@ -56,12 +58,14 @@ static void explain_node(struct inquiry *inquiry, const struct node *node, const
     const char *longer = text_format(arena, "needed by %s%s%s", package->name, chain ? ", " : "",
                                      text_or(chain, ""));
     FOR_EACH (requirement, node->requirements) {
+        if (!is_unmet(inquiry, requirement))
+            continue;
         if (!requirement->providers.count)
             tell(
                 inquiry,
                 text_format(arena, "%s needs %s", package_label(arena, package), requirement->text),
                 chain);
-        else if (is_unmet(inquiry, requirement))
+        else
             explain_node(inquiry, requirement->providers.items[0], longer, false, depth + 1);
     }
 }
@@ -73,6 +77,18 @@ struct strings explain_choice(struct problem *problem, const struct wish *wish,
     find_blocked(&inquiry);
     FOR_EACH (package, choice->packages)
         explain_node(&inquiry, problem_node(problem, package), NULL, wish->fresh, 0);
+    return inquiry.causes;
+}
+
+struct strings explain_requirement(struct problem *problem, const struct requirement *requirement)
+{
+    struct inquiry inquiry = {problem};
+    find_blocked(&inquiry);
+    if (requirement->providers.count)
+        explain_node(&inquiry, requirement->providers.items[0], NULL, false, 0);
+    else
+        tell(&inquiry, text_format(problem->arena, "the toolkit needs %s", requirement->text),
+             NULL);
     return inquiry.causes;
 }
 

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-static void require(struct problem *problem, struct node *node, const char *text,
-                    struct packages candidates)
+static struct requirement *require(struct problem *problem, struct requirements *into,
+                                   const char *text, struct packages candidates)
 {
     struct arena *arena = problem->arena;
     struct requirement *requirement = NEW(arena, struct requirement);
@@ -19,7 +19,22 @@ static void require(struct problem *problem, struct node *node, const char *text
                           candidates.count ? text_format(arena, " for CUDA %s on this architecture",
                                                          problem->state.version)
                                            : "");
-    LIST_ADD(arena, node->requirements, requirement);
+    LIST_ADD(arena, *into, requirement);
+    return requirement;
+}
+
+/* A toolkit can do without a tool, but a tool cannot do without its own parts. */
+static void qualify(const struct tables *tables, const struct package *package,
+                    const struct relation *relation, struct requirement *requirement)
+{
+    if (!text_equal(package->family, FAMILY_CUDA))
+        return;
+    if (patterns_match(tables->optional_tools, relation->name) &&
+        (!patterns_match(tables->optional_tools, package->name) ||
+         patterns_match(tables->tool_groups, package->name)))
+        requirement->tool = relation->name;
+    if (relation->comparison == (COMPARE_GREATER | COMPARE_EQUAL) && !relation->alternative)
+        requirement->part = relation->version;
 }
 
 static void object(struct problem *problem, struct node *node, const char *need)
@@ -52,7 +67,8 @@ static void add_dependency(struct problem *problem, struct node *node, const str
     }
     const char *text = relation_text(problem->arena, first);
     if (candidates.count || !of_system)
-        require(problem, node, text, candidates);
+        qualify(resolver->tables, node->package, first,
+                require(problem, &node->requirements, text, candidates));
     else if (text_equal(first->name, "libc6") && !maybe_present)
         object(problem, node,
                text_format(problem->arena, "%s, and this machine has glibc %s", text,
@@ -94,7 +110,7 @@ static void add_library_need(struct problem *problem, struct node *node, const c
     const char *lack =
         of_system ? machine_lacks_library(problem->arena, resolver->machine, need) : NULL;
     if (is_soname && (!of_system || (lack && candidates.count)))
-        require(problem, node, soname, candidates);
+        require(problem, &node->requirements, soname, candidates);
     else if (lack)
         object(problem, node, lack);
 }
@@ -111,7 +127,7 @@ static void add_toolkit_needs(struct problem *problem, struct node *node)
         FOR_EACH (package, all)
             if (package_suits_toolkit(package, problem->state.version))
                 LIST_ADD(problem->arena, candidates, package);
-        require(problem, node,
+        require(problem, &node->requirements,
                 text_format(problem->arena, "%s of CUDA %s", library, problem->state.version),
                 candidates);
     }
@@ -146,4 +162,23 @@ void problem_examine(struct problem *problem, struct node *node)
     struct strings needs = strings_split(arena, package->needs, " ");
     FOR_EACH (need, needs)
         add_library_need(problem, node, need);
+}
+
+static void expand_choice(struct problem *problem, struct choice *choice)
+{
+    FOR_EACH (package, choice->packages)
+        problem_node(problem, package);
+    FOR_EACH (tool, choice->tools) {
+        struct packages alone = {0};
+        LIST_ADD(problem->arena, alone, tool);
+        problem_node(problem, tool);
+        require(problem, &choice->requirements, tool->name, alone)->tool = tool->name;
+    }
+}
+
+void problem_expand(struct problem *problem)
+{
+    FOR_EACH (wish, problem->wishes)
+        FOR_EACH (choice, wish->choices)
+            expand_choice(problem, choice);
 }

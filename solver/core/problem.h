@@ -9,6 +9,9 @@ DECLARE_LIST(nodes, struct node);
 struct requirement {
     const char *text;       /* with its absence explained, when nothing provides it */
     struct nodes providers; /* best first */
+    const char *tool;       /* set for a profiler or viewer, which comes only if it can */
+    const char *part;       /* for a toolkit's "NAME (>= VERSION)": the release's own VERSION */
+    bool refined;
 };
 DECLARE_LIST(requirements, struct requirement);
 
@@ -23,6 +26,8 @@ struct node {
 /* One way to meet a pin. The first package stands for it; a foreign toolkit needs none. */
 struct choice {
     struct packages packages;
+    struct packages tools;            /* these come too, if they can */
+    struct requirements requirements; /* beside those of its packages */
     int id;
 };
 DECLARE_LIST(choices, struct choice);
@@ -41,8 +46,10 @@ struct problem {
     struct toolkit_state state;
     bool upgrade;        /* prefer newer packages to installed ones */
     bool installed_only; /* nothing new may come in */
+    bool exact;          /* the wishes name every package, as a lock file does */
     struct wishes wishes;
     struct nodes nodes;
+    struct nodes held; /* every later solution keeps these */
     struct map node_by_hash;
 };
 
@@ -56,6 +63,8 @@ struct node *problem_obtain_node(struct problem *problem, struct package *packag
 
 /* needs.c. Finds a node's requirements, and what speaks against it. */
 void problem_examine(struct problem *problem, struct node *node);
+/* Makes every node and requirement of the wishes. */
+void problem_expand(struct problem *problem);
 
 /* choice.c. `wish` is NULL for dependencies. Negative when `left` is the better. */
 int problem_prefer(const struct problem *problem, const struct wish *wish,
@@ -72,4 +81,5 @@ MUST_CHECK bool problem_resolve(struct problem *problem, struct plan *plan,
 /* explain.c. Sentences that say why a choice cannot be had on its own; none when it can. */
 struct strings explain_choice(struct problem *problem, const struct wish *wish,
                               const struct choice *choice);
+struct strings explain_requirement(struct problem *problem, const struct requirement *requirement);
 const char *explain_no_choice(const struct problem *problem, const struct pin *pin);

@@ -1,5 +1,5 @@
 /* Settles each wish on its best choice that still leaves the others a way. */
-#include "solver/core/sat.h"
+#include "solver/core/refine.h"
 
 #include "common/package/version.h"
 
@@ -125,6 +125,20 @@ static void take(struct problem *problem, struct plan *plan, struct packages *ta
     LIST_ADD(arena, *taken, package);
 }
 
+static void take_needed(struct problem *problem, const struct sat *sat, struct plan *plan,
+                        struct packages *taken, struct requirements requirements,
+                        const char *reason)
+{
+    FOR_EACH (requirement, requirements) {
+        const struct node *best = NULL;
+        FOR_EACH (provider, requirement->providers)
+            if (sat_selected(sat, provider) && (!best || LIST_HAS(*taken, provider->package)))
+                best = provider;
+        if (best)
+            take(problem, plan, taken, best->package, reason);
+    }
+}
+
 /* What the pins name and what that needs, and nothing else that libsolv may have switched on. */
 static struct packages gather(struct problem *problem, const struct sat *sat, struct plan *plan)
 {
@@ -134,17 +148,13 @@ static struct packages gather(struct problem *problem, const struct sat *sat, st
         FOR_EACH (package, wish->chosen->packages)
             take(problem, plan, &taken, package,
                  text_format(arena, "pinned by %s", wish->pin->text));
+    FOR_EACH (wish, problem->wishes)
+        take_needed(problem, sat, plan, &taken, wish->chosen->requirements,
+                    text_format(arena, "needed by the pin %s", wish->pin->text));
     for (size_t i = 0; i < taken.count; i++) {
         const struct node *node = problem_node(problem, taken.items[i]);
-        FOR_EACH (requirement, node->requirements) {
-            const struct node *best = NULL;
-            FOR_EACH (provider, requirement->providers)
-                if (sat_selected(sat, provider) && (!best || LIST_HAS(taken, provider->package)))
-                    best = provider;
-            if (best)
-                take(problem, plan, &taken, best->package,
-                     text_format(arena, "needed by %s", node->package->name));
-        }
+        take_needed(problem, sat, plan, &taken, node->requirements,
+                    text_format(arena, "needed by %s", node->package->name));
     }
     LIST_SORT(taken, package_compare);
     return taken;
@@ -216,6 +226,7 @@ bool problem_resolve(struct problem *problem, struct plan *plan, const struct pi
     FOR_EACH (wish, problem->wishes)
         if (!wish->fresh)
             settle(problem, sat, wish, plan);
+    refine_solution(problem, sat, &plan->notes);
     struct toolkit_state *state = world_obtain(arena, &plan->world, problem->state.version);
     state->packages = gather(problem, sat, plan);
     state->pins = (struct pins){0};

@@ -69,15 +69,14 @@ static void add_conflicts(struct sat *sat, const struct node *node, struct strin
                    word(sat, "architecture", architecture));
 }
 
-static void add_requirements(struct sat *sat, const struct node *node)
+static void add_requirements(struct sat *sat, Id id, struct requirements requirements)
 {
-    /* What is installed may stay on a machine that no longer suits it. */
-    if (node->judgement.objections.count && !node->installed)
-        relate(sat, node->id, SOLVABLE_REQUIRES, word(sat, "a", "machine that suits"));
-    for (size_t i = 0; i < node->requirements.count; i++) {
-        Id need = word(sat, "need", text_format(sat->problem->arena, "%d.%zu", node->id, i));
-        relate(sat, node->id, SOLVABLE_REQUIRES, need);
-        FOR_EACH (provider, node->requirements.items[i]->providers)
+    for (size_t i = 0; i < requirements.count; i++) {
+        if (requirements.items[i]->tool)
+            continue;
+        Id need = word(sat, "need", text_format(sat->problem->arena, "%d.%zu", id, i));
+        relate(sat, id, SOLVABLE_REQUIRES, need);
+        FOR_EACH (provider, requirements.items[i]->providers)
             relate(sat, provider->id, SOLVABLE_PROVIDES, need);
     }
 }
@@ -89,6 +88,7 @@ static void add_choices(struct sat *sat, size_t index)
     Id name = word(sat, "wish", text_format(problem->arena, "%zu", index));
     FOR_EACH (choice, wish->choices) {
         choice->id = new_solvable(sat, name);
+        add_requirements(sat, choice->id, choice->requirements);
         FOR_EACH (package, choice->packages) {
             relate(sat, choice->id, SOLVABLE_REQUIRES, word(sat, "is", package->sha256));
             if (wish->fresh && problem_node(problem, package)->judgement.objections.count)
@@ -104,10 +104,7 @@ struct sat *sat_new(struct problem *problem)
     sat->problem = problem;
     sat->pool = pool_create();
     sat->repo = repo_create(sat->pool, "candidates");
-    FOR_EACH (wish, problem->wishes)
-        FOR_EACH (choice, wish->choices)
-            FOR_EACH (package, choice->packages)
-                problem_node(problem, package);
+    problem_expand(problem);
     problem_sort_nodes(problem, problem->nodes);
     FOR_EACH (node, problem->nodes) {
         node->id = new_solvable(sat, word(sat, "package", node->package->name));
@@ -117,7 +114,10 @@ struct sat *sat_new(struct problem *problem)
             strings_add_once(problem->arena, &architectures, node->package->architecture);
     }
     FOR_EACH (node, problem->nodes) {
-        add_requirements(sat, node);
+        /* What is installed may stay on a machine that no longer suits it. */
+        if (node->judgement.objections.count && !node->installed)
+            relate(sat, node->id, SOLVABLE_REQUIRES, word(sat, "a", "machine that suits"));
+        add_requirements(sat, node->id, node->requirements);
         add_conflicts(sat, node, architectures);
     }
     for (size_t i = 0; i < problem->wishes.count; i++)
@@ -148,6 +148,8 @@ bool sat_solve(struct sat *sat, size_t wish_count)
             queue_push2(&jobs, SOLVER_INSTALL | SOLVER_SOLVABLE_PROVIDES,
                         word(sat, "wish", text_format(problem->arena, "%zu", i)));
     }
+    FOR_EACH (node, problem->held)
+        queue_push2(&jobs, SOLVER_INSTALL | SOLVER_SOLVABLE, node->id);
     for (size_t i = problem->nodes.count; i > 0; i--) /* a later job is favoured more */
         queue_push2(&jobs, SOLVER_FAVOR | SOLVER_SOLVABLE, problem->nodes.items[i - 1]->id);
     if (sat->solver)

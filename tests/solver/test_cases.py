@@ -4,11 +4,13 @@
     library FAMILY VERSION CUDA [F=V]  a converted runtime and -dev; F=V sets a field of the runtime
     vendor NAME VERSION ROLE CUDA [F=V]  one of NVIDIA's cuDNN or NCCL packages
     package NAME VERSION [F=V]         any other
+    part NAME-X-Y VERSION [F=V]        one of NVIDIA's packages of toolkit X.Y
     machine KEY=VALUE...               a profile; gpu=7.5 may repeat, libraries= takes JSON
     foreign RELEASE, default X.Y       what is on the machine at the start
     $ COMMAND PIN...                   a step; later ones start from its result
     = X.Y NAME=UPSTREAM...             everything then in that toolkit but the toolkit's own parts
     + X.Y PART...                      exactly those parts
+    @ X.Y NAME=UPSTREAM...             at least these are in that toolkit
     ! TEXT, ? TEXT, ~ TEXT             in the refusal; in its hint; in a note or warning
     - TEXT                             in none of those three
 """
@@ -92,6 +94,17 @@ def vendor(name, version, role, cuda, *extra):
     )
 
 
+def part(name, version, *extra):
+    stem, *series = name.rsplit("-", 2)
+    fields = {
+        "Family": "cuda",
+        "Cuda-Suits": ".".join(series),
+        "Role": "toolkit" if stem == "cuda-toolkit" else "component",
+        "Sonames": f"libcudart.so.{series[0]}" if stem == "cuda-cudart" else "",
+    }
+    return stanza(name, version, **{**fields, **fields_of(extra)})
+
+
 def machine(*words):
     profile = {
         key: json.loads(value) if value[0] == "{" else value
@@ -114,11 +127,12 @@ def parse(text):
         "toolkit": toolkit,
         "library": library,
         "vendor": vendor,
+        "part": part,
         "package": lambda n, v, *f: stanza(n, v, **fields_of(f)),
     }
     for line in text.splitlines():
         word, _, rest = line.partition(" ")
-        if word in "=+!?~-" and word:
+        if word in "=+@!?~-" and word:
             expectations.append((len(scenario["steps"]) - 1, word, rest))
         elif word in makers:
             index += makers[word](*shlex.split(rest))
@@ -170,6 +184,10 @@ def test_case(path):
                 for each in there
             ]
             assert sorted(found) == sorted(wanted)
+        elif kind == "@":
+            found = {"{toolkit} {name}={upstream}".format(**each) for each in answer["packages"]}
+            where, *wanted = text.split()
+            assert {f"{where} {each}" for each in wanted} <= found
         elif kind == "-":
             assert text not in json.dumps({**answer, "packages": None})
         else:
