@@ -91,6 +91,9 @@ bool pin_accepts_upstream(const struct pin *pin, const char *upstream)
 bool pin_accepts_version(const struct pin *pin, const struct package *package)
 {
     SCRATCH_ARENA(scratch);
+    if (pin->full_version && strchr(pin->full_version, ':') &&
+        version_epoch(pin->full_version) != version_epoch(package->version))
+        return false;
     return text_equal(pin->full_version, package->version) ||
            (pin_accepts_upstream(pin, package->upstream) &&
             (!pin->revision ||

@@ -122,6 +122,11 @@ const char *version_revision(struct arena *arena, const char *version)
     return *revision ? text_slice(arena, revision, strcspn(revision, "+")) : "1";
 }
 
+unsigned long version_epoch(const char *version)
+{
+    return strchr(version, ':') ? strtoul(version, NULL, 10) : 0;
+}
+
 const char *version_head(struct arena *arena, const char *version, int components)
 {
     size_t length = strspn(version, DIGITS);

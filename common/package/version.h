@@ -13,6 +13,7 @@ bool version_starts_with(const char *version, const char *prefix);
  * revision has revision "1". */
 const char *version_upstream(struct arena *arena, const char *version);
 const char *version_revision(struct arena *arena, const char *version);
+unsigned long version_epoch(const char *version); /* 0 where there is none */
 const char *version_head(struct arena *arena, const char *version, int components);
 /* A component's value, or 0 where there is none. */
 unsigned long version_component(const char *version, int index);

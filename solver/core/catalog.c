@@ -21,6 +21,7 @@ struct catalog {
     struct supply supply;
     struct packages packages;
     struct map by_hash, by_name, by_family, by_library;
+    struct map highest_epochs; /* by name, where there is any */
 };
 
 static void add_offer(const struct resolver *resolver, const char *name, struct package *package,
@@ -41,6 +42,22 @@ static void file_under(struct arena *arena, struct map *map, const char *key,
         LIST_ADD(arena, *list, package);
 }
 
+static void record_epoch(const struct resolver *resolver, const struct package *package)
+{
+    unsigned long epoch = version_epoch(package->version);
+    if (!epoch)
+        return;
+    unsigned long *highest = map_obtain(resolver->arena, &resolver->catalog->highest_epochs,
+                                        package->name, sizeof *highest);
+    *highest = epoch > *highest ? epoch : *highest;
+}
+
+unsigned long catalog_epochs_behind(const struct resolver *resolver, const struct package *package)
+{
+    const unsigned long *highest = map_get(&resolver->catalog->highest_epochs, package->name);
+    return highest ? *highest - version_epoch(package->version) : 0;
+}
+
 static struct package *add_package(const struct resolver *resolver, struct package *package)
 {
     struct arena *arena = resolver->arena;
@@ -55,6 +72,7 @@ static struct package *add_package(const struct resolver *resolver, struct packa
     LIST_ADD(arena, resolver->catalog->packages, package);
     file_under(arena, &resolver->catalog->by_family, package->family, package);
     add_offer(resolver, package->name, package, package->version);
+    record_epoch(resolver, package);
     struct relations provided = catalog_relations(arena, package->provides, NULL);
     FOR_EACH (relation, provided)
         add_offer(resolver, relation->name, package, relation->version);

@@ -25,6 +25,8 @@ struct package *catalog_same(const struct resolver *resolver,
 struct packages catalog_family(const struct resolver *resolver, const char *family);
 /* By soname, or by its stem: "libcudart.so.13" or "libcudart". */
 struct packages catalog_library(const struct resolver *resolver, const char *name);
+/* An epoch orders the versions of one name, and says nothing between two names. */
+unsigned long catalog_epochs_behind(const struct resolver *resolver, const struct package *package);
 /* An empty one when the machine has no such toolkit. */
 struct toolkit_state catalog_state(const struct resolver *resolver, const char *toolkit);
 /* "9.18.1.3 (CUDA 13.x), 7.6.5.32 (CUDA 10.1)", newest first. */

@@ -48,6 +48,9 @@ int problem_prefer(const struct problem *problem, const struct wish *wish,
                text_equal(right->architecture, NATIVE_ARCHITECTURE));
     PREFER(text_equal(left->version, full_version), text_equal(right->version, full_version));
     PREFER(!left->variant, !right->variant);
+    unsigned long behind = catalog_epochs_behind(problem->resolver, left),
+                  right_behind = catalog_epochs_behind(problem->resolver, right);
+    PREFER(behind < right_behind, right_behind < behind);
     int order = version_compare(right->upstream, left->upstream);
     return order ? order : prefer_among_equals(problem, left, right);
 }
