@@ -1,6 +1,7 @@
 #include "common/package/package.h"
 
 #include "common/base/path.h"
+#include "common/package/distribution.h"
 #include "common/package/version.h"
 #include "common/stream/digest.h"
 
@@ -118,9 +119,11 @@ bool package_from_stanza(struct arena *arena, struct stanza *stanza, struct pack
 {
     *package = NEW(arena, struct package);
     (*package)->stanza = stanza;
-    return read_fields(*package, err) ||
-           error_wrap(err, "the record of %.100s",
-                      text_or(stanza_get(stanza, "Package"), "a package"));
+    if (!read_fields(*package, err))
+        return error_wrap(err, "the record of %.100s",
+                          text_or(stanza_get(stanza, "Package"), "a package"));
+    distribution_recognise(arena, *package);
+    return true;
 }
 
 bool package_seal(struct arena *arena, struct package *package, struct error *err)

@@ -2,6 +2,7 @@
 
 #include "common/base/map.h"
 #include "common/format/file_list.h"
+#include "common/package/distribution.h"
 
 #include <string.h>
 
@@ -78,15 +79,18 @@ static inline const char *value_of(const char *line, const char *end, const char
 static const char *file_record(struct shelf *shelf, struct record *record)
 {
     char suits[LONGEST_WORD] = "";
-    bool is_cuda = false, is_apt_only = false;
+    bool is_cuda = false, is_apt_only = false, may_be_cuda = false;
     const char *line = record->start, *value, *end;
     for (; *line && *line != '\n'; line = end + (*end != '\0')) {
         for (end = strchrnul(line, '\n'); *end && (end[1] == ' ' || end[1] == '\t');)
             end = strchrnul(end + 1, '\n');
+        if (*line == 'S' && (value = value_of(line, end, "Source")))
+            may_be_cuda |= text_starts(value, " " DISTRIBUTION_SOURCE);
         if (*line != 'P')
             continue;
         if ((value = value_of(line, end, "Package")) || (value = value_of(line, end, "Provides"))) {
             file_words(shelf, SHELF_NAME, value, end, record);
+            may_be_cuda |= text_starts(value, " libcu") || text_starts(value, " libnv");
         } else if ((value = value_of(line, end, FIELD_PREFIX "Family"))) {
             file_words(shelf, SHELF_FAMILY, value, end, record);
             is_cuda = text_starts(value, " " FAMILY_CUDA "\n");
@@ -98,7 +102,9 @@ static const char *file_record(struct shelf *shelf, struct record *record)
             is_apt_only = true;
         }
     }
-    if (is_cuda && !is_apt_only && !map_get(&shelf->toolkits, suits)) {
+    if (!*suits && (is_cuda || may_be_cuda)) { /* only its parsed record tells its toolkit */
+        file_under(shelf, SHELF_TOOLKIT, "", record);
+    } else if (is_cuda && !is_apt_only && !map_get(&shelf->toolkits, suits)) {
         map_put(shelf->arena, &shelf->toolkits, text_copy(shelf->arena, suits), record);
         file_under(shelf, SHELF_TOOLKIT, "", record);
     }

@@ -7,7 +7,7 @@ enum shelf_key {
     SHELF_NAME, /* its own, or one that it provides */
     SHELF_FAMILY,
     SHELF_LIBRARY, /* a soname or its stem */
-    SHELF_TOOLKIT, /* one package of each toolkit; this and the next take "" */
+    SHELF_TOOLKIT, /* a package or more of each toolkit; this and the next take "" */
     SHELF_ALL,
     SHELF_KEY_COUNT,
 };

@@ -3,6 +3,7 @@
 #include "common/base/path.h"
 #include "common/binary/elf.h"
 #include "common/binary/symbol_version.h"
+#include "common/package/distribution.h"
 #include "common/package/gpu_code.h"
 #include "repo-builder/pack/layout.h"
 #include "repo-builder/pack/licence.h"
@@ -101,5 +102,6 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     package->needs = words(arena, outside);
     package->gpu_code = words(arena, found.gpu_code);
     package->claims = claims(job, package, *entries);
+    distribution_recognise(arena, package);
     return licence_find(arena, members, &package->licence, err);
 }
