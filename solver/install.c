@@ -2,6 +2,7 @@
 
 #include "common/package/version.h"
 #include "solver/attempt.h"
+#include "solver/core/belonging.h"
 
 #include <string.h>
 
@@ -77,13 +78,44 @@ static bool solve_toolkit(struct resolver *resolver, const char *toolkit, struct
     return solve_with(resolver, toolkit, kept, fresh, plan, at_fault, err);
 }
 
+/* The system's own package goes into a toolkit only when its pin says which. */
+static bool check_belonging(const struct resolver *resolver, const struct request *request,
+                            struct plan *plan, struct error *err)
+{
+    const struct pin *pin = request->pin;
+    struct packages anchors = anchors_of(resolver, pin->name);
+    bool is_the_systems = false;
+    FOR_EACH (package, anchors) {
+        enum belonging belonging = belonging_of(resolver, package);
+        if (belonging == BELONGS_TO_CUDA || package->apt_only || pin->cuda)
+            return true;
+        is_the_systems |= belonging == BELONGS_TO_SYSTEM;
+    }
+    if (is_the_systems) {
+        error_set(err, ERROR_UNSATISFIABLE, "%s is no part of CUDA, and is not built on it",
+                  pin->name);
+        return error_hint(err,
+                          "install it with apt from the same repository; to have it inside a "
+                          "toolkit all the same, name that, as in %s+cuda%s",
+                          pin->name, request->toolkit);
+    }
+    if (anchors.count)
+        LIST_ADD(resolver->arena, plan->warnings,
+                 text_format(resolver->arena, "%s shows no sign of CUDA, but goes into CUDA %s",
+                             pin->name, request->toolkit));
+    return true;
+}
+
 bool requests_solve(struct resolver *resolver, struct requests requests, struct plan *plan,
                     const struct pin **at_fault, struct error *err)
 {
     struct strings toolkits = {0};
     *plan = plan_unchanged(resolver);
-    FOR_EACH (request, requests)
+    FOR_EACH (request, requests) {
+        if (!check_belonging(resolver, request, plan, err))
+            return false;
         strings_add_once(resolver->arena, &toolkits, request->toolkit);
+    }
     FOR_EACH (toolkit, toolkits) {
         struct pins fresh = {0};
         struct strings seen = {0};

@@ -112,6 +112,12 @@ static bool still_needed(struct problem *problem, struct packages going, struct 
                 strings_add_once(
                     arena, &causes,
                     text_format(arena, "the pin %s needs %s", wish->pin->text, package->name));
+        FOR_EACH (requirement, wish->chosen->requirements)
+            FOR_EACH (provider, requirement->providers)
+                if (LIST_HAS(going, provider->package))
+                    strings_add_once(arena, &causes,
+                                     text_format(arena, "the pin %s needs %s", wish->pin->text,
+                                                 provider->package->name));
         LIST_ADD(arena, names, wish->pin->text);
     }
     FOR_EACH (node, problem->nodes)

@@ -157,6 +157,16 @@ struct packages catalog_library(const struct resolver *resolver, const char *nam
     return filed_under(&resolver->catalog->by_library, name);
 }
 
+struct packages catalog_toolkit_library(const struct resolver *resolver, const char *name,
+                                        const char *toolkit)
+{
+    struct packages all = catalog_library(resolver, name), suiting = {0};
+    FOR_EACH (package, all)
+        if (package_suits_toolkit(package, toolkit))
+            LIST_ADD(resolver->arena, suiting, package);
+    return suiting;
+}
+
 static bool knows_name(const struct resolver *resolver, const char *name)
 {
     return text_equal(name, FAMILY_CUDA) || tables_family(resolver->tables, name) ||

@@ -2,6 +2,8 @@
 #pragma once
 #include "solver/solver.h"
 
+#define RUNTIME_LIBRARY "libcudart"
+
 struct offer {
     struct package *package;
     const char *version; /* under the name looked up; NULL for a name provided without one */
@@ -25,6 +27,9 @@ struct package *catalog_same(const struct resolver *resolver,
 struct packages catalog_family(const struct resolver *resolver, const char *family);
 /* By soname, or by its stem: "libcudart.so.13" or "libcudart". */
 struct packages catalog_library(const struct resolver *resolver, const char *name);
+/* Those of them that suit a toolkit. */
+struct packages catalog_toolkit_library(const struct resolver *resolver, const char *name,
+                                        const char *toolkit);
 /* An epoch orders the versions of one name, and says nothing between two names. */
 unsigned long catalog_epochs_behind(const struct resolver *resolver, const struct package *package);
 /* An empty one when the machine has no such toolkit. */

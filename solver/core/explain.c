@@ -1,6 +1,8 @@
 /* Refusals in the user's terms: everything that is missing, and the chain that leads to it. */
 #include "solver/core/problem.h"
 
+#include <string.h>
+
 enum { DEEPEST_CHAIN = 24 };
 
 struct inquiry {
@@ -70,6 +72,15 @@ static void explain_node(struct inquiry *inquiry, const struct node *node, const
     }
 }
 
+static void explain_unmet(struct inquiry *inquiry, const struct requirement *requirement)
+{
+    if (requirement->providers.count)
+        explain_node(inquiry, requirement->providers.items[0], NULL, false, 0);
+    else
+        tell(inquiry, text_format(inquiry->problem->arena, "a toolkit needs %s", requirement->text),
+             NULL);
+}
+
 struct strings explain_choice(struct problem *problem, const struct wish *wish,
                               const struct choice *choice)
 {
@@ -77,6 +88,11 @@ struct strings explain_choice(struct problem *problem, const struct wish *wish,
     find_blocked(&inquiry);
     FOR_EACH (package, choice->packages)
         explain_node(&inquiry, problem_node(problem, package), NULL, wish->fresh, 0);
+    /* A library has named the runtime among its own needs already. */
+    bool named = strstr(strings_join(problem->arena, inquiry.causes, " "), RUNTIME_LIBRARY " of");
+    FOR_EACH (requirement, choice->requirements)
+        if (!named && is_unmet(&inquiry, requirement))
+            explain_unmet(&inquiry, requirement);
     return inquiry.causes;
 }
 
@@ -84,11 +100,7 @@ struct strings explain_requirement(struct problem *problem, const struct require
 {
     struct inquiry inquiry = {problem};
     find_blocked(&inquiry);
-    if (requirement->providers.count)
-        explain_node(&inquiry, requirement->providers.items[0], NULL, false, 0);
-    else
-        tell(&inquiry, text_format(problem->arena, "the toolkit needs %s", requirement->text),
-             NULL);
+    explain_unmet(&inquiry, requirement);
     return inquiry.causes;
 }
 

@@ -1,4 +1,5 @@
 /* What a package needs, and whether the machine or another package must give it. */
+#include "solver/core/belonging.h"
 #include "solver/core/problem.h"
 
 #include <string.h>
@@ -44,13 +45,62 @@ static void object(struct problem *problem, struct node *node, const char *need)
                                  package_label(problem->arena, node->package), need));
 }
 
+static bool is_wished_for(const struct problem *problem, const struct package *package)
+{
+    FOR_EACH (wish, problem->wishes)
+        if (text_equal(wish->pin->name, package->name))
+            return true;
+    return false;
+}
+
+/* NVIDIA's packages bring only their own kind. Another's may also bring what nothing is known of.
+ */
+static bool may_bring(const struct problem *problem, const struct package *package,
+                      const struct package *needed)
+{
+    enum belonging belonging = belonging_of(problem->resolver, needed);
+    return belonging == BELONGS_TO_CUDA || problem_has_installed(problem, needed) ||
+           is_wished_for(problem, needed) ||
+           (belonging == BELONGS_UNKNOWN && text_equal(package->family, FAMILY_OTHER));
+}
+
+static const char *lacked_package(const struct problem *problem, const struct relation *relation)
+{
+    const char *text = relation_text(problem->arena, relation);
+    if (text_equal(relation->name, "libc6"))
+        return text_format(problem->arena, "%s, and this machine has glibc %s", text,
+                           text_or(problem->resolver->machine->glibc, "in another version"));
+    return text_format(problem->arena, "the system package %s, which this machine does not have%s",
+                       text,
+                       catalog_named(problem->resolver, relation->name).count
+                           ? " (apt can install it from the same repository)"
+                           : "");
+}
+
+/* Adds the packages that meet it, and returns what the name stands for, which they know best. */
+static const char *add_candidates(const struct problem *problem, const struct package *package,
+                                  const struct relation *relation, struct packages *candidates)
+{
+    const char *family = tables_family_of(problem->resolver->tables, relation->name);
+    struct offers offers = catalog_named(problem->resolver, relation->name);
+    FOR_EACH (offer, offers) {
+        if (text_equal(offer->package->family, FAMILY_CUDA) && text_equal(family, FAMILY_OTHER) &&
+            text_equal(offer->package->name, relation->name))
+            family = FAMILY_CUDA;
+        if (relation_accepts(relation, offer->version) &&
+            may_bring(problem, package, offer->package))
+            LIST_ADD(problem->arena, *candidates, offer->package);
+    }
+    return family;
+}
+
 static void add_dependency(struct problem *problem, struct node *node, const struct relation *first)
 {
     const struct resolver *resolver = problem->resolver;
     struct packages candidates = {0};
     bool of_system = true, maybe_present = false;
     for (const struct relation *relation = first; relation; relation = relation->alternative) {
-        const char *family = tables_family_of(resolver->tables, relation->name);
+        const char *family = add_candidates(problem, node->package, relation, &candidates);
         bool is_system = text_equal(family, FAMILY_OTHER);
         enum answer answer =
             is_system ? machine_has_package(resolver->machine, relation) : ANSWER_NO;
@@ -60,59 +110,46 @@ static void add_dependency(struct problem *problem, struct node *node, const str
             return;
         of_system &= is_system;
         maybe_present |= answer == ANSWER_UNKNOWN;
-        struct offers offers = catalog_named(resolver, relation->name);
-        FOR_EACH (offer, offers)
-            if (relation_accepts(relation, offer->version))
-                LIST_ADD(problem->arena, candidates, offer->package);
     }
-    const char *text = relation_text(problem->arena, first);
     if (candidates.count || !of_system)
         qualify(resolver->tables, node->package, first,
-                require(problem, &node->requirements, text, candidates));
-    else if (text_equal(first->name, "libc6") && !maybe_present)
-        object(problem, node,
-               text_format(problem->arena, "%s, and this machine has glibc %s", text,
-                           text_or(resolver->machine->glibc, "in another version")));
+                require(problem, &node->requirements, relation_text(problem->arena, first),
+                        candidates));
     else if (!maybe_present)
-        object(problem, node,
-               text_format(problem->arena,
-                           "the system package %s, which this machine does not have", text));
-}
-
-/* "libcublasLt.so.13" is of the family "cuda". */
-static const char *library_family(const struct problem *problem, const char *soname)
-{
-    const struct tables *tables = problem->resolver->tables;
-    const char *name = text_lower(problem->arena, text_or(text_after(soname, "lib"), soname));
-    FOR_EACH (family, tables->families)
-        if (text_starts(soname, family->library))
-            return family->name;
-    FOR_EACH (library, tables->toolkit_libraries)
-        if (text_starts(name, library))
-            return FAMILY_CUDA;
-    return text_starts(name, "cudart") || text_starts(name, "nvrtc") ? FAMILY_CUDA : FAMILY_OTHER;
+        object(problem, node, lacked_package(problem, first));
 }
 
 static void add_library_need(struct problem *problem, struct node *node, const char *need)
 {
     const struct resolver *resolver = problem->resolver;
     const char *soname = text_slice(problem->arena, need, strcspn(need, ":"));
-    const char *family = library_family(problem, soname);
-    struct packages candidates = catalog_library(resolver, soname);
+    const char *family = library_family(resolver, soname);
+    struct packages holders = catalog_library(resolver, soname), candidates = {0};
     bool is_soname = text_equal(soname, need);
     if (patterns_match(resolver->tables->driver_libraries, soname) ||
         (text_equal(family, FAMILY_CUDA) && problem->state.foreign_release))
         return;
     bool of_system = text_equal(family, FAMILY_OTHER);
-    FOR_EACH (package, candidates) /* a toolkit's lesser libraries, such as libnvperf_host */
+    FOR_EACH (package, holders) { /* a toolkit's lesser libraries, such as libnvperf_host */
         of_system &= !text_equal(package->family, FAMILY_CUDA) ||
                      !package_suits_toolkit(package, problem->state.version);
+        if (!text_equal(family, FAMILY_OTHER) || may_bring(problem, node->package, package))
+            LIST_ADD(problem->arena, candidates, package);
+    }
     const char *lack =
         of_system ? machine_lacks_library(problem->arena, resolver->machine, need) : NULL;
     if (is_soname && (!of_system || (lack && candidates.count)))
         require(problem, &node->requirements, soname, candidates);
     else if (lack)
         object(problem, node, lack);
+}
+
+static void require_toolkit_library(struct problem *problem, struct requirements *into,
+                                    const char *library)
+{
+    const char *toolkit = problem->state.version;
+    require(problem, into, text_format(problem->arena, "%s of CUDA %s", library, toolkit),
+            catalog_toolkit_library(problem->resolver, library, toolkit));
 }
 
 /* cuDNN and NCCL load these at run time, and their packages do not say so. */
@@ -122,15 +159,8 @@ static void add_toolkit_needs(struct problem *problem, struct node *node)
         tables_family(problem->resolver->tables, node->package->family);
     if (!family || node->package->role != ROLE_RUNTIME || problem->state.foreign_release)
         return;
-    FOR_EACH (library, family->needs) {
-        struct packages all = catalog_library(problem->resolver, library), candidates = {0};
-        FOR_EACH (package, all)
-            if (package_suits_toolkit(package, problem->state.version))
-                LIST_ADD(problem->arena, candidates, package);
-        require(problem, &node->requirements,
-                text_format(problem->arena, "%s of CUDA %s", library, problem->state.version),
-                candidates);
-    }
+    FOR_EACH (library, family->needs)
+        require_toolkit_library(problem, &node->requirements, library);
 }
 
 void problem_examine(struct problem *problem, struct node *node)
@@ -164,8 +194,25 @@ void problem_examine(struct problem *problem, struct node *node)
         add_library_need(problem, node, need);
 }
 
-static void expand_choice(struct problem *problem, struct choice *choice)
+/* No toolkit is made without a runtime, and none loses it. A lock file is taken as it is. */
+static bool needs_runtime(const struct problem *problem)
 {
+    struct packages runtimes =
+        catalog_toolkit_library(problem->resolver, RUNTIME_LIBRARY, problem->state.version);
+    bool has_runtime = false;
+    FOR_EACH (runtime, runtimes)
+        has_runtime |= problem_has_installed(problem, runtime);
+    return !problem->state.foreign_release && !problem->exact &&
+           (has_runtime || !problem->state.packages.count);
+}
+
+static void expand_choice(struct problem *problem, struct choice *choice, bool with_runtime)
+{
+    if (with_runtime)
+        require_toolkit_library(problem, &choice->requirements, RUNTIME_LIBRARY);
+    FOR_EACH (requirement, choice->requirements)
+        FOR_EACH (provider, requirement->providers)
+            problem_node(problem, provider->package);
     FOR_EACH (package, choice->packages)
         problem_node(problem, package);
     FOR_EACH (tool, choice->tools) {
@@ -178,7 +225,8 @@ static void expand_choice(struct problem *problem, struct choice *choice)
 
 void problem_expand(struct problem *problem)
 {
+    bool with_runtime = needs_runtime(problem);
     FOR_EACH (wish, problem->wishes)
         FOR_EACH (choice, wish->choices)
-            expand_choice(problem, choice);
+            expand_choice(problem, choice, with_runtime);
 }

@@ -30,9 +30,8 @@ struct node *problem_obtain_node(struct problem *problem, struct package *packag
 
 struct node *problem_node(struct problem *problem, struct package *package)
 {
-    size_t next = problem->nodes.count;
     struct node *node = problem_obtain_node(problem, package);
-    while (next < problem->nodes.count)
-        problem_examine(problem, problem->nodes.items[next++]);
+    while (problem->examined < problem->nodes.count)
+        problem_examine(problem, problem->nodes.items[problem->examined++]);
     return node;
 }

@@ -49,6 +49,7 @@ struct problem {
     bool exact;          /* the wishes name every package, as a lock file does */
     struct wishes wishes;
     struct nodes nodes;
+    size_t examined;   /* how many of the nodes */
     struct nodes held; /* every later solution keeps these */
     struct map node_by_hash;
 };
