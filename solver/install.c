@@ -159,10 +159,8 @@ static bool no_toolkit(struct resolver *resolver, struct pin *pin, struct error 
     struct packages anchors = anchors_of(resolver, pin->name);
     struct requests requests = {0};
     if (anchors.count && anchors.items[0]->apt_only)
-        return error_set(
-                   err, ERROR_UNSATISFIABLE,
-                   "%s cannot live in a toolkit, because %s; it stays in the repository for apt",
-                   anchors.items[0]->name, anchors.items[0]->apt_only) ||
+        return error_set(err, ERROR_UNSATISFIABLE, "%s",
+                         explain_apt_only(arena, anchors.items[0], anchors.items[0]->name)) ||
                error_hint(err, "install it with apt from the same repository");
     error_set(err, ERROR_UNSATISFIABLE,
               "%s needs a toolkit, and none that fits is on this machine or in a repository%s%s",

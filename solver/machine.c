@@ -1,6 +1,7 @@
 #include "solver/machine.h"
 
 #include "common/binary/symbol_version.h"
+#include "common/package/compat.h"
 #include "common/package/gpu_code.h"
 #include "common/package/version.h"
 #include "solver/overrule.h"
@@ -67,6 +68,28 @@ void machine_judge_toolkit(struct arena *arena, const struct machine *machine,
                              machine->driver, toolkit, facts.driver));
     object_to_old_gpus(arena, machine, text_format(arena, "CUDA %s", toolkit), facts.lowest_gpu,
                        judgement);
+}
+
+void machine_judge_with_compat(struct arena *arena, const struct machine *machine,
+                               const struct tables *tables, const char *toolkit,
+                               const struct package *compat, struct judgement *judgement)
+{
+    const char *driver = machine->jetson ? NULL : machine->driver;
+    const char *floor = tables_toolkit(tables, toolkit).compat_floor;
+    bool in_use = compat && compat_is_needed(compat, driver);
+    const struct machine rest = machine_without(machine, in_use ? FIELD_DRIVER : 0);
+    machine_judge_toolkit(arena, &rest, tables, toolkit, judgement);
+    if (!in_use)
+        return;
+    if (is_below(driver, floor))
+        LIST_ADD(arena, judgement->objections,
+                 text_format(arena, "%s needs driver %s or newer, and this machine has %s",
+                             compat->name, floor, driver));
+    FOR_EACH (gpu, machine->gpus)
+        if (strcasestr(gpu->name, "GeForce") || strcasestr(gpu->name, "TITAN"))
+            strings_add_once(arena, &judgement->objections,
+                             text_format(arena, "%s serves data-centre GPUs, and not the %s",
+                                         compat->name, gpu->name));
 }
 
 /* Machine code runs on its own major from its own minor on; PTX on anything from its own on. An

@@ -36,6 +36,10 @@ struct judgement {
 void machine_judge_toolkit(struct arena *arena, const struct machine *machine,
                            const struct tables *tables, const char *toolkit,
                            struct judgement *judgement);
+/* The same for a toolkit that holds `compat`, which may be NULL. */
+void machine_judge_with_compat(struct arena *arena, const struct machine *machine,
+                               const struct tables *tables, const char *toolkit,
+                               const struct package *compat, struct judgement *judgement);
 void machine_judge_package(struct arena *arena, const struct machine *machine,
                            const struct tables *tables, const struct package *package,
                            struct judgement *judgement);

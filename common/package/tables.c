@@ -35,8 +35,9 @@ static void read_toolkit(struct reading *reading, const json_t *row)
 {
     struct toolkit_facts *facts = NEW(reading->arena, struct toolkit_facts);
     *facts = (struct toolkit_facts){
-        required(reading, row, "cuda"), optional(reading, row, "driver"),
-        required(reading, row, "floor"), required(reading, row, "lowest_gpu"), true};
+        required(reading, row, "cuda"),         optional(reading, row, "driver"),
+        required(reading, row, "floor"),        required(reading, row, "lowest_gpu"),
+        optional(reading, row, "compat_floor"), true};
     LIST_ADD(reading->arena, reading->tables->toolkits, facts);
 }
 
@@ -158,6 +159,7 @@ struct toolkit_facts tables_toolkit(const struct tables *tables, const char *too
             return *facts;
         if (version_component(facts->version, 0) == version_component(toolkit, 0)) {
             guess.driver_floor = facts->driver_floor;
+            guess.compat_floor = facts->compat_floor;
             guess.lowest_gpu = facts->lowest_gpu;
         }
     }

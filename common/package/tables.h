@@ -12,7 +12,8 @@ struct toolkit_facts {
     const char *version; /* "13.0" */
     const char *driver;  /* the one that the release came with, or NULL */
     const char *driver_floor, *lowest_gpu;
-    bool known; /* false: guessed from another release of the same major */
+    const char *compat_floor; /* the oldest driver branch that its cuda-compat runs on, or NULL */
+    bool known;               /* false: guessed from another release of the same major */
 };
 
 struct family_facts {

@@ -5,6 +5,7 @@
 #include "common/binary/platform.h"
 #include "common/binary/symbol_version.h"
 #include "common/cli/profile_file.h"
+#include "common/package/compat.h"
 #include "common/package/version.h"
 #include "common/system/process.h"
 #include "pkgtool/verify/probe.h"
@@ -156,4 +157,16 @@ bool facts_gather(const struct context *context, json_t **profile, struct error 
         return profile_file_read(context->ui, path, profile, err);
     *profile = look_at_machine(context);
     return true;
+}
+
+bool facts_need_compat(const struct context *context, struct packages packages)
+{
+    const struct package *compat = packages_find_compat(packages);
+    AUTO_JSON json_t *profile = NULL;
+    struct error ignored;
+    if (!compat)
+        return false;
+    if (cli_flag(context->call, "profile") && facts_gather(context, &profile, &ignored))
+        return compat_is_needed(compat, json_get_text(profile, "driver"));
+    return compat_is_needed(compat, facts_driver_version(context->arena, facts_top(context)));
 }

@@ -1,6 +1,7 @@
 #include "pkgtool/settings/modulefiles.h"
 
 #include "common/base/path.h"
+#include "common/package/compat.h"
 #include "common/system/disk.h"
 #include "pkgtool/settings/settings_file.h"
 #include "pkgtool/store/tree.h"
@@ -34,6 +35,20 @@ static const char *tcl_word(struct arena *arena, const char *text)
     return word.data;
 }
 
+/* The nodes that share a module differ in their drivers, so each asks its own. */
+static const char *compat_text(struct arena *arena, const struct package *compat)
+{
+    static const char use[] = "prepend-path LD_LIBRARY_PATH $root/" COMPAT_DIRECTORY "\n";
+    if (!compat || !compat_branch(compat))
+        return compat ? use : "";
+    return text_format(arena,
+                       "set branch 0\n"
+                       "catch {set file [open /sys/module/nvidia/version]; scan [gets $file] %%d "
+                       "branch; close $file}\n"
+                       "if {$branch < %lu} {\n    %s}\n",
+                       compat_branch(compat), use);
+}
+
 /* It finds the toolkit from its own place, so it is right wherever the two are mounted. */
 static const char *modulefile_text(const struct prefix *prefix, const char *path)
 {
@@ -61,10 +76,11 @@ static const char *modulefile_text(const struct prefix *prefix, const char *path
         "setenv CUDA_HOME $root\n"
         "setenv CUDA_PATH $root\n"
         "prepend-path PATH $root/bin\n"
-        "prepend-path LD_LIBRARY_PATH $root/lib64\n",
+        "prepend-path LD_LIBRARY_PATH $root/lib64\n%s",
         HEADING,
         text_replace(arena, tcl_word(arena, strings_join(arena, contents, " + ")), "\\ ", " "),
-        tcl_word(arena, path_link_text(arena, path + 1, prefix->path + 1)));
+        tcl_word(arena, path_link_text(arena, path + 1, prefix->path + 1)),
+        compat_text(arena, packages_find_compat(state.packages)));
 }
 
 bool modulefiles_refresh(const struct context *context, struct error *err)

@@ -2,7 +2,9 @@
 
 #include "common/base/path.h"
 #include "common/binary/header_version.h"
+#include "common/package/compat.h"
 #include "common/package/version.h"
+#include "pkgtool/host/facts.h"
 #include "pkgtool/toolkit/publish.h"
 #include "pkgtool/verify/foreign.h"
 #include "pkgtool/verify/nvcc.h"
@@ -244,6 +246,8 @@ static bool run_probe(struct verifier *verifier, struct error *err)
     try_nvcc(verifier);
     if (verifier->viewpoint == VIEW_SWITCHED)
         LIST_ADD(verifier->arena, verifier->arguments, "--no-gpu");
+    if (facts_need_compat(verifier->prefix->context, verifier->packages))
+        LIST_ADD(verifier->arena, directories, view(verifier, COMPAT_DIRECTORY));
     LIST_ADD(verifier->arena, directories, library_path(verifier, ""));
     LIST_ADD(verifier->arena, directories,
              prefix_public(verifier->prefix,

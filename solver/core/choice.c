@@ -1,6 +1,7 @@
 /* What a pin may be met by, and in which order. */
 #include "solver/core/problem.h"
 
+#include "common/package/compat.h"
 #include "common/package/version.h"
 
 #include <stdlib.h>
@@ -164,7 +165,7 @@ static void choose_loose_components(struct problem *problem, struct wish *wish)
     struct packages converted = {0}, vendors = {0};
     FOR_EACH (package, family) {
         if (!problem_admits(problem, package) || package->apt_only || package->not_carried ||
-            !package->cuda_suits ||
+            !package->cuda_suits || package_is_compat(package) ||
             !(wish->fresh || problem->upgrade || problem_has_installed(problem, package)))
             continue;
         if (package->role == ROLE_TOOLKIT)

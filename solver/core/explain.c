@@ -1,6 +1,8 @@
 /* Refusals in the user's terms: everything that is missing, and the chain that leads to it. */
 #include "solver/core/problem.h"
 
+#include "common/package/compat.h"
+
 #include <string.h>
 
 enum { DEEPEST_CHAIN = 24 };
@@ -102,6 +104,18 @@ struct strings explain_requirement(struct problem *problem, const struct require
     find_blocked(&inquiry);
     explain_unmet(&inquiry, requirement);
     return inquiry.causes;
+}
+
+const char *explain_apt_only(struct arena *arena, const struct package *package, const char *label)
+{
+    if (text_starts(package->name, COMPAT_PREFIX) && text_equal(package->family, FAMILY_DRIVER))
+        return text_format(arena,
+                           "an earlier repo-builder recorded %s for apt alone; 'repo-builder add' "
+                           "of the same download mends that",
+                           label);
+    return text_format(
+        arena, "%s cannot live in a toolkit, because %s; it stays in the repository for apt", label,
+        package->apt_only);
 }
 
 static const char *explain_empty_family(const struct problem *problem, const char *name)

@@ -1,4 +1,5 @@
 /* What a package needs, and whether the machine or another package must give it. */
+#include "common/package/compat.h"
 #include "solver/core/belonging.h"
 #include "solver/core/problem.h"
 
@@ -170,11 +171,7 @@ void problem_examine(struct problem *problem, struct node *node)
     const struct package *package = node->package;
     const char *label = package_label(arena, package);
     if (package->apt_only) {
-        LIST_ADD(arena, node->judgement.objections,
-                 text_format(arena,
-                             "%s cannot live in a toolkit, because %s; it stays in the repository "
-                             "for apt",
-                             label, package->apt_only));
+        LIST_ADD(arena, node->judgement.objections, explain_apt_only(arena, package, label));
         return;
     }
     if (package->not_carried && !node->installed)
@@ -182,8 +179,8 @@ void problem_examine(struct problem *problem, struct node *node)
                  text_format(arena, "%s is in the index, but was not carried: %s is missing", label,
                              package->filename));
     if (!text_equal(package->family, FAMILY_OTHER))
-        machine_judge_toolkit(arena, resolver->machine, resolver->tables, problem->state.version,
-                              &node->judgement);
+        machine_judge_with_compat(arena, resolver->machine, resolver->tables,
+                                  problem->state.version, problem->compat, &node->judgement);
     machine_judge_package(arena, resolver->machine, resolver->tables, package, &node->judgement);
     struct relations depends = catalog_relations(arena, package->pre_depends, package->depends);
     FOR_EACH (relation, depends)
@@ -226,6 +223,9 @@ static void expand_choice(struct problem *problem, struct choice *choice, bool w
 void problem_expand(struct problem *problem)
 {
     bool with_runtime = needs_runtime(problem);
+    FOR_EACH (wish, problem->wishes)
+        if (!problem->compat && wish->choices.count)
+            problem->compat = packages_find_compat(wish->choices.items[0]->packages);
     FOR_EACH (wish, problem->wishes)
         FOR_EACH (choice, wish->choices)
             expand_choice(problem, choice, with_runtime);

@@ -48,6 +48,7 @@ struct problem {
     bool installed_only; /* nothing new may come in */
     bool exact;          /* the wishes name every package, as a lock file does */
     struct wishes wishes;
+    const struct package *compat; /* the cuda-compat that one of them names, or NULL */
     struct nodes nodes;
     size_t examined;   /* how many of the nodes */
     struct nodes held; /* every later solution keeps these */
@@ -83,4 +84,5 @@ MUST_CHECK bool problem_resolve(struct problem *problem, struct plan *plan,
 struct strings explain_choice(struct problem *problem, const struct wish *wish,
                               const struct choice *choice);
 struct strings explain_requirement(struct problem *problem, const struct requirement *requirement);
+const char *explain_apt_only(struct arena *arena, const struct package *package, const char *label);
 const char *explain_no_choice(const struct problem *problem, const struct pin *pin);

@@ -1,6 +1,7 @@
 /* Settles each wish on its best choice that still leaves the others a way. */
 #include "solver/core/refine.h"
 
+#include "common/package/compat.h"
 #include "common/package/version.h"
 
 enum { MOST_BUILDS_EXPLAINED = 3, MOST_CAUSES = 12 };
@@ -177,6 +178,14 @@ static void remark_on_wish(const struct problem *problem, const struct wish *wis
         LIST_ADD(arena, plan->notes,
                  text_format(arena, "%s was built for CUDA %s, and works with %s",
                              package_label(arena, anchor), anchor->cuda_built, toolkit));
+    if (package_is_compat(anchor))
+        LIST_ADD(arena, plan->notes,
+                 text_format(arena,
+                             compat_is_needed(anchor, problem->resolver->machine->driver)
+                                 ? "programs use %s only through 'pkgtool env', 'pkgtool exec' or "
+                                   "the module"
+                                 : "the driver is new enough, so %s is not used",
+                             anchor->name));
     if (packages.count == 1 && anchor->role == ROLE_RUNTIME &&
         text_equal(wish->pin->name, anchor->family))
         LIST_ADD(

@@ -2,6 +2,8 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/base/path.h"
+#include "common/package/compat.h"
+#include "pkgtool/host/facts.h"
 #include "pkgtool/host/processes.h"
 #include "pkgtool/toolkit/prefix.h"
 
@@ -87,7 +89,11 @@ static bool env(struct invocation *call, struct error *err)
     print_setting(&context, shell, "CUDA_HOME", prefix.path);
     print_setting(&context, shell, "CUDA_PATH", prefix.path);
     print_setting(&context, shell, "PATH", prefix_public(&prefix, "bin"));
-    print_setting(&context, shell, "LD_LIBRARY_PATH", prefix_public(&prefix, "lib64"));
+    const char *libraries = prefix_public(&prefix, "lib64");
+    if (facts_need_compat(&context, state->packages))
+        libraries =
+            text_format(call->arena, "%s:%s", prefix_public(&prefix, COMPAT_DIRECTORY), libraries);
+    print_setting(&context, shell, "LD_LIBRARY_PATH", libraries);
     return true;
 }
 
@@ -109,6 +115,9 @@ static void bind_to_generation(const struct prefix *prefix, const struct toolkit
     prepend(prefix->arena, "LD_LIBRARY_PATH", path_join(prefix->arena, home, "lib64"));
     if (tree && home != bound)
         prepend(prefix->arena, "LD_LIBRARY_PATH", path_join(prefix->arena, bound, "lib64"));
+    if (tree && facts_need_compat(prefix->context, state->packages))
+        prepend(prefix->arena, "LD_LIBRARY_PATH",
+                path_join(prefix->arena, bound, COMPAT_DIRECTORY));
     if (tree)
         setenv(BOUND_VARIABLE, bound, 1);
 }

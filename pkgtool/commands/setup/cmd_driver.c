@@ -1,6 +1,7 @@
 /* The only commands that touch the driver. */
 #include "pkgtool/commands/commands.h"
 
+#include "common/package/compat.h"
 #include "common/package/version.h"
 #include "common/ui/table.h"
 #include "pkgtool/change/change.h"
@@ -115,8 +116,8 @@ static void judge_toolkits(const struct context *context, const char *driver,
     const struct machine machine = {.driver = driver};
     FOR_EACH (state, context->current.world.toolkits)
         if (state->packages.count || state->foreign_release)
-            machine_judge_toolkit(context->arena, &machine, context->tables, state->version,
-                                  &judgement);
+            machine_judge_with_compat(context->arena, &machine, context->tables, state->version,
+                                      packages_find_compat(state->packages), &judgement);
     FOR_EACH (objection, judgement.objections)
         LIST_ADD(context->arena, into->warnings,
                  text_format(context->arena, "afterwards, %s", objection));
