@@ -13,6 +13,7 @@ SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("PKGTOOL_BUILD", SOURCE / "build")).resolve()
 UNPACKED = SOURCE / "build/unpacked"  # the distribution's packages that must not be installed
 JUDGES = SOURCE / "build/conda/judges"  # conda-forge's, for the tests of a release
+FIRST_RELEASE = SOURCE / "build/first-release"  # built from the history by ./dev test
 SANITIZED = "SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 KINDS = [
     None,
@@ -57,8 +58,15 @@ class Answer(dict):
         return {check["stage"]: check["status"] for check in self["verification"]["checks"]}
 
 
-def tool(name, *arguments, status=0, **options):
-    result = run(BUILD / "bin" / name, "--json", *arguments, status=status, **options)
+def first_release():
+    """The option with which a tool runs as it was first released."""
+    if not (FIRST_RELEASE / "bin/pkgtool").exists():
+        pytest.skip("the first release is not built; ./dev test does that in a git checkout")
+    return {"build": FIRST_RELEASE}
+
+
+def tool(name, *arguments, status=0, build=BUILD, **options):
+    result = run(build / "bin" / name, "--json", *arguments, status=status, **options)
     answer = Answer(json.loads(result.stdout))
     answer.stderr = result.stderr
     assert answer.get("error", {}).get("kind") == KINDS[result.returncode]
@@ -125,10 +133,18 @@ class Repo:
 class Root:
     """A scratch --root. Calling it runs pkgtool there."""
 
-    def __init__(self, path, *repos):
+    def __init__(self, path, *repos, **options):
         self.path = path
         for number, repo in enumerate(repos):
-            self("repo", "add", f"repo{number}", repo.path, "--fingerprint", repo.fingerprint)
+            self(
+                "repo",
+                "add",
+                f"repo{number}",
+                repo.path,
+                "--fingerprint",
+                repo.fingerprint,
+                **options,
+            )
 
     def __call__(self, *arguments, **options):
         return tool("pkgtool", "--root", self.path, *arguments, **options)
