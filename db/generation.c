@@ -10,7 +10,7 @@ static void damaged(struct db *db)
     error_hint(&db->failure, "delete that file, and it is rebuilt from the toolkits");
 }
 
-/* The row is a hash and a record. */
+/* The row is a key and a record. */
 static void add_package(struct db *db, sqlite3_stmt *row, struct packages *packages)
 {
     struct package *package = map_get(&db->packages, (const char *)sqlite3_column_text(row, 0));
@@ -22,7 +22,7 @@ static void add_package(struct db *db, sqlite3_stmt *row, struct packages *packa
             damaged(db);
             return;
         }
-        map_put(db->arena, &db->packages, package->sha256, package);
+        map_put(db->arena, &db->packages, sql_text(db, row, 0), package);
     }
     LIST_ADD(db->arena, *packages, package);
 }
@@ -114,6 +114,21 @@ bool db_known_packages(struct db *db, struct packages *packages, struct error *e
     return sql_end(db, err);
 }
 
+/* The key is the hash of the .deb. If that stands for another file list already, as from an earlier
+ * builder, the list's hash is added. */
+static const char *write_package(struct db *db, const struct package *package)
+{
+    const char *key = package->sha256;
+    sqlite3_stmt *row =
+        sql_query(db, "SELECT 1 FROM packages WHERE sha256 = ? AND NOT instr(record, ?)", "tt", key,
+                  package->list_sha256);
+    while (sql_next(db, row))
+        key = text_format(db->arena, "%s %s", package->sha256, package->list_sha256);
+    sql_run(db, "INSERT OR IGNORE INTO packages VALUES (?, ?)", "tt", key,
+            stanza_text(db->arena, package->stanza));
+    return key;
+}
+
 void generation_write(struct db *db, const struct generation *generation)
 {
     int64_t number = generation->number;
@@ -126,12 +141,9 @@ void generation_write(struct db *db, const struct generation *generation)
             continue;
         sql_run(db, "INSERT INTO toolkits VALUES (?, ?, ?)", "iti", number, state->version,
                 state->tree);
-        FOR_EACH (package, state->packages) {
-            sql_run(db, "INSERT OR IGNORE INTO packages VALUES (?, ?)", "tt", package->sha256,
-                    stanza_text(db->arena, package->stanza));
+        FOR_EACH (package, state->packages)
             sql_run(db, "INSERT INTO installed VALUES (?, ?, ?)", "itt", number, state->version,
-                    package->sha256);
-        }
+                    write_package(db, package));
         for (size_t i = 0; i < state->pins.count; i++)
             sql_run(db, "INSERT INTO pins VALUES (?, ?, ?, ?)", "itit", number, state->version,
                     (int64_t)i, state->pins.items[i]->text);

@@ -47,7 +47,8 @@ static void read_family(struct reading *reading, const json_t *row)
     *facts =
         (struct family_facts){required(reading, row, "name"),    required(reading, row, "title"),
                               required(reading, row, "library"), required(reading, row, "headers"),
-                              required(reading, row, "macros"),  words(reading, row, "needs")};
+                              required(reading, row, "macros"),  words(reading, row, "needs"),
+                              words(reading, row, "may_need")};
     LIST_ADD(reading->arena, reading->tables->families, facts);
 }
 

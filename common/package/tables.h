@@ -22,6 +22,7 @@ struct family_facts {
     const char *version_header; /* the headers that may hold its version, in order */
     const char *version_macros; /* major, minor and patch level */
     struct strings needs;       /* toolkit libraries that it loads: "libcudart" */
+    struct strings may_need;    /* and those for a record that does not describe its libraries */
 };
 
 /* Bounds are ranges as pins write them. */

@@ -96,7 +96,8 @@ static bool needs_mending(const struct change *change, const struct step *step,
     struct faults faults = {0};
     publish_find_faults(&step->prefix, in_use, &faults);
     tree_find_faults(&step->prefix, in_use, HASH_IF_TOUCHED, &faults);
-    if (in_use->number == step->from_tree && !faults.count)
+    if (in_use->number == step->from_tree && !faults.count &&
+        !tree_find_unlinked(change->context->tables, in_use, step->wanted->packages))
         return false;
     ui_note(change->context->ui, "files or links in %s were changed or lost; they are put back",
             step->prefix.path);
@@ -140,6 +141,25 @@ static bool check_idle(struct change *change, struct error *err)
     return error_hint(err, "try again when they have ended, or leave --if-idle out");
 }
 
+/* A later builder may describe an installed .deb with another file list. That is no update, so the
+ * installed record stays for as long as its files do. Returns whether any had to give way. */
+static bool keep_installed_records(struct step *step, const struct toolkit_state *now)
+{
+    struct packages kept = {0};
+    bool gave_way = false;
+    FOR_EACH (package, step->wanted->packages) {
+        struct package *own = now ? packages_find_same(now->packages, package) : NULL;
+        bool differs = own && !text_equal(own->list_sha256, package->list_sha256);
+        bool stays =
+            differs && (!package->medium || package->not_carried ||
+                        store_has_sound(&step->prefix, own, HASH_IF_TOUCHED, &(struct entries){0}));
+        gave_way |= differs && !stays;
+        LIST_ADD(step->prefix.arena, kept, stays ? own : package);
+    }
+    step->wanted->packages = kept;
+    return gave_way;
+}
+
 static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted, struct error *err)
 {
     struct context *context = change->context;
@@ -149,7 +169,8 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
                           toolkit_difference(context->arena, wanted, now),
                           toolkit_difference(context->arena, now, wanted)};
     bool differs = change->is_rollback ? wanted->tree != step->from_tree
-                                       : step->coming.count || step->going.count;
+                                       : keep_installed_records(step, now) || step->coming.count ||
+                                             step->going.count;
     int64_t on_disk = prefix_tree_in_use(&step->prefix);
     struct tree in_use;
     if (on_disk && on_disk != step->from_tree)

@@ -41,6 +41,19 @@ struct repair {
     struct map sound; /* names in the store */
 };
 
+static bool find_list(const struct repair *repair, const struct package *installed,
+                      const struct package *offered, struct entries *entries, struct error *err)
+{
+    if (store_has_list(&repair->prefix, installed, entries))
+        return true;
+    if (text_equal(installed->list_sha256, offered->list_sha256))
+        return index_read_file_list(repair->prefix.arena, offered->medium, offered, entries, err);
+    error_set(err, ERROR_VERIFICATION,
+              "the file list of %s is lost, and the repository now has another",
+              package_label(repair->prefix.arena, installed));
+    return error_hint(err, "install its pin again, which takes the repository's");
+}
+
 static bool unpack_again(struct repair *repair, struct part *part, struct error *err)
 {
     struct arena *arena = repair->prefix.arena;
@@ -51,12 +64,14 @@ static bool unpack_again(struct repair *repair, struct part *part, struct error 
     FOR_EACH (package, offered) {
         if (package->not_carried || !text_equal(package->sha256, part->package->sha256))
             continue;
-
+        /* The installed record and its list stay, whatever a later builder derived. */
+        struct package installed = *part->package;
+        installed.medium = package->medium;
+        installed.filename = package->filename;
         struct progress progress = progress_start(repair->context->ui, "Unpacking", package->size);
-        part->in_store =
-            index_read_file_list(arena, package->medium, package, &part->entries, err) &&
-            disk_make_directories(store_path(&repair->prefix, ""), err) &&
-            store_add(&repair->prefix, package, part->entries, &progress, err);
+        part->in_store = find_list(repair, &installed, package, &part->entries, err) &&
+                         disk_make_directories(store_path(&repair->prefix, ""), err) &&
+                         store_add(&repair->prefix, &installed, part->entries, &progress, err);
         progress_finish(&progress, part->in_store);
         return part->in_store;
     }
@@ -94,7 +109,7 @@ bool repair_toolkit(struct context *context, const struct toolkit_state *state, 
         if (!part->in_store && !unpack_again(&repair, part, err))
             return false;
         if (part->in_store)
-            map_put(context->arena, &repair.sound, store_name(context->arena, package), part);
+            map_put(context->arena, &repair.sound, store_name(prefix, package), part);
         LIST_ADD(context->arena, repair.parts, part);
     }
     bool is_readable = tree_read(prefix, state->tree, &tree, err);

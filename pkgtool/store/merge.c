@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/binary/elf.h"
+#include "common/format/build_folders.h"
 #include "common/package/version.h"
 
 enum { MOST_LINK_STEPS = 16 };
@@ -40,9 +41,13 @@ static void drop_patched_library(struct merge *merge, const struct entry *patche
 
 static bool place_part(struct merge *merge, const struct part *part, struct error *err)
 {
-    const char *stored = store_name(merge->arena, part->package);
+    const char *stored = store_name(merge->prefix, part->package);
     bool is_patch = part->package->role == ROLE_PATCH;
-    FOR_EACH (listed, part->entries) {
+    struct entries entries = part->entries;
+    if (tables_family(merge->prefix->context->tables, part->package->family) ||
+        part->package->cuda_suits)
+        entries = build_folders_link(merge->arena, entries, merge->prefix->toolkit);
+    FOR_EACH (listed, entries) {
         if (listed->type != ENTRY_FILE &&
             (listed->type != ENTRY_LINK || map_get(&merge->directory_links, listed->path)))
             continue;
@@ -95,7 +100,9 @@ static void add_unversioned_names(struct merge *merge, struct parts parts, const
         size_t stem = library->soname ? library_stem_length(library->soname) : 0;
         if (!stem || !text_equal(library->owner, runtime->name))
             continue;
-        const char *directory = path_parent(merge->arena, library->path);
+        const char *directory = path_is_in_library_directory(library->path)
+                                    ? path_parent(merge->arena, library->path)
+                                    : directories_resolve(&merge->directories, "lib64");
         struct entry *link = NEW(merge->arena, struct entry);
         *link = (struct entry){
             ENTRY_LINK,

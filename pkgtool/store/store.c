@@ -6,10 +6,28 @@
 #include <string.h>
 #include <sys/stat.h>
 
-const char *store_name(struct arena *arena, const struct package *package)
+static bool holds_another_list(const struct prefix *prefix, const char *name,
+                               const struct package *package)
 {
-    return text_format(arena, "%s_%s_%.12s", package->name,
-                       text_replace(arena, package->version, ":", "_"), package->sha256);
+    SCRATCH_ARENA(scratch);
+    const char *record =
+        file_read_optional(scratch, path_join(scratch, store_path(prefix, name), RECORDS_FILE));
+    return record && strstr(record, package->sha256) &&
+           strstr(record, "\n" FIELD_PREFIX "List-SHA256: ") &&
+           !strstr(record, package->list_sha256);
+}
+
+const char *store_name(const struct prefix *prefix, const struct package *package)
+{
+    struct arena *arena = prefix->arena;
+    const char *plain =
+        text_format(arena, "%s_%s_%.12s", package->name,
+                    text_replace(arena, package->version, ":", "_"), package->sha256);
+    const char *by_list = text_format(arena, "%s_%.12s", plain, package->list_sha256);
+    return file_type(store_path(prefix, by_list)) != FILE_ABSENT ||
+                   holds_another_list(prefix, plain, package)
+               ? by_list
+               : plain;
 }
 
 const char *store_path(const struct prefix *prefix, const char *name)
@@ -59,15 +77,22 @@ static const char *list_hash(struct arena *arena, struct entries entries)
     return digest_sha256(arena, text, strlen(text));
 }
 
+bool store_has_list(const struct prefix *prefix, const struct package *package,
+                    struct entries *entries)
+{
+    SCRATCH_ARENA(scratch);
+    struct error ignored;
+    return store_read_list(prefix, store_name(prefix, package), entries, &ignored) &&
+           text_equal(list_hash(scratch, *entries), package->list_sha256);
+}
+
 bool store_has_sound(const struct prefix *prefix, const struct package *package,
                      enum scrutiny scrutiny, struct entries *entries)
 {
     SCRATCH_ARENA(scratch);
-    const char *name = store_name(scratch, package), *directory = store_path(prefix, name);
+    const char *name = store_name(prefix, package), *directory = store_path(prefix, name);
     time_t stamp = scrutiny == HASH_EVERYTHING ? 0 : store_stamp(prefix, name);
-    struct error ignored;
-    if (!store_read_list(prefix, name, entries, &ignored) ||
-        !text_equal(list_hash(scratch, *entries), package->list_sha256))
+    if (!store_has_list(prefix, package, entries))
         return false;
     FOR_EACH (entry, *entries)
         if (entry->type == ENTRY_FILE &&
@@ -86,7 +111,7 @@ bool store_add(const struct prefix *prefix, const struct package *package, struc
                                           package,
                                           entries,
                                           *stanza_of(scratch, texts, COUNT_OF(texts)),
-                                          store_path(prefix, store_name(scratch, package)),
+                                          store_path(prefix, store_name(prefix, package)),
                                           prefix->context->call->jobs,
                                           progress};
     return package_extract(&extraction, err);

@@ -7,7 +7,9 @@
 #define RECORDS_FILE ".pkgtool-packages"
 #define LIST_FILE ".pkgtool-files"
 
-const char *store_name(struct arena *arena, const struct package *package);
+/* Another release of the builder may derive other links from one .deb. The two are then stored side
+ * by side, so that the generations of each stay whole. */
+const char *store_name(const struct prefix *prefix, const struct package *package);
 const char *store_path(const struct prefix *prefix, const char *name);
 
 enum scrutiny { HASH_IF_TOUCHED, HASH_EVERYTHING };
@@ -15,6 +17,9 @@ enum scrutiny { HASH_IF_TOUCHED, HASH_EVERYTHING };
 /* `entries` gets the stored list. False when the package is absent or any file is damaged. */
 bool store_has_sound(const struct prefix *prefix, const struct package *package,
                      enum scrutiny scrutiny, struct entries *entries);
+/* The same for its list alone. */
+bool store_has_list(const struct prefix *prefix, const struct package *package,
+                    struct entries *entries);
 MUST_CHECK bool store_read_list(const struct prefix *prefix, const char *name,
                                 struct entries *entries, struct error *err);
 /* From the package's repository, by package_extract(). */

@@ -15,6 +15,20 @@ const struct entry *tree_owned(const struct tree *tree, const char *path)
     return entry && entry->owner ? entry : NULL;
 }
 
+const struct package *tree_find_unlinked(const struct tables *tables, const struct tree *tree,
+                                         struct packages packages)
+{
+    FOR_EACH (package, packages) {
+        bool linked = package->role != ROLE_RUNTIME || !tables_family(tables, package->family);
+        for (size_t i = 0; !linked && i < tree->entries.count; i++)
+            linked = tree->entries.items[i]->soname &&
+                     text_equal(tree->entries.items[i]->owner, package->name);
+        if (!linked)
+            return package;
+    }
+    return NULL;
+}
+
 const char *tree_directory(const struct tree *tree, const char *name)
 {
     const struct entry *entry = map_get(&tree->by_path, name);
@@ -154,7 +168,7 @@ static bool names_in_use(const struct prefix *prefix, struct strings trees, stru
         if (!tree_read_state(prefix, &state, err))
             return false;
         FOR_EACH (package, state.packages)
-            map_put(prefix->arena, names, store_name(prefix->arena, package), package);
+            map_put(prefix->arena, names, store_name(prefix, package), package);
     }
     return true;
 }

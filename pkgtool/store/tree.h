@@ -46,6 +46,9 @@ MUST_CHECK bool tree_clear_away(const struct prefix *prefix, struct error *err);
 
 /* NULL also for a directory or directory link that was there before. */
 const struct entry *tree_owned(const struct tree *tree, const char *path);
+/* A library's runtime package that has no library there for the loader to find, or NULL. */
+const struct package *tree_find_unlinked(const struct tables *tables, const struct tree *tree,
+                                         struct packages packages);
 /* Where "lib64" or "include" really is. */
 const char *tree_directory(const struct tree *tree, const char *name);
 /* The text of an entry's link inside the tree; NULL unless it is a link. */

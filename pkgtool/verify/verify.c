@@ -238,6 +238,49 @@ static void name_roles(struct verifier *verifier)
     }
 }
 
+static bool was_skipped(const struct verifier *verifier, const char *soname)
+{
+    FOR_EACH (check, verifier->checks)
+        if (check->stage == STAGE_LOADER && check->outcome == OUTCOME_SKIP &&
+            text_starts(check->detail, text_format(verifier->arena, "%s ", soname)))
+            return true;
+    return false;
+}
+
+/* The loader stage passes only if something of each library package was loaded. */
+static void withhold_loader_pass(struct verifier *verifier)
+{
+    FOR_EACH (package, verifier->packages) {
+        bool loaded = package->role != ROLE_RUNTIME ||
+                      !tables_family(verifier->prefix->context->tables, package->family);
+        FOR_EACH (entry, verifier->tree->entries)
+            loaded =
+                loaded || (text_equal(entry->owner, package->name) && must_load(verifier, entry) &&
+                           !was_skipped(verifier, entry->soname));
+        FOR_EACH (check, verifier->checks) {
+            if (loaded || check->stage != STAGE_LOADER || check->outcome != OUTCOME_PASS)
+                continue;
+            check->outcome = OUTCOME_SKIP;
+            check->detail =
+                text_format(verifier->arena, "%s, but none of %s", check->detail, package->name);
+        }
+    }
+}
+
+static bool check_links(struct verifier *verifier)
+{
+    const struct package *unlinked =
+        tree_find_unlinked(verifier->prefix->context->tables, verifier->tree, verifier->packages);
+    if (unlinked)
+        report(verifier, STAGE_LOADER, OUTCOME_FAIL,
+               text_format(verifier->arena, "%s has no library for CUDA %s in lib64%s",
+                           package_label(verifier->arena, unlinked), verifier->prefix->toolkit,
+                           verifier->viewpoint == VIEW_IN_USE
+                               ? "; installing its pin again makes the links"
+                               : ""));
+    return !unlinked;
+}
+
 static bool run_probe(struct verifier *verifier, struct error *err)
 {
     struct strings directories = {0};
@@ -264,8 +307,9 @@ bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct
     /* What has been altered is never run. */
     if (!checks_find(verifier.checks, OUTCOME_FAIL)) {
         check_headers(&verifier);
-        if (!run_probe(&verifier, err))
+        if (check_links(&verifier) && !run_probe(&verifier, err))
             return false;
+        withhold_loader_pass(&verifier);
     }
     const char *why = checks_find(verifier.checks, OUTCOME_FAIL) ? "an earlier stage failed"
                                                                  : "no GPU could be used";

@@ -3,6 +3,7 @@
 #include "common/base/path.h"
 #include "common/binary/elf.h"
 #include "common/binary/symbol_version.h"
+#include "common/format/build_folders.h"
 #include "common/package/distribution.h"
 #include "common/package/gpu_code.h"
 #include "repo-builder/pack/layout.h"
@@ -12,6 +13,7 @@
 
 struct findings {
     const char *family;
+    const char *build; /* its only build folder; of several, pkgtool links the toolkit's */
     struct strings sonames, needs, gpu_code;
 };
 
@@ -20,7 +22,9 @@ static bool examine(struct job *job, struct entry *entry, struct extent extent,
 {
     struct arena *arena = job->arena;
     const char *name = path_name(entry->path);
-    bool is_library = path_is_in_library_directory(entry->path) && library_stem_length(name);
+    bool is_library =
+        library_stem_length(name) && (path_is_in_library_directory(entry->path) ||
+                                      (found->build && build_folder_version(arena, entry->path)));
     bool is_optional = patterns_match(job->batch->tables->optional_libraries, name);
     struct elf_facts *facts = NULL;
     if (!is_library && !text_equal(entry->path, "bin/nvcc"))
@@ -86,6 +90,9 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     if ((!package->apt_only || is_program) && !layout_entries(arena, members, entries, err))
         return false;
     struct map by_path = members_by_path(arena, members);
+    struct strings builds = build_folder_versions(arena, *entries);
+    bool is_library = tables_family(job->batch->tables, package->family) || package->cuda_suits;
+    found.build = is_library && builds.count == 1 ? builds.items[0] : NULL;
     package->unpacked_size = 0;
     FOR_EACH (entry, *entries) {
         const struct member *member = map_get(&by_path, entry->source);
@@ -94,6 +101,8 @@ bool describe_files(struct job *job, struct package *package, struct members mem
             return false;
     }
     layout_derive_links(arena, entries);
+    if (found.build)
+        *entries = build_folders_link(arena, *entries, found.build);
     struct strings outside = {0};
     FOR_EACH (need, found.needs)
         if (!strings_contain(found.sonames, text_slice(arena, need, strcspn(need, ":"))))

@@ -17,11 +17,35 @@ static const char *vendor_hash(const struct package *package)
     return text_or(stanza_get(package->stanza, FIELD_ORIGINAL), package->sha256);
 }
 
-/* Another release of zstd packs the same files into other bytes, which is no conflict. */
+/* Another release of zstd packs the same files into other bytes, and another release of the builder
+ * may derive other links from the same download. Neither is a conflict. */
 static bool is_same(const struct package *left, const struct package *right)
 {
-    return left->converted && right->converted ? text_equal(left->list_sha256, right->list_sha256)
-                                               : text_equal(vendor_hash(left), vendor_hash(right));
+    if (!left->converted || !right->converted)
+        return text_equal(vendor_hash(left), vendor_hash(right));
+    return text_equal(left->list_sha256, right->list_sha256) ||
+           text_equal(left->sha256, right->sha256) ||
+           (left->download_sha256 && text_equal(left->download_sha256, right->download_sha256));
+}
+
+static bool has_other_findings(const struct package *package, const struct package *other)
+{
+    FOR_EACH (field, *package->stanza)
+        if (text_starts(field->name, FIELD_PREFIX) &&
+            !text_starts(field->name, FIELD_PREFIX "Download") &&
+            !text_equal(field->name, FIELD_ORIGINAL) &&
+            !text_equal(field->value, stanza_get(other->stanza, field->name)))
+            return true;
+    return false;
+}
+
+/* Whether an earlier builder learnt something else from the same files. Lock files name the .deb by
+ * its hash, so other bytes replace it only where its file list was wrong. */
+static bool is_outdated(const struct package *known, const struct package *fresh)
+{
+    if (!text_equal(known->sha256, fresh->sha256))
+        return !text_equal(known->list_sha256, fresh->list_sha256);
+    return has_other_findings(known, fresh) || has_other_findings(fresh, known);
 }
 
 static bool clash(struct arena *arena, const struct staged *staged, const struct package *known,
@@ -52,9 +76,15 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
         struct package *known = map_get(&by_file, key);
         if (known && !is_same(known, one->package))
             return clash(arena, one, known, err);
-        if (known && (!known->medium || index_check_package(&repo->medium, known, NULL, &damage)))
+        bool is_sound =
+            known && (!known->medium || index_check_package(&repo->medium, known, NULL, &damage));
+        if (is_sound && (!known->medium || !is_outdated(known, one->package)))
             continue;
-        if (known) {
+        if (is_sound) {
+            ui_note(repo->ui, "the record of %s is brought up to date",
+                    package_label(arena, known));
+            *known = *one->package;
+        } else if (known) {
             ui_note(repo->ui, "%s; it is put back", damage.message);
             *known = *one->package;
         } else {

@@ -16,7 +16,7 @@ struct inquiry {
 
 static bool is_unmet(const struct inquiry *inquiry, const struct requirement *requirement)
 {
-    if (requirement->tool)
+    if (requirement->optional)
         return false;
     FOR_EACH (provider, requirement->providers)
         if (!map_get(&inquiry->blocked, provider->package->sha256))

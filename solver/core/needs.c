@@ -34,7 +34,7 @@ static void qualify(const struct tables *tables, const struct package *package,
     if (patterns_match(tables->optional_tools, relation->name) &&
         (!patterns_match(tables->optional_tools, package->name) ||
          patterns_match(tables->tool_groups, package->name)))
-        requirement->tool = relation->name;
+        requirement->optional = relation->name;
     if (relation->comparison == (COMPARE_GREATER | COMPARE_EQUAL) && !relation->alternative)
         requirement->part = relation->version;
 }
@@ -145,12 +145,12 @@ static void add_library_need(struct problem *problem, struct node *node, const c
         object(problem, node, lack);
 }
 
-static void require_toolkit_library(struct problem *problem, struct requirements *into,
-                                    const char *library)
+static struct requirement *require_toolkit_library(struct problem *problem,
+                                                   struct requirements *into, const char *library)
 {
     const char *toolkit = problem->state.version;
-    require(problem, into, text_format(problem->arena, "%s of CUDA %s", library, toolkit),
-            catalog_toolkit_library(problem->resolver, library, toolkit));
+    return require(problem, into, text_format(problem->arena, "%s of CUDA %s", library, toolkit),
+                   catalog_toolkit_library(problem->resolver, library, toolkit));
 }
 
 /* cuDNN and NCCL load these at run time, and their packages do not say so. */
@@ -162,6 +162,10 @@ static void add_toolkit_needs(struct problem *problem, struct node *node)
         return;
     FOR_EACH (library, family->needs)
         require_toolkit_library(problem, &node->requirements, library);
+    FOR_EACH (library, family->may_need)
+        if (!node->package->sonames &&
+            catalog_toolkit_library(problem->resolver, library, problem->state.version).count)
+            require_toolkit_library(problem, &node->requirements, library)->optional = library;
 }
 
 void problem_examine(struct problem *problem, struct node *node)
@@ -216,7 +220,7 @@ static void expand_choice(struct problem *problem, struct choice *choice, bool w
         struct packages alone = {0};
         LIST_ADD(problem->arena, alone, tool);
         problem_node(problem, tool);
-        require(problem, &choice->requirements, tool->name, alone)->tool = tool->name;
+        require(problem, &choice->requirements, tool->name, alone)->optional = tool->name;
     }
 }
 

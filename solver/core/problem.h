@@ -9,7 +9,7 @@ DECLARE_LIST(nodes, struct node);
 struct requirement {
     const char *text;       /* with its absence explained, when nothing provides it */
     struct nodes providers; /* best first */
-    const char *tool;       /* set for a profiler or viewer, which comes only if it can */
+    const char *optional;   /* its name, if it comes only where it can, as a profiler does */
     const char *part;       /* for a toolkit's "NAME (>= VERSION)": the release's own VERSION */
     bool refined;
 };

@@ -53,7 +53,7 @@ static void note_left_out(const struct refinement *refinement,
     const char *why = causes.count ? strings_summary(arena, causes, "; ", MOST_CAUSES)
                                    : "it clashes with another package";
     strings_add_once(arena, refinement->notes,
-                     text_format(arena, "%s is left out: %s", requirement->tool,
+                     text_format(arena, "%s is left out: %s", requirement->optional,
                                  requirement->providers.count ? why : "no repository has it"));
 }
 
@@ -72,7 +72,7 @@ static void note_newer_part(const struct refinement *refinement,
 static void refine_requirement(struct refinement *refinement, struct requirement *requirement)
 {
     bool is_part = refinement->names_release && requirement->part;
-    if (requirement->refined || !(requirement->tool || is_part))
+    if (requirement->refined || !(requirement->optional || is_part))
         return;
     requirement->refined = true;
     struct nodes candidates = candidates_for(refinement, requirement);
@@ -83,7 +83,7 @@ static void refine_requirement(struct refinement *refinement, struct requirement
             note_newer_part(refinement, requirement, candidate->package);
         return;
     }
-    if (requirement->tool && refinement->is_open)
+    if (requirement->optional && refinement->is_open)
         note_left_out(refinement, requirement);
 }
 

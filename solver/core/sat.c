@@ -72,7 +72,7 @@ static void add_conflicts(struct sat *sat, const struct node *node, struct strin
 static void add_requirements(struct sat *sat, Id id, struct requirements requirements)
 {
     for (size_t i = 0; i < requirements.count; i++) {
-        if (requirements.items[i]->tool)
+        if (requirements.items[i]->optional)
             continue;
         Id need = word(sat, "need", text_format(sat->problem->arena, "%d.%zu", id, i));
         relate(sat, id, SOLVABLE_REQUIRES, need);

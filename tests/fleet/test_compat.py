@@ -8,7 +8,7 @@ from fixtures import containers, downloads, libraries
 from fixtures.containers import Link
 from fixtures.downloads import Download
 from tests.jail import with_mounts
-from tests.tools import UNPACKED, Root, profile
+from tests.tools import UNPACKED, Root, first_release, profile
 
 A100 = [("NVIDIA A100-SXM4-40GB", "8.0")]
 VERSION = "580.95.05"
@@ -62,3 +62,13 @@ def test_the_module_asks_each_node(own_repo, tmp_path, pattern, driver, used):
     environment = {"HOME": str(tmp_path), "MODULEPATH": str(root.path / "etc/modulefiles")}
     said = with_mounts([(modules, "/sys/module")], "bash", "-c", script, env=environment).stdout
     assert said == f"{root.prefix()}/compat:" * used + f"{root.prefix()}/lib64\n"
+
+
+@pytest.mark.parametrize("kind", ["deb", "rpm"])
+def test_adding_it_again_mends_an_old_repository(repo, tmp_path, kind):
+    repo.add(downloads.toolkit(), compat(kind), **first_release())
+    root = Root(tmp_path / "root", repo)
+    assert "'repo-builder add'" in root("install", "cuda-compat-13-0", status=3).stderr
+    repo.add(compat(kind))
+    root("install", "cuda-compat-13-0")
+    assert (root.prefix() / "compat/libcuda.so.1").exists()

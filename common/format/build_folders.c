@@ -1,0 +1,87 @@
+#include "common/format/build_folders.h"
+
+#include "common/base/path.h"
+#include "common/base/text.h"
+#include "common/package/version.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+const char *build_folder_version(struct arena *arena, const char *path)
+{
+    if (fnmatch("lib64/lib*/[0-9]*/*", path, FNM_PATHNAME) != 0 &&
+        fnmatch("include/lib*/[0-9]*/*", path, FNM_PATHNAME | FNM_LEADING_DIR) != 0)
+        return NULL;
+    const char *version = strings_split(arena, path, "/").items[2];
+    return version_is_dotted(version, 1, 2) ? version : NULL;
+}
+
+struct strings build_folder_versions(struct arena *arena, struct entries entries)
+{
+    struct strings versions = {0};
+    FOR_EACH (entry, entries) {
+        const char *version = build_folder_version(arena, entry->path);
+        if (version)
+            strings_add_once(arena, &versions, version);
+    }
+    return versions;
+}
+
+struct linking {
+    struct arena *arena;
+    struct entries entries;
+    struct map taken;
+};
+
+static void add_link(struct linking *linking, const char *path, const char *target)
+{
+    if (map_get(&linking->taken, path) || !path_is_clean(path))
+        return;
+    struct entry *link = NEW(linking->arena, struct entry);
+    *link = (struct entry){.type = ENTRY_LINK, .path = path, .source = target};
+    map_put(linking->arena, &linking->taken, path, link);
+    LIST_ADD(linking->arena, linking->entries, link);
+}
+
+/* Not every list has the sonames of such libraries, but theirs end with the major version. */
+static const char *soname_of(struct arena *arena, const struct entry *entry)
+{
+    const char *name = path_name(entry->path);
+    size_t stem = library_stem_length(name);
+    const char *version = stem ? text_after(name + stem, ".so.") : NULL;
+    if (entry->soname || entry->type != ENTRY_FILE || !version_is_dotted(version, 1, 5))
+        return entry->soname;
+    return text_format(arena, "%.*s.so.%s", (int)stem, name, version_head(arena, version, 1));
+}
+
+struct entries build_folders_link(struct arena *arena, struct entries entries, const char *toolkit)
+{
+    struct strings versions = build_folder_versions(arena, entries);
+    const char *wanted =
+        strings_contain(versions, toolkit) ? toolkit : version_head(arena, toolkit, 1);
+    struct linking linking = {arena};
+    struct entries inside = {0};
+    if (!strings_contain(versions, wanted))
+        return entries;
+    FOR_EACH (entry, entries) {
+        struct entry *copy = NEW(arena, struct entry);
+        *copy = *entry;
+        map_put(arena, &linking.taken, copy->path, copy);
+        LIST_ADD(arena, linking.entries, copy);
+        if (text_equal(build_folder_version(arena, copy->path), wanted))
+            LIST_ADD(arena, inside, copy);
+    }
+    const char *folder = text_format(arena, "/%s/", wanted);
+    FOR_EACH (entry, inside)
+        add_link(&linking,
+                 path_join(arena, text_slice(arena, entry->path, strcspn(entry->path, "/")),
+                           strstr(entry->path, folder) + strlen(folder)),
+                 entry->path);
+    FOR_EACH (entry, inside) {
+        entry->soname = soname_of(arena, entry);
+        if (entry->soname)
+            add_link(&linking, path_join(arena, "lib64", entry->soname), entry->path);
+    }
+    LIST_SORT(linking.entries, entry_compare);
+    return linking.entries;
+}
