@@ -1,6 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.c)
 add_library(builder STATIC ${sources})
+embed_text(builder components_json ${CMAKE_SOURCE_DIR}/data/components.json)
 target_link_libraries(builder PUBLIC common solver
     PRIVATE PkgConfig::libarchive PkgConfig::libzstd PkgConfig::expat PkgConfig::libisal)
 

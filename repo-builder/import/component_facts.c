@@ -1,0 +1,89 @@
+#include "repo-builder/import/component_facts.h"
+
+#include "common/base/text.h"
+#include "common/package/tables.h"
+#include "common/package/version.h"
+
+extern const char components_json[]; /* generated from data/components.json */
+
+const char *component_key(struct arena *arena, const char *name)
+{
+    const char *joined = text_replace(arena, text_replace(arena, name, "_", ""), "-", "");
+    return text_or(text_after(joined, "lib"), joined);
+}
+
+const char *component_usual_name(struct arena *arena, const char *name)
+{
+    AUTO_JSON json_t *table = json_loads(components_json, 0, NULL);
+    return text_copy(arena, text_or(json_get_text(json_object_get(table, "renamed"), name), name));
+}
+
+static bool is_listed(struct arena *arena, const json_t *patterns, const char *key)
+{
+    struct strings names = json_to_strings(arena, patterns);
+    FOR_EACH (name, names)
+        if (text_glob(key, component_key(arena, name)))
+            return true;
+    return false;
+}
+
+static struct component_series_list read_series(struct arena *arena, json_t *by_toolkit)
+{
+    struct component_series_list list = {0};
+    const char *toolkit;
+    json_t *words;
+    json_object_foreach (by_toolkit, toolkit, words) {
+        struct strings versions = strings_split(arena, json_string_value(words), " ");
+        FOR_EACH (version, versions) {
+            struct component_series *series = NEW(arena, struct component_series);
+            *series = (struct component_series){version, text_copy(arena, toolkit)};
+            LIST_ADD(arena, list, series);
+        }
+    }
+    return list;
+}
+
+struct component_facts component_facts_of(struct arena *arena, const char *name)
+{
+    AUTO_JSON json_t *table = json_loads(components_json, 0, NULL);
+    const char *key = component_key(arena, name), *component;
+    struct component_facts facts = {
+        .numbered_like_toolkit =
+            is_listed(arena, json_object_get(table, "numbered_like_toolkit"), key)};
+    json_t *left_out = json_object_get(table, "left_out"), *row;
+    for (size_t i = 0; (row = json_array_get(left_out, i)); i++) {
+        if (!is_listed(arena, json_object_get(row, "names"), key))
+            continue;
+        facts.left_out = text_copy(arena, json_get_text(row, "reason"));
+        facts.instead = text_copy(arena, json_get_text(row, "instead"));
+    }
+    json_object_foreach (json_object_get(table, "series"), component, row)
+        if (text_equal(component_key(arena, component), key))
+            facts.series = read_series(arena, row);
+    return facts;
+}
+
+const char *component_toolkit(struct arena *arena, const struct component_facts *facts,
+                              const char *version)
+{
+    /* CCCL's five numbers keep their first two from one toolkit to the next. */
+    if (facts->numbered_like_toolkit && version_is_dotted(version, 2, 4) &&
+        version_component(version, 0) <= LARGEST_TOOLKIT_MAJOR)
+        return version_head(arena, version, 2);
+    FOR_EACH (series, facts->series)
+        if (version_starts_with(version, series->version))
+            return series->toolkit;
+    return NULL;
+}
+
+struct strings component_untagged_builds(struct arena *arena, const char *family,
+                                         const char *version)
+{
+    AUTO_JSON json_t *table = json_loads(components_json, 0, NULL);
+    const json_t *rows = json_object_get(table, "untagged_builds"), *row;
+    for (size_t i = 0; (row = json_array_get(rows, i)); i++)
+        if (text_equal(json_get_text(row, "family"), family) &&
+            range_accepts(json_get_text(row, "versions"), version))
+            return json_to_strings(arena, json_object_get(row, "cuda"));
+    return (struct strings){0};
+}
