@@ -51,15 +51,24 @@ struct members toolkit_into_targets(struct arena *arena, struct members members,
     return moved;
 }
 
+const char *toolkit_named_machine(struct arena *arena, const struct input *input)
+{
+    return input_name_capture(arena, input, "[-_](x86_64|aarch64|sbsa|ppc64le)([-._]|$)");
+}
+
+bool toolkit_named_for_jetson(struct arena *arena, const struct input *input)
+{
+    return input_name_capture(arena, input, "(-linux-aarch64-)[0-9]") &&
+           !input_name_capture(arena, input, "^(nccl)"); /* which has no build for Jetson */
+}
+
 bool toolkit_find_platform(struct job *job, const struct input *input,
                            const struct platform **platform, struct error *err)
 {
     const char *architecture = NULL;
     if (!members_architecture(job->arena, input->members, &architecture, err))
         return false;
-    *platform = platform_find(
-        text_or(architecture, input_name_capture(job->arena, input,
-                                                 "[-_](x86_64|aarch64|sbsa|ppc64le)([-._]|$)")));
+    *platform = platform_find(text_or(architecture, toolkit_named_machine(job->arena, input)));
     if (!*platform)
         *platform = platform_find("amd64"); /* NVIDIA's names mention every other */
     return true;

@@ -24,6 +24,10 @@ const char *toolkit_target(struct arena *arena, struct members members,
 /* Moves lib, lib64 and include below targets/, where they are in every toolkit from 10.1 on. */
 struct members toolkit_into_targets(struct arena *arena, struct members members,
                                     const char *target);
+/* The processor that a download's name mentions, or NULL. */
+const char *toolkit_named_machine(struct arena *arena, const struct input *input);
+/* In NVIDIA's archive names, linux-aarch64 is Jetson, and Arm servers are linux-sbsa. */
+bool toolkit_named_for_jetson(struct arena *arena, const struct input *input);
 MUST_CHECK bool toolkit_find_platform(struct job *job, const struct input *input,
                                       const struct platform **platform, struct error *err);
 
