@@ -152,6 +152,8 @@ bool library_set_stage(struct job *job, const struct input *input, struct librar
         .upstream = set->version,
         .variant = jit ? "jit" : variant,
         .cuda_built = set->cuda,
-        .cuda_suits = tables_suits(arena, job->batch->tables, family, set->version, set->cuda)};
+        .cuda_suits = set->exact_minor ? set->cuda
+                                       : tables_suits(arena, job->batch->tables, family,
+                                                      set->version, set->cuda)};
     return stage_parts(job, set, model, platform, err);
 }

@@ -10,6 +10,7 @@ struct library_set {
     const char *cuda;       /* or NULL */
     const char *origin;     /* marks the versions of a second source, as "+wheel"; or NULL */
     bool for_jetson;
+    bool exact_minor; /* another build serves the rest of its major, as lib/11 beside lib/11.0 */
 };
 
 /* The family whose main library matches `directory`, a pattern; or NULL. */

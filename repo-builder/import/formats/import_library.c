@@ -1,6 +1,9 @@
 /* Tarballs of cuDNN, NCCL and their siblings: include/ beside lib/ or lib64/. */
+#include "repo-builder/import/component_facts.h"
 #include "repo-builder/import/importer.h"
+#include "repo-builder/import/library_facts.h"
 #include "repo-builder/import/library_set.h"
+#include "repo-builder/import/toolkit.h"
 
 #include "common/base/path.h"
 #include "common/package/version.h"
@@ -50,9 +53,7 @@ static void read_names(struct arena *arena, const struct input *input, struct li
     }
     if (set->cuda)
         set->cuda = version_head(arena, set->cuda, 2);
-    set->for_jetson =
-        input_name_capture(arena, input, "(-linux-aarch64-)[0-9]") &&
-        !input_name_capture(arena, input, "^(nccl)"); /* which has no build for Jetson */
+    set->for_jetson = toolkit_named_for_jetson(arena, input);
 }
 
 /* `build` picks one of several library directories; NULL takes the only one. */
@@ -78,6 +79,26 @@ static struct members standard_layout(struct arena *arena, struct members member
     return moved;
 }
 
+/* Older archives of cuSPARSELt name no CUDA version, and some of them serve two. */
+static bool stage_only_build(struct job *job, const struct input *input, struct library_set *named,
+                             struct error *err)
+{
+    struct strings served = {0};
+    if (named->version && !named->cuda && !job->batch->cuda)
+        served = component_untagged_builds(job->arena, named->family->name, named->version);
+    if (served.count && !library_cuda(job->arena, named->members, &named->cuda, err))
+        return false;
+    if (named->cuda || !served.count)
+        return library_set_stage(job, input, named, err);
+    FOR_EACH (cuda, served) {
+        struct library_set set = *named;
+        set.cuda = cuda;
+        if (!library_set_stage(job, input, &set, err))
+            return false;
+    }
+    return true;
+}
+
 static bool import(struct job *job, struct input *input, struct error *err)
 {
     struct arena *arena = job->arena;
@@ -89,12 +110,14 @@ static bool import(struct job *job, struct input *input, struct error *err)
     FOR_EACH (build, builds) {
         struct library_set set = named;
         set.cuda = build;
+        set.exact_minor =
+            strchr(build, '.') && strings_contain(builds, version_head(arena, build, 1));
         set.members = standard_layout(arena, input->members, build);
         if (version_is_dotted(build, 1, 2) && !library_set_stage(job, input, &set, err))
             return false;
     }
     named.members = standard_layout(arena, input->members, NULL);
-    return job->staged.count > before || library_set_stage(job, input, &named, err);
+    return job->staged.count > before || stage_only_build(job, input, &named, err);
 }
 
 const struct importer importer_library = {recognises, import};

@@ -1,5 +1,6 @@
 /* The archive of cuDNN's sample sources. */
 #include "repo-builder/import/importer.h"
+#include "repo-builder/import/toolkit.h"
 #include "repo-builder/pack/stage.h"
 
 #include "common/base/path.h"
@@ -19,14 +20,23 @@ static bool import(struct job *job, struct input *input, struct error *err)
                 job->batch->release);
     if (!version)
         return import_needs_flag("its version", "--release VERSION", err);
+    /* cuDNN 8 has one archive for each platform and CUDA version, and they must not collide. */
+    const char *cuda = input_name_capture(arena, input, "[0-9]_cuda([0-9]+(\\.[0-9]+)?)-archive");
+    const struct platform *platform =
+        cuda ? platform_find(toolkit_named_machine(arena, input)) : NULL;
+    bool for_jetson = toolkit_named_for_jetson(arena, input);
     struct package *package = NEW(arena, struct package);
     *package = (struct package){
-        .name = text_format(arena, "cudnn%lu-samples", version_component(version, 0)),
-        .version = text_format(arena, "%s-1", version),
-        .architecture = "all",
+        .name = text_format(arena, "cudnn%lu%s-samples", version_component(version, 0),
+                            for_jetson ? "-jetson" : ""),
+        .version = text_format(arena, "%s-1%s%s", version, cuda ? "+cuda" : "", text_or(cuda, "")),
+        .architecture = platform ? platform->debian : "all",
         .family = "cudnn",
         .upstream = version,
-        .role = ROLE_SAMPLES};
+        .role = ROLE_SAMPLES,
+        .variant = for_jetson ? "jetson" : NULL,
+        .cuda_built = cuda,
+        .cuda_suits = tables_suits(arena, job->batch->tables, "cudnn", version, cuda)};
     const char *documents = path_join(arena, "usr/share/doc", package->name);
     struct members members = {0};
     FOR_EACH (member, input->members) {
