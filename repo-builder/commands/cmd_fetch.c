@@ -1,64 +1,140 @@
 #include "repo-builder/commands/commands.h"
 
+#include "common/binary/platform.h"
 #include "common/cli/values.h"
+#include "common/ui/table.h"
 #include "repo-builder/fetch/download.h"
+#include "repo-builder/fetch/search.h"
 #include "repo-builder/repo/add.h"
 
-#include <string.h>
 #include <sys/utsname.h>
 
-static bool describe_site(const struct invocation *call, struct site *site, struct error *err)
+static bool read_arch(const struct invocation *call, const char **arch, struct error *err)
 {
-    const char *url = text_or(cli_value(call, "from"), NVIDIA_SITE);
     struct utsname system = {0};
     uname(&system);
-    site->url = text_slice(call->arena, url, strlen(url) - text_ends(url, "/"));
-    site->platform = platform_find(text_or(cli_value(call, "arch"), system.machine));
-    if (!site->platform)
-        return error_set(err, ERROR_USAGE, "--arch takes x86_64 or aarch64");
-    return http_check_url(site->url, err) && cli_http_settings(call, &site->http, err);
+    const char *given = text_or(cli_value(call, "arch"), system.machine);
+    const struct platform *platform = platform_find(given);
+    *arch = platform ? platform->machine : "jetson";
+    return platform || text_equal(given, "jetson") ||
+           error_set(err, ERROR_USAGE, "--arch takes x86_64, aarch64, ppc64le or jetson");
+}
+
+/* The manifests spell names with underscores, as in cuda_nvcc. */
+static bool read_pins(const struct invocation *call, struct pins *pins, struct error *err)
+{
+    struct strings texts = {0};
+    for (size_t i = 1; i < call->operands.count; i++)
+        LIST_ADD(call->arena, texts, text_replace(call->arena, call->operands.items[i], "_", "-"));
+    return pins_parse(call->arena, texts, pins, err);
+}
+
+/* A dry run looks into the repository only where there is one. */
+static bool open_repository(struct invocation *call, struct repo *repo, struct error *err)
+{
+    if (!cli_flag(call, "dry-run"))
+        return repo_open_to_change(repo, call, true, err);
+    repo->tables = tables_built_in(call->arena);
+    return !index_exists(call->arena, call->operands.items[0]) ||
+           repo_open_to_read(repo, call, err);
 }
 
 /* `remove` may have taken some of a download's packages; fetching again does not put them back. */
-static struct remote_files not_yet_added(const struct repo *repo, struct remote_files files)
+static bool is_added(const struct repo *repo, const struct remote_file *file)
 {
-    struct remote_files lacking = {0};
-    struct map added = {0};
     FOR_EACH (package, repo->index.packages)
-        if (package->download_sha256 &&
+        if (text_equal(package->download_sha256, file->sha256) &&
+            (!file->toolkit || package_suits_toolkit(package, file->toolkit)) &&
             file_type(repo_path(repo, package->filename)) != FILE_ABSENT)
-            map_put(repo->arena, &added, package->download_sha256, package);
-    FOR_EACH (file, files)
-        if (!map_get(&added, file->sha256))
-            LIST_ADD(repo->arena, lacking, file);
-    return lacking;
+            return true;
+    return false;
+}
+
+static json_t *archive_json(const struct remote_file *file)
+{
+    json_t *object = json_pack("{s:I}", "size", (json_int_t)file->size);
+    json_set_text(object, "name", file->name);
+    json_set_text(object, "component", file->component);
+    json_set_text(object, "version", file->version);
+    json_set_text(object, "toolkit", file->toolkit);
+    json_set_text(object, "location", file->location);
+    json_set_text(object, "sha256", file->sha256);
+    return object;
+}
+
+static void list_archives(const struct invocation *call, struct remote_files lacking,
+                          struct strings added)
+{
+    struct arena *arena = call->arena;
+    struct table table = {arena};
+    json_t *archives = ui_array(call->ui, "archives");
+    uint64_t bytes = remote_files_bytes(lacking);
+    TABLE_ROW(&table, "ARCHIVE", "SIZE");
+    FOR_EACH (file, lacking) {
+        json_array_append_new(archives, archive_json(file));
+        TABLE_ROW(&table, file->name, text_size(arena, file->size));
+    }
+    ui_set(call->ui, "already_added", json_texts(added));
+    ui_set(call->ui, "bytes", json_integer((json_int_t)bytes));
+    ui_set(call->ui, "dry_run", json_true());
+    if (lacking.count)
+        table_print(&table, call->ui, ui_print);
+    ui_print(call->ui, "%sDry run: %zu archive%s to fetch, %s in all.", lacking.count ? "\n" : "",
+             lacking.count, text_plural(lacking.count), text_size(arena, bytes));
+    if (added.count)
+        ui_say(call->ui, "The repository already has %zu more.", added.count);
+}
+
+/* Only the manifest knows for sure which toolkit an archive is part of. */
+static void name_toolkits(struct inputs inputs, struct remote_files files, struct strings paths)
+{
+    size_t next = 0;
+    for (size_t i = 0; i < paths.count && next < inputs.count; i++)
+        if (text_equal(inputs.items[next]->label, paths.items[i]))
+            inputs.items[next++]->toolkit = files.items[i]->toolkit;
+}
+
+static bool fetch_and_add(struct invocation *call, const struct site *site, struct repo *repo,
+                          struct remote_files files, struct error *err)
+{
+    struct batch batch = repo_new_batch(repo, call);
+    struct strings paths = {0};
+    struct inputs inputs = {0};
+    if (files.count && (!download_all(site, files, &paths, err) ||
+                        !batch_find_inputs(&batch, paths, repo->directory, &inputs, err)))
+        return false;
+    name_toolkits(inputs, files, paths);
+    if (!repo_add(repo, &batch, inputs, err))
+        return false;
+    download_forget(site, paths);
+    return true;
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct strings texts = {call->operands.items + 1, call->operands.count - 1}, paths = {0};
-    struct site site = {call->arena};
+    struct site site = {call->arena, call->ui};
     struct pins pins = {0};
-    struct remote_files files = {0};
-    struct inputs inputs = {0};
-    if (!pins_parse(call->arena, texts, &pins, err) || !describe_site(call, &site, err) ||
-        !repo_open_to_change(&repo, call, true, err))
+    struct remote_files files = {0}, lacking = {0};
+    struct strings added = {0};
+    const char *arch = NULL;
+    if (!read_pins(call, &pins, err) || !read_arch(call, &arch, err) ||
+        !site_locate(&site, text_or(cli_value(call, "from"), NVIDIA_SITE), err) ||
+        !cli_http_settings(call, &site.http, err) || !open_repository(call, &repo, err))
         return false;
     site.tables = repo.tables;
     FOR_EACH (pin, pins)
-        if (!manifest_find_files(&site, pin, &files, err))
+        if (!search_for_pin(&site, pin, arch, &files, err))
             return false;
-    files = not_yet_added(&repo, files);
-    struct batch batch = repo_new_batch(&repo, call);
-    if (files.count && (!download_all(&site, call->ui, files, &paths, err) ||
-                        !batch_find_inputs(&batch, paths, repo.directory, &inputs, err)))
-        return false;
-    for (size_t i = 0; i < inputs.count && i < files.count; i++)
-        inputs.items[i]->toolkit = files.items[i]->toolkit;
-    if (!repo_add(&repo, &batch, inputs, err))
-        return false;
-    download_forget(call->arena, paths);
+    FOR_EACH (file, files) {
+        if (is_added(&repo, file))
+            LIST_ADD(call->arena, added, file->name);
+        else
+            LIST_ADD(call->arena, lacking, file);
+    }
+    if (!cli_flag(call, "dry-run"))
+        return fetch_and_add(call, &site, &repo, lacking, err);
+    list_archives(call, lacking, added);
     return true;
 }
 
@@ -69,7 +145,7 @@ const struct command cmd_fetch = {
     .example = "repo cuda=13.0.2 cudnn=9.18.1+cuda13.0",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = "from arch ca-file proxy " SIGNING_OPTIONS,
+    .options = "from arch dry-run ca-file proxy " SIGNING_OPTIONS,
     .run = run,
     .changes = true,
 };

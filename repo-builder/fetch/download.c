@@ -13,29 +13,37 @@ static const char *cache_directory(struct arena *arena)
     return home && *home ? path_join(arena, home, ".cache/repo-builder") : NULL;
 }
 
+static bool compare_hash(const struct site *site, const struct remote_file *file, const char *path,
+                         bool *matches, struct error *err)
+{
+    struct extent extent;
+    const char *sha256 = NULL;
+    if (!file_extent(path, &extent, err) ||
+        !extent_digest(site->arena, extent, DIGEST_SHA256, &sha256, err))
+        return false;
+    *matches = text_equal(sha256, file->sha256);
+    return true;
+}
+
 static bool complete(const struct site *site, const struct remote_file *file, const char *path,
                      struct progress *progress, bool *matches, struct error *err)
 {
     AUTO_OUTPUT(output);
     AUTO_SOURCE struct source *body = NULL;
-    const char *sha256 = NULL;
     if (!disk_make_directories(path_parent(site->arena, path), err) ||
         !output_continue(&output, path, err))
         return false;
     progress_advance(progress, output.size);
     if (output.size < file->size) {
-        if (!http_open(&site->http, file->url, output.size, &body, err))
+        if (!http_open(&site->http, file->location, output.size, &body, err))
             return error_hint(err, "the manifest names that file; try another mirror");
         AUTO_SOURCE struct source *limited = source_limit(body, file->size - output.size);
         AUTO_SOURCE struct source *shown = source_observe(limited, progress_observe, progress);
         if (!source_copy(shown, &output, UINT64_MAX, err))
             return false;
     }
-    if (!output_close(&output, err) ||
-        !extent_digest(site->arena, (struct extent){path, 0, output.size}, DIGEST_SHA256, &sha256,
-                       err))
+    if (!output_close(&output, err) || !compare_hash(site, file, path, matches, err))
         return false;
-    *matches = text_equal(sha256, file->sha256);
     if (!*matches)
         disk_discard(path_parent(site->arena, path));
     return true;
@@ -50,15 +58,48 @@ static bool download(const struct site *site, const struct remote_file *file, co
         (!matches && resumed && !complete(site, file, path, progress, &matches, err)))
         return false;
     return matches ||
-           error_set(err, ERROR_TRUST, "%s does not match the hash in its manifest", file->url) ||
+           error_set(err, ERROR_TRUST, "%s does not match the hash in its manifest",
+                     file->location) ||
            error_hint(err, "it was discarded; try again, or another mirror");
 }
 
-bool download_all(const struct site *site, struct ui *ui, struct remote_files files,
-                  struct strings *paths, struct error *err)
+static bool check_in_place(const struct site *site, const struct remote_file *file,
+                           struct error *err)
 {
+    bool matches = false;
+    if (file_type_followed(file->location) == FILE_ABSENT)
+        return error_set(err, ERROR_INPUT, "%s is named in its manifest, but is not there",
+                         file->location) ||
+               error_hint(err, "copy it there; --dry-run lists all that the pins need");
+    if (!compare_hash(site, file, file->location, &matches, err))
+        return false;
+    return matches ||
+           error_set(err, ERROR_TRUST, "%s does not match the hash in its manifest",
+                     file->location) ||
+           error_hint(err, "download or copy that file again");
+}
+
+static bool check_all_in_place(const struct site *site, struct remote_files files,
+                               struct strings *paths, struct error *err)
+{
+    struct progress progress = progress_start(site->ui, "Checking", remote_files_bytes(files));
+    bool ok = true;
+    for (size_t i = 0; ok && i < files.count; i++) {
+        LIST_ADD(site->arena, *paths, files.items[i]->location);
+        ok = check_in_place(site, files.items[i], err);
+        progress_advance(&progress, files.items[i]->size);
+    }
+    progress_finish(&progress, ok);
+    return ok;
+}
+
+bool download_all(const struct site *site, struct remote_files files, struct strings *paths,
+                  struct error *err)
+{
+    if (site->is_local)
+        return check_all_in_place(site, files, paths, err);
     const char *cache = cache_directory(site->arena);
-    uint64_t total = 0, lacking = 0;
+    uint64_t lacking = 0;
     if (!cache)
         return error_set(err, ERROR_SYSTEM, "there is no place for downloads") ||
                error_hint(err, "set XDG_CACHE_HOME or HOME");
@@ -67,14 +108,13 @@ bool download_all(const struct site *site, struct ui *ui, struct remote_files fi
         struct extent present;
         struct error absent;
         LIST_ADD(site->arena, *paths, path);
-        total += file->size;
         lacking +=
             file->size -
             (file_extent(path, &present, &absent) && present.size <= file->size ? present.size : 0);
     }
     if (!file_check_space(cache, lacking, err))
         return error_hint(err, "free some space there, or point XDG_CACHE_HOME elsewhere");
-    struct progress progress = progress_start(ui, "Downloading", total);
+    struct progress progress = progress_start(site->ui, "Downloading", remote_files_bytes(files));
     bool ok = true;
     for (size_t i = 0; ok && i < files.count; i++)
         ok = download(site, files.items[i], paths->items[i], &progress, err);
@@ -82,8 +122,10 @@ bool download_all(const struct site *site, struct ui *ui, struct remote_files fi
     return ok;
 }
 
-void download_forget(struct arena *arena, struct strings paths)
+void download_forget(const struct site *site, struct strings paths)
 {
+    if (site->is_local)
+        return;
     FOR_EACH (path, paths)
-        disk_discard(path_parent(arena, path));
+        disk_discard(path_parent(site->arena, path));
 }

@@ -1,0 +1,77 @@
+"""Stand-ins for NVIDIA's redistributable archives, made from their names, and mirrors of them."""
+
+import hashlib
+import json
+import re
+import struct
+
+from fixtures import downloads
+from fixtures.containers import below
+from fixtures.libraries import library
+
+NAME = re.compile(
+    r"(?P<component>\w+)-(?P<platform>linux-\w+|source)-(?P<version>[0-9.]+)"
+    r"(?:_(?P<build>cuda[0-9.]+))?-archive"
+)
+ELF_MACHINES = {"linux-x86_64": 62, "linux-sbsa": 183, "linux-aarch64": 183, "linux-ppc64le": 21}
+
+
+def program(soname, platform="linux-x86_64"):
+    elf = library(soname)
+    return elf[:18] + struct.pack("<H", ELF_MACHINES[platform]) + elf[20:]
+
+
+def shared_library(stem, version, platform):
+    major = version.split(".")[0]
+    return downloads.with_links(stem, major, version, program(f"{stem}.so.{major}", platform))
+
+
+def content(component, platform, version, build):
+    major = version.split(".")[0]
+    if component == "cudnn_samples":
+        return {f"src/cudnn_samples_v{major}/mnist/Makefile": b"all:\n"}
+    if component == "cuda_compat":
+        driver = "1.1" if platform == "linux-aarch64" else version
+        elf = program("libcuda.so.1", platform)
+        return below("compat", downloads.with_links("libcuda", "1", driver, elf))
+    if component == "libcutensor" and not build:
+        files = shared_library(component, version, platform)
+        folders = ["11.0", "11", "12" if major == "2" else "10.2"]
+        return {f"lib/{cuda}/{name}": data for cuda in folders for name, data in files.items()}
+    stems = {
+        "cudnn": ["libcudnn"],
+        "cudnn_jit": ["libcudnn", "libcudnn_engines_runtime_compiled"],
+        "libcutensor": ["libcutensor"],
+        "libcusparse_lt": ["libcusparseLt"],
+    }.get(component)
+    if not stems:
+        return {f"bin/{component}": program("libtool.so.1", platform)}
+    return {
+        f"lib/{name}": data
+        for stem in stems
+        for name, data in shared_library(stem, version, platform).items()
+    }
+
+
+def stand_in(name):
+    """No two have the same licence text, so two that become one package clash."""
+    parts = NAME.match(name)
+    tree = content(**parts.groupdict())
+    return downloads.archive(parts.group(), {**tree, "LICENSE": name.encode()})
+
+
+def publish(folder, label, *names):
+    """Writes a manifest, and a stand-in for each name, which ends before "-archive"."""
+    manifest = {"release_date": "2025-01-01"}
+    for name in names:
+        archive = stand_in(f"{name}-archive")
+        component, platform, version, build = NAME.match(archive.name).groups()
+        path = archive.save(folder / component / platform)
+        entry = {
+            "relative_path": str(path.relative_to(folder)),
+            "sha256": hashlib.sha256(archive.data).hexdigest(),
+            "size": str(len(archive.data)),
+        }
+        platforms = manifest.setdefault(component, {"version": version})
+        platforms.setdefault(platform, {}).update({build: entry} if build else entry)
+    (folder / f"redistrib_{label}.json").write_text(json.dumps(manifest))
