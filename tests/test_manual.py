@@ -80,7 +80,7 @@ def test_the_man_page_matches_the_command_table(name):
     for command, section in zip(top["commands"], sections):
         described = tool(name, *command.split(), "--help")
         assert section.split("\n")[0] == f"{command} {described['operands']}".strip()
-        own = re.findall(r"^ {7}--([a-z-]+)", section, re.M)
+        own = re.findall(r"^ {7}(?:-[a-z], )?--([a-z-]+)", section, re.M)
         assert own == [option for option in described["options"] if option not in top["options"]]
     assert all(f"--{option}" in result.stdout for option in top["options"])
 

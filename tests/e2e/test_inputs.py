@@ -163,8 +163,8 @@ def test_component_archives_and_sibling_libraries(root_of, tmp_path):
 
 
 def test_a_library_component_learns_its_toolkit_from_a_manifest_or_a_flag(repo, tmp_path):
-    files = downloads.with_links("libcufft", "12", "12.0.0.61", libraries.library("libcufft.so.12"))
-    cufft = downloads.archive("libcufft-linux-x86_64-12.0.0.61-archive", below("lib", files))
+    files = downloads.with_links("libcufft", "12", "12.99.0.1", libraries.library("libcufft.so.12"))
+    cufft = downloads.archive("libcufft-linux-x86_64-12.99.0.1-archive", below("lib", files))
     assert "--cuda X.Y" in repo.add(cufft, status=6).stderr
     assert repo.add(cufft, "--cuda", "13.1").names("added") == ["libcufft-13.1"]
     leaf = {
