@@ -3,6 +3,7 @@
 
 #include "common/package/version.h"
 #include "solver/attempt.h"
+#include "solver/spelling.h"
 
 #include <string.h>
 
@@ -253,9 +254,9 @@ static bool fill_order(struct resolver *resolver, const void *request, struct pl
                        struct error *err)
 {
     const struct order *order = request;
-    struct pins pins = order->pins;
     struct frameworks needy = {0};
     struct strings notes = {0};
+    struct pins pins = pins_interpret(resolver, order->pins, &notes);
     FOR_EACH (text, order->frameworks) {
         struct framework *framework = NEW(resolver->arena, struct framework);
         if (!find_release(resolver, text, framework, err))

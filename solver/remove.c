@@ -2,6 +2,7 @@
 #include "solver/install.h"
 
 #include "common/package/version.h"
+#include "solver/spelling.h"
 
 static bool solve_installed(struct resolver *resolver, struct toolkit_state state,
                             struct plan *plan, struct problem *problem, struct error *err)
@@ -176,6 +177,7 @@ bool resolver_remove(struct resolver *resolver, struct pins pins, struct plan *p
     struct removals removals = {0};
     const char *named = NULL;
     *plan = plan_unchanged(resolver);
+    pins = pins_interpret(resolver, pins, &plan->notes);
     FOR_EACH (pin, pins)
         named = text_or(named, named_toolkit(resolver, pin));
     FOR_EACH (pin, pins)

@@ -35,12 +35,27 @@ static bool parse_exact(struct arena *arena, const char *text, struct pin *pin)
     return true;
 }
 
+/* pip writes "==" and takes "_" for "-". Both pip and apt end a version with ".*", which a pin's
+ * version implies. */
+static char *normalise(struct arena *arena, const char *text)
+{
+    char *pin = text_replace(arena, text_trim(arena, text), "==", "=");
+    size_t name_length = strcspn(pin, "=<>");
+    const char *name = text_lower(arena, text_slice(arena, pin, name_length)), *groups[2];
+    if (!strchr(name, '.')) /* a file's name stays an error */
+        name = text_replace(arena, name, "_", "-");
+    memcpy(pin, name, name_length);
+    if (strchr(pin, '*') &&
+        text_match(arena, pin, "^([^=<>]+=[0-9.]*[0-9])\\.\\*([-+].*)?$", groups, 2))
+        return text_format(arena, "%s%s", groups[0], text_or(groups[1], ""));
+    return pin;
+}
+
 bool pin_parse(struct arena *arena, const char *text, struct pin **pin, struct error *err)
 {
     struct pin *made = *pin = NEW(arena, struct pin);
-    char *rest = text_replace(arena, text_trim(arena, text), "==", "=");
+    char *rest = normalise(arena, text);
     size_t name_length = strcspn(rest, "=<>");
-    memcpy(rest, text_lower(arena, rest), name_length);
     made->text = text_copy(arena, rest);
     if (rest[name_length] == '=')
         made->full_version = made->text + name_length + 1;

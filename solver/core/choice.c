@@ -158,15 +158,28 @@ static void choose_by_anchor(struct problem *problem, struct wish *wish)
                 &ordering);
 }
 
+/* A Jetson's components and an Arm server's have one architecture, and must not be mixed. */
+static struct packages components_for_machine(const struct problem *problem)
+{
+    struct packages family = catalog_family(problem->resolver, FAMILY_CUDA);
+    struct packages jetsons = {0}, others = {0};
+    FOR_EACH (package, family) {
+        struct packages *into = text_equal(package->variant, "jetson") ? &jetsons : &others;
+        if (package->cuda_suits && problem_admits(problem, package) && !package->apt_only &&
+            !package->not_carried && !package_is_compat(package))
+            LIST_ADD(problem->arena, *into, package);
+    }
+    return jetsons.count && (problem->resolver->machine->jetson || !others.count) ? jetsons
+                                                                                  : others;
+}
+
 /* Where no package stands for the whole toolkit, it is the components that were added singly. */
 static void choose_loose_components(struct problem *problem, struct wish *wish)
 {
-    struct packages family = catalog_family(problem->resolver, FAMILY_CUDA);
+    struct packages family = components_for_machine(problem);
     struct packages converted = {0}, vendors = {0};
     FOR_EACH (package, family) {
-        if (!problem_admits(problem, package) || package->apt_only || package->not_carried ||
-            !package->cuda_suits || package_is_compat(package) ||
-            !(wish->fresh || problem->upgrade || problem_has_installed(problem, package)))
+        if (!(wish->fresh || problem->upgrade || problem_has_installed(problem, package)))
             continue;
         if (package->role == ROLE_TOOLKIT)
             return;

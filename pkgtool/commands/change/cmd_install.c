@@ -1,8 +1,11 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/package/version.h"
+#include "common/system/file.h"
 #include "pkgtool/change/change.h"
 #include "pkgtool/change/planner.h"
+
+#include <string.h>
 
 /* The solver then sees no toolkit there, and takes the whole of it from the repository. */
 static bool mark_for_replacement(struct context *context, struct pins pins, struct error *err)
@@ -22,7 +25,43 @@ static bool mark_for_replacement(struct context *context, struct pins pins, stru
            error_hint(err, "for example: pkgtool install --replace cuda=10.1");
 }
 
-static bool run(struct invocation *call, struct error *err)
+static bool is_download(struct arena *arena, const char *word)
+{
+    return strchr(word, '/') || file_type_followed(word) == FILE_REGULAR ||
+           text_capture(arena, word, "\\.(run|deb|rpm|whl|tgz|txz|zip|tar(\\.[a-z0-9]+)?)$");
+}
+
+/* Two habits from other tools: a version as a word of its own, and a download's file name. */
+static bool hint_at_habit(const struct invocation *call, struct error *err)
+{
+    struct arena *arena = call->arena;
+    struct strings joined = {0};
+    if (err->kind != ERROR_USAGE && err->kind != ERROR_UNSATISFIABLE)
+        return false;
+    FOR_EACH (word, call->operands) {
+        if (strstr(err->message, word) && is_download(arena, word)) {
+            err->hint[0] = '\0';
+            return error_hint(err,
+                              "pkgtool installs only from a signed repository; first run "
+                              "'repo-builder add REPO %s', and the command that it prints",
+                              text_shell_quote(arena, word));
+        }
+        const char **last = joined.count ? &joined.items[joined.count - 1] : NULL;
+        if (last && !strpbrk(*last, "=<>+") && strchr(DIGITS, *word) && version_is_valid(word))
+            *last = text_format(arena, "%s=%s", *last, word);
+        else
+            LIST_ADD(arena, joined, word);
+    }
+    if (joined.count == call->operands.count)
+        return false;
+    for (size_t i = 0; i < joined.count; i++)
+        joined.items[i] = text_shell_quote(arena, joined.items[i]);
+    err->hint[0] = '\0';
+    return error_hint(err, "join a version to its name: 'pkgtool install %s'",
+                      strings_join(arena, joined, " "));
+}
+
+static bool install(struct invocation *call, struct error *err)
 {
     AUTO_CONTEXT(context);
     AUTO_PLANNER(planner);
@@ -41,6 +80,11 @@ static bool run(struct invocation *call, struct error *err)
     if (!resolver_install_for(planner.resolver, frameworks, pins, &plan, err))
         return available_explain_refusal(&planner.available, err);
     return change_apply(&context, &plan, NULL, err);
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    return install(call, err) || hint_at_habit(call, err);
 }
 
 const struct command cmd_install = {
