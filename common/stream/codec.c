@@ -3,8 +3,12 @@
 #include "common/base/attributes.h"
 
 #include <string.h>
+#include <zstd_errors.h>
 
-enum { XZ_THREADS_MEMORY = 160 << 20 };
+enum { XZ_THREADS_MEMORY = 160 << 20, ZSTD_LONG_WINDOW_BITS = 29 };
+
+#define ZSTD_FRAME_MAGIC "\x28\xb5\x2f\xfd"
+#define ZSTD_SKIPPABLE_MAGIC "\x50\x2a\x4d\x18"
 
 void window_advance(struct window *window, size_t in_left, size_t out_left)
 {
@@ -78,9 +82,36 @@ static void xz_end(struct codec_state *state)
     lzma_end(&state->xz);
 }
 
+static bool lzma_begin(struct codec_state *state)
+{
+    return lzma_alone_decoder(&state->xz, XZ_MOST_MEMORY) == LZMA_OK;
+}
+
+/* Encoders write a dictionary of 2^n or 3 * 2^n bytes, a size that is unknown or plausible, and a
+ * first byte of zero. */
+static bool lzma_confirms(const unsigned char *head, size_t size)
+{
+    enum { HEADER_BYTES = 13 };
+    if (size <= HEADER_BYTES)
+        return false;
+    unsigned dictionary = head[3] | (unsigned)head[4] << 8;
+    unsigned odd_factor = dictionary ? dictionary >> __builtin_ctz(dictionary) : 0;
+    return (odd_factor == 1 || odd_factor == 3) && !head[HEADER_BYTES] &&
+           (memcmp(head + 10, "\xff\xff\xff", 3) == 0 || memcmp(head + 10, "\0\0\0", 3) == 0);
+}
+
+#if LZMA_VERSION >= 50040002
+static bool lzip_begin(struct codec_state *state)
+{
+    return lzma_lzip_decoder(&state->xz, XZ_MOST_MEMORY, 0) == LZMA_OK;
+}
+#endif
+
 static bool zstd_begin(struct codec_state *state)
 {
     state->zstd = ZSTD_createDStream();
+    if (state->zstd && state->allows_long_window)
+        ZSTD_DCtx_setParameter(state->zstd, ZSTD_d_windowLogMax, ZSTD_LONG_WINDOW_BITS);
     return state->zstd != NULL;
 }
 
@@ -90,6 +121,9 @@ static enum step zstd_step(struct codec_state *state, struct window *window)
     ZSTD_outBuffer out = {window->out, window->out_left, 0};
     size_t status = ZSTD_decompressStream(state->zstd, &out, &in);
     window_advance(window, in.size - in.pos, out.size - out.pos);
+    if (state->allows_long_window &&
+        ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge)
+        return STEP_TOO_LARGE;
     if (ZSTD_isError(status))
         return STEP_DAMAGED;
     return status == 0 ? STEP_STREAM_END : STEP_MORE;
@@ -127,14 +161,51 @@ static void bzip2_end(struct codec_state *state)
 static const struct codec codecs[] = {
     {"gzip", "\x1f\x8b", 2, true, gzip_begin, gzip_step, gzip_end},
     {"xz", "\3757zXZ", 6, false, xz_begin, xz_step, xz_end},
-    {"zstd", "\x28\xb5\x2f\xfd", 4, false, zstd_begin, zstd_step, zstd_end},
+    {"zstd", ZSTD_FRAME_MAGIC, 4, false, zstd_begin, zstd_step, zstd_end},
     {"bzip2", "BZh", 3, false, bzip2_begin, bzip2_step, bzip2_end},
 };
 
-const struct codec *codec_find(const void *head, size_t size)
+static const struct codec rare_codecs[] = {
+    {"zstd", ZSTD_SKIPPABLE_MAGIC, 4, false, zstd_begin, zstd_step, zstd_end}, /* from pzstd */
+    {"lzma", "\x5d\0\0", 3, false, lzma_begin, xz_step, xz_end, lzma_confirms},
+#if LZMA_VERSION >= 50040002
+    {"lzip", "LZIP\1", 5, false, lzip_begin, xz_step, xz_end},
+#endif
+};
+
+static const struct codec *find_among(const struct codec *table, size_t count, const void *head,
+                                      size_t size)
 {
-    for (const struct codec *codec = codecs; codec < codecs + COUNT_OF(codecs); codec++)
-        if (size >= codec->magic_size && memcmp(head, codec->magic, codec->magic_size) == 0)
+    for (const struct codec *codec = table; codec < table + count; codec++)
+        if (size >= codec->magic_size && memcmp(head, codec->magic, codec->magic_size) == 0 &&
+            (!codec->confirms || codec->confirms(head, size)))
             return codec;
     return NULL;
+}
+
+const struct codec *codec_find(const void *head, size_t size, bool rare_too)
+{
+    const struct codec *codec = find_among(codecs, COUNT_OF(codecs), head, size);
+    return codec || !rare_too ? codec : find_among(rare_codecs, COUNT_OF(rare_codecs), head, size);
+}
+
+static bool is_within_one_bit(const struct codec *codec, const unsigned char *data, size_t size)
+{
+    int differing = 0;
+    for (size_t i = 0; i < size && i < codec->magic_size; i++)
+        differing += __builtin_popcount(data[i] ^ (unsigned char)codec->magic[i]);
+    return differing <= 1;
+}
+
+bool codec_continues(const struct codec *codec, const unsigned char *data, size_t size)
+{
+    if (codec->begin != zstd_begin)
+        return is_within_one_bit(codec, data, size);
+    /* zstd has two kinds of frame, and the skippable kind has sixteen magics. */
+    unsigned char magic[4] = {0};
+    size = size < sizeof magic ? size : sizeof magic;
+    memcpy(magic, data, size);
+    magic[0] &= 0xf0;
+    return is_within_one_bit(codec_find(ZSTD_FRAME_MAGIC, 4, false), data, size) ||
+           is_within_one_bit(codec_find(ZSTD_SKIPPABLE_MAGIC, 4, true), magic, size);
 }

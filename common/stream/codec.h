@@ -1,4 +1,4 @@
-/* The four compression libraries behind one interface, for decoder.c. */
+/* The compression libraries behind one interface, for decoder.c. */
 #pragma once
 #include <bzlib.h>
 #include <isa-l/igzip_lib.h>
@@ -17,9 +17,10 @@ struct window {
     bool input_ended;
 };
 
-/* Zeroed but for `threads` before each stream. */
+/* Zeroed but for the first two fields before each stream. */
 struct codec_state {
     unsigned threads;
+    bool allows_long_window;
     union {
         struct {
             struct inflate_state inflate;
@@ -39,7 +40,11 @@ struct codec {
     bool (*begin)(struct codec_state *state);
     enum step (*step)(struct codec_state *state, struct window *window);
     void (*end)(struct codec_state *state);
+    bool (*confirms)(const unsigned char *head, size_t size); /* for a magic that is too short */
 };
 
-const struct codec *codec_find(const void *head, size_t size); /* or NULL */
+/* Or NULL. Without `rare_too`, only those that every release of pkgtool reads. */
+const struct codec *codec_find(const void *head, size_t size, bool rare_too);
+/* Whether these bytes, after the end of a stream, are meant to be another: even a damaged one. */
+bool codec_continues(const struct codec *codec, const unsigned char *data, size_t size);
 void window_advance(struct window *window, size_t in_left, size_t out_left);

@@ -18,7 +18,13 @@ struct decoder {
 
 const char *decoder_recognise(const void *head, size_t size)
 {
-    const struct codec *codec = codec_find(head, size);
+    const struct codec *codec = codec_find(head, size, false);
+    return codec ? codec->name : NULL;
+}
+
+const char *decoder_recognise_leniently(const void *head, size_t size)
+{
+    const struct codec *codec = codec_find(head, size, true);
     return codec ? codec->name : NULL;
 }
 
@@ -42,12 +48,22 @@ static bool refill(struct decoder *decoder, struct error *err)
 static bool begin_stream(struct decoder *decoder, struct error *err)
 {
     const struct codec *codec = decoder->codec;
+    struct decoder_findings *lenient = decoder->options.lenient;
+    struct window *window = &decoder->window;
+    if (lenient && decoder->streams && !codec_continues(codec, window->in, window->in_left)) {
+        lenient->has_trailing_garbage = window->input_ended = true;
+        window->in_left = 0;
+        return true;
+    }
+    if (lenient)
+        lenient->streams++;
     if (decoder->streams++ && decoder->options.one_stream && !codec->dpkg_joins_streams)
         return error_set(err, ERROR_INPUT,
                          "it holds several %s streams, and dpkg would read only the first",
                          codec->name);
     memset(&decoder->state, 0, sizeof decoder->state);
     decoder->state.threads = decoder->options.threads;
+    decoder->state.allows_long_window = lenient != NULL;
     decoder->in_stream = codec->begin(&decoder->state);
     return decoder->in_stream ||
            error_set(err, ERROR_SYSTEM, "cannot start the %s decoder", codec->name);
@@ -93,7 +109,7 @@ static bool decoder_read(struct source *source, void *data, size_t capacity, siz
     if (!decoder->started) {
         if (!refill(decoder, err))
             return false;
-        decoder->codec = codec_find(window->in, window->in_left);
+        decoder->codec = codec_find(window->in, window->in_left, decoder->options.lenient != NULL);
         decoder->started = true;
     }
     window->out = data;

@@ -3,12 +3,23 @@
 #pragma once
 #include "common/stream/source.h"
 
+/* Complete once the decoder has given its last byte. */
+struct decoder_findings {
+    unsigned streams;
+    bool has_trailing_garbage;
+};
+
 struct decoder_options {
     unsigned threads;
     bool one_stream; /* dpkg silently ignores all but the first xz stream or zstd frame */
+    /* Given this, it reads what tar's helpers read: lzma, lzip and pzstd too, and garbage after
+     * the last stream. Only the caller can tell whether such garbage took the place of data. */
+    struct decoder_findings *lenient;
 };
 
 /* "gzip", "xz", "zstd", "bzip2", or NULL. */
 const char *decoder_recognise(const void *head, size_t size);
+/* Also those that only a lenient decoder reads. */
+const char *decoder_recognise_leniently(const void *head, size_t size);
 /* Data that is not compressed passes through. */
 struct source *source_decode(struct source *below, struct decoder_options options);
