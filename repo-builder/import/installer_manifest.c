@@ -128,10 +128,14 @@ bool installer_manifest_parse(struct arena *arena, const char *text,
     XML_SetCharacterDataHandler(parser, add_text);
     XML_SetStartDoctypeDeclHandler(parser, refuse_doctype);
     text = text_trim(arena, text);
-    bool ok =
-        XML_Parse(parser, text, (int)strlen(text), XML_TRUE) == XML_STATUS_OK ||
-        error_set(err, ERROR_INPUT, "its XML manifest is damaged or past a limit at line %lu: %s",
-                  XML_GetCurrentLineNumber(parser), XML_ErrorString(XML_GetErrorCode(parser)));
+    bool ok = XML_Parse(parser, text, (int)strlen(text), XML_TRUE) == XML_STATUS_OK;
+    if (!ok && XML_GetErrorCode(parser) == XML_ERROR_ABORTED) {
+        *manifest = (struct installer_manifest){.is_unread = true};
+        ok = true;
+    } else if (!ok) {
+        error_record(err, ERROR_INPUT, "its XML manifest is damaged at line %lu: %s",
+                     XML_GetCurrentLineNumber(parser), XML_ErrorString(XML_GetErrorCode(parser)));
+    }
     XML_ParserFree(parser);
     return ok;
 }

@@ -18,6 +18,7 @@ DECLARE_LIST(pkg_config_files, struct pkg_config_file);
 struct installer_manifest {
     struct placements placements;
     struct pkg_config_files pkg_config_files;
+    bool is_unread; /* it is past a limit of ours, which says nothing against the download */
 };
 
 MUST_CHECK bool installer_manifest_parse(struct arena *arena, const char *text,

@@ -11,13 +11,26 @@
 
 enum { LARGEST_UPDATE_NUMBER = 99 };
 
+/* Any project may have builds/cuda_debug or builds/version.json, so one sign is not enough. */
 static bool recognises(const struct input *input)
 {
-    FOR_EACH (member, input->members)
-        if (text_starts(member->path, "builds/cuda_") ||
-            text_equal(member->path, "builds/version.json"))
+    static const char *const signs[] = {"builds/version.json", "builds/EULA.txt", "cuda-installer",
+                                        "manifests/cuda_*.xml", "builds/cuda_nvcc/bin/nvcc"};
+    bool has_versions = members_find(input->members, "builds/version.json") != NULL;
+    bool has_component = false, has_targets = false;
+    FOR_EACH (member, input->members) {
+        const char *path = text_after(member->path, "builds/");
+        if (!path || !strchr(path, '/') ||
+            !(text_starts(path, "cuda_") || text_starts(path, "libcu") ||
+              text_starts(path, "libn") || text_starts(path, "nsight_")))
+            continue;
+        has_component |= has_versions || text_starts(path, "cuda_");
+        has_targets |= text_starts(strchr(path, '/'), "/targets/");
+    }
+    for (size_t i = 0; has_component && !has_targets && i < COUNT_OF(signs); i++)
+        if (members_find(input->members, signs[i]))
             return true;
-    return false;
+    return has_component && has_targets;
 }
 
 static bool version_from_header(struct job *job, const struct input *input, const char **version,
@@ -130,6 +143,11 @@ static bool import(struct job *job, struct input *input, struct error *err)
         !member_read_text(arena, members_find(input->members, "manifests/cuda_*.xml"), &xml, err) ||
         (xml && !installer_manifest_parse(arena, xml, &manifest, err)))
         return false;
+    if (manifest.is_unread)
+        ui_warn(job->batch->ui,
+                "%s: its XML manifest is past a limit and is not used; the components go to their "
+                "usual places, without pkg-config files",
+                input->label);
     json_error_t problem;
     AUTO_JSON json_t *versions = json_loads(text_or(json, "{}"), 0, &problem);
     if (!versions)
