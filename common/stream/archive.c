@@ -1,25 +1,23 @@
 #include "common/stream/archive.h"
 
-#include "common/base/path.h"
+#include "common/stream/archive_item.h"
 
 #include <archive.h>
-#include <archive_entry.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum {
     BLOCK_BYTES = 256 << 10,
     TAR_BLOCK_BYTES = 512,
     MOST_PADDING = 16 << 20,
-    LONGEST_PATH = 1024,
-    LONGEST_NAME = 255,
+    MOST_LENIENT_PADDING = 1 << 30,
 };
 
 struct reader {
     struct source member; /* the current item's data */
     struct archive *archive;
+    struct archive_reading *reading;
     struct source *stream; /* either this, or the next three */
     struct extent extent;
     int fd;
@@ -72,6 +70,15 @@ static bool report_failure(const struct reader *reader, struct error *err)
         return false;
     }
     const char *cause = text_or(archive_error_string(reader->archive), "unreadable");
+    reader->reading->is_unsupported = strstr(cause, "Unsupported ZIP compression") ||
+                                      strcasestr(cause, "encrypt") ||
+                                      strcasestr(cause, "passphrase");
+    if (reader->reading->is_unsupported) {
+        error_set(err, ERROR_INPUT,
+                  "it is encrypted or packed by a method that is not read here (%.*s)",
+                  (int)strcspn(cause, "\n"), cause);
+        return error_hint(err, "unpack it yourself, and add the folder");
+    }
     return error_set(err, ERROR_INPUT, "the archive is %s (%.*s)",
                      strcasestr(cause, "truncated") ? "cut short" : "damaged or of an unknown kind",
                      (int)strcspn(cause, "\n"), cause);
@@ -119,56 +126,6 @@ static bool member_lend(struct source *source, const void **data, size_t capacit
     return true;
 }
 
-static bool refuse(struct error *err, const char *name, const char *why)
-{
-    error_set(err, ERROR_INPUT, "its member '%.200s' %s", name, why);
-    return error_hint(err, "NVIDIA's downloads hold nothing like it; get the file again from a "
-                           "source that you trust");
-}
-
-static bool clean_name(struct arena *arena, const char *name, const char **clean, struct error *err)
-{
-    if (!name)
-        return error_set(err, ERROR_INPUT, "a member's name cannot be read");
-    struct strings parts = strings_split(arena, name, "/");
-    *clean = path_clean(arena, name);
-    if (!*clean || strings_contain(parts, ".."))
-        return refuse(err, name, "leaves the archive's root");
-    if (text_has_control(name))
-        return refuse(err, name, "has a control character in its name");
-    bool too_long = strlen(name) > LONGEST_PATH;
-    FOR_EACH (part, parts)
-        too_long |= strlen(part) > LONGEST_NAME;
-    return !too_long || refuse(err, name, "has a name past the limit on length");
-}
-
-static bool describe(struct arena *arena, struct archive_entry *entry, struct archive_item *item,
-                     struct error *err)
-{
-    if (!clean_name(arena, archive_entry_pathname(entry), &item->path, err))
-        return false;
-    mode_t type = archive_entry_filetype(entry);
-    item->mode = archive_entry_perm(entry);
-    item->size = archive_entry_size(entry) > 0 ? (uint64_t)archive_entry_size(entry) : 0;
-    if (type != AE_IFDIR && item->mode & (S_ISUID | S_ISGID))
-        return refuse(err, item->path, "is setuid or setgid");
-    if (archive_entry_hardlink(entry)) {
-        item->type = ITEM_HARD_LINK;
-        return clean_name(arena, archive_entry_hardlink(entry), &item->link, err);
-    }
-    if (type == AE_IFLNK) {
-        item->type = ITEM_SYMLINK;
-        item->link = text_or(archive_entry_symlink(entry), "");
-        if (!*item->link || text_has_control(item->link) || strlen(item->link) > LONGEST_PATH)
-            return refuse(err, item->path, "is a link with an unusable target");
-        return true;
-    }
-    item->type = type == AE_IFDIR ? ITEM_DIRECTORY : ITEM_FILE;
-    /* Members of an ar archive that binutils wrote have no type. */
-    return type == AE_IFDIR || type == AE_IFREG || type == 0 ||
-           refuse(err, item->path, "is a device, FIFO or socket");
-}
-
 /* Names are only bytes to us, so failing to convert one to the locale does not matter. */
 static bool is_name_warning(const struct reader *reader, int status)
 {
@@ -176,9 +133,9 @@ static bool is_name_warning(const struct reader *reader, int status)
            strstr(text_or(archive_error_string(reader->archive), ""), "be converted");
 }
 
-static bool visit_items(struct reader *reader, archive_visitor_fn *visitor, void *context,
-                        struct error *err)
+static bool visit_items(struct reader *reader, struct error *err)
 {
+    const struct archive_reading *reading = reader->reading;
     archive_read_set_read_callback(reader->archive, supply);
     archive_read_set_callback_data(reader->archive, reader);
     if (archive_read_open1(reader->archive) != ARCHIVE_OK)
@@ -193,16 +150,20 @@ static bool visit_items(struct reader *reader, archive_visitor_fn *visitor, void
             return true;
         if (status != ARCHIVE_OK && !is_name_warning(reader, status))
             return report_failure(reader, err);
-        if (!describe(scratch, entry, &item, err) || (*item.path && !visitor(context, &item, err)))
+        archive_item_describe(scratch, entry, &item);
+        if (item.flaws && !reading->shows_flawed)
+            return archive_refuse(&item, err);
+        if ((*item.path || item.flaws) && !reading->visitor(reading->context, &item, err))
             return false;
     }
 }
 
-static struct reader *reader_new(void)
+static struct reader *reader_new(struct archive_reading *reading)
 {
     struct reader *reader = heap_alloc(sizeof *reader);
     reader->member = (struct source){source_read_lent, NULL, member_lend};
     reader->archive = archive_read_new();
+    reader->reading = reading;
     reader->fd = -1;
     return reader;
 }
@@ -214,43 +175,70 @@ static void reader_cleanup(struct reader **reader)
     free(*reader);
 }
 
-bool archive_visit(struct source *source, enum archive_kind kind, archive_visitor_fn *visitor,
-                   void *context, struct error *err)
+static int support_compress(struct archive *archive)
+{
+    archive_read_support_filter_compress(archive); /* built in, so no program is run */
+    archive_read_support_format_empty(archive);
+    return archive_read_support_format_raw(archive);
+}
+
+bool archive_lacks_end_marker(struct error *err)
+{
+    return error_set(err, ERROR_INPUT, "the archive is cut short: its end marker is missing");
+}
+
+bool archive_visit_as(struct source *source, enum archive_kind kind,
+                      struct archive_reading *reading, struct error *err)
 {
     static int (*const enable[])(struct archive *) = {
         [ARCHIVE_KIND_TAR] = archive_read_support_format_tar,
         [ARCHIVE_KIND_CPIO] = archive_read_support_format_cpio,
         [ARCHIVE_KIND_AR] = archive_read_support_format_ar,
+        [ARCHIVE_KIND_COMPRESS] = support_compress,
     };
-    CLEANUP(reader_cleanup) struct reader *reader = reader_new();
+    CLEANUP(reader_cleanup) struct reader *reader = reader_new(reading);
     reader->stream = source;
     enable[kind](reader->archive);
-    if (!visit_items(reader, visitor, context, err))
+    if (!visit_items(reader, err))
         return false;
     /* libarchive takes a tar that was cut between two members for a whole one. */
     la_int64_t end_marker =
         archive_filter_bytes(reader->archive, 0) - archive_read_header_position(reader->archive);
-    if (kind == ARCHIVE_KIND_TAR && end_marker < TAR_BLOCK_BYTES)
-        return error_set(err, ERROR_INPUT, "the archive is cut short: its end marker is missing");
-    return source_copy(source, NULL, MOST_PADDING, err);
+    reading->lacks_end_marker = kind == ARCHIVE_KIND_TAR && end_marker < TAR_BLOCK_BYTES;
+    if (reading->lacks_end_marker && !reading->is_lenient)
+        return archive_lacks_end_marker(err);
+    return source_copy(source, NULL, reading->is_lenient ? MOST_LENIENT_PADDING : MOST_PADDING,
+                       err);
+}
+
+bool archive_visit_compressed_as(struct source *source, enum archive_kind kind,
+                                 struct decoder_options options, struct archive_reading *reading,
+                                 struct error *err)
+{
+    AUTO_SOURCE struct source *decoded = source_decode(source, options);
+    AUTO_SOURCE struct source *ahead = options.threads > 1 ? source_read_ahead(decoded) : NULL;
+    return archive_visit_as(ahead ? ahead : decoded, kind, reading, err);
+}
+
+bool archive_visit(struct source *source, enum archive_kind kind, archive_visitor_fn *visitor,
+                   void *context, struct error *err)
+{
+    return archive_visit_as(source, kind, &(struct archive_reading){visitor, context}, err);
 }
 
 bool archive_visit_compressed(struct source *source, enum archive_kind kind,
                               struct decoder_options options, archive_visitor_fn *visitor,
                               void *context, struct error *err)
 {
-    AUTO_SOURCE struct source *decoded = source_decode(source, options);
-    AUTO_SOURCE struct source *ahead = options.threads > 1 ? source_read_ahead(decoded) : NULL;
-    return archive_visit(ahead ? ahead : decoded, kind, visitor, context, err);
+    return archive_visit_compressed_as(source, kind, options,
+                                       &(struct archive_reading){visitor, context}, err);
 }
 
-bool archive_visit_zip(struct extent extent, archive_visitor_fn *visitor, void *context,
-                       struct error *err)
+bool archive_visit_zip(struct extent extent, struct archive_reading *reading, struct error *err)
 {
-    CLEANUP(reader_cleanup) struct reader *reader = reader_new();
+    CLEANUP(reader_cleanup) struct reader *reader = reader_new(reading);
     reader->extent = extent;
     archive_read_support_format_zip_seekable(reader->archive);
     archive_read_set_seek_callback(reader->archive, seek);
-    return file_open(extent.path, &reader->fd, NULL, err) &&
-           visit_items(reader, visitor, context, err);
+    return file_open(extent.path, &reader->fd, NULL, err) && visit_items(reader, err);
 }

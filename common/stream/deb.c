@@ -50,8 +50,8 @@ static bool visit_part(void *context, const struct archive_item *item, struct er
                                         deb, err) &&
                visitor->control(visitor->context, deb->control.data, deb->control.size, err);
     options.threads = visitor->threads;
-    return archive_visit_compressed(item->data, ARCHIVE_KIND_TAR, options, visitor->item,
-                                    visitor->context, err);
+    struct archive_reading reading = {visitor->item, visitor->context, visitor->shows_flawed};
+    return archive_visit_compressed_as(item->data, ARCHIVE_KIND_TAR, options, &reading, err);
 }
 
 bool deb_visit(struct source *source, const struct deb_visitor *visitor, struct error *err)

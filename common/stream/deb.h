@@ -8,6 +8,7 @@ struct deb_visitor {
     archive_visitor_fn *item;
     void *context;
     unsigned threads;
+    bool shows_flawed; /* as in struct archive_reading */
 };
 
 MUST_CHECK bool deb_visit(struct source *source, const struct deb_visitor *visitor,

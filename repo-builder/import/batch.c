@@ -3,86 +3,11 @@
 #include "common/base/path.h"
 #include "common/system/parallel.h"
 #include "repo-builder/import/folder.h"
+#include "repo-builder/import/foreign.h"
 #include "repo-builder/import/importer.h"
-#include "repo-builder/import/toolkit.h"
-
-#include <errno.h>
 
 /* Each import has threads of its own too; this bounds the memory of them all. */
 enum { MOST_IMPORTS_AT_ONCE = 3 };
-
-static bool find_in_directory(struct folder *folder, const char *path, const char *repository,
-                              struct error *err)
-{
-    struct arena *arena = folder->arena;
-    const char *real = file_absolute(arena, path);
-    const char *inside = path_below(file_absolute(arena, repository), real);
-    struct members all = {0}, members = {0};
-    if (inside && !*inside) {
-        error_set(err, ERROR_USAGE, "%s is the repository itself", path);
-        return error_hint(err, "give the repository a directory of its own");
-    }
-    if (!members_read_directory(arena, path, &all, err))
-        return false;
-    FOR_EACH (member, all)
-        if (!inside || !path_below(member->path, inside))
-            LIST_ADD(arena, members, member);
-    struct input *input =
-        input_from_members(arena, folder->tables, path, members_without_litter(arena, members));
-    LIST_ADD(arena, input->names, path_name(real));
-    size_t before = folder->inputs.count;
-    if (!folder_expand(folder, input, err))
-        return error_wrap(err, "%s", path);
-    if (folder->inputs.count > before)
-        return true;
-    error_set(err, ERROR_INPUT, "%s holds no download", path);
-    return error_hint(err, "give a folder with runfiles, tarballs, .deb or .rpm files or wheels");
-}
-
-static bool find_in_file(struct folder *folder, const char *path, struct error *err)
-{
-    struct extent extent;
-    struct input *input = NULL;
-    bool is_list = false;
-    if (file_type_followed(path) == FILE_ABSENT) {
-        error_errno(err, "cannot read %s", path);
-        error_reclassify(err, ERROR_SYSTEM,
-                         err->system_errno == ENOENT ? ERROR_INPUT : ERROR_SYSTEM);
-        return error_hint(err, "check the path");
-    }
-    if (!file_extent(path, &extent, err) ||
-        !input_from_file(folder->arena, folder->tables, path, extent, &input, err) ||
-        !folder_read_checksums(folder, input, &is_list, err))
-        return false;
-    if (!is_list)
-        LIST_ADD(folder->arena, folder->inputs, input);
-    return true;
-}
-
-bool batch_find_inputs(struct batch *batch, struct strings paths, const char *repository,
-                       struct inputs *inputs, struct error *err)
-{
-    struct arena *arena = batch->arena;
-    struct folder folder = {arena, batch->ui, batch->tables, .notes_skipped = true};
-    struct strings toolkits = {0};
-    FOR_EACH (path, paths)
-        if (!(file_type_followed(path) == FILE_DIRECTORY
-                  ? find_in_directory(&folder, path, repository, err)
-                  : find_in_file(&folder, path, err)))
-            return false;
-    FOR_EACH (input, folder.inputs) {
-        const char *toolkit = component_named_toolkit(arena, input);
-        checksum_list_apply(arena, &folder.checksums, input->label, input);
-        if (toolkit)
-            strings_add_once(arena, &toolkits, toolkit);
-    }
-    batch->sibling_toolkit = toolkits.count == 1 ? toolkits.items[0] : NULL;
-    *inputs = folder.inputs;
-    if (inputs->count)
-        return true;
-    error_set(err, ERROR_INPUT, "%s only lists checksums", paths.items[0]);
-    return error_hint(err, "name the downloads too");
-}
 
 static uint64_t input_bytes(const struct input *input)
 {
@@ -92,32 +17,58 @@ static uint64_t input_bytes(const struct input *input)
     return bytes;
 }
 
+struct outcome {
+    struct staged_list staged;
+    struct failures failures;
+    const char *why_skipped;
+};
+
 struct run {
     struct batch *batch;
     struct inputs inputs;
-    struct staged_list *results; /* one for each input */
+    struct outcome *outcomes; /* one for each input */
     struct progress progress;
+    atomic_bool has_ended;
 };
 
-static bool import_one(void *context, size_t index, struct error *err)
+static bool is_doubtful(const struct input *input)
 {
-    struct run *run = context;
-    struct arena *arena = run->batch->arena;
-    struct input *input = run->inputs.items[index];
-    uint64_t bytes = input_bytes(input);
-    CLEANUP(spool_cleanup) struct spool spool = spool_new(arena, batch_new_path(run->batch), bytes);
+    return input->found_in && input->file.path && !claims_to_be_ours(input);
+}
+
+static bool may_hold_download(const char *head, size_t size)
+{
+    return importers_know_file(&(struct input){.head = head, .head_size = size});
+}
+
+/* Someone else's archive may be larger than the repository's disk, so it is first read without
+ * being unpacked. Returns why it is not ours, or NULL. */
+static const char *survey(struct batch *batch, struct input input)
+{
+    SCRATCH_ARENA(scratch);
+    CLEANUP(spool_cleanup)
+    struct spool spool = spool_new(scratch, batch_new_path(batch), input.file.size);
+    struct job job = {batch, scratch, &spool, .only_surveys = true};
+    struct error problem = {0};
+    spool.keeps = may_hold_download;
+    if (import_input(&job, &input, &problem))
+        return NULL;
+    /* No download of NVIDIA's comes near the limits. */
+    return input.is_foreign || (spool.is_past_limit && !claims_to_be_ours(&input))
+               ? text_copy(batch->arena, problem.message)
+               : NULL;
+}
+
+static bool import_and_seal(struct job *job, struct input *input, struct error *err)
+{
+    struct arena *arena = job->arena;
     AUTO_DIGEST struct digest *digest = input->file.path ? digest_new(DIGEST_SHA256) : NULL;
-    struct job job = {run->batch, arena, &spool};
     const char *sha256 = NULL;
     input->digest = digest;
-    input->progress = &run->progress;
-    if (!import_input(&job, input, err) ||
-        (digest && !input_finish_hash(arena, input, &sha256, err))) {
-        error_wrap(err, "%s", input->label);
-        return err->kind == ERROR_INPUT && error_hint(err, "download or copy that file again");
-    }
-    progress_advance(&run->progress, digest ? 0 : bytes);
-    FOR_EACH (staged, job.staged) {
+    if (!import_input(job, input, err) ||
+        (digest && !input_finish_hash(arena, input, &sha256, err)))
+        return false;
+    FOR_EACH (staged, job->staged) {
         staged->label = input->label;
         staged->package->download =
             text_replace(arena, text_printable(arena, path_name(input->label)), "\n", "\\x0a");
@@ -125,26 +76,118 @@ static bool import_one(void *context, size_t index, struct error *err)
         if (!package_seal(arena, staged->package, err))
             return false;
     }
-    run->results[index] = job.staged;
     return true;
+}
+
+/* Fails only when the other inputs are not worth trying. */
+static bool import_one(void *context, size_t index, struct error *err)
+{
+    struct run *run = context;
+    struct arena *arena = run->batch->arena;
+    struct input *input = run->inputs.items[index];
+    struct outcome *outcome = &run->outcomes[index];
+    uint64_t bytes = input_bytes(input);
+    CLEANUP(spool_cleanup) struct spool spool = spool_new(arena, batch_new_path(run->batch), bytes);
+    struct job job = {run->batch, arena, &spool};
+    outcome->why_skipped = is_doubtful(input) ? survey(run->batch, *input) : NULL;
+    input->progress = &run->progress;
+    bool ok = outcome->why_skipped || import_and_seal(&job, input, err);
+    progress_advance(&run->progress, bytes - input->hashed_bytes);
+    if (ok) {
+        outcome->staged = job.staged;
+        return true;
+    }
+    if (input->is_foreign && input->found_in) {
+        outcome->why_skipped = text_copy(arena, err->message);
+        return true;
+    }
+    error_record_context(err, "%s", input->label);
+    bool goes_on = !failure_ends_run(err);
+    if (goes_on || !atomic_exchange(&run->has_ended, true)) /* such a cause is named once */
+        failures_add(arena, &outcome->failures, input->label, err);
+    FOR_EACH (failure, job.failures)
+        LIST_ADD(arena, outcome->failures, failure);
+    return goes_on;
+}
+
+/* A folder in which everything was skipped is as wrong as an empty one. */
+static void find_barren_folders(const struct run *run)
+{
+    struct batch *batch = run->batch;
+    struct strings folders = {0}, fruitful = {0};
+    for (size_t i = 0; i < run->inputs.count; i++) {
+        const char *folder = run->inputs.items[i]->found_in;
+        if (folder)
+            strings_add_once(batch->arena, run->outcomes[i].why_skipped ? &folders : &fruitful,
+                             folder);
+    }
+    FOR_EACH (folder, folders) {
+        struct error problem = {0};
+        bool is_explained = strings_contain(fruitful, folder);
+        FOR_EACH (failure, batch->failures)
+            is_explained |= path_below(failure->path, folder) != NULL;
+        if (!is_explained && !folder_holds_no_download(folder, &problem))
+            failures_add(batch->arena, &batch->failures, folder, &problem);
+    }
+}
+
+/* One note for each file, unless very many share a reason. */
+static void note_skipped(const struct run *run)
+{
+    struct arena *arena = run->batch->arena;
+    struct strings reasons = {0};
+    struct map labels_by_reason = {0};
+    for (size_t i = 0; i < run->inputs.count; i++) {
+        const char *why = run->outcomes[i].why_skipped;
+        if (!why)
+            continue;
+        struct strings *labels = map_obtain(arena, &labels_by_reason, why, sizeof *labels);
+        if (!labels->count)
+            LIST_ADD(arena, reasons, why);
+        LIST_ADD(arena, *labels, run->inputs.items[i]->label);
+    }
+    FOR_EACH (why, reasons) {
+        const struct strings *labels = map_get(&labels_by_reason, why);
+        if (labels->count > MOST_SKIPS_NAMED)
+            ui_note(run->batch->ui, "skipped %zu files (%s): %s", labels->count, why,
+                    strings_summary(arena, *labels, ", ", MOST_SKIPS_NAMED));
+        else
+            FOR_EACH (label, *labels)
+                ui_note(run->batch->ui, "skipped %s: %s", label, why);
+    }
+}
+
+static void gather(const struct run *run, struct staged_list *staged)
+{
+    struct batch *batch = run->batch;
+    for (size_t i = 0; i < run->inputs.count; i++) {
+        const struct outcome *outcome = &run->outcomes[i];
+        FOR_EACH (one, outcome->staged)
+            LIST_ADD(batch->arena, *staged, one);
+        FOR_EACH (failure, outcome->failures)
+            LIST_ADD(batch->arena, batch->failures, failure);
+    }
+    note_skipped(run);
+    find_barren_folders(run);
 }
 
 bool batch_import(struct batch *batch, struct inputs inputs, struct staged_list *staged,
                   struct error *err)
 {
-    uint64_t total = 0;
-    FOR_EACH (input, inputs)
+    struct arena *arena = batch->arena;
+    uint64_t total = 0, needed = 0;
+    FOR_EACH (input, inputs) {
         total += input_bytes(input);
-    if (!file_check_space(path_parent(batch->arena, batch->staging), total, err))
+        needed += is_doubtful(input) ? 0 : input_bytes(input);
+    }
+    if (!file_check_space(path_parent(arena, batch->staging), needed, err))
         return error_hint(err, "free some space there, or add fewer downloads; each is unpacked "
                                "beside the repository first");
-    struct run run = {batch, inputs, arena_alloc(batch->arena, inputs.count * sizeof *run.results),
+    struct run run = {batch, inputs, arena_alloc(arena, inputs.count * sizeof *run.outcomes),
                       progress_start(batch->ui, "Importing", total)};
     unsigned at_once = batch->jobs < MOST_IMPORTS_AT_ONCE ? batch->jobs : MOST_IMPORTS_AT_ONCE;
-    bool ok = parallel_run(inputs.count, at_once, import_one, &run, err);
-    progress_finish(&run.progress, ok);
-    for (size_t i = 0; i < inputs.count; i++)
-        FOR_EACH (one, run.results[i])
-            LIST_ADD(batch->arena, *staged, one);
-    return ok;
+    bool finished = parallel_run(inputs.count, at_once, import_one, &run, err);
+    gather(&run, staged);
+    progress_finish(&run.progress, !batch->failures.count);
+    return failures_report(batch->ui, batch->failures, err) && finished;
 }

@@ -1,23 +1,17 @@
 #include "repo-builder/import/folder.h"
 
 #include "common/base/path.h"
+#include "repo-builder/import/foreign.h"
 #include "repo-builder/import/importer.h"
 
 #include <string.h>
 
-enum { LARGEST_CHECKSUM_FILE = 4 << 20, DEEPEST_FOLDER = 32, MOST_SKIPS_NAMED = 10 };
+enum { LARGEST_CHECKSUM_FILE = 4 << 20, DEEPEST_FOLDER = 32 };
 
-/* A login page or a failed transfer under such a name must be an error, not a skipped README. */
-static bool is_named_like_download(const char *name)
+bool folder_holds_no_download(const char *path, struct error *err)
 {
-    static const char *const patterns[] = {
-        "*.run", "*-run",    "*_linux",   "*.tgz",        "*.txz",
-        "*.tar", "*.tar.?z", "*.tar.zst", "*.deb",        "*.rpm",
-        "*.whl", "*.zip",    "*.part",    "*.crdownload", "*.solitairetheme8"};
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (text_glob(name, patterns[i]))
-            return true;
-    return false;
+    error_set(err, ERROR_INPUT, "%s holds no download", path);
+    return error_hint(err, "give a folder with runfiles, tarballs, .deb or .rpm files or wheels");
 }
 
 bool folder_read_checksums(struct folder *folder, const struct input *file, bool *is_list,
@@ -28,90 +22,153 @@ bool folder_read_checksums(struct folder *folder, const struct input *file, bool
     size_t size = 0;
     *is_list = false;
     if (file->file.size > LARGEST_CHECKSUM_FILE || importers_know_file(file) ||
-        is_named_like_download(file->names.items[0]))
+        is_named_like_download(file))
         return true;
     if (!extent_read(scratch, file->file, LARGEST_CHECKSUM_FILE, &data, &size, err))
         return false;
-    *is_list = checksum_file_parse(folder->arena, path_name(file->label),
+    *is_list = checksum_file_parse(folder->arena, text_copy(folder->arena, path_name(file->label)),
                                    text_from_bytes(scratch, data, size), &folder->checksums) > 0;
     return true;
 }
 
-static bool take_files(struct folder *folder, const struct input *input, struct error *err)
+/* One directory's own share of the search. */
+struct level {
+    struct folder folder;
+    const struct input *input;
+    struct members others;  /* files that are no downloads */
+    struct strings skipped; /* paths from here, for the note */
+};
+
+static bool open_member(struct arena *arena, const struct level *level, const struct member *member,
+                        struct input **file, struct error *err)
 {
-    struct arena *arena = folder->arena;
-    struct strings skipped = {0};
-    FOR_EACH (member, input->members) {
-        struct input *file = NULL;
-        bool is_list = false;
-        if (strchr(member->path, '/'))
-            continue;
-        if (member->content &&
-            (!input_from_file(arena, folder->tables, path_join(arena, input->label, member->path),
-                              member->content->extent, &file, err) ||
-             !folder_read_checksums(folder, file, &is_list, err)))
-            return false;
-        if (is_list)
-            ui_note(folder->ui, "%s lists checksums; the downloads that it names are checked",
-                    file->label);
-        else if (file && (importers_know_file(file) || is_named_like_download(*file->names.items)))
-            LIST_ADD(arena, folder->inputs, file);
-        else
-            LIST_ADD(arena, skipped, member->path);
-    }
-    if (skipped.count && folder->notes_skipped)
-        ui_note(folder->ui, "skipped in %s (not downloads): %s", input->label,
-                strings_summary(arena, skipped, ", ", MOST_SKIPS_NAMED));
-    return true;
+    return input_from_file(arena, level->folder.tables,
+                           path_join(arena, level->input->label, member->path),
+                           member->content->extent, file, err);
 }
 
-static bool expand_and_check(struct folder *folder, struct input *input, int depth,
-                             struct error *err);
-
-static bool expand(struct folder *folder, struct input *input, int depth, struct error *err)
+static bool take_file(struct level *level, struct member *member, struct error *err)
 {
-    if (importers_know_layout(input)) {
-        LIST_ADD(folder->arena, folder->inputs, input);
+    SCRATCH_ARENA(scratch); /* most files are of no interest */
+    struct folder *folder = &level->folder;
+    struct arena *arena = folder->arena;
+    struct input *file = NULL;
+    if (!open_member(scratch, level, member, &file, err)) {
+        if (!folder->failures || failure_ends_run(err))
+            return false;
+        if (is_named_like_download(file) || claims_to_be_ours(file))
+            failures_add(arena, folder->failures, text_copy(arena, file->label), err);
+        else
+            ui_note(folder->ui, "skipped: %s", err->message);
         return true;
     }
-    if (depth > DEEPEST_FOLDER)
-        return error_set(err, ERROR_INPUT, "its folders are nested past the limit of %d",
-                         DEEPEST_FOLDER);
-    if (!take_files(folder, input, err))
+    /* A login page or a failed transfer under a download's name must be an error. */
+    if (!importers_know_file(file) && !is_named_like_download(file)) {
+        LIST_ADD(arena, level->others, member);
+        return true;
+    }
+    if (!open_member(arena, level, member, &file, err))
         return false;
-    /* Sorted out in one pass, since an archive may have very many folders. */
-    struct map by_directory = {0};
-    FOR_EACH (member, input->members) {
-        const char *top = text_slice(folder->arena, member->path, strcspn(member->path, "/"));
-        struct members *group = map_obtain(folder->arena, &by_directory, top, sizeof *group);
-        LIST_ADD(folder->arena, *group, member);
-    }
-    struct strings directories = members_top_directories(folder->arena, input->members);
-    FOR_EACH (directory, directories) {
-        struct input part = *input;
-        part.members = *(struct members *)map_get(&by_directory, directory);
-        if (!expand_and_check(folder, input_descend(folder->arena, &part, directory), depth + 1,
-                              err))
-            return false;
-    }
+    LIST_ADD(arena, folder->inputs, file);
     return true;
 }
 
 /* A list of checksums speaks for its own folder and those below: two downloads may share a name. */
-static bool expand_and_check(struct folder *folder, struct input *input, int depth,
+static bool apply_checksums(struct level *level, struct error *err)
+{
+    struct folder *folder = &level->folder;
+    FOR_EACH (member, level->others) {
+        SCRATCH_ARENA(scratch);
+        struct input *file = NULL;
+        bool is_list = false;
+        if (folder->inputs.count && (!open_member(scratch, level, member, &file, err) ||
+                                     !folder_read_checksums(folder, file, &is_list, err)))
+            return false;
+        if (!is_list)
+            LIST_ADD(folder->arena, level->skipped, member->path);
+        else if (folder->ui)
+            ui_note(folder->ui, "%s lists checksums; the downloads that it names are checked",
+                    file->label);
+    }
+    FOR_EACH (found, folder->inputs)
+        checksum_list_apply(folder->arena, &folder->checksums, found->label, found);
+    return true;
+}
+
+static bool expand(struct folder *outer, struct input *input, int depth, struct strings *skipped,
+                   struct error *err);
+
+static bool take_directories(struct level *level, int depth, struct strings *skipped_below,
                              struct error *err)
 {
-    struct folder own = {folder->arena, folder->ui, folder->tables, folder->notes_skipped};
-    if (!expand(&own, input, depth, err))
-        return false;
-    FOR_EACH (found, own.inputs) {
-        checksum_list_apply(folder->arena, &own.checksums, found->label, found);
-        LIST_ADD(folder->arena, folder->inputs, found);
+    struct folder *folder = &level->folder;
+    struct arena *arena = folder->arena;
+    /* Sorted out in one pass, since an archive may have very many folders. */
+    struct map by_directory = {0};
+    FOR_EACH (member, level->input->members) {
+        const char *top = text_slice(arena, member->path, strcspn(member->path, "/"));
+        struct members *group = map_obtain(arena, &by_directory, top, sizeof *group);
+        LIST_ADD(arena, *group, member);
     }
+    struct strings directories = members_top_directories(arena, level->input->members);
+    FOR_EACH (directory, directories) {
+        struct input part = *level->input;
+        struct strings skipped = {0};
+        size_t before = folder->inputs.count;
+        part.members = *(struct members *)map_get(&by_directory, directory);
+        if (!expand(folder, input_descend(arena, &part, directory), depth + 1, &skipped, err))
+            return false;
+        if (folder->inputs.count == before)
+            LIST_ADD(arena, level->skipped, text_format(arena, "%s/", directory));
+        else
+            FOR_EACH (path, skipped)
+                LIST_ADD(arena, *skipped_below, path_join(arena, directory, path));
+    }
+    return true;
+}
+
+static bool expand(struct folder *outer, struct input *input, int depth, struct strings *skipped,
+                   struct error *err)
+{
+    struct arena *arena = outer->arena;
+    struct strings skipped_below = {0};
+    struct level level = {{arena, outer->ui, outer->tables, .failures = outer->failures}, input};
+    if (importers_know_layout(input)) {
+        LIST_ADD(arena, outer->inputs, input);
+        return true;
+    }
+    if (depth > DEEPEST_FOLDER) {
+        if (outer->ui)
+            ui_warn(outer->ui, "%s is not searched: it is past the limit of %d folders deep",
+                    input->label, DEEPEST_FOLDER);
+        return true;
+    }
+    FOR_EACH (member, input->members) {
+        if (strchr(member->path, '/'))
+            continue;
+        if (!member->content)
+            LIST_ADD(arena, level.skipped, member->path);
+        else if (!take_file(&level, member, err))
+            return false;
+    }
+    if (!take_directories(&level, depth, &skipped_below, err) || !apply_checksums(&level, err))
+        return false;
+    strings_sort(level.skipped);
+    *skipped = level.skipped;
+    FOR_EACH (path, skipped_below)
+        LIST_ADD(arena, *skipped, path);
+    FOR_EACH (found, level.folder.inputs)
+        LIST_ADD(arena, outer->inputs, found);
     return true;
 }
 
 bool folder_expand(struct folder *folder, struct input *input, struct error *err)
 {
-    return expand_and_check(folder, input, 0, err);
+    struct strings skipped = {0};
+    if (!expand(folder, input, 0, &skipped, err))
+        return false;
+    if (skipped.count && folder->notes_skipped)
+        ui_note(folder->ui, "skipped in %s (not downloads): %s", input->label,
+                strings_summary(folder->arena, skipped, ", ", MOST_SKIPS_NAMED));
+    return true;
 }

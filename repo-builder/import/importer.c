@@ -1,11 +1,11 @@
 #include "repo-builder/import/importer.h"
 
 #include "common/base/path.h"
-#include "repo-builder/import/folder.h"
+#include "repo-builder/import/contents.h"
+#include "repo-builder/import/foreign.h"
+#include "repo-builder/import/oddities.h"
 #include "repo-builder/input/checksum_file.h"
 #include "repo-builder/input/unpack.h"
-
-#include <string.h>
 
 enum { DEEPEST_NESTING = 4 };
 
@@ -48,41 +48,22 @@ bool import_needs_flag(const char *fact, const char *flag, struct error *err)
     return error_hint(err, "restore the download's original name, or add it alone with %s", flag);
 }
 
-static bool unknown_input(const char *what, struct error *err)
+static bool import_layout(struct job *job, struct input *input, const struct importer *layout,
+                          struct error *err)
 {
-    error_set(err, ERROR_INPUT, "%s", what);
-    return error_hint(err, "give a runfile, tarball, .deb, .rpm or wheel of CUDA, cuDNN or NCCL "
-                           "for Linux, and move other archives out of the folder");
-}
-
-static bool explain_unknown_file(const struct input *input, struct error *err)
-{
-    if (!input->file.size)
-        return error_set(err, ERROR_INPUT, "it is empty");
-    if (strcasestr(input->head, "<html") || strcasestr(input->head, "<!doctype") ||
-        strstr(input->head, "<?xml")) {
-        error_set(err, ERROR_INPUT, "it is a web page, not a download");
-        return error_hint(err, "a login or error page was saved in its place; sign in and "
-                               "download it again");
-    }
-    if (text_starts(input->head, "version https://git-lfs"))
-        return error_set(err, ERROR_INPUT, "it is a Git LFS pointer, not the file itself");
-    return unknown_input("it is of no known format", err);
-}
-
-static bool import_members(struct job *job, struct input *input, struct error *err)
-{
-    const struct importer *layout = find(layouts, input);
-    if (!layout) {
-        struct folder folder = {job->arena, job->batch->ui, input->tables, .notes_skipped = false};
-        if (!folder_expand(&folder, input, err))
-            return false;
-        FOR_EACH (inner, folder.inputs)
-            if (!import_nested(job, input, inner, err))
-                return false;
-        return folder.inputs.count ||
-               unknown_input("it holds no toolkit, library or package that is known here", err);
-    }
+    bool known_by_library = layout == &importer_library || layout == &importer_component;
+    const char *foreign = foreign_system(input);
+    if (!foreign && known_by_library && input->found_in)
+        foreign = foreign_program(input);
+    if (foreign)
+        return input_is_foreign(input, foreign, err);
+    input->holds_ours = true;
+    if (job->only_surveys)
+        return true;
+    if (!oddities_drop_stray_links(job, input, false, err))
+        return false;
+    if (!layout->recognises(input))
+        return error_set(err, ERROR_INPUT, "its files are links that leave the archive's root");
     if (layout != &importer_local_repo) {
         FOR_EACH (member, input->members)
             if (member->content && !spool_capture(job->spool, member->content, err))
@@ -91,32 +72,85 @@ static bool import_members(struct job *job, struct input *input, struct error *e
     return members_check(input->members, false, err) && layout->import(job, input, err);
 }
 
+static bool import_members(struct job *job, struct input *input, struct error *err)
+{
+    const struct importer *layout = find(layouts, input);
+    /* A user who names such a package wants what is inside it. */
+    const char *foreign = input->found_in ? foreign_package(input) : NULL;
+    if (foreign)
+        return input_is_foreign(input, foreign, err);
+    return layout ? import_layout(job, input, layout, err) : import_contents(job, input, err);
+}
+
+static bool go_inside(const struct input *outer, struct input *inner, struct error *err)
+{
+    inner->found_in = outer->found_in;
+    inner->depth = outer->depth + (inner->file.path != NULL);
+    return inner->depth <= DEEPEST_NESTING ||
+           error_set(err, ERROR_INPUT, "it is past the limit of %d archives inside one another",
+                     DEEPEST_NESTING);
+}
+
+/* It is the same download, so what holds for the inside holds for the file. */
+static bool import_decompressed(struct job *job, struct input *input, struct error *err)
+{
+    struct input *inner = input->decompressed;
+    bool ok = go_inside(input, inner, err) &&
+              (importers_know_file(inner) ? import_input(job, inner, err)
+                                          : explain_unknown_file(inner, true, err));
+    input->is_foreign = inner->is_foreign;
+    input->holds_ours = claims_to_be_ours(inner);
+    return ok;
+}
+
+static bool import_container(struct job *job, struct input *input, struct error *err)
+{
+    if (!unpack(job->spool, input, job->batch->jobs, err)) {
+        input->is_foreign = input->is_unsupported && !claims_to_be_ours(input);
+        return false;
+    }
+    bool ok = input->decompressed ? import_decompressed(job, input, err)
+                                  : import_members(job, input, err);
+    if (!input->oddities.objection || (!ok && err->kind != ERROR_INPUT))
+        return ok && oddities_report(job, input, err);
+    /* A member that must be refused is no concern of ours in someone else's archive. */
+    input->is_foreign = input->is_foreign && !claims_to_be_ours(input);
+    return !input->is_foreign && oddities_report(job, input, err);
+}
+
 bool import_input(struct job *job, struct input *input, struct error *err)
 {
     if (!input->file.path)
-        return import_members(job, input, err);
+        return import_members(job, input, err) && oddities_report(job, input, err);
     if (!checksums_check(input, err))
         return false;
     const struct importer *format = find(file_formats, input);
     if (format)
-        return format->import(job, input, err);
-    if (!unpack_recognises(input))
-        return explain_unknown_file(input, err);
-    return unpack(job->spool, input, job->batch->jobs, err) && import_members(job, input, err);
+        return job->only_surveys || format->import(job, input, err);
+    return unpack_recognises(input) ? import_container(job, input, err)
+                                    : explain_unknown_file(input, false, err);
 }
 
 bool import_nested(struct job *job, const struct input *outer, struct input *inner,
                    struct error *err)
 {
-    if (!inner->file.path) {
-        inner->depth = outer->depth;
-        return import_input(job, inner, err);
+    if (!go_inside(outer, inner, err))
+        return false;
+    return import_input(job, inner, err) ||
+           (inner->file.path && error_wrap(err, "%s", path_name(inner->label)));
+}
+
+bool import_pass_on_failures(struct job *job, const struct input *outer, struct failures failures,
+                             struct error *err)
+{
+    if (!failures.count)
+        return true;
+    *err = failures.items[0]->error;
+    for (size_t i = 1; i < failures.count; i++) {
+        error_record_context(&failures.items[i]->error, "%s", outer->label);
+        LIST_ADD(job->arena, job->failures, failures.items[i]);
     }
-    inner->depth = outer->depth + 1;
-    if (inner->depth > DEEPEST_NESTING)
-        return error_set(err, ERROR_INPUT, "it is past the limit of %d archives inside one another",
-                         DEEPEST_NESTING);
-    return import_input(job, inner, err) || error_wrap(err, "%s", path_name(inner->label));
+    return false;
 }
 
 bool import_member(struct job *job, const struct input *outer, const struct member *member,

@@ -19,13 +19,17 @@ extern const struct importer importer_toolkit, importer_toolkit_tree, importer_t
 bool importers_know_file(const struct input *input);
 bool importers_know_layout(const struct input *input);
 
-/* Adds the packages of one input to job->staged. */
+/* Adds the packages of one input to job->staged. After a failure, input->is_foreign says whether
+ * it may be skipped. */
 MUST_CHECK bool import_input(struct job *job, struct input *input, struct error *err);
 /* A download inside another. */
 MUST_CHECK bool import_nested(struct job *job, const struct input *outer, struct input *inner,
                               struct error *err);
 MUST_CHECK bool import_member(struct job *job, const struct input *outer,
                               const struct member *member, struct error *err);
+/* Fails if any of the files inside `outer` did, so that each of them gets named. */
+MUST_CHECK bool import_pass_on_failures(struct job *job, const struct input *outer,
+                                        struct failures failures, struct error *err);
 /* Imports the repository that a .deb or .rpm installs under /var, if it has one. */
 MUST_CHECK bool import_wrapped_repo(struct job *job, struct input *input, bool *found,
                                     struct error *err);

@@ -5,8 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { HEAD_BYTES = 8192 };
-
 static const char *tidy_name(struct arena *arena, const char *name)
 {
     static const char *const replacements[][2] = {
@@ -49,6 +47,7 @@ struct input *input_descend(struct arena *arena, const struct input *input, cons
         LIST_ADD(arena, inner->names, name);
     inner->toolkit = input->toolkit;
     inner->depth = input->depth;
+    inner->found_in = input->found_in;
     return inner;
 }
 

@@ -3,7 +3,7 @@
 #include "common/package/tables.h"
 #include "common/stream/source.h"
 #include "common/ui/progress.h"
-#include "repo-builder/input/member.h"
+#include "repo-builder/input/collector.h"
 
 struct checksum {
     enum digest_kind kind;
@@ -20,11 +20,18 @@ struct input {
     const char *toolkit; /* from a manifest beside it */
     struct checksums checksums;
     unsigned depth;
+    /* The folder that the user gave, if it only turned up there; NULL if the user named it. */
+    const char *found_in;
+    bool is_foreign;     /* why its import failed: it is whole, but nothing of ours */
+    bool is_unsupported; /* why it could not be unpacked: a method or dialect, not damage */
+    bool holds_ours;     /* some of its content is known to be NVIDIA's */
 
     struct extent file; /* its path is NULL for a folder */
     const char *head;   /* the first bytes, followed by a NUL */
     size_t head_size;
-    struct members members; /* of a folder, or once it is unpacked */
+    struct members members;     /* of a folder, or once it is unpacked */
+    struct input *decompressed; /* in place of members, for compressed data that is no tar */
+    struct oddities oddities;
 
     /* Only for a file that the user gave: reading it also hashes it. */
     struct digest *digest;

@@ -4,6 +4,7 @@
 #include "common/base/text.h"
 #include "common/binary/elf.h"
 
+#include <errno.h>
 #include <string.h>
 
 enum { LARGEST_TEXT = 16 << 20, MOST_LINK_STEPS = 16 };
@@ -104,15 +105,19 @@ struct content *members_follow(struct arena *arena, const struct map *by_path,
     return member ? member->content : NULL;
 }
 
-bool members_check(struct members members, bool allow_absolute_links, struct error *err)
+bool member_is_stray_link(const struct member *member, bool allow_absolute_links)
+{
+    if (!member->link || (allow_absolute_links && member->link[0] == '/'))
+        return false;
+    SCRATCH_ARENA(scratch);
+    return !path_link_target(scratch, member->path, member->link);
+}
+
+bool members_check_parents(struct members members, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     struct map by_path = members_by_path(scratch, members);
     FOR_EACH (member, members) {
-        if (member->link && !(allow_absolute_links && member->link[0] == '/') &&
-            !path_link_target(scratch, member->path, member->link))
-            return error_set(err, ERROR_INPUT, "its link '%s' leaves the archive's root, for '%s'",
-                             member->path, member->link);
         char *parent = text_copy(scratch, member->path);
         for (char *slash; (slash = strrchr(parent, '/'));) {
             *slash = '\0';
@@ -125,26 +130,57 @@ bool members_check(struct members members, bool allow_absolute_links, struct err
     return true;
 }
 
-bool members_read_directory(struct arena *arena, const char *directory, struct members *members,
-                            struct error *err)
+bool members_check(struct members members, bool allow_absolute_links, struct error *err)
 {
-    struct strings paths;
-    if (!file_walk(arena, directory, &paths, err))
+    FOR_EACH (member, members)
+        if (member_is_stray_link(member, allow_absolute_links))
+            return error_set(err, ERROR_INPUT, "its link '%s' leaves the archive's root, for '%s'",
+                             member->path, member->link);
+    return members_check_parents(members, err);
+}
+
+/* What cannot be read becomes a member that fails when it is opened, so that it stops only an
+ * import that needs it. */
+static struct content *content_on_disk(struct arena *arena, const char *path)
+{
+    struct content *content = NEW(arena, struct content);
+    struct error ignored;
+    if (!file_extent(path, &content->extent, &ignored))
+        content->extent = (struct extent){path, 0, 1};
+    return content;
+}
+
+static bool read_below(struct arena *arena, const char *top, const char *below,
+                       struct members *members, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct strings names;
+    if (!file_list_directory(scratch, path_join(scratch, top, below), &names, err))
         return false;
-    FOR_EACH (path, paths) {
-        const char *full = path_join(arena, directory, path);
+    FOR_EACH (name, names) {
+        const char *path = path_join(arena, below, name), *full = path_join(arena, top, path);
         struct member member = {.link = file_link_text(arena, full)};
+        if (file_type(full) == FILE_DIRECTORY) {
+            if (read_below(arena, top, path, members, err))
+                continue;
+            if (err->system_errno != EACCES)
+                return false;
+            member.content = content_on_disk(arena, full);
+        }
         /* People link big downloads into a folder instead of copying them. */
         if (file_type_followed(full) == FILE_REGULAR &&
-            (!member.link || !path_link_target(arena, path, member.link))) {
-            member = (struct member){.content = NEW(arena, struct content)};
-            if (!file_extent(full, &member.content->extent, err))
-                return false;
-        }
+            (!member.link || !path_link_target(scratch, path, member.link)))
+            member = (struct member){.content = content_on_disk(arena, full)};
         if (member.content || member.link)
             LIST_ADD(arena, *members, member_moved(arena, &member, path));
     }
     return true;
+}
+
+bool members_read_directory(struct arena *arena, const char *directory, struct members *members,
+                            struct error *err)
+{
+    return read_below(arena, directory, "", members, err);
 }
 
 bool member_read_text(struct arena *arena, const struct member *member, const char **text,

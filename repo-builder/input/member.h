@@ -36,7 +36,11 @@ struct members members_without_litter(struct arena *arena, struct members member
 /* The file that a member is, or leads to through links; NULL when there is none. */
 struct content *members_follow(struct arena *arena, const struct map *by_path,
                                const struct member *member);
-/* Refuses links that leave the root, and members that lie below a file or link. */
+/* Whether it is a link that leaves the root. */
+bool member_is_stray_link(const struct member *member, bool allow_absolute_links);
+/* Refuses members that lie below a file or link. */
+MUST_CHECK bool members_check_parents(struct members members, struct error *err);
+/* Refuses those, and stray links. */
 MUST_CHECK bool members_check(struct members members, bool allow_absolute_links, struct error *err);
 MUST_CHECK bool members_read_directory(struct arena *arena, const char *directory,
                                        struct members *members, struct error *err);

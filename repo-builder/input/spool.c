@@ -23,25 +23,39 @@ void spool_cleanup(struct spool *spool)
     disk_discard(spool->directory);
 }
 
-static bool past_limit(struct error *err)
+static bool past_limit(struct spool *spool, struct error *err)
 {
+    spool->is_past_limit = true;
     return error_hint(err, "no real download comes near this limit; check where the file is from");
 }
 
-static bool reserve(struct spool *spool, uint64_t size, struct error *err)
+bool spool_count_member(struct spool *spool, struct error *err)
 {
-    struct arena *arena = spool->arena;
+    if (!spool->members_left)
+        return error_set(err, ERROR_INPUT, "it is past the limit of %d members", MOST_MEMBERS) ||
+               past_limit(spool, err);
+    spool->members_left--;
+    return true;
+}
+
+bool spool_count_bytes(struct spool *spool, uint64_t size, struct error *err)
+{
     if (size > LARGEST_MEMBER)
         return error_set(err, ERROR_INPUT, "it holds a file past the limit of 16 GiB") ||
-               past_limit(err);
+               past_limit(spool, err);
     if (size > spool->bytes_left)
         return error_set(err, ERROR_INPUT, "it expands past the limit of %s for a file of its size",
-                         text_size(arena, spool->bytes_allowed)) ||
-               past_limit(err);
+                         text_size(spool->arena, spool->bytes_allowed)) ||
+               past_limit(spool, err);
     spool->bytes_left -= size;
+    return true;
+}
+
+static bool make_room(struct spool *spool, uint64_t size, struct error *err)
+{
     if (spool->segment.fd >= 0 && spool->segment.size + size <= SEGMENT_BYTES)
         return true;
-    const char *path = text_format(arena, "%s/%u", spool->directory, spool->segment_count++);
+    const char *path = text_format(spool->arena, "%s/%u", spool->directory, spool->segment_count++);
     bool ok = (spool->segment.fd < 0 || output_close(&spool->segment, err)) &&
               disk_make_directory(spool->directory, err) &&
               output_create(&spool->segment, path, 0600, err);
@@ -55,69 +69,64 @@ static bool starts_a_program(const char *head, size_t size)
            (size >= 2 && memcmp(head, "#!", 2) == 0);
 }
 
-static bool store(struct spool *spool, struct source *data, uint64_t size, struct content *content,
-                  struct error *err)
+struct head {
+    char data[HEAD_BYTES + 1];
+    size_t size;
+    bool is_kept;
+};
+
+static bool read_head(const struct spool *spool, struct source *data, struct head *head,
+                      struct error *err)
+{
+    if (!source_fill(data, head->data, HEAD_BYTES, &head->size, err))
+        return false;
+    head->data[head->size] = '\0';
+    head->is_kept = !spool->keeps || spool->keeps(head->data, head->size);
+    return true;
+}
+
+bool spool_store(struct spool *spool, struct source *data, uint64_t size, struct content *content,
+                 struct error *err)
 {
     AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
     AUTO_SOURCE struct source *hashed = source_digest(data, digest);
-    char head[4];
-    size_t got = 0;
-    if (!reserve(spool, size, err))
+    struct head head;
+    if (!spool_count_bytes(spool, size, err) || !read_head(spool, hashed, &head, err))
+        return false;
+    if (!head.is_kept) {
+        *content = (struct content){.extent.path = spool->directory};
+        return source_copy(data, NULL, size, err);
+    }
+    if (!make_room(spool, size, err))
         return false;
     uint64_t offset = spool->segment.size;
-    if (!source_fill(hashed, head, sizeof head, &got, err) ||
-        !output_write(&spool->segment, head, got, err) ||
+    if (!output_write(&spool->segment, head.data, head.size, err) ||
         !source_copy(hashed, &spool->segment, size, err))
         return false;
     *content = (struct content){{spool->segment.path, offset, spool->segment.size - offset},
                                 digest_finish(spool->arena, digest),
-                                starts_a_program(head, got)};
+                                starts_a_program(head.data, head.size)};
     return true;
 }
 
-static bool fill_member(struct collector *collector, const struct archive_item *item,
-                        struct member *member, struct error *err)
+bool spool_store_all(struct spool *spool, struct source *data, struct extent *extent,
+                     struct error *err)
 {
-    struct spool *spool = collector->spool;
-    if (item->type == ITEM_SYMLINK) {
-        member->link = text_copy(spool->arena, item->link);
-        return true;
-    }
-    if (item->type == ITEM_FILE) {
-        member->content = NEW(spool->arena, struct content);
-        return store(spool, item->data, item->size, member->content, err);
-    }
-    const struct member *first = map_get(&collector->by_path, item->link);
-    if (!first)
-        return error_set(err, ERROR_INPUT,
-                         "its member '%s' is a hard link to '%s', which it does not hold",
-                         item->path, item->link);
-    member->content = first->content;
-    member->link = first->link;
-    /* In an rpm's cpio, the bytes come with the last of the links. */
-    if (first->content && !first->content->extent.size && item->size)
-        return store(spool, item->data, item->size, member->content, err);
-    /* Each name is packed as a copy, so it counts towards the limit. */
-    return !first->content || reserve(spool, first->content->extent.size, err);
-}
-
-bool spool_collect(void *collector, const struct archive_item *item, struct error *err)
-{
-    struct collector *into = collector;
-    struct arena *arena = into->spool->arena;
-    if (into->spool->members_left-- == 0)
-        return error_set(err, ERROR_INPUT, "it is past the limit of %d members", MOST_MEMBERS) ||
-               past_limit(err);
-    if (item->type == ITEM_DIRECTORY)
-        return true;
-    if (map_get(&into->by_path, item->path))
-        return error_set(err, ERROR_INPUT, "it holds the member '%s' twice", item->path);
-    struct member *member = NEW(arena, struct member);
-    member->path = text_copy(arena, item->path);
-    if (!fill_member(into, item, member, err))
+    enum { CHUNK_BYTES = 256 << 10 };
+    struct head head;
+    char chunk[CHUNK_BYTES];
+    if (!read_head(spool, data, &head, err) || !spool_count_bytes(spool, head.size, err) ||
+        !make_room(spool, SEGMENT_BYTES, err))
         return false;
-    map_put(arena, &into->by_path, member->path, member);
-    LIST_ADD(arena, into->members, member);
+    uint64_t offset = spool->segment.size;
+    if (!output_write(&spool->segment, head.data, head.size, err))
+        return false;
+    for (size_t got = sizeof chunk; got == sizeof chunk;)
+        if (!source_fill(data, chunk, sizeof chunk, &got, err) ||
+            !spool_count_bytes(spool, got, err) ||
+            (head.is_kept && !output_write(&spool->segment, chunk, got, err)))
+            return false;
+    *extent = (struct extent){spool->segment.path, offset, spool->segment.size - offset};
     return true;
 }
 
@@ -125,14 +134,14 @@ bool spool_capture(struct spool *spool, struct content *content, struct error *e
 {
     AUTO_SOURCE struct source *source = NULL;
     return content->sha256 || (source_open(content->extent, &source, err) &&
-                               store(spool, source, content->extent.size, content, err));
+                               spool_store(spool, source, content->extent.size, content, err));
 }
 
 bool spool_text(struct spool *spool, const char *path, const char *text, struct member **member,
                 struct error *err)
 {
     size_t size = strlen(text);
-    if (!reserve(spool, size, err))
+    if (!spool_count_bytes(spool, size, err) || !make_room(spool, size, err))
         return false;
     struct content *content = NEW(spool->arena, struct content);
     *content = (struct content){{spool->segment.path, spool->segment.size, size},

@@ -2,8 +2,11 @@
  * in sorted order makes the same packages however the download was ordered or compressed. The
  * limits on what a download may unpack to are enforced here. */
 #pragma once
-#include "common/stream/archive.h"
+#include "common/stream/source.h"
 #include "repo-builder/input/member.h"
+
+/* How much of a file tells its format. */
+enum { HEAD_BYTES = 8192 };
 
 struct spool {
     struct arena *arena;
@@ -11,18 +14,22 @@ struct spool {
     struct output segment;
     unsigned segment_count;
     uint64_t bytes_left, bytes_allowed, members_left;
+    bool is_past_limit;
+    /* Optional: a file whose first bytes it turns down is read, but not kept. */
+    bool (*keeps)(const char *head, size_t size);
 };
 
 struct spool spool_new(struct arena *arena, const char *directory, uint64_t download_bytes);
 void spool_cleanup(struct spool *spool); /* deletes its files */
 
-/* An archive being read into the spool; `spool_collect` is its archive_visitor_fn. */
-struct collector {
-    struct spool *spool;
-    struct members members;
-    struct map by_path;
-};
-MUST_CHECK bool spool_collect(void *collector, const struct archive_item *item, struct error *err);
+MUST_CHECK bool spool_count_member(struct spool *spool, struct error *err);
+MUST_CHECK bool spool_count_bytes(struct spool *spool, uint64_t size, struct error *err);
+/* A file that is not kept becomes empty. */
+MUST_CHECK bool spool_store(struct spool *spool, struct source *data, uint64_t size,
+                            struct content *content, struct error *err);
+/* For data of unknown size. Of a file that is not kept, the first bytes remain. */
+MUST_CHECK bool spool_store_all(struct spool *spool, struct source *data, struct extent *extent,
+                                struct error *err);
 
 /* Copies content from outside, so that it cannot change between hashing and packing. */
 MUST_CHECK bool spool_capture(struct spool *spool, struct content *content, struct error *err);

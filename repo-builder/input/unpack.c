@@ -1,127 +1,150 @@
 #include "repo-builder/input/unpack.h"
 
-#include "repo-builder/input/cksum.h"
+#include "repo-builder/input/tar_header.h"
 
-#include <inttypes.h>
-#include <strings.h>
-
-enum { TAR_MAGIC_OFFSET = 257 };
+#include <string.h>
 
 static bool is_zip(const struct input *input)
 {
-    return input_starts_with(input, 0, "PK\3\4");
+    /* The second is a zip without members, and the third one that was "split" into one part. */
+    return input_starts_with(input, 0, "PK\3\4") || input_starts_with(input, 0, "PK\5\6") ||
+           input_starts_with(input, 0, "PK\7\10PK\3\4");
+}
+
+static bool is_unix_compressed(const struct input *input)
+{
+    return input_starts_with(input, 0, "\x1f\x9d");
 }
 
 bool unpack_recognises(const struct input *input)
 {
-    return makeself_recognise(input->head) || is_zip(input) ||
-           decoder_recognise(input->head, input->head_size) ||
-           input_starts_with(input, TAR_MAGIC_OFFSET, "ustar");
+    return makeself_recognise(input->head) || is_zip(input) || is_unix_compressed(input) ||
+           decoder_recognise_leniently(input->head, input->head_size) ||
+           tar_header_recognise(input->head, input->head_size);
 }
 
-bool runfile_read_header(struct arena *arena, const struct input *input, struct makeself *header,
-                         struct error *err)
-{
-    SCRATCH_ARENA(scratch);
-    char *data = NULL;
-    size_t size = 0;
-    if (!extent_read(scratch, input->file, LARGEST_MAKESELF_HEADER, &data, &size, err) ||
-        !makeself_parse(arena, data, size, input->file.size, header, err))
-        return false;
-    const struct makeself_part *last = header->parts.items[header->parts.count - 1];
-    if (last->offset + last->size > input->file.size)
-        return input_cut_short(input, last->offset + last->size, err);
-    const char *payload = data + header->payload_offset;
-    size_t left = size - (size_t)header->payload_offset;
-    return decoder_recognise(payload, left) ||
-           (left > TAR_MAGIC_OFFSET && text_starts(payload + TAR_MAGIC_OFFSET, "ustar")) ||
-           error_set(err, ERROR_INPUT, "no archive starts where its makeself header says");
-}
-
-struct sums {
-    struct cksum crc;
-    bool wants_crc;
-    struct digest *md5, *sha256;
+/* A source whose first bytes were taken out to be looked at, and are given again. */
+struct peeked {
+    struct source source, *below;
+    char head[TAR_HEADER_BYTES];
+    size_t size, given;
 };
 
-static void sums_update(void *context, const void *data, size_t size)
-{
-    struct sums *sums = context;
-    if (sums->wants_crc)
-        cksum_update(&sums->crc, data, size);
-    if (sums->md5)
-        digest_update(sums->md5, data, size);
-    if (sums->sha256)
-        digest_update(sums->sha256, data, size);
-}
-
-static bool sum_matches(const char *kind, const char *recorded, const char *found,
+static bool peeked_read(struct source *source, void *data, size_t capacity, size_t *got,
                         struct error *err)
 {
-    return strcasecmp(recorded, found) == 0 ||
-           error_set(err, ERROR_INPUT,
-                     "it is damaged or cut short: its %s checksum is %s, but its header records "
-                     "%.64s",
-                     kind, found, recorded);
-}
-
-bool runfile_read_part(struct input *input, const struct makeself_part *part,
-                       struct collector *collector, unsigned threads, struct error *err)
-{
-    SCRATCH_ARENA(scratch);
-    AUTO_DIGEST struct digest *md5 = part->md5 ? digest_new(DIGEST_MD5) : NULL;
-    AUTO_DIGEST struct digest *sha256 = part->sha256 ? digest_new(DIGEST_SHA256) : NULL;
-    struct sums sums = {.wants_crc = part->crc != NULL, .md5 = md5, .sha256 = sha256};
-    AUTO_SOURCE struct source *file = NULL;
-    if (!input_open(input, part->offset, part->size, &file, err))
-        return false;
-    AUTO_SOURCE struct source *summed = source_observe(file, sums_update, &sums);
-    AUTO_SOURCE struct source *ahead = threads > 1 ? source_read_ahead(summed) : NULL;
-    struct source *payload = ahead ? ahead : summed;
-    struct decoder_options options = {.threads = threads};
-    if (collector && !archive_visit_compressed(payload, ARCHIVE_KIND_TAR, options, spool_collect,
-                                               collector, err))
-        return false;
-    if (!source_copy(payload, NULL, UINT64_MAX, err))
-        return false;
-    const char *crc = text_format(scratch, "%" PRIu32, cksum_finish(sums.crc));
-    return (!sha256 || sum_matches("SHA-256", part->sha256, digest_finish(scratch, sha256), err)) &&
-           (!md5 || sum_matches("MD5", part->md5, digest_finish(scratch, md5), err)) &&
-           (!part->crc || sum_matches("CRC", part->crc, crc, err));
-}
-
-static bool unpack_runfile(struct collector *collector, struct input *input, unsigned threads,
-                           struct error *err)
-{
-    struct makeself header;
-    if (!runfile_read_header(collector->spool->arena, input, &header, err))
-        return false;
-    FOR_EACH (part, header.parts)
-        if (!runfile_read_part(input, part, collector, threads, err))
-            return false;
+    struct peeked *peeked = (struct peeked *)source;
+    size_t left = peeked->size - peeked->given;
+    if (!left)
+        return peeked->below->read(peeked->below, data, capacity, got, err);
+    *got = left < capacity ? left : capacity;
+    memcpy(data, peeked->head + peeked->given, *got);
+    peeked->given += *got;
     return true;
 }
 
-static bool unpack_tar(struct collector *collector, struct input *input, unsigned threads,
-                       struct error *err)
+struct unpacking {
+    struct collector collector;
+    struct input *input;
+    unsigned threads;
+    struct decoder_findings findings;
+};
+
+static void warn(struct unpacking *unpacking, const char *text)
 {
+    LIST_ADD(unpacking->collector.spool->arena, unpacking->collector.oddities.warnings, text);
+}
+
+static bool keep_decompressed(struct unpacking *unpacking, struct source *data, struct error *err)
+{
+    struct spool *spool = unpacking->collector.spool;
+    struct input *input = unpacking->input;
+    struct extent extent;
+    if (!spool_store_all(spool, data, &extent, err) ||
+        !input_from_file(spool->arena, input->tables, input->label, extent, &input->decompressed,
+                         err))
+        return false;
+    input->decompressed->toolkit = input->toolkit;
+    return true;
+}
+
+static bool keep_item(void *unpacking, const struct archive_item *item, struct error *err)
+{
+    return keep_decompressed(unpacking, item->data, err);
+}
+
+static bool read_tar(struct unpacking *unpacking, struct source *tar, struct error *err)
+{
+    const struct decoder_findings *findings = &unpacking->findings;
+    AUTO_SOURCE struct source *ahead = unpacking->threads > 1 ? source_read_ahead(tar) : NULL;
+    struct archive_reading reading = collector_reading(&unpacking->collector);
+    reading.is_lenient = true;
+    if (!archive_visit_as(ahead ? ahead : tar, ARCHIVE_KIND_TAR, &reading, err))
+        return false;
+    if (!reading.lacks_end_marker)
+        return true;
+    /* It looks just like a tar that was cut between two members, so something else must show
+     * that the file is whole. Several streams cannot: the cut may lie between two of them. */
+    if (!unpacking->input->checksums.count &&
+        (findings->streams != 1 || findings->has_trailing_garbage))
+        return archive_lacks_end_marker(err) ||
+               error_hint(err, "download or copy that file again; if you know that it is whole, "
+                               "add its checksum file with it");
+    warn(unpacking, "its tar has no end marker, but the file itself is whole");
+    return true;
+}
+
+static bool unpack_stream(struct unpacking *unpacking, struct error *err)
+{
+    struct input *input = unpacking->input;
     AUTO_SOURCE struct source *file = NULL;
-    struct decoder_options options = {.threads = threads};
-    return input_open(input, 0, input->file.size, &file, err) &&
-           archive_visit_compressed(file, ARCHIVE_KIND_TAR, options, spool_collect, collector, err);
+    if (!input_open(input, 0, input->file.size, &file, err))
+        return false;
+    if (tar_header_recognise(input->head, input->head_size))
+        return read_tar(unpacking, file, err);
+    if (is_unix_compressed(input))
+        return archive_visit(file, ARCHIVE_KIND_COMPRESS, keep_item, unpacking, err);
+    struct decoder_options options = {unpacking->threads, .lenient = &unpacking->findings};
+    AUTO_SOURCE struct source *decoded = source_decode(file, options);
+    struct peeked peeked = {{peeked_read}, decoded};
+    if (!source_fill(decoded, peeked.head, sizeof peeked.head, &peeked.size, err) ||
+        !(tar_header_recognise(peeked.head, peeked.size)
+              ? read_tar(unpacking, &peeked.source, err)
+              : keep_decompressed(unpacking, &peeked.source, err)))
+        return false;
+    if (unpacking->findings.has_trailing_garbage)
+        warn(unpacking, "the bytes after the end of its compressed data are ignored");
+    return true;
+}
+
+static bool unpack_zip(struct unpacking *unpacking, struct error *err)
+{
+    enum { EMPTY_ZIP_BYTES = 22 };
+    struct input *input = unpacking->input;
+    struct archive_reading reading = collector_reading(&unpacking->collector);
+    if (input->file.size == EMPTY_ZIP_BYTES && input_starts_with(input, 0, "PK\5\6"))
+        return true;
+    bool ok = archive_visit_zip(input->file, &reading, err);
+    input->is_unsupported = reading.is_unsupported;
+    return ok;
 }
 
 bool unpack(struct spool *spool, struct input *input, unsigned threads, struct error *err)
 {
-    struct collector collector = {.spool = spool};
+    struct unpacking unpacking = {{spool, .is_lenient = true}, input, threads};
+    struct collector *collector = &unpacking.collector;
+    struct error problem = {0};
     bool ok;
     if (makeself_recognise(input->head))
-        ok = unpack_runfile(&collector, input, threads, err);
+        ok = runfile_unpack(input, collector, threads, err);
     else if (is_zip(input))
-        ok = archive_visit_zip(input->file, spool_collect, &collector, err);
+        ok = unpack_zip(&unpacking, err);
     else
-        ok = unpack_tar(&collector, input, threads, err);
-    input->members = members_without_litter(spool->arena, collector.members);
+        ok = unpack_stream(&unpacking, err);
+    input->members = members_without_litter(spool->arena, collector_members(collector));
     LIST_SORT(input->members, member_compare);
-    return ok && members_check(input->members, false, err);
+    if (ok && !members_check_parents(input->members, &problem))
+        collector_object(collector, &problem);
+    input->oddities = collector->oddities;
+    return ok;
 }

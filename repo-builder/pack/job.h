@@ -2,6 +2,7 @@
 #pragma once
 #include "common/package/package.h"
 #include "common/package/tables.h"
+#include "repo-builder/import/failure.h"
 #include "repo-builder/input/input.h"
 #include "repo-builder/input/spool.h"
 
@@ -17,6 +18,7 @@ struct batch {
     bool recompress;
     const char *cuda, *release;  /* from flags, for facts that a download has lost */
     const char *sibling_toolkit; /* the one toolkit that the batch's component archives name */
+    struct failures failures;    /* met while finding the inputs, and reported with the others */
 };
 
 /* A finished package and its file list, waiting in the staging directory. */
@@ -32,6 +34,9 @@ struct job {
     struct arena *arena;
     struct spool *spool;
     struct staged_list staged;
+    /* Files inside the download that failed, besides the one that its own error names. */
+    struct failures failures;
+    bool only_surveys; /* success then means that there may be something to import */
 };
 
 static inline const char *batch_new_path(struct batch *batch)

@@ -1,5 +1,6 @@
 """Damaged, unknown and hostile inputs: exit 6, the file and the cause, and nothing changed."""
 
+import functools
 import gzip
 import shutil
 import tarfile
@@ -11,7 +12,9 @@ from fixtures.containers import Link, below
 from fixtures.downloads import Download
 from tests.tools import builder, snapshot
 
-NCCL = below("nccl_2.29.3-1+cuda13.0_x86_64", downloads.nccl_tree("2.29.3", "13.0"))
+TOP = "nccl_2.29.3-1+cuda13.0_x86_64"
+NCCL = below(TOP, downloads.nccl_tree("2.29.3", "13.0"))
+UNENDED = containers.without_end_marker(containers.tar(NCCL))
 RUNFILE = downloads.toolkit("12.8.1", "").data
 DRIVER = containers.driver_runfile("570.1.2")
 RPM = containers.rpm("libnccl", "2.29.3-1", {"usr/lib64/x": b"x"})
@@ -33,6 +36,10 @@ def member(name, **attributes):
 
 def with_member(name, **attributes):
     return containers.tar(NCCL, "gz", [member(name, **attributes)])
+
+
+def deb_with(*members):
+    return containers.deb(CONTROL, {}, containers.tar({}, "xz", list(members)))
 
 
 def nested(depth):
@@ -102,24 +109,65 @@ CASES = {
         "cut short",
     ),
     "climbing member": (with_member("a/../../x"), "leaves the archive's root"),
-    "absolute member": (with_member("/etc/x"), "leaves the archive's root"),
-    "climbing link": (
-        containers.tar({**NCCL, "x": Link("../../etc")}),
+    "library that is only a link to the outside": (
+        containers.tar({**NCCL, f"{TOP}/lib/libnccl.so.2.29.3": Link("/opt/libnccl.so.2.29.3")}),
+        "the library itself is missing",
+    ),
+    "member through a link to the outside": (
+        containers.tar({**NCCL, "x": Link("../../etc"), "x/y": b""}),
+        "lies below",
+    ),
+    "deb with a climbing link": (
+        containers.deb(CONTROL, {"x": Link("../../etc")}),
         "leaves the archive's root",
     ),
-    "absolute link": (
-        containers.tar({**NCCL, "x": Link("/etc/passwd")}),
-        "leaves the archive's root",
+    "deb with an absolute member": (deb_with(member("/etc/x")), "leaves the archive's root"),
+    "deb with a device among its control files": (
+        containers.ar(
+            [
+                ("debian-binary", b"2.0\n"),
+                ("control.tar", containers.tar({}, "", [member("null", type=tarfile.CHRTYPE)])),
+            ]
+        ),
+        "is a device",
+    ),
+    "deb with a member twice": (deb_with(member("x"), member("x")), "twice"),
+    "deb with a newline in a name": (deb_with(member("a\nb")), "control character"),
+    "deb in a compression that pkgtool lacks": (
+        containers.deb(CONTROL, {}, containers.tar({"x": b""}, "lzma")),
+        "archive is",
+    ),
+    "deb with garbage after its data": (
+        containers.deb(CONTROL, {}, containers.tar({"x": b""}, "gz") + b"some garbage"),
+        "damaged",
     ),
     "member through a link": (
         containers.deb(CONTROL, {"usr/x": Link("/etc"), "usr/x/y": b""}),
         "lies below",
     ),
-    "device": (with_member("null", type=tarfile.CHRTYPE), "device"),
-    "setuid": (with_member("su", mode=0o4755), "setuid"),
     "hard link to nothing": (with_member("x", type=tarfile.LNKTYPE, linkname="y"), "hard link"),
-    "member twice": (with_member(next(iter(NCCL))), "twice"),
-    "newline in a name": (with_member("a\nb"), "control character"),
+    "streams cut between members": (
+        b"".join(map(gzip.compress, [UNENDED[:512], UNENDED[512:]])),
+        "cut short",
+    ),
+    "garbage in place of the rest": (gzip.compress(UNENDED) + b"some garbage", "cut short"),
+    "second stream with a damaged magic": (
+        containers.tar(NCCL, "gz") + flipped(gzip.compress(bytes(512)), 0),
+        "gzip data is damaged",
+    ),
+    "inner layer cut short": (gzip.compress(containers.tar(NCCL, "xz")[:-30]), "cut short"),
+    "outer layer with a wrong CRC": (
+        flipped(gzip.compress(containers.tar(NCCL, "xz")), -6),
+        "gzip data is damaged",
+    ),
+    "lzip with a wrong CRC": (flipped(containers.tar(NCCL, "lz"), -18), "lzip data is damaged"),
+    "lzma cut short": (containers.tar(NCCL, "lzma")[:-9], "cut short"),
+    "compress cut short": (containers.tar(NCCL, "Z")[:9000], "cut short"),
+    "compressed login page": (gzip.compress(b"<html>Sign in</html>"), "a web page"),
+    "compressed too often": (
+        functools.reduce(containers.compress, ["gz"] * 6, RUNFILE),
+        "limit of 4",
+    ),
     "huge member": (
         member("big", size=17 << 30).tobuf(tarfile.GNU_FORMAT) + bytes(4096),
         "limit of 16 GiB",

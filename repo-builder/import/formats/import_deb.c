@@ -1,4 +1,5 @@
 /* A .deb, kept byte for byte; or the local repository that it wraps. */
+#include "repo-builder/import/foreign.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/pack/classify.h"
 #include "repo-builder/pack/deb_writer.h"
@@ -70,12 +71,13 @@ static bool read_deb(struct job *job, struct input *input, struct reading *readi
     if (!check_length(input, err) || !input_open(input, 0, input->file.size, &file, err))
         return false;
     AUTO_SOURCE struct source *hashed = source_digest(file, digest);
-    const struct deb_visitor visitor = {read_control, spool_collect, reading, job->batch->jobs};
+    const struct deb_visitor visitor = {read_control, spool_collect, reading, job->batch->jobs,
+                                        .shows_flawed = true};
     if (!deb_visit(hashed, &visitor, err))
         return false;
     *sha256 = digest_finish(job->arena, digest);
-    input->members = reading->collector.members;
-    return members_check(input->members, true, err);
+    input->members = collector_members(&reading->collector);
+    return true;
 }
 
 /* The index's own fields are never taken from a package. */
@@ -124,17 +126,21 @@ static struct package *package_for(struct job *job, const struct stanza *control
     return package;
 }
 
-static bool import(struct job *job, struct input *input, struct error *err)
+/* pkgtool unpacks no package with such a member, and a .deb is kept as it is. */
+static void keep_privileged_for_apt(struct job *job, const struct input *input,
+                                    const struct oddities *oddities, struct package *package)
 {
-    struct reading reading = {.collector.spool = job->spool};
-    const char *path = batch_new_path(job->batch), *sha256 = NULL;
-    bool is_wrapper = false;
-    if (!read_deb(job, input, &reading, &sha256, err) ||
-        !import_wrapped_repo(job, input, &is_wrapper, err))
-        return false;
-    if (is_wrapper)
-        return true;
-    struct package *package = package_for(job, reading.control, input->members);
+    if (package->apt_only || (!oddities->setuid.count && !oddities->left_out.count))
+        return;
+    package->apt_only = oddities->setuid.count ? "it holds a setuid or setgid file"
+                                               : "it holds a device, FIFO or socket";
+    ui_warn(job->batch->ui, "%s: %s, so only apt can install it", input->label, package->apt_only);
+}
+
+static bool stage(struct job *job, struct input *input, struct package *package, const char *sha256,
+                  struct error *err)
+{
+    const char *path = batch_new_path(job->batch), *name = package->name;
     if (!copy_file(job, input, path, &package->sha256, err))
         return false;
     if (!text_equal(package->sha256, sha256))
@@ -148,7 +154,25 @@ static bool import(struct job *job, struct input *input, struct error *err)
             !disk_remove(original.path, err))
             return false;
     }
-    return stage_deb(job, package, path, input->members, err);
+    return stage_deb(job, package, path, input->members, err) || refused_package(input, name, err);
+}
+
+static bool import(struct job *job, struct input *input, struct error *err)
+{
+    struct reading reading = {.collector.spool = job->spool};
+    const char *sha256 = NULL;
+    bool is_wrapper = false;
+    if (!read_deb(job, input, &reading, &sha256, err))
+        return false;
+    if (!members_check(input->members, true, err))
+        return refused_package(input, text_or(stanza_get(reading.control, "Package"), ""), err);
+    if (!import_wrapped_repo(job, input, &is_wrapper, err))
+        return false;
+    if (is_wrapper)
+        return true;
+    struct package *package = package_for(job, reading.control, input->members);
+    keep_privileged_for_apt(job, input, &reading.collector.oddities, package);
+    return stage(job, input, package, sha256, err);
 }
 
 const struct importer importer_deb = {recognises, import};

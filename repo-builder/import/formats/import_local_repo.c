@@ -163,16 +163,22 @@ static bool import(struct job *job, struct input *input, struct error *err)
     struct repo repo = {job, input, members_by_path(job->arena, input->members),
                         .trust = {buffer_new(job->arena), .scratch_parent = job->batch->staging,
                                   .allow_weak = true}};
+    struct failures failures = {0};
     size_t count = 0;
     if (!read_keys(&repo, err) || !read_lists(&repo, err))
         return false;
     FOR_EACH (member, input->members) {
         if (!is_package(member) || !member->content)
             continue;
-        if (!import_package(&repo, member, err))
-            return false;
         count++;
+        if (import_package(&repo, member, err))
+            continue;
+        if (failure_ends_run(err) || job->spool->is_past_limit)
+            return false;
+        failures_add(job->arena, &failures, path_join(job->arena, input->label, member->path), err);
     }
+    if (!import_pass_on_failures(job, input, failures, err))
+        return false;
     if (repo.signer)
         ui_note(job->batch->ui,
                 "%s: its packages match the list signed by key %s. That key came inside the same "

@@ -1,4 +1,5 @@
 /* Patch runfiles of CUDA 9.0 to 10.2, which hold only replacement libraries. */
+#include "repo-builder/import/foreign.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/import/toolkit.h"
 
@@ -13,11 +14,24 @@ static bool is_library(const struct member *member)
     return library_stem_length(path_name(member->path)) && !strstr(member->path, "/stubs/");
 }
 
+/* Any project may keep its own libraries in a folder called builds. */
+static bool is_toolkit_library(const struct input *input, const struct member *member)
+{
+    SCRATCH_ARENA(scratch);
+    const char *name = text_lower(scratch, path_name(member->path));
+    return text_starts(name, "libcudart.") || text_starts(name, "libnv") ||
+           text_starts(name, "libnpp") ||
+           text_equal(tables_family_of(input->tables,
+                                       text_slice(scratch, name, library_stem_length(name))),
+                      FAMILY_CUDA);
+}
+
 static bool recognises(const struct input *input)
 {
     bool old_style = members_find(input->members, "install_patch.pl") != NULL;
     FOR_EACH (member, input->members)
-        if (is_library(member) && text_starts(member->path, old_style ? "payload/" : "builds/"))
+        if (is_library(member) && text_starts(member->path, old_style ? "payload/" : "builds/") &&
+            (old_style || is_toolkit_library(input, member)))
             return true;
     return false;
 }
@@ -65,7 +79,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
     }
     const struct member *library = leading_library(members);
     if (!library)
-        return error_set(err, ERROR_INPUT, "it looks like a patch, but holds no numbered library");
+        return input_is_foreign(input, "it is no patch of CUDA: it holds no numbered library", err);
     if (!toolkit_find_platform(job, input, &platform, err))
         return false;
     const char *name = path_name(library->path), *version = strstr(name, ".so.") + 4;

@@ -1,6 +1,8 @@
 /* An .rpm, converted; or the local repository that it wraps. Scriptlets are never run. */
 #include "common/binary/platform.h"
+#include "repo-builder/import/foreign.h"
 #include "repo-builder/import/importer.h"
+#include "repo-builder/import/oddities.h"
 #include "repo-builder/input/rpm_header.h"
 #include "repo-builder/pack/classify.h"
 #include "repo-builder/pack/stage.h"
@@ -36,21 +38,25 @@ static bool read_headers(struct job *job, const struct input *input, struct rpm 
 static bool read_payload(struct job *job, struct input *input, const struct rpm *rpm,
                          struct error *err)
 {
-    struct collector collector = {.spool = job->spool};
+    struct collector collector = {job->spool, .is_lenient = true};
+    struct archive_reading reading = collector_reading(&collector);
     AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
     AUTO_SOURCE struct source *file = NULL;
     if (!input_open(input, rpm->payload_offset, input->file.size - rpm->payload_offset, &file, err))
         return false;
     AUTO_SOURCE struct source *hashed = source_digest(file, digest);
-    struct decoder_options options = {.threads = job->batch->jobs};
-    if (!archive_visit_compressed(hashed, ARCHIVE_KIND_CPIO, options, spool_collect, &collector,
-                                  err))
+    struct decoder_findings findings = {0};
+    struct decoder_options options = {job->batch->jobs, .lenient = &findings};
+    if (!archive_visit_compressed_as(hashed, ARCHIVE_KIND_CPIO, options, &reading, err))
         return false;
+    if (findings.has_trailing_garbage)
+        return error_set(err, ERROR_INPUT, "it is damaged: other bytes follow its payload");
     if (digest_is_sha256(rpm->payload_sha256) &&
         !text_equal(rpm->payload_sha256, digest_finish(job->arena, digest)))
         return error_set(err, ERROR_INPUT, "its payload does not match its checksum");
-    input->members = collector.members;
-    return members_check(input->members, true, err);
+    input->members = collector_members(&collector);
+    input->oddities = collector.oddities;
+    return true;
 }
 
 static const char *debian_name(struct arena *arena, const char *name)
@@ -123,8 +129,13 @@ static bool import(struct job *job, struct input *input, struct error *err)
     struct arena *arena = job->arena;
     struct rpm rpm;
     bool is_wrapper = false;
-    if (!read_headers(job, input, &rpm, err) || !read_payload(job, input, &rpm, err) ||
-        !import_wrapped_repo(job, input, &is_wrapper, err))
+    if (!read_headers(job, input, &rpm, err) || !read_payload(job, input, &rpm, err))
+        return false;
+    const char *name = debian_name(arena, rpm.name);
+    if (!members_check_parents(input->members, err) ||
+        !oddities_drop_stray_links(job, input, true, err) || !oddities_report(job, input, err))
+        return refused_package(input, name, err);
+    if (!import_wrapped_repo(job, input, &is_wrapper, err))
         return false;
     if (is_wrapper)
         return true;
@@ -135,7 +146,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
     const char *foreign = text_ends(rpm.architecture, "86") ? "i386" : rpm.architecture;
     struct members members = debian_members(arena, input->members, platform);
     struct package *package = NEW(arena, struct package);
-    package->name = debian_name(arena, rpm.name);
+    package->name = name;
     package->version = debian_version(arena, text_format(arena, "%s-%s", rpm.version, rpm.release));
     package->architecture = platform ? platform->debian : foreign;
     if (text_equal(rpm.architecture, "noarch"))
@@ -147,7 +158,8 @@ static bool import(struct job *job, struct input *input, struct error *err)
     package->provides = debian_relations(job, rpm.provides, package->name);
     package->conflicts = debian_relations(job, rpm.conflicts, package->name);
     classify_package(job, package, members);
-    return stage_converted(job, package, text_or(rpm.summary, package->name), members, err);
+    return stage_converted(job, package, text_or(rpm.summary, package->name), members, err) ||
+           refused_package(input, name, err);
 }
 
 const struct importer importer_rpm = {recognises, import};

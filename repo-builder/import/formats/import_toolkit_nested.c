@@ -1,5 +1,6 @@
 /* Toolkit runfiles of CUDA 9.x and 10.0: runfiles inside a runfile. */
 #include "repo-builder/import/importer.h"
+#include "repo-builder/import/oddities.h"
 #include "repo-builder/import/toolkit.h"
 #include "repo-builder/input/unpack.h"
 
@@ -18,6 +19,11 @@ static bool recognises(const struct input *input)
                                     members_find(input->members, "lib64/libcudart.so*"));
 }
 
+static bool check_holds_files(const struct input *inner, struct error *err)
+{
+    return inner->members.count || error_set(err, ERROR_INPUT, "it holds no toolkit");
+}
+
 static bool import(struct job *job, struct input *input, struct error *err)
 {
     const struct member *member = inner_runfile(input);
@@ -27,7 +33,8 @@ static bool import(struct job *job, struct input *input, struct error *err)
     if (!input_from_file(job->arena, job->batch->tables, member->path, member->content->extent,
                          &inner, err) ||
         !unpack(job->spool, inner, job->batch->jobs, err) ||
-        !toolkit_stage_undivided(job, inner, inner->members, err))
+        !oddities_drop_stray_links(job, inner, false, err) || !oddities_report(job, inner, err) ||
+        !check_holds_files(inner, err) || !toolkit_stage_undivided(job, inner, inner->members, err))
         return error_wrap(err, "%s", path_name(member->path));
     return toolkit_import_driver(job, input, "run_files", err);
 }

@@ -1,4 +1,5 @@
 /* NVIDIA's Python wheels: nvidia/<name>/{lib,include,bin}, with no links. */
+#include "repo-builder/import/foreign.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/import/library_set.h"
 #include "repo-builder/import/toolkit.h"
@@ -44,11 +45,27 @@ static const char *component_name(struct job *job, const char *name)
     return text_format(job->arena, "cuda_%s", text_or(text_after(name, "cuda-"), name));
 }
 
+/* A wheel of headers has no DLL to be known by, and site-packages looks much like a wheel. */
+static bool check_one_linux_wheel(struct arena *arena, struct input *input, struct error *err)
+{
+    const char *tags = NULL;
+    size_t wheels = 0;
+    FOR_EACH (member, input->members)
+        wheels += text_glob(member->path, "*.dist-info/METADATA");
+    if (wheels > 1)
+        return input_is_foreign(input, "it holds several installed wheels, not one download", err);
+    if (!member_read_text(arena, members_find(input->members, "*.dist-info/WHEEL"), &tags, err))
+        return false;
+    return !text_capture(arena, tags, "^Tag:.*-(win|macosx)") ||
+           input_is_foreign(input, "it is a wheel for Windows or macOS, not for Linux", err);
+}
+
 static bool import(struct job *job, struct input *input, struct error *err)
 {
     struct arena *arena = job->arena;
     const char *metadata = NULL;
-    if (!member_read_text(arena, members_find(input->members, "nvidia_*.dist-info/METADATA"),
+    if (!check_one_linux_wheel(arena, input, err) ||
+        !member_read_text(arena, members_find(input->members, "nvidia_*.dist-info/METADATA"),
                           &metadata, err))
         return false;
     const char *name = text_capture(arena, metadata, "^Name:[ \t]*nvidia[-_]([A-Za-z0-9_-]+)");
@@ -67,7 +84,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
     bool in_toolkit = text_equal(tables_family_of(job->batch->tables, name), FAMILY_CUDA) ||
                       text_equal(name, "nvtx");
     if (!in_toolkit || members.count <= (members_find(members, "LICENSE") != NULL))
-        return error_set(err, ERROR_INPUT, "this wheel holds no library or part of a toolkit");
+        return input_is_foreign(input, "this wheel holds no library or part of a toolkit", err);
     struct component component = {component_name(job, name), version, members};
     return component_stage(job, input, &component, VERSION_MARK, err);
 }

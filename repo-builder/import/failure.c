@@ -1,0 +1,87 @@
+#include "repo-builder/import/failure.h"
+
+#include "common/base/map.h"
+#include "common/base/path.h"
+
+#include <errno.h>
+
+enum { ROOM_FOR_FRAME = 128, MOST_NAMED_IN_HINT = 3 };
+
+void failures_add(struct arena *arena, struct failures *failures, const char *path,
+                  const struct error *error)
+{
+    struct failure *failure = NEW(arena, struct failure);
+    *failure = (struct failure){path, *error};
+    if (error->kind == ERROR_INPUT)
+        error_record_hint(&failure->error, "download or copy that file again, or leave it out");
+    LIST_ADD(arena, *failures, failure);
+}
+
+bool failure_ends_run(const struct error *error)
+{
+    int number = error->system_errno;
+    return error->kind == ERROR_SYSTEM &&
+           (!number || number == ENOSPC || number == EDQUOT || number == EROFS);
+}
+
+static const char *joined_hints(struct arena *arena, struct failures failures)
+{
+    struct strings hints = {0}, lines = {0};
+    struct map names_by_hint = {0};
+    FOR_EACH (failure, failures) {
+        const char *hint = failure->error.hint;
+        if (!*hint)
+            continue;
+        struct strings *names = map_obtain(arena, &names_by_hint, hint, sizeof *names);
+        LIST_ADD(arena, *names, path_name(failure->path));
+        strings_add_once(arena, &hints, hint);
+    }
+    if (hints.count == 1)
+        return hints.items[0];
+    FOR_EACH (hint, hints) {
+        const struct strings *names = map_get(&names_by_hint, hint);
+        LIST_ADD(arena, lines,
+                 text_format(arena, "%s: %s",
+                             strings_summary(arena, *names, ", ", MOST_NAMED_IN_HINT), hint));
+    }
+    return strings_join(arena, lines, "\n      ");
+}
+
+static void list_in_json(struct ui *ui, const struct failure *failure)
+{
+    json_t *object = json_object();
+    json_set_text(object, "path", failure->path);
+    json_set_text(object, "kind", error_kind_name(failure->error.kind));
+    json_set_text(object, "message", failure->error.message);
+    json_set_text(object, "hint", failure->error.hint);
+    json_array_append_new(ui_array(ui, "errors"), object);
+}
+
+bool failures_report(struct ui *ui, struct failures failures, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    if (!failures.count)
+        return true;
+    FOR_EACH (failure, failures)
+        list_in_json(ui, failure);
+    if (failures.count == 1) {
+        *err = failures.items[0]->error;
+        return false;
+    }
+    struct buffer lines = buffer_new(scratch);
+    size_t unlisted = 0;
+    FOR_EACH (failure, failures) {
+        size_t before = lines.size;
+        buffer_printf(&lines, "\n  - %s", failure->error.message);
+        if (lines.size + ROOM_FOR_FRAME > sizeof err->message) {
+            lines.data[lines.size = before] = '\0';
+            ui_warn(ui, "cannot add %s", failure->error.message);
+            unlisted++;
+        }
+    }
+    if (unlisted)
+        buffer_printf(&lines, "\n  - and %zu more, named in the warnings", unlisted);
+    error_set(err, failures.items[0]->error.kind, "nothing was added, because of %zu errors:%s",
+              failures.count, lines.data);
+    return error_hint(err, "%s", joined_hints(scratch, failures));
+}

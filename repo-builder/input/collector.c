@@ -1,0 +1,145 @@
+#include "repo-builder/input/collector.h"
+
+#include "common/base/path.h"
+
+#include <string.h>
+
+enum { MOST_LINK_STEPS = 16, LONGEST_RESOLVED_PATH = 1024 };
+/* Modes are taken from content and names are made relative, so these two do no harm. */
+enum { MENDED_FLAWS = FLAW_SETUID | FLAW_ABSOLUTE };
+/* What dpkg installs as it is, although pkgtool would not. */
+enum { FLAWS_FOR_APT = FLAW_SETUID | FLAW_SPECIAL };
+
+struct archive_reading collector_reading(struct collector *collector)
+{
+    return (struct archive_reading){spool_collect, collector, .shows_flawed = true};
+}
+
+struct members collector_members(const struct collector *collector)
+{
+    struct members present = {0};
+    FOR_EACH (member, collector->members)
+        if (member->content || member->link)
+            LIST_ADD(collector->spool->arena, present, member);
+    return present;
+}
+
+void collector_object(struct collector *collector, const struct error *problem)
+{
+    if (collector->oddities.objection)
+        return;
+    struct error *kept = NEW(collector->spool->arena, struct error);
+    *kept = *problem;
+    collector->oddities.objection = kept;
+}
+
+/* A lenient reading goes on, since the archive may be nothing of ours. */
+static bool survives(struct collector *collector, const struct error *problem)
+{
+    collector_object(collector, problem);
+    return collector->is_lenient;
+}
+
+/* The path with its first directory that is a link replaced by the link's target; NULL when there
+ * is none, or it leads out of the archive. */
+static const char *follow_parent(struct arena *arena, const struct map *by_path, const char *path)
+{
+    char *parent = text_copy(arena, path);
+    for (char *slash = parent; (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        const struct member *member = map_get(by_path, parent);
+        if (member && member->link) {
+            const char *target = path_link_target(arena, parent, member->link);
+            return target ? path_join(arena, target, slash + 1) : NULL;
+        }
+    }
+    return NULL;
+}
+
+/* tar writes through the links that it has made. What stays below one is refused later. */
+static const char *resolve(struct arena *arena, const struct collector *collector, const char *path)
+{
+    const char *resolved = path;
+    for (int step = 0; collector->is_lenient && step < MOST_LINK_STEPS; step++) {
+        const char *next = follow_parent(arena, &collector->by_path, resolved);
+        if (!next)
+            return strlen(resolved) <= LONGEST_RESOLVED_PATH ? resolved : path;
+        resolved = next;
+    }
+    return path;
+}
+
+static bool fill_hard_link(struct collector *collector, const struct archive_item *item,
+                           struct member *member, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const struct member *first =
+        map_get(&collector->by_path, resolve(scratch, collector, item->link));
+    if (!first)
+        return error_set(err, ERROR_INPUT,
+                         "its member '%s' is a hard link to '%s', which it does not hold",
+                         item->path, item->link) ||
+               survives(collector, err);
+    member->content = first->content;
+    member->link = first->link;
+    /* In an rpm's cpio, the bytes come with the last of the links. */
+    if (first->content && !first->content->extent.size && item->size)
+        return spool_store(collector->spool, item->data, item->size, member->content, err);
+    /* Each name is packed as a copy, so it counts towards the limit. */
+    return !first->content || spool_count_bytes(collector->spool, first->content->extent.size, err);
+}
+
+/* A member with neither content nor a link stands for one that is left out. */
+static bool fill_member(struct collector *collector, const struct archive_item *item,
+                        struct member *member, struct error *err)
+{
+    struct arena *arena = collector->spool->arena;
+    struct oddities *oddities = &collector->oddities;
+    if (item->type == ITEM_DIRECTORY)
+        return true;
+    if (item->flaws & ~(unsigned)MENDED_FLAWS) {
+        LIST_ADD(arena, oddities->left_out,
+                 text_format(arena, "'%.200s' %s", item->path, archive_flaw_text(item->flaws)));
+        /* Reading it is what checks it, and costs as much as any other file. */
+        return spool_count_bytes(collector->spool, item->size, err) &&
+               source_copy(item->data, NULL, item->size, err);
+    }
+    if (item->flaws & FLAW_SETUID)
+        LIST_ADD(arena, oddities->setuid, text_copy(arena, item->path));
+    if (item->type == ITEM_HARD_LINK)
+        return fill_hard_link(collector, item, member, err);
+    if (item->type == ITEM_SYMLINK) {
+        member->link = text_copy(arena, item->link);
+        return true;
+    }
+    member->content = NEW(arena, struct content);
+    return spool_store(collector->spool, item->data, item->size, member->content, err);
+}
+
+bool spool_collect(void *collector, const struct archive_item *item, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct collector *into = collector;
+    struct arena *arena = into->spool->arena;
+    unsigned refused = into->is_lenient ? FLAW_CLIMBS : ~(unsigned)FLAWS_FOR_APT;
+    struct member filled = {0};
+    if (!spool_count_member(into->spool, err) ||
+        (item->flaws & refused && !archive_refuse(item, err) && !survives(into, err)))
+        return false;
+    const char *path = item->flaws & FLAW_CLIMBS ? "" : resolve(scratch, into, item->path);
+    struct member *earlier = map_get(&into->by_path, path);
+    if (item->type == ITEM_DIRECTORY && !(earlier && into->is_lenient))
+        return true;
+    if (earlier && !into->is_lenient)
+        return error_set(err, ERROR_INPUT, "it holds the member '%s' twice", item->path);
+    if (!fill_member(into, item, &filled, err))
+        return false;
+    if (earlier) { /* the later one wins */
+        *earlier = (struct member){earlier->path, filled.content, filled.link};
+    } else if (*path && !(item->flaws & FLAW_LONG_NAME)) {
+        struct member *member = member_moved(arena, &filled, text_copy(arena, path));
+        map_put(arena, &into->by_path, member->path, member);
+        LIST_ADD(arena, into->members, member);
+    }
+    return true;
+}

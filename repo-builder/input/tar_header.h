@@ -1,0 +1,8 @@
+/* The first block of a tar. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+
+enum { TAR_HEADER_BYTES = 512 };
+
+bool tar_header_recognise(const char *head, size_t size);
