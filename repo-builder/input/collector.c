@@ -131,7 +131,8 @@ bool spool_collect(void *collector, const struct archive_item *item, struct erro
     if (item->type == ITEM_DIRECTORY && !(earlier && into->is_lenient))
         return true;
     if (earlier && !into->is_lenient)
-        return error_set(err, ERROR_INPUT, "it holds the member '%s' twice", item->path);
+        return error_set(err, ERROR_INPUT, "it holds the member '%s' twice", item->path) ||
+               survives(into, err);
     if (!fill_member(into, item, &filled, err))
         return false;
     if (earlier) { /* the later one wins */

@@ -11,7 +11,7 @@ from fixtures import containers, downloads
 from fixtures.containers import Link, below, compress, tar, write_tree, zip_file
 from fixtures.downloads import Download
 from fixtures.libraries import library
-from tests.e2e.test_bad_inputs import flipped, member
+from tests.e2e.test_bad_inputs import deb_with, flipped, member
 from tests.tools import BUILD, need, run, snapshot
 
 NCCL = downloads.nccl()
@@ -96,6 +96,7 @@ FOREIGN = {
     ),
     "cuda-samples-13.0.tar.gz": tar({"cuda-samples-13.0/Makefile": b""}, "gz"),
     "odd_1_amd64.deb": containers.deb(containers.control("odd", "1"), {"x": Link("../../y")}),
+    "twice_1_amd64.deb": deb_with(member("x"), member("x")),
     "cuDNN-guide.pdf": b"%PDF-1.7\n",
     "ubuntu.iso": bytes(32769) + b"CD001",
     "backup.tar.7z": b"7z\xbc\xaf\x27\x1c" + NOISE,
@@ -124,6 +125,7 @@ DAMAGED = {
     "wrapped.zip": zip_file({"x.txz": CUDNN.data[:-9]}),
     "with-readme.zip": zip_file({CUDNN.name: CUDNN.data[:-9], "README": b""}),
     "climbing.tgz": tar({**below("x", CUDNN_TREE), "../x": b""}, "gz"),
+    "ours.deb": containers.deb(containers.control("libnccl2", "1"), {"x": Link("../../y")}),
     "sub/folder/thing.deb": downloads.deb("thing", "1", {}).data[:-9],
 }
 

@@ -162,10 +162,12 @@ static bool import(struct job *job, struct input *input, struct error *err)
     struct reading reading = {.collector.spool = job->spool};
     const char *sha256 = NULL;
     bool is_wrapper = false;
-    if (!read_deb(job, input, &reading, &sha256, err))
-        return false;
-    if (!members_check(input->members, true, err))
-        return refused_package(input, text_or(stanza_get(reading.control, "Package"), ""), err);
+    bool was_read = read_deb(job, input, &reading, &sha256, err);
+    if (!was_read && !reading.collector.oddities.objection && !job->spool->is_past_limit)
+        return false; /* it is damaged, whoever made it */
+    if (!was_read || !members_check(input->members, true, err))
+        return reading.control &&
+               refused_package(input, text_or(stanza_get(reading.control, "Package"), ""), err);
     if (!import_wrapped_repo(job, input, &is_wrapper, err))
         return false;
     if (is_wrapper)
