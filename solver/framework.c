@@ -3,6 +3,7 @@
 
 #include "common/package/version.h"
 #include "solver/attempt.h"
+#include "solver/missing.h"
 #include "solver/spelling.h"
 
 #include <string.h>
@@ -203,20 +204,58 @@ static bool try_candidate(struct resolver *resolver, struct candidate *candidate
     return !(gpu_count > 1 && candidate->nccl) && try_pins(resolver, candidate, NULL, extra, plan);
 }
 
+/* The toolkit that lacks least, of those that the frameworks take and the machine runs. */
+static bool hint_what_is_missing(struct resolver *resolver, struct frameworks frameworks,
+                                 struct error *err)
+{
+    struct arena *arena = resolver->arena;
+    struct strings toolkits = {0}, fewest = {0};
+    struct candidates candidates = {0};
+    const struct candidate *best = NULL;
+    bool agree = false;
+    FOR_EACH (toolkit, resolver->toolkits)
+        LIST_ADD(arena, toolkits, toolkit);
+    FOR_EACH (facts, resolver->tables->toolkits)
+        strings_add_once(arena, &toolkits, facts->version);
+    FOR_EACH (toolkit, toolkits)
+        LIST_ADD(arena, candidates, consider(resolver, frameworks, toolkit));
+    LIST_SORT(candidates, best_first);
+    FOR_EACH (candidate, candidates) {
+        struct strings missing = {0};
+        agree |= !candidate->objection;
+        if (resolver->machine->gpus.count > 1 && candidate->nccl)
+            LIST_ADD(arena, candidate->pins, candidate->nccl);
+        if (candidate->objection ||
+            !find_missing(resolver, candidate->toolkit, candidate->pins, &missing))
+            continue;
+        if (!best || missing.count < fewest.count) {
+            best = candidate;
+            fewest = missing;
+        }
+    }
+    if (!agree)
+        return error_hint(err,
+                          "no toolkit serves them all; install for each in a command of its own");
+    if (!best)
+        return error_hint(err, "this machine runs no toolkit that suits; upgrade the driver, or "
+                               "choose another release of the framework");
+    if (!fewest.count)
+        return error_hint(
+            err, "the repository has what CUDA %s needs; remove the cause given for it above",
+            best->toolkit);
+    return error_hint(err, "add to the repository, for CUDA %s: %s", best->toolkit,
+                      strings_join(arena, fewest, "; "));
+}
+
 static bool choose_toolkit(struct resolver *resolver, struct frameworks frameworks,
                            struct pins extra, struct plan *plan, struct error *err)
 {
     struct arena *arena = resolver->arena;
     struct candidates candidates = {0};
-    struct strings labels = {0}, others = {0}, wanted = {0};
+    struct strings labels = {0}, others = {0};
     const struct candidate *chosen = NULL;
-    FOR_EACH (framework, frameworks) {
+    FOR_EACH (framework, frameworks)
         LIST_ADD(arena, labels, framework->label);
-        LIST_ADD(arena, wanted,
-                 text_format(arena, "for %s, CUDA %s with %s", framework->label,
-                             describe_toolkits(arena, framework->release),
-                             strings_join(arena, framework->release->builds.items[0]->pins, " ")));
-    }
     FOR_EACH (toolkit, resolver->toolkits)
         LIST_ADD(arena, candidates, consider(resolver, frameworks, toolkit));
     LIST_SORT(candidates, best_first);
@@ -237,7 +276,7 @@ static bool choose_toolkit(struct resolver *resolver, struct frameworks framewor
     if (!chosen) {
         error_set(err, ERROR_UNSATISFIABLE, "no toolkit suits %s and this machine%s%s", names,
                   others.count ? ":\n  - " : "", strings_join(arena, others, "\n  - "));
-        return error_hint(err, "add to the repository: %s", strings_join(arena, wanted, "; "));
+        return hint_what_is_missing(resolver, frameworks, err);
     }
     LIST_ADD(arena, plan->notes, text_format(arena, "CUDA %s suits %s", chosen->toolkit, names));
     FOR_EACH (other, others)

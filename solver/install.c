@@ -157,17 +157,14 @@ static bool no_toolkit(struct resolver *resolver, struct pin *pin, struct error 
 {
     struct arena *arena = resolver->arena;
     struct packages anchors = anchors_of(resolver, pin->name);
-    struct requests requests = {0};
     if (anchors.count && anchors.items[0]->apt_only)
         return error_set(err, ERROR_UNSATISFIABLE, "%s",
                          explain_apt_only(arena, anchors.items[0], anchors.items[0]->name)) ||
                error_hint(err, "install it with apt from the same repository");
-    error_set(err, ERROR_UNSATISFIABLE,
-              "%s needs a toolkit, and none that fits is on this machine or in a repository%s%s",
-              pin->text, anchors.count ? "; on offer: " : "",
-              catalog_describe_builds(arena, anchors));
-    requests_add(arena, &requests, pin, NULL);
-    return hint_nearest_pins(resolver, requests, pin, err);
+    return error_set(
+        err, ERROR_UNSATISFIABLE,
+        "%s needs a toolkit, and none that fits is on this machine or in a repository%s%s",
+        pin->text, anchors.count ? "; on offer: " : "", catalog_describe_builds(arena, anchors));
 }
 
 /* When none fits, it gives the likeliest, so that the refusal names real causes. */
@@ -183,6 +180,7 @@ static bool only_fitting_toolkit(struct resolver *resolver, struct pin *pin, con
         struct requests alone = {0};
         struct plan trial;
         const struct pin *at_fault = NULL;
+        struct error ignored;
         if (!pin_allows_toolkit(pin, candidate))
             continue;
         bool suits = false;
@@ -192,7 +190,7 @@ static bool only_fitting_toolkit(struct resolver *resolver, struct pin *pin, con
             *toolkit = candidate;
         has_build |= suits;
         requests_add(arena, &alone, pin, candidate);
-        if (requests_solve(resolver, alone, &trial, &at_fault, err))
+        if (requests_solve(resolver, alone, &trial, &at_fault, &ignored))
             LIST_ADD(arena, fitting, candidate);
     }
     if (fitting.count > 1) {
@@ -231,7 +229,7 @@ static bool assign_toolkits(struct resolver *resolver, struct pins pins, struct 
         if (!toolkit && pin_allows_toolkit(pin, usual))
             toolkit = usual;
         if (!toolkit && !only_fitting_toolkit(resolver, pin, &toolkit, err))
-            return false;
+            return hint_ways_out(resolver, pins, &(struct request){pin}, err);
         if (!named.count && text_equal(pin->name, FAMILY_CUDA))
             LIST_ADD(resolver->arena, named, toolkit);
         requests_add(resolver->arena, requests, pin, toolkit);
@@ -243,9 +241,18 @@ bool install_pins(struct resolver *resolver, struct pins pins, struct plan *plan
 {
     struct requests requests = {0};
     const struct pin *at_fault = NULL;
-    return assign_toolkits(resolver, pins, &requests, err) &&
-           (requests_solve(resolver, requests, plan, &at_fault, err) ||
-            hint_nearest_pins(resolver, requests, at_fault, err));
+    if (!assign_toolkits(resolver, pins, &requests, err))
+        return false;
+    if (requests_solve(resolver, requests, plan, &at_fault, err))
+        return true;
+    struct request refused = {0};
+    FOR_EACH (request, requests)
+        if (request->pin == at_fault)
+            refused = *request;
+    FOR_EACH (state, resolver->world.toolkits)
+        if (LIST_HAS(state->pins, at_fault) && !refused.pin)
+            refused.toolkit = state->version;
+    return hint_ways_out(resolver, pins, &refused, err);
 }
 
 bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan,

@@ -18,6 +18,10 @@ MUST_CHECK bool requests_solve(struct resolver *resolver, struct requests reques
 MUST_CHECK bool install_pins(struct resolver *resolver, struct pins pins, struct plan *plan,
                              struct error *err);
 
-/* nearest.c. Gives a refusal its hint: pins like `at_fault` with which `requests` do solve. */
-bool hint_nearest_pins(struct resolver *resolver, struct requests requests,
-                       const struct pin *at_fault, struct error *err);
+/* nearest.c. Pins with which the command solves in place of the refused one; or NULL. */
+const char *nearest_pins(struct resolver *resolver, struct pins pins, const struct request *refused,
+                         bool *tried_all);
+/* way_out.c. Gives a refusal its hint, and returns false. Of `refused`, the pin is NULL when an
+ * earlier one is at fault, and the toolkit when none fits. */
+bool hint_ways_out(struct resolver *resolver, struct pins pins, const struct request *refused,
+                   struct error *err);

@@ -2,6 +2,7 @@
 #include "solver/install.h"
 
 #include "common/package/version.h"
+#include "solver/attempt.h"
 
 enum { MOST_SUGGESTED = 3, MOST_TRIED = 200, MOST_COMPONENTS = 4 };
 
@@ -34,74 +35,71 @@ static int likeness(struct arena *arena, const struct pin *pin, const char *upst
     return count;
 }
 
-static struct suggestions candidates_for(const struct resolver *resolver,
-                                         const struct request *refused)
+struct search {
+    struct resolver *resolver;
+    const struct request *refused;
+    struct suggestions suggestions;
+    struct map seen;
+};
+
+static void suggest(struct search *search, const char *upstream, const char *toolkit)
 {
-    struct arena *arena = resolver->arena;
-    const struct pin *pin = refused->pin;
-    struct packages anchors = anchors_of(resolver, pin->name);
-    struct suggestions suggestions = {0};
-    struct map seen = {0};
-    FOR_EACH (package, anchors) {
-        FOR_EACH (toolkit, resolver->toolkits) {
+    struct arena *arena = search->resolver->arena;
+    const struct pin *pin = search->refused->pin;
+    const char *text = text_equal(pin->name, FAMILY_CUDA)
+                           ? text_format(arena, "cuda=%s", upstream)
+                           : text_format(arena, "%s=%s+cuda%s", pin->name, upstream, toolkit);
+    struct suggestion *suggestion = map_obtain(arena, &search->seen, text, sizeof *suggestion);
+    if (!suggestion->text)
+        LIST_ADD(arena, search->suggestions, suggestion);
+    *suggestion = (struct suggestion){text, upstream, toolkit, likeness(arena, pin, upstream),
+                                      text_equal(toolkit, search->refused->toolkit)};
+}
+
+/* Whatever any pin on that name could select, one of these selects too. */
+static struct suggestions candidates_for(struct resolver *resolver, const struct request *refused)
+{
+    struct packages anchors = anchors_of(resolver, refused->pin->name);
+    struct search search = {resolver, refused};
+    FOR_EACH (toolkit, resolver->toolkits) {
+        bool has_anchor = false;
+        FOR_EACH (package, anchors) {
             if (!package_suits_toolkit(package, toolkit))
                 continue;
-            const char *text =
-                text_equal(pin->name, FAMILY_CUDA)
-                    ? text_format(arena, "cuda=%s", package->upstream)
-                    : text_format(arena, "%s=%s+cuda%s", pin->name, package->upstream, toolkit);
-            struct suggestion *suggestion = map_obtain(arena, &seen, text, sizeof *suggestion);
-            if (!suggestion->text)
-                LIST_ADD(arena, suggestions, suggestion);
-            *suggestion = (struct suggestion){text, package->upstream, toolkit,
-                                              likeness(arena, pin, package->upstream),
-                                              text_equal(toolkit, refused->toolkit)};
+            suggest(&search, package->upstream, toolkit);
+            has_anchor = true;
         }
+        if (text_equal(refused->pin->name, FAMILY_CUDA) &&
+            (!has_anchor || catalog_state(resolver, toolkit).foreign_release))
+            suggest(&search, toolkit, toolkit);
     }
-    LIST_SORT(suggestions, nearest_first);
-    return suggestions;
+    LIST_SORT(search.suggestions, nearest_first);
+    return search.suggestions;
 }
 
-static bool solves(struct resolver *resolver, struct requests requests,
-                   const struct request *refused, const struct suggestion *suggestion)
+/* The whole command is run again, since the other pins may follow this one to its toolkit. */
+static bool solves(struct resolver *resolver, struct pins pins, const struct pin *refused,
+                   const char *text)
 {
-    struct requests changed = {0};
-    struct pin *pin = NULL;
-    const struct pin *at_fault = NULL;
+    struct pins changed = {0};
+    struct pin *replacement = NULL;
     struct plan trial;
     struct error ignored;
-    if (!pin_parse(resolver->arena, suggestion->text, &pin, &ignored))
+    if (!pin_parse(resolver->arena, text, &replacement, &ignored))
         return false;
-    FOR_EACH (request, requests)
-        if (request == refused)
-            requests_add(resolver->arena, &changed, pin, suggestion->toolkit);
-        else
-            LIST_ADD(resolver->arena, changed, request);
-    return requests_solve(resolver, changed, &trial, &at_fault, &ignored);
+    FOR_EACH (pin, pins)
+        LIST_ADD(resolver->arena, changed, pin == refused ? replacement : pin);
+    return install_pins(resolver_for_trials(resolver), changed, &trial, &ignored);
 }
 
-bool hint_nearest_pins(struct resolver *resolver, struct requests requests,
-                       const struct pin *at_fault, struct error *err)
+const char *nearest_pins(struct resolver *resolver, struct pins pins, const struct request *refused,
+                         bool *tried_all)
 {
-    const struct request *refused = NULL;
-    if (resolver->is_trial)
-        return false;
-    FOR_EACH (request, requests)
-        if (request->pin == at_fault)
-            refused = request;
-    if (!refused)
-        return error_hint(err, "replace that pin in the same command, or remove it first");
     struct suggestions candidates = candidates_for(resolver, refused);
     struct strings proven = {0};
     for (size_t i = 0; i < candidates.count && i < MOST_TRIED && proven.count < MOST_SUGGESTED; i++)
-        if (solves(resolver, requests, refused, candidates.items[i]))
+        if (solves(resolver, pins, refused->pin, candidates.items[i]->text))
             LIST_ADD(resolver->arena, proven, candidates.items[i]->text);
-    if (proven.count)
-        return error_hint(err, "the nearest pins that do solve: %s",
-                          strings_join(resolver->arena, proven, ", "));
-    return error_hint(
-        err,
-        "no other pin for %s solves either; remove the cause above, or add a download "
-        "that suits to the repository",
-        at_fault->name);
+    *tried_all = candidates.count <= MOST_TRIED;
+    return proven.count ? strings_join(resolver->arena, proven, ", ") : NULL;
 }
