@@ -1,13 +1,16 @@
 #include "solver/driver.h"
 
 #include "common/package/version.h"
-
-#include <stdlib.h>
+#include "solver/gpu_support.h"
+#include "solver/overrule.h"
 
 struct case_facts {
     struct arena *arena;
+    const struct tables *tables;
     const struct driver_facts *rules;
     const json_t *setup;
+    struct boards boards;
+    bool judges_gpus;
     const char *version;
     struct strings own_arguments;
     bool has_old_gpu, has_new_gpu; /* only the proprietary module runs it; only the open one */
@@ -44,36 +47,38 @@ static bool is_at_least(const char *version, const char *bound)
     return version_compare(version, bound) >= 0;
 }
 
-/* With no driver, a GPU's generation shows only in its PCI id. */
 static struct case_facts facts_of(struct arena *arena, const struct tables *tables,
                                   const json_t *profile, const struct machine *machine)
 {
-    struct case_facts facts = {arena, &tables->driver, json_object_get(profile, "driver_setup")};
-    struct strings devices = json_to_strings(arena, json_object_get(facts.setup, "pci_devices"));
-    FOR_EACH (gpu, machine->gpus) {
-        facts.has_old_gpu |=
-            gpu->capability && !is_at_least(gpu->capability, facts.rules->open_from_gpu);
-        facts.has_new_gpu |=
-            gpu->capability && is_at_least(gpu->capability, facts.rules->only_open_from_gpu);
-    }
-    FOR_EACH (device, devices) {
-        unsigned long id = strtoul(device, NULL, 16);
-        facts.has_old_gpu |= id < strtoul(facts.rules->open_from_device, NULL, 16);
-        facts.has_new_gpu |= id >= strtoul(facts.rules->only_open_from_device, NULL, 16);
+    struct case_facts facts = {arena, tables, &tables->driver,
+                               json_object_get(profile, "driver_setup")};
+    facts.boards = boards_of(arena, tables, facts.setup, machine);
+    facts.judges_gpus = !(machine->ignored & FIELD_GPUS);
+    FOR_EACH (board, facts.boards) {
+        facts.has_old_gpu |= board->needs_proprietary;
+        facts.has_new_gpu |= board->needs_open;
     }
     return facts;
 }
 
-static const char *gpu_objection(const struct case_facts *facts, const char *version)
+static struct judgement judge_gpus(const struct case_facts *facts, const struct package *driver)
 {
-    if (facts->has_old_gpu && is_at_least(version, facts->rules->drops_old_gpus))
-        return text_format(facts->arena,
-                           "drivers from %s on do not run GPUs before Turing; take an older one",
-                           facts->rules->drops_old_gpus);
-    if (facts->has_new_gpu && !is_at_least(version, facts->rules->runs_new_gpus))
-        return text_format(facts->arena, "Blackwell and later GPUs need driver %s or newer",
-                           facts->rules->runs_new_gpus);
-    return NULL;
+    struct judgement judgement = {0};
+    if (facts->judges_gpus)
+        boards_judge_driver(facts->arena, facts->tables, facts->boards, driver, &judgement);
+    return judgement;
+}
+
+/* One that runs the GPUs comes before one that may, and then the newer. */
+static bool is_better(const struct case_facts *facts, const struct package *driver,
+                      const struct package *other)
+{
+    const struct judgement own = judge_gpus(facts, driver), others = judge_gpus(facts, other);
+    if (!own.objections.count != !others.objections.count)
+        return !own.objections.count;
+    if (!own.warnings.count != !others.warnings.count)
+        return !own.warnings.count;
+    return version_compare(driver->upstream, other->upstream) > 0;
 }
 
 bool driver_choose(struct arena *arena, const struct tables *tables, const json_t *profile,
@@ -88,13 +93,8 @@ bool driver_choose(struct arena *arena, const struct tables *tables, const json_
             (machine->architecture && !text_equal(package->architecture, machine->architecture)))
             continue;
         strings_add_once(arena, &offered, package->upstream);
-        if (!pin_accepts_upstream(pin, package->upstream))
-            continue;
-        bool suits = !gpu_objection(&facts, package->upstream);
-        bool best_suits = *driver && !gpu_objection(&facts, (*driver)->upstream);
-        if (!*driver ||
-            (suits == best_suits ? version_compare(package->upstream, (*driver)->upstream) > 0
-                                 : suits))
+        if (pin_accepts_upstream(pin, package->upstream) &&
+            (!*driver || is_better(&facts, package, *driver)))
             *driver = package;
     }
     if (*driver)
@@ -117,6 +117,22 @@ void driver_judge_owner(struct arena *arena, const json_t *profile, struct judge
                              removal));
 }
 
+static void choose_dkms(struct case_facts *facts)
+{
+    const char *from = facts->rules->signs_with_dkms;
+    bool signs = user_passes(facts, "--module-signing-");
+    if (is_false(facts, "dkms"))
+        WARN(facts,
+             "there is no DKMS, so the next kernel update will leave the GPUs without a driver");
+    else if (signs && from && !is_at_least(facts->version, from))
+        WARN(facts,
+             "before driver %s, a signed module cannot use DKMS; install the driver again "
+             "after each kernel update",
+             from);
+    else if (!user_passes(facts, "--dkms") && !user_passes(facts, "--no-dkms"))
+        LIST_ADD(facts->arena, facts->plan.arguments, "--dkms");
+}
+
 static void judge_build(struct case_facts *facts)
 {
     const char *kernel = text_or(json_get_text(facts->setup, "kernel"), "$(uname -r)");
@@ -131,11 +147,7 @@ static void judge_build(struct case_facts *facts)
         OBJECT(facts, "there is no make to build the module: install make");
     if (is_true(facts, "nouveau"))
         OBJECT(facts, "nouveau is loaded: blacklist it and reboot, as 'pkgtool doctor' shows");
-    if (is_false(facts, "dkms"))
-        WARN(facts,
-             "there is no DKMS, so the next kernel update will leave the GPUs without a driver");
-    else if (!user_passes(facts, "--dkms") && !user_passes(facts, "--no-dkms"))
-        LIST_ADD(facts->arena, facts->plan.arguments, "--dkms");
+    choose_dkms(facts);
     if (is_true(facts, "secure_boot") && !user_passes(facts, "--module-signing-"))
         OBJECT(facts, "Secure Boot refuses an unsigned module: enrol a key with mokutil, and pass "
                       "-- --module-signing-secret-key=FILE --module-signing-public-key=FILE");
@@ -148,7 +160,7 @@ static void choose_module(struct case_facts *facts)
     if (user_passes(facts, "--kernel-module-") || user_passes(facts, "-m") ||
         user_passes(facts, "-M"))
         return;
-    if (facts->has_old_gpu && facts->has_new_gpu)
+    if (facts->has_old_gpu && facts->has_new_gpu && facts->judges_gpus)
         OBJECT(facts,
                "one GPU needs the open module and another the proprietary one; take one out");
     type = facts->has_new_gpu ? "open" : type;
@@ -162,17 +174,21 @@ static void choose_module(struct case_facts *facts)
 
 struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
                                const json_t *profile, const struct machine *machine,
-                               const char *version, struct strings own_arguments)
+                               const struct package *driver, struct strings own_arguments)
 {
     struct case_facts facts = facts_of(arena, tables, profile, machine);
-    const char *manager = json_get_text(facts.setup, "fabric_manager"),
-               *unsuited = gpu_objection(&facts, version);
+    const char *manager = json_get_text(facts.setup, "fabric_manager"), *version = driver->upstream;
+    facts.plan.judgement = judge_gpus(&facts, driver);
+    for (size_t i = 0; i < facts.plan.judgement.objections.count; i++)
+        facts.plan.judgement.objections.items[i] = text_format(
+            arena, "%s (--ignore gpus overrules this)", facts.plan.judgement.objections.items[i]);
     facts.version = version;
     facts.own_arguments = own_arguments;
     LIST_ADD(arena, facts.plan.arguments, "--silent");
     driver_judge_owner(arena, profile, &facts.plan.judgement);
-    if (unsuited)
-        OBJECT(&facts, "%s", unsuited);
+    if (machine->jetson && !(machine->ignored & FIELD_DRIVER))
+        OBJECT(&facts, "a Jetson's driver comes with JetPack, and a runfile would break it; "
+                       "--ignore driver overrules this");
     if (!user_passes(&facts, "--no-kernel-module")) {
         judge_build(&facts);
         choose_module(&facts);

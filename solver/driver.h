@@ -16,7 +16,7 @@ struct driver_plan {
 /* Goes by the profile's "driver_setup"; a fact that it lacks constrains nothing. */
 struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
                                const json_t *profile, const struct machine *machine,
-                               const char *version, struct strings own_arguments);
+                               const struct package *driver, struct strings own_arguments);
 /* What stops any change to the driver, whichever it is. */
 void driver_judge_owner(struct arena *arena, const json_t *profile, struct judgement *judgement);
 /* ERROR_UNSATISFIABLE with every objection, if there is any. */

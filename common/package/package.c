@@ -48,6 +48,7 @@ static const struct text_field {
     {AT(FIELD_PREFIX "Claims", claims), false, NULL},
     {AT(FIELD_PREFIX "Needs", needs), false, NULL},
     {AT(FIELD_PREFIX "Gpu-Code", gpu_code), false, NULL},
+    {AT(FIELD_PREFIX "Supported-Gpus", supported_gpus), false, NULL},
     {AT(FIELD_PREFIX "List-SHA256", list_sha256), true, digest_is_sha256},
     {AT(FIELD_PREFIX "Download", download), false, NULL},
     {AT(FIELD_PREFIX "Download-SHA256", download_sha256), false, digest_is_sha256},

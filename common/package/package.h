@@ -43,6 +43,9 @@ struct package {
     const char *claims;   /* paths that no other package of a toolkit may hold */
     const char *needs;    /* "libz.so.1" or "libc.so.6:GLIBC_2.27" */
     const char *gpu_code; /* "libcudnn_ops.so.9:75,90a,ptx121" */
+    /* Of a driver's runfile that lists them: PCI ids, as "1eb8", and as "102d:470" for a GPU that
+     * is left to that older branch. */
+    const char *supported_gpus;
 
     const char *filename, *sha256; /* of the .deb */
     uint64_t size, unpacked_size;

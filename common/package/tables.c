@@ -94,7 +94,21 @@ static struct driver_facts read_driver(struct reading *reading, const json_t *ro
                                  required(reading, row, "has_open_module"),
                                  required(reading, row, "has_module_type"),
                                  required(reading, row, "runs_new_gpus"),
-                                 required(reading, row, "drops_old_gpus")};
+                                 required(reading, row, "drops_old_gpus"),
+                                 optional(reading, row, "signs_with_dkms")};
+}
+
+static void read_generation(struct reading *reading, const json_t *row)
+{
+    struct gpu_generation *generation = NEW(reading->arena, struct gpu_generation);
+    *generation = (struct gpu_generation){
+        required(reading, row, "name"),
+        optional(reading, row, "capabilities"),
+        strings_split(reading->arena, required(reading, row, "devices"), " "),
+        optional(reading, row, "first_driver"),
+        optional(reading, row, "last_driver"),
+        json_is_true(json_object_get(row, "only_open"))};
+    LIST_ADD(reading->arena, reading->tables->gpu_generations, generation);
 }
 
 static void read_rows(struct reading *reading, const json_t *root, const char *key,
@@ -120,6 +134,7 @@ bool tables_parse(struct arena *arena, const char *text, const struct tables **t
     read_rows(&reading, root, "families", read_family);
     read_rows(&reading, root, "rules", read_rule);
     read_rows(&reading, root, "frameworks", read_framework);
+    read_rows(&reading, root, "gpu_generations", read_generation);
     if (made->revision > 1)
         made->driver = read_driver(&reading, json_object_get(root, "driver"));
     made->not_fetched = words(&reading, root, "not_fetched");

@@ -50,7 +50,17 @@ struct driver_facts {
     const char *open_from_gpu, *open_from_device;           /* the open module runs it */
     const char *only_open_from_gpu, *only_open_from_device; /* the proprietary one does not */
     const char *has_open_module, *has_module_type, *runs_new_gpus, *drops_old_gpus;
+    const char *signs_with_dkms; /* its installer takes --dkms together with a signing key */
 };
+
+struct gpu_generation {
+    const char *name;
+    const char *capabilities;               /* a range, or NULL */
+    struct strings devices;                 /* ranges of PCI ids: "0fc0-103f" */
+    const char *first_driver, *last_driver; /* branches, or NULL */
+    bool only_open;                         /* the proprietary module does not run it */
+};
+DECLARE_LIST(generation_table, struct gpu_generation);
 
 DECLARE_LIST(toolkit_table, struct toolkit_facts);
 DECLARE_LIST(family_table, struct family_facts);
@@ -65,6 +75,7 @@ struct tables {
     struct rule_table rules;
     struct framework_table frameworks;
     struct driver_facts driver;
+    struct generation_table gpu_generations;
     struct strings not_fetched; /* patterns: components of CUDA's manifest that no toolkit needs */
     struct strings licences;    /* "cudnn=...", for a package that brings no text */
     struct strings framework_aliases;  /* "torch=pytorch" */

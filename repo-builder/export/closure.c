@@ -33,7 +33,7 @@ static bool carry_driver(struct closure *closure, const struct pin *pin, struct 
                        closure->repo->index.packages, pin, &driver, err))
         return false;
     struct driver_plan plan = driver_plan(closure->arena, closure->tables, closure->profile,
-                                          &closure->machine, driver->upstream, (struct strings){0});
+                                          &closure->machine, driver, (struct strings){0});
     FOR_EACH (warning, plan.judgement.warnings)
         ui_warn(closure->repo->ui, "on the server, %s", warning);
     if (!(closure->machine.ignored & FIELD_DRIVER))

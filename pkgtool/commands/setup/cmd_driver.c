@@ -144,7 +144,7 @@ static bool install(struct invocation *call, struct error *err)
                        available_all(&planner.available), pin, &driver, err))
         return available_explain_refusal(&planner.available, err);
     struct driver_plan plan = driver_plan(call->arena, context.tables, planner.profile,
-                                          &planner.machine, driver->upstream, call->passed_on);
+                                          &planner.machine, driver, call->passed_on);
     struct installer_run run = {&context, driver, plan.arguments};
     judge_toolkits(&context, driver->upstream, &plan.judgement);
     if (text_equal(planner.machine.driver, driver->upstream))

@@ -1,6 +1,7 @@
 /* The driver's runfile, carried whole: only NVIDIA's installer can put a driver in place. */
 #include "common/binary/platform.h"
 #include "repo-builder/import/importer.h"
+#include "repo-builder/import/supported_gpus.h"
 #include "repo-builder/input/unpack.h"
 #include "repo-builder/pack/stage.h"
 
@@ -42,6 +43,8 @@ static bool import(struct job *job, struct input *input, struct error *err)
                                 .family = FAMILY_DRIVER,
                                 .upstream = version,
                                 .apt_only = "it is the driver's installer"};
+    package->supported_gpus =
+        supported_gpus_read(arena, content->extent, &header, job->batch->jobs);
     return stage_converted(job, package, "NVIDIA's driver runfile, unchanged", members, err);
 }
 
