@@ -96,6 +96,19 @@ static void add_directory_link(struct arena *arena, struct members *members, con
         LIST_ADD(arena, *members, member_new_link(arena, name, path_join(arena, start, directory)));
 }
 
+static struct members without_escaping_links(struct job *job, const struct package *package,
+                                             struct members members)
+{
+    struct members kept = {0};
+    FOR_EACH (member, members)
+        if (member->link && !path_link_target(job->arena, member->path, member->link))
+            ui_warn(job->batch->ui, "%s: its link '%s' leaves the toolkit, and is left out",
+                    package->name, member->path);
+        else
+            LIST_ADD(job->arena, kept, member);
+    return kept;
+}
+
 bool toolkit_stage_part(struct job *job, struct package *package, const char *summary,
                         struct members members, struct error *err)
 {
@@ -105,9 +118,7 @@ bool toolkit_stage_part(struct job *job, struct package *package, const char *su
         return false;
     add_directory_link(arena, &members, "lib64", "lib");
     add_directory_link(arena, &members, "include", "include");
-    FOR_EACH (member, members)
-        if (member->link && !path_link_target(arena, member->path, member->link))
-            return error_set(err, ERROR_INPUT, "its link '%s' leaves the toolkit", member->path);
+    members = without_escaping_links(job, package, members);
     members_add_below(arena, &placed, text_format(arena, "usr/local/cuda-%s", package->cuda_suits),
                       members);
     package->family = FAMILY_CUDA;

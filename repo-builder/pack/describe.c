@@ -79,6 +79,24 @@ static const char *claims(struct job *job, const struct package *package, struct
     return words(arena, paths);
 }
 
+/* Two of a system's folders are one in a toolkit, so a .deb that is sound for dpkg may not fit. */
+static bool lay_out(struct job *job, struct package *package, struct members members,
+                    struct entries *entries, struct error *err)
+{
+    const char *overlap = NULL;
+    if (!layout_entries(job->arena, members, entries, &overlap, err))
+        return false;
+    if (!overlap)
+        return true;
+    const char *why =
+        text_format(job->arena, "two of its members would both be installed as %s", overlap);
+    if (package->converted)
+        return error_set(err, ERROR_INPUT, "%s", why);
+    package->apt_only = why;
+    *entries = (struct entries){0};
+    return true;
+}
+
 bool describe_files(struct job *job, struct package *package, struct members members,
                     struct entries *entries, struct error *err)
 {
@@ -87,7 +105,7 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     package->apt_only = text_or(package->apt_only, layout_obstacle(members));
     bool is_program = package->converted && (text_equal(package->name, PACKAGE_DRIVER) ||
                                              text_equal(package->name, PACKAGE_TOOL));
-    if ((!package->apt_only || is_program) && !layout_entries(arena, members, entries, err))
+    if ((!package->apt_only || is_program) && !lay_out(job, package, members, entries, err))
         return false;
     struct map by_path = members_by_path(arena, members);
     struct strings builds = build_folder_versions(arena, *entries);

@@ -96,7 +96,7 @@ static struct entry *entry_for(struct arena *arena, const struct member *member)
 }
 
 bool layout_entries(struct arena *arena, struct members members, struct entries *entries,
-                    struct error *err)
+                    const char **overlap, struct error *err)
 {
     struct map by_path = {0};
     LIST_SORT(members, member_compare);
@@ -109,8 +109,7 @@ bool layout_entries(struct arena *arena, struct members members, struct entries 
                              member->path);
         const struct entry *earlier = map_get(&by_path, entry->path);
         if (earlier && !text_equal(earlier->sha256, entry->sha256))
-            return error_set(err, ERROR_INPUT, "two of its members would both be installed as %s",
-                             entry->path);
+            *overlap = entry->path;
         if (!earlier) {
             map_put(arena, &by_path, entry->path, entry);
             LIST_ADD(arena, *entries, entry);

@@ -7,7 +7,8 @@
 const char *layout_toolkit(struct arena *arena, struct members members);
 /* Why a package with these members cannot live in a toolkit, or NULL. */
 const char *layout_obstacle(struct members members);
+/* `overlap` is set to a path that two different members would take. */
 MUST_CHECK bool layout_entries(struct arena *arena, struct members members, struct entries *entries,
-                               struct error *err);
+                               const char **overlap, struct error *err);
 /* Adds the links that ldconfig and update-alternatives would have made. Needs the sonames. */
 void layout_derive_links(struct arena *arena, struct entries *entries);

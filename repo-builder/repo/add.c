@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/ui/package_table.h"
+#include "repo-builder/import/failure.h"
 #include "repo-builder/pack/stage.h"
 
 #include <inttypes.h>
@@ -65,6 +66,7 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
 {
     struct arena *arena = repo->arena;
     struct map by_file = {0}; /* without regard to case, as on a FAT stick */
+    struct failures clashes = {0};
     struct error damage;
     FOR_EACH (package, repo->index.packages) {
         map_put(arena, &by_file, text_lower(arena, package->filename), package);
@@ -74,8 +76,11 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
     FOR_EACH (one, staged) {
         const char *key = text_lower(arena, one->package->filename);
         struct package *known = map_get(&by_file, key);
-        if (known && !is_same(known, one->package))
-            return clash(arena, one, known, err);
+        if (known && !is_same(known, one->package)) {
+            clash(arena, one, known, err);
+            failures_add(arena, &clashes, one->label, err);
+            continue;
+        }
         bool is_sound =
             known && (!known->medium || index_check_package(&repo->medium, known, NULL, &damage));
         if (is_sound && (!known->medium || !is_outdated(known, one->package)))
@@ -95,7 +100,7 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
         LIST_ADD(arena, merge->added, known);
         LIST_ADD(arena, merge->incoming, one);
     }
-    return true;
+    return failures_report(repo->ui, clashes, err);
 }
 
 static void report(const struct repo *repo, struct packages added)
