@@ -3,7 +3,9 @@
 
 #include "common/base/path.h"
 #include "common/binary/elf.h"
+#include "common/package/compat.h"
 #include "common/system/process.h"
+#include "pkgtool/host/facts.h"
 #include "pkgtool/toolkit/prefix.h"
 
 #include <stdlib.h>
@@ -30,6 +32,14 @@ const char *loader_choice(struct arena *arena, const char *root, const char *son
     return path ? path_join(arena, root, path) : NULL;
 }
 
+static bool is_needed_compat(const struct doctor *doctor, const char *directory)
+{
+    FOR_EACH (state, doctor->context->current.world.toolkits)
+        if (path_below(directory, prefix_of(doctor->context, state->version).path))
+            return facts_need_compat(doctor->context, state->packages);
+    return false;
+}
+
 static void examine_directory(struct doctor *doctor, const char *directory, const char *where,
                               const char *fix)
 {
@@ -39,7 +49,8 @@ static void examine_directory(struct doctor *doctor, const char *directory, cons
         doctor_find(doctor, SEVERITY_BROKEN, "stubs-on-path", fix,
                     "%s is in %s; stubs are for linking only, and give CUDA error 34 at run time",
                     directory, where);
-    else if (text_equal(name, "compat") || strstr(directory, "/compat/lib"))
+    else if ((text_equal(name, COMPAT_DIRECTORY) || strstr(directory, "/compat/lib")) &&
+             !is_needed_compat(doctor, directory))
         doctor_find(doctor, SEVERITY_WARNING, "compat-on-path", fix,
                     "%s is in %s; it works only on data-centre GPUs with an older driver, and "
                     "otherwise gives CUDA error 803 or 804",

@@ -39,6 +39,8 @@ def test_the_toolkit_installs_and_everything_uses_it(own_repo, tmp_path, kind):
     assert done["verification"]["result"] == "passed"  # the only libcuda is the one in compat/
     assert all(each.split(":")[0].endswith("/compat") for each in search_paths(root, *old))
     assert "libcuda.so" not in root.cache()
+    chosen = {"LD_LIBRARY_PATH": search_paths(root, *old)[0]}
+    assert "compat-on-path" not in str(root("doctor", *old, env=chosen, status=None)["findings"])
     new = profile(tmp_path, A100, driver="590.44.01")
     assert not any("compat" in each.replace(str(tmp_path), "") for each in search_paths(root, *new))
 
