@@ -80,6 +80,23 @@ static bool names_another_library(const struct merge *merge, const char *path, c
     return facts && !text_equal(facts->soname, soname);
 }
 
+static void add_unversioned_name(struct merge *merge, const struct entry *library, bool insist)
+{
+    size_t stem = library->soname ? library_stem_length(library->soname) : 0;
+    if (!stem)
+        return;
+    const char *directory = path_is_in_library_directory(library->path)
+                                ? path_parent(merge->arena, library->path)
+                                : directories_resolve(&merge->directories, "lib64");
+    struct entry *link = NEW(merge->arena, struct entry);
+    *link = (struct entry){
+        ENTRY_LINK, text_format(merge->arena, "%s/%.*s.so", directory, (int)stem, library->soname),
+        path_join(merge->arena, directory, library->soname), .owner = library->owner};
+    if (!map_get(&merge->by_path, link->path) &&
+        (insist || !names_another_library(merge, link->path, library->soname)))
+        put(merge, link);
+}
+
 /* Frameworks open libcudnn.so, and many packages leave that name to a script. Of two runtimes, it
  * goes to the one whose headers are installed, or else to the newer. */
 static void add_unversioned_names(struct merge *merge, struct parts parts, const char *family)
@@ -95,22 +112,19 @@ static void add_unversioned_names(struct merge *merge, struct parts parts, const
                      : !runtime || version_compare(package->upstream, runtime->upstream) > 0))
             runtime = package;
     }
-    for (size_t i = 0; runtime && i < merge->placed.count; i++) {
+    for (size_t i = 0; runtime && i < merge->placed.count; i++)
+        if (text_equal(merge->placed.items[i]->owner, runtime->name))
+            add_unversioned_name(merge, merge->placed.items[i], headers != NULL);
+}
+
+/* cuBLAS 11 opens plain libnvrtc.so, a name that only a -dev package brings. Without it here, the
+ * loader would find another toolkit's. */
+static void add_toolkit_names(struct merge *merge)
+{
+    for (size_t i = 0; i < merge->placed.count; i++) {
         const struct entry *library = merge->placed.items[i];
-        size_t stem = library->soname ? library_stem_length(library->soname) : 0;
-        if (!stem || !text_equal(library->owner, runtime->name))
-            continue;
-        const char *directory = path_is_in_library_directory(library->path)
-                                    ? path_parent(merge->arena, library->path)
-                                    : directories_resolve(&merge->directories, "lib64");
-        struct entry *link = NEW(merge->arena, struct entry);
-        *link = (struct entry){
-            ENTRY_LINK,
-            text_format(merge->arena, "%s/%.*s.so", directory, (int)stem, library->soname),
-            path_join(merge->arena, directory, library->soname), .owner = runtime->name};
-        if (!map_get(&merge->by_path, link->path) &&
-            (headers || !names_another_library(merge, link->path, library->soname)))
-            put(merge, link);
+        if (library->soname && text_starts(library->soname, "libnvrtc.so."))
+            add_unversioned_name(merge, library, false);
     }
 }
 
@@ -210,5 +224,6 @@ bool tree_merge(const struct prefix *prefix, const struct tree *in_use, struct p
                 return false;
     FOR_EACH (family, prefix->context->tables->families)
         add_unversioned_names(&merge, parts, family->name);
+    add_toolkit_names(&merge);
     return place_directory_links(&merge, err) && assemble(&merge, tree, err);
 }

@@ -22,6 +22,7 @@ def test_cudnn_stands_on_them_in_their_own_toolkit(find, tmp_path, released):
     assert {"libcudart11.0", "libcublaslt11", "libnvrtc-builtins11.8"} <= set(
         done.names("installed")
     )
+    assert (root.prefix("11.8") / "lib64/libnvrtc.so").exists()  # which cuBLAS opens
     assert done.stages()["loader"] == done.stages()["versions"] == "pass"
     assert "runtime 11.8, cuBLAS 11.11.3" in str(done["verification"])
 
