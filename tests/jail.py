@@ -10,7 +10,7 @@ from tests.tools import need, run
 MOUNT_THEN_RUN = """
 while [ "$1" != -- ]; do
     mount --rbind "$1" "$2" || exit 97
-    case $1 in /proc | /dev*) ;; *) mount -o remount,bind,ro "$2" || exit 97 ;; esac
+    case $1 in /proc | /dev | /dev/null) ;; *) mount -o remount,bind,ro "$2" || exit 97 ;; esac
     shift 2
 done
 shift

@@ -39,6 +39,7 @@ def content(component, platform, version, build):
         folders = ["11.0", "11", "12" if major == "2" else "10.2"]
         return {f"lib/{cuda}/{name}": data for cuda in folders for name, data in files.items()}
     stems = {
+        "cuda_cudart": ["libcudart"],
         "cudnn": ["libcudnn"],
         "cudnn_jit": ["libcudnn", "libcudnn_engines_runtime_compiled"],
         "libcutensor": ["libcutensor"],
