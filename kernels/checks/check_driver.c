@@ -22,6 +22,14 @@ static bool describe_gpu(struct probe *probe, int index, bool list, char *summar
     return true;
 }
 
+/* This needs no GPU and no kernel module, so it comes before anything that may fail. */
+static void report_supported_cuda(struct probe *probe)
+{
+    int version = 0;
+    if (probe->api.cuDriverGetVersion && !probe->api.cuDriverGetVersion(&version) && version > 0)
+        report_line("cuda\t%d.%d", version / 1000, version % 1000 / 10);
+}
+
 bool check_driver(struct probe *probe, bool list_gpus)
 {
     const struct place place = {"driver", -1};
@@ -38,10 +46,8 @@ bool check_driver(struct probe *probe, bool list_gpus)
             report("untested", place, "the driver does not load: %s", failure);
         return false;
     }
-    /* This needs no GPU and no kernel module, so it comes before anything that may fail. */
-    if (list_gpus && probe->api.cuDriverGetVersion && !probe->api.cuDriverGetVersion(&version) &&
-        version > 0)
-        report_line("cuda\t%d.%d", version / 1000, version % 1000 / 10);
+    if (list_gpus)
+        report_supported_cuda(probe);
     if (probe->api.cuInit && !CALL(cuInit, 0))
         return false;
     if (driver->missing_call) {
