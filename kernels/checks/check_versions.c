@@ -22,7 +22,7 @@ static bool ask(struct probe *probe, enum library_kind kind, struct place place,
     long *code = &probe->libraries[kind].loaded_version;
     if (kind == LIBRARY_CUDART && probe->api.cudaRuntimeGetVersion) {
         call_announce(place, "cudaRuntimeGetVersion");
-        /* Runtimes up to CUDA 10 answer only when there is a driver. */
+        /* Runtimes up to CUDA 11 answer only when there is a driver. */
         if (probe->api.cudaRuntimeGetVersion(&parts[0]) == 0 && parts[0])
             snprintf(text, LONGEST_VERSION, "%d.%d", parts[0] / 1000, parts[0] % 1000 / 10);
     } else if (kind == LIBRARY_CUBLAS && probe->api.cublasGetProperty) {

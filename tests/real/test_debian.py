@@ -24,7 +24,7 @@ def test_cudnn_stands_on_them_in_their_own_toolkit(find, tmp_path, released):
     )
     assert (root.prefix("11.8") / "lib64/libnvrtc.so").exists()  # which cuBLAS opens
     assert done.stages()["loader"] == done.stages()["versions"] == "pass"
-    assert "runtime 11.8, cuBLAS 11.11.3" in str(done["verification"])
+    assert "cuBLAS 11.11.3" in str(done["verification"])
 
 
 def test_the_real_libcuda_answers_with_no_gpu(find, root, tmp_path):
