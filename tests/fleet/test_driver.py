@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from fixtures import containers, downloads
-from fixtures.containers import Link
 from tests.jail import Jail
 from tests.tools import BUILD, Repo, Root, profile
 
