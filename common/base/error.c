@@ -34,6 +34,14 @@ static const char *remedy_for(int number)
     case EIO:
     case ENODEV:
         return "check the disk or medium (see dmesg), then run the command again";
+    case ESTALE:
+    case ENOTCONN:
+        return "mount that filesystem again, then run the command again";
+    case EMFILE:
+    case ENFILE:
+        return "allow more open files (see ulimit -n), then run the command again";
+    case ENOMEM:
+        return "free some memory, or use fewer cores with --jobs";
     case EFBIG:
         return "use a filesystem that takes larger files (FAT32 stops at 4 GiB)";
     default:

@@ -1,7 +1,10 @@
 #include "common/cli/cli.h"
 
+#include "common/base/fatal.h"
 #include "common/base/text.h"
+#include "common/cli/allocator.h"
 #include "common/cli/audit.h"
+#include "common/system/doubt.h"
 #include "common/system/parallel.h"
 
 #include <fcntl.h>
@@ -222,6 +225,7 @@ static bool dispatch(const struct program *program, struct invocation *call, cha
         return complete(program, call, argv + 1);
     bool ok = read_arguments(program, call, argv, &words, err);
     call->ui->json = cli_flag(call, "json");
+    fatal_prints_json(call->ui->json);
     call->ui->quiet = cli_flag(call, "quiet");
     if (ok && cli_flag(call, "version")) {
         ui_set(call->ui, "version", json_string(PROJECT_VERSION));
@@ -239,6 +243,9 @@ static bool dispatch(const struct program *program, struct invocation *call, cha
     if (ok && check_use(program, call, known, err)) {
         call->attempts_change = call->command->changes;
         ok = call->command->run(call, err);
+        if (ok)
+            err->kind = ERROR_NONE;
+        ok = !doubt_take(err) && ok;
         if (call->attempts_change && !cli_flag(call, "dry-run"))
             audit_log(program->name, call, ok ? NULL : err);
         if (ok || err->kind != ERROR_USAGE)
@@ -271,6 +278,10 @@ void cli_restore_process(const struct invocation *call)
 
 int cli_main(const struct program *program, int argc, char **argv)
 {
+    for (int i = 1; i < argc && !text_equal(argv[i], "--"); i++)
+        if (text_equal(argv[i], "--json"))
+            fatal_prints_json(true);
+    allocator_watch();
     SCRATCH_ARENA(arena);
     struct ui ui;
     struct error err = {0};

@@ -2,8 +2,11 @@
 
 #include "common/base/path.h"
 #include "common/base/text.h"
+#include "common/system/doubt.h"
 #include "common/system/file.h"
+#include "common/system/owner.h"
 #include "common/system/parallel.h"
+#include "common/system/place.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,75 +14,36 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WRITE_BACK_BYTES = 8 << 20, SYNCS_AT_ONCE = 8 };
+enum { SYNCS_AT_ONCE = 8 };
 
-void output_cleanup(struct output *output)
+/* Nothing is changed on the strength of a look that failed. */
+static bool reach(const char *path, struct place *place, struct error *err)
 {
-    file_cleanup(&output->fd);
-    output->fd = -1;
+    return doubt_check(err) && place_open(path, place, err);
 }
 
-bool output_create(struct output *output, const char *path, mode_t mode, struct error *err)
+static bool is_absence(int number)
 {
-    *output = (struct output){.path = path, .durable = true};
-    output->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    return output->fd >= 0 || error_errno(err, "cannot create %s", path);
+    return number == ENOENT || number == ENOTDIR;
 }
 
-bool output_continue(struct output *output, const char *path, struct error *err)
+bool disk_open(const char *path, int flags, mode_t mode, int *fd, struct error *err)
 {
-    struct stat status;
-    *output = (struct output){.path = path};
-    output->fd = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
-    if (output->fd < 0 || fstat(output->fd, &status) < 0)
-        return error_errno(err, "cannot write %s", path);
-    output->size = (uint64_t)status.st_size;
-    return true;
-}
-
-bool output_patch(struct output *output, uint64_t offset, const void *data, size_t size,
-                  struct error *err)
-{
-    for (size_t done = 0; done < size;) {
-        ssize_t put =
-            pwrite(output->fd, (const char *)data + done, size - done, (off_t)(offset + done));
-        if (put < 0 && errno != EINTR)
-            return error_errno(err, "cannot write %s", output->path);
-        done += put > 0 ? (size_t)put : 0;
-    }
-    return true;
-}
-
-/* Only a hint to the kernel: errors surface in the sync that follows. */
-static void start_write_back(struct output *output)
-{
-    if (output->durable && output->size > output->flushed)
-        sync_file_range(output->fd, (off_t)output->flushed, (off_t)(output->size - output->flushed),
-                        SYNC_FILE_RANGE_WRITE);
-    output->flushed = output->size;
-}
-
-bool output_write(struct output *output, const void *data, size_t size, struct error *err)
-{
-    if (!output_patch(output, output->size, data, size, err))
+    AUTO_PLACE(place);
+    if (!reach(path, &place, err))
         return false;
-    output->size += size;
-    if (output->size - output->flushed >= WRITE_BACK_BYTES)
-        start_write_back(output);
-    return true;
-}
-
-bool output_close(struct output *output, struct error *err)
-{
-    start_write_back(output);
-    int fd = output->fd;
-    output->fd = -1;
-    return close(fd) == 0 || error_errno(err, "cannot write %s", output->path);
+    flags |= O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    *fd = flags & O_EXCL ? -1 : openat(place.directory, place.name, flags & ~O_CREAT);
+    if (*fd < 0 && flags & O_CREAT && (flags & O_EXCL || errno == ENOENT)) {
+        AS_OWNER_OF(place.directory);
+        *fd = openat(place.directory, place.name, flags, mode);
+    }
+    return *fd >= 0 || error_errno(err, "cannot %s %s", flags & O_EXCL ? "create" : "open", path);
 }
 
 bool disk_sync(const char *path, struct error *err)
 {
-    AUTO_FD int fd = open(*path ? path : ".", O_RDONLY | O_CLOEXEC);
+    AUTO_FD int fd = open(*path ? path : ".", O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     /* EINVAL: a filesystem, such as a Windows share, that cannot sync a directory. */
     return (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
            error_errno(err, "cannot flush %s to disk", path);
@@ -98,31 +62,64 @@ bool disk_sync_all(struct strings paths, struct error *err)
 
 bool disk_set_time(const char *path, time_t time, struct error *err)
 {
+    AUTO_PLACE(place);
     const struct timespec times[2] = {{.tv_sec = time}, {.tv_sec = time}};
-    return utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW) == 0 ||
-           error_errno(err, "cannot set the time of %s", path);
+    return reach(path, &place, err) &&
+           (utimensat(place.directory, place.name, time == DISK_NOW ? NULL : times,
+                      AT_SYMLINK_NOFOLLOW) == 0 ||
+            error_errno(err, "cannot set the time of %s", path));
+}
+
+bool disk_set_mode(const char *path, mode_t mode, struct error *err)
+{
+    AUTO_PLACE(place);
+    AUTO_FD int fd = -1;
+    if (!reach(path, &place, err) || !disk_open(path, O_RDONLY, 0, &fd, err))
+        return false;
+    AS_OWNER_OF(place.directory); /* it may be a hard link to anything */
+    return fchmod(fd, mode) == 0 || error_errno(err, "cannot set the mode of %s", path);
 }
 
 bool disk_rename(const char *from, const char *to, struct error *err)
 {
-    return rename(from, to) == 0 || error_errno(err, "cannot rename %s to %s", from, to);
+    AUTO_PLACE(source);
+    AUTO_PLACE(target);
+    return reach(from, &source, err) && reach(to, &target, err) &&
+           (renameat(source.directory, source.name, target.directory, target.name) == 0 ||
+            error_errno(err, "cannot rename %s to %s", from, to));
 }
 
 bool disk_hard_link(const char *from, const char *to, struct error *err)
 {
-    return link(from, to) == 0 || error_errno(err, "cannot link %s to %s", from, to);
+    AUTO_PLACE(source);
+    AUTO_PLACE(target);
+    return reach(from, &source, err) && reach(to, &target, err) &&
+           (linkat(source.directory, source.name, target.directory, target.name, 0) == 0 ||
+            error_errno(err, "cannot link %s to %s", from, to));
 }
 
 bool disk_symlink(const char *text, const char *path, struct error *err)
 {
-    return symlink(text, path) == 0 || error_errno(err, "cannot create the link %s", path);
+    AUTO_PLACE(place);
+    if (!reach(path, &place, err))
+        return false;
+    AS_OWNER_OF(place.directory);
+    return symlinkat(text, place.directory, place.name) == 0 ||
+           error_errno(err, "cannot create the link %s", path);
 }
 
 bool disk_make_directory(const char *path, struct error *err)
 {
-    if (mkdir(path, 0777) == 0 || (errno == EEXIST && file_type(path) == FILE_DIRECTORY))
-        return true;
-    return error_errno(err, "cannot create the directory %s", path);
+    AUTO_PLACE(place);
+    struct stat status;
+    if (!reach(path, &place, err))
+        return false;
+    AS_OWNER_OF(place.directory);
+    return mkdirat(place.directory, place.name, 0777) == 0 ||
+           (errno == EEXIST &&
+            fstatat(place.directory, place.name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            S_ISDIR(status.st_mode)) ||
+           error_errno(err, "cannot create the directory %s", path);
 }
 
 bool disk_make_directories(const char *path, struct error *err)
@@ -137,28 +134,54 @@ bool disk_make_directories(const char *path, struct error *err)
 
 bool disk_remove(const char *path, struct error *err)
 {
-    return unlink(path) == 0 || errno == ENOENT || errno == ENOTDIR ||
+    AUTO_PLACE(place);
+    if (!reach(path, &place, err))
+        return is_absence(err->system_errno);
+    return unlinkat(place.directory, place.name, 0) == 0 || is_absence(errno) ||
            error_errno(err, "cannot remove %s", path);
 }
 
 bool disk_remove_if_empty(const char *path, struct error *err)
 {
-    return rmdir(path) == 0 || errno == ENOENT || errno == ENOTEMPTY || errno == EEXIST ||
-           errno == ENOTDIR || errno == EBUSY || error_errno(err, "cannot remove %s", path);
+    AUTO_PLACE(place);
+    if (!reach(path, &place, err))
+        return is_absence(err->system_errno);
+    return unlinkat(place.directory, place.name, AT_REMOVEDIR) == 0 || is_absence(errno) ||
+           errno == ENOTEMPTY || errno == EEXIST || errno == EBUSY ||
+           error_errno(err, "cannot remove %s", path);
+}
+
+/* Descends by descriptor, so that a directory that is swapped for a link leads nowhere. */
+static bool remove_below(int parent, const char *name, const char *path, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct strings names = {0};
+    AUTO_FD int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        return true;
+    if (fd < 0 ? errno != ENOTDIR && errno != ELOOP
+               : !file_list_open_directory(scratch, fd, &names))
+        return error_errno(err, "cannot list %s", path);
+    /* Backwards, so that a dot file that says what the rest is goes last. */
+    for (size_t i = names.count; i > 0; i--)
+        if (!remove_below(fd, names.items[i - 1], path_join(scratch, path, names.items[i - 1]),
+                          err))
+            return false;
+    return unlinkat(parent, name, fd < 0 ? 0 : AT_REMOVEDIR) == 0 || errno == ENOENT ||
+           error_errno(err, "cannot remove %s", path);
+}
+
+static bool remove_tree(const char *path, struct error *err)
+{
+    AUTO_PLACE(place);
+    if (!place_open(path, &place, err))
+        return is_absence(err->system_errno);
+    return remove_below(place.directory, place.name, path, err);
 }
 
 bool disk_remove_tree(const char *path, struct error *err)
 {
-    if (file_type(path) != FILE_DIRECTORY)
-        return disk_remove(path, err);
-    SCRATCH_ARENA(scratch);
-    struct strings names;
-    if (!file_list_directory(scratch, path, &names, err))
-        return false;
-    FOR_EACH (name, names)
-        if (!disk_remove_tree(path_join(scratch, path, name), err))
-            return false;
-    return rmdir(path) == 0 || error_errno(err, "cannot remove %s", path);
+    return doubt_check(err) && remove_tree(path, err);
 }
 
 bool disk_remove_others(const char *directory, const char *kept, const char *also_kept,
@@ -180,7 +203,7 @@ bool disk_remove_others(const char *directory, const char *kept, const char *als
 void disk_discard(const char *path)
 {
     struct error ignored;
-    if (path && !disk_remove_tree(path, &ignored))
+    if (path && !remove_tree(path, &ignored))
         return;
 }
 
@@ -200,7 +223,7 @@ bool disk_replace_file(const char *path, const void *data, size_t size, struct e
     if (disk_remove(temporary, err) && disk_write_file(temporary, data, size, 0644, err) &&
         disk_sync(temporary, err) && disk_rename(temporary, path, err))
         return disk_sync(parent, err);
-    unlink(temporary);
+    disk_discard(temporary);
     return false;
 }
 
@@ -224,6 +247,6 @@ bool disk_replace_link(const char *text, const char *path, const char *workshop,
     if (disk_remove(temporary, err) && disk_symlink(text, temporary, err) &&
         disk_rename(temporary, path, err))
         return disk_sync(parent, err);
-    unlink(temporary);
+    disk_discard(temporary);
     return false;
 }

@@ -1,5 +1,6 @@
 /* Every change to the disk goes through here. Nothing is durable before its sync: a file's bytes
- * need disk_sync() on the file, and its name needs disk_sync() on the directory. */
+ * need disk_sync() on the file, and its name needs disk_sync() on the directory. After a doubt,
+ * every change is refused. */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"
@@ -31,9 +32,13 @@ MUST_CHECK bool output_patch(struct output *output, uint64_t offset, const void 
                              struct error *err);
 MUST_CHECK bool output_close(struct output *output, struct error *err);
 
+/* With the flags of open(). The last name must not be a link. */
+MUST_CHECK bool disk_open(const char *path, int flags, mode_t mode, int *fd, struct error *err);
 MUST_CHECK bool disk_sync(const char *path, struct error *err);
 MUST_CHECK bool disk_sync_all(struct strings paths, struct error *err);
+enum { DISK_NOW = -1 }; /* which any writer of the file may set */
 MUST_CHECK bool disk_set_time(const char *path, time_t time, struct error *err);
+MUST_CHECK bool disk_set_mode(const char *path, mode_t mode, struct error *err);
 MUST_CHECK bool disk_rename(const char *from, const char *to, struct error *err);
 MUST_CHECK bool disk_hard_link(const char *from, const char *to, struct error *err);
 MUST_CHECK bool disk_symlink(const char *text, const char *path, struct error *err);
@@ -49,7 +54,7 @@ MUST_CHECK bool disk_remove_tree(const char *path, struct error *err);
  */
 MUST_CHECK bool disk_remove_others(const char *directory, const char *kept, const char *also_kept,
                                    struct error *err);
-/* Removes a tree of leftovers, which a later run would clear away too. */
+/* Removes what this run made, even after a doubt. A later run would clear it away too. */
 void disk_discard(const char *path);
 
 /* A new file, not yet synced. */

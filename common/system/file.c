@@ -2,15 +2,16 @@
 
 #include "common/base/path.h"
 #include "common/base/text.h"
+#include "common/system/doubt.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 void file_cleanup(const int *fd)
@@ -21,10 +22,28 @@ void file_cleanup(const int *fd)
     errno = saved;
 }
 
+static bool status_at(const char *path, int flags, struct stat *status)
+{
+    if (fstatat(AT_FDCWD, path, status, flags) == 0)
+        return true;
+    doubt_raise(path);
+    return false;
+}
+
+bool file_status(const char *path, struct stat *status)
+{
+    return status_at(path, AT_SYMLINK_NOFOLLOW, status);
+}
+
+bool file_status_followed(const char *path, struct stat *status)
+{
+    return status_at(path, 0, status);
+}
+
 static enum file_type type_at(const char *path, int flags)
 {
     struct stat status;
-    if (fstatat(AT_FDCWD, path, &status, flags) < 0)
+    if (!status_at(path, flags, &status))
         return FILE_ABSENT;
     if (S_ISREG(status.st_mode))
         return FILE_REGULAR;
@@ -46,7 +65,7 @@ enum file_type file_type_followed(const char *path)
 bool file_same(const char *left, const char *right)
 {
     struct stat a, b;
-    return lstat(left, &a) == 0 && lstat(right, &b) == 0 && a.st_dev == b.st_dev &&
+    return file_status(left, &a) && file_status(right, &b) && a.st_dev == b.st_dev &&
            a.st_ino == b.st_ino;
 }
 
@@ -54,13 +73,18 @@ const char *file_link_text(struct arena *arena, const char *path)
 {
     char text[PATH_MAX];
     ssize_t length = readlink(path, text, sizeof text);
+    if (length < 0 && errno != EINVAL) /* which is "not a link" */
+        doubt_raise(path);
     return length < 0 ? NULL : text_slice(arena, text, (size_t)length);
 }
 
 const char *file_real_path(struct arena *arena, const char *path)
 {
     char resolved[PATH_MAX];
-    return text_copy(arena, realpath(path, resolved));
+    if (realpath(path, resolved))
+        return text_copy(arena, resolved);
+    doubt_raise(path);
+    return NULL;
 }
 
 const char *file_absolute(struct arena *arena, const char *path)
@@ -96,7 +120,14 @@ const char *file_resolve_in_root(struct arena *arena, const char *root, const ch
     return path_join(arena, root, resolved);
 }
 
-static uint64_t free_space(const char *path)
+bool file_is_on_overlay(const char *path)
+{
+    enum { OVERLAY_MAGIC = 0x794c7630 };
+    struct statfs status;
+    return statfs(path, &status) == 0 && status.f_type == OVERLAY_MAGIC;
+}
+
+uint64_t file_free_space(const char *path)
 {
     SCRATCH_ARENA(scratch);
     struct statvfs status;
@@ -111,26 +142,39 @@ static uint64_t free_space(const char *path)
 bool file_check_space(const char *path, uint64_t needed, struct error *err)
 {
     SCRATCH_ARENA(scratch);
-    uint64_t available = free_space(path);
+    uint64_t available = file_free_space(path);
     return needed <= available ||
            error_set(err, ERROR_SYSTEM, "%s needs %s, and only %s is free", path,
                      text_size(scratch, needed), text_size(scratch, available));
 }
 
-bool file_list_directory(struct arena *arena, const char *path, struct strings *names,
-                         struct error *err)
+bool file_list_open_directory(struct arena *arena, int fd, struct strings *names)
 {
+    AUTO_FD int copy = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    DIR *directory = copy < 0 ? NULL : fdopendir(copy);
     *names = (struct strings){0};
-    DIR *directory = opendir(path);
     if (!directory)
-        return errno == ENOENT || errno == ENOTDIR || error_errno(err, "cannot list %s", path);
+        return false;
+    file_release(&copy);
     for (struct dirent *entry; errno = 0, (entry = readdir(directory));)
         if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
             LIST_ADD(arena, *names, text_copy(arena, entry->d_name));
-    bool ok = errno == 0 || error_errno(err, "cannot list %s", path);
+    int failure = errno;
     closedir(directory);
     strings_sort(*names);
-    return ok;
+    errno = failure;
+    return !failure;
+}
+
+bool file_list_directory(struct arena *arena, const char *path, struct strings *names,
+                         struct error *err)
+{
+    AUTO_FD int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    *names = (struct strings){0};
+    if (fd < 0 ? errno == ENOENT || errno == ENOTDIR : file_list_open_directory(arena, fd, names))
+        return true;
+    doubt_raise(path);
+    return error_errno(err, "cannot list %s", path);
 }
 
 static bool walk(struct arena *arena, const char *top, const char *below, struct strings *paths,
@@ -156,17 +200,32 @@ bool file_walk(struct arena *arena, const char *path, struct strings *paths, str
     return walk(arena, path, "", paths, err);
 }
 
+static void add_matches(struct arena *arena, const char *directory, struct strings pattern,
+                        struct strings *paths)
+{
+    struct strings names = {pattern.items, 1};
+    struct error doubted;
+    if (!pattern.count) {
+        if (file_type(directory) != FILE_ABSENT)
+            LIST_ADD(arena, *paths, directory);
+        return;
+    }
+    const char *first = pattern.items[0];
+    if (strpbrk(first, "*?[") && !file_list_directory(arena, directory, &names, &doubted))
+        return;
+    FOR_EACH (name, names)
+        if (text_glob(name, first) && (*name != '.' || *first == '.'))
+            add_matches(arena, path_join(arena, directory, name),
+                        (struct strings){pattern.items + 1, pattern.count - 1}, paths);
+}
+
+/* glob() would take a directory that it cannot read for an empty one. */
 struct strings file_glob(struct arena *arena, const char *directory, const char *pattern)
 {
-    struct buffer full = buffer_new(arena);
     struct strings paths = {0};
-    glob_t found = {0};
-    for (const char *at = directory; at && *at; at++)
-        buffer_printf(&full, "%s%c", strchr("*?[\\", *at) ? "\\" : "", *at);
-    buffer_printf(&full, "%s%s", text_ends(full.data, "/") ? "" : "/", pattern);
-    if (directory && glob(full.data, 0, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            LIST_ADD(arena, paths, text_copy(arena, found.gl_pathv[i]));
-    globfree(&found);
+    if (directory)
+        add_matches(arena, *directory ? directory : "/", strings_split(arena, pattern, "/"),
+                    &paths);
+    strings_sort(paths);
     return paths;
 }

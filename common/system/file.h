@@ -1,9 +1,10 @@
-/* Reading the filesystem. Changes go through disk.h. */
+/* Reading the filesystem; changes go through disk.h. Any failure but absence raises a doubt. */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"
 
 #include <stdint.h>
+#include <sys/stat.h>
 
 enum file_type { FILE_ABSENT, FILE_REGULAR, FILE_DIRECTORY, FILE_LINK, FILE_SPECIAL };
 
@@ -24,6 +25,8 @@ static inline int file_release(int *fd)
     return released;
 }
 
+bool file_status(const char *path, struct stat *status);
+bool file_status_followed(const char *path, struct stat *status);
 enum file_type file_type(const char *path);          /* of the name itself */
 enum file_type file_type_followed(const char *path); /* of what it leads to */
 bool file_same(const char *left, const char *right); /* one inode; links are not followed */
@@ -33,6 +36,8 @@ const char *file_absolute(struct arena *arena, const char *path);
 /* Follows the links in `path` as a process confined to `root` would, so that an absolute link
  * never leads out of it. The result starts with `root` and need not exist. */
 const char *file_resolve_in_root(struct arena *arena, const char *root, const char *path);
+bool file_is_on_overlay(const char *path);
+uint64_t file_free_space(const char *path); /* UINT64_MAX when the filesystem does not say */
 /* Of the nearest existing parent. The caller adds the hint. */
 MUST_CHECK bool file_check_space(const char *path, uint64_t needed, struct error *err);
 
@@ -54,11 +59,14 @@ MUST_CHECK bool extent_read(struct arena *arena, struct extent extent, size_t li
 const char *file_read_optional(struct arena *arena, const char *path);
 
 bool file_holds(const char *path, const void *data, size_t size); /* exactly those bytes */
+bool file_equals(const char *left, const char *right);            /* two files, by their bytes */
 
 /* The sorted names in a directory; none when it is absent. */
 MUST_CHECK bool file_list_directory(struct arena *arena, const char *path, struct strings *names,
                                     struct error *err);
 
+/* The same for a descriptor, which stays open. On failure errno is set. */
+bool file_list_open_directory(struct arena *arena, int fd, struct strings *names);
 /* Everything below a directory, as relative paths with parents first. Links are not followed. */
 MUST_CHECK bool file_walk(struct arena *arena, const char *path, struct strings *paths,
                           struct error *err);

@@ -3,6 +3,7 @@
 
 #include "common/base/path.h"
 #include "common/base/text.h"
+#include "common/system/doubt.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,12 +11,18 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool unreadable(const char *path, struct error *err)
+{
+    doubt_raise(path);
+    return error_errno(err, "cannot read %s", path);
+}
+
 bool file_open(const char *path, int *fd, uint64_t *size, struct error *err)
 {
     struct stat status;
     AUTO_FD int opened = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (opened < 0 || fstat(opened, &status) < 0)
-        return error_errno(err, "cannot read %s", path);
+        return unreadable(path, err);
     if (!S_ISREG(status.st_mode))
         return error_set(err, ERROR_INPUT, "%s is not a regular file", path);
     if (size)
@@ -39,7 +46,7 @@ bool file_read_at(int fd, const char *path, uint64_t offset, void *data, size_t 
         if (got == 0)
             return error_set(err, ERROR_SYSTEM, "%s shrank while it was being read", path);
         if (got < 0 && errno != EINTR)
-            return error_errno(err, "cannot read %s", path);
+            return unreadable(path, err);
         done += got > 0 ? (size_t)got : 0;
     }
     return true;
@@ -88,6 +95,8 @@ bool file_read_given(struct arena *arena, const char *path, size_t limit, char *
                                            : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct buffer text = buffer_new(arena);
     if (fd < 0 || !read_to_end(fd, limit, &text)) {
+        if (errno != EISDIR)
+            doubt_raise(path);
         error_errno(err, "cannot read %s", path);
         if (err->system_errno == ENOENT || err->system_errno == EISDIR)
             err->kind = ERROR_INPUT;
@@ -105,7 +114,8 @@ const char *file_read_optional(struct arena *arena, const char *path)
     struct error ignored;
     AUTO_FD int fd = -1;
     struct buffer text = buffer_new(arena);
-    return file_open(path, &fd, NULL, &ignored) && read_to_end(fd, LIMIT, &text) &&
+    return file_open(path, &fd, NULL, &ignored) &&
+                   (read_to_end(fd, LIMIT, &text) || unreadable(path, &ignored)) &&
                    text.size <= LIMIT
                ? text.data
                : NULL;
@@ -123,6 +133,26 @@ bool file_holds(const char *path, const void *data, size_t size)
         step = size - done < sizeof chunk ? size - done : sizeof chunk;
         if (!file_read_at(fd, path, done, chunk, step, &ignored) ||
             memcmp(chunk, (const char *)data + done, step) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool file_equals(const char *left, const char *right)
+{
+    char one[64 << 10], other[sizeof one];
+    AUTO_FD int left_fd = -1;
+    AUTO_FD int right_fd = -1;
+    uint64_t size = 0, right_size = 0;
+    struct error ignored;
+    if (!file_open(left, &left_fd, &size, &ignored) ||
+        !file_open(right, &right_fd, &right_size, &ignored) || size != right_size)
+        return false;
+    for (uint64_t done = 0, step; done < size; done += step) {
+        step = size - done < sizeof one ? size - done : sizeof one;
+        if (!file_read_at(left_fd, left, done, one, step, &ignored) ||
+            !file_read_at(right_fd, right, done, other, step, &ignored) ||
+            memcmp(one, other, step) != 0)
             return false;
     }
     return true;

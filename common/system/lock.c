@@ -1,23 +1,132 @@
 #include "common/system/lock.h"
 
+#include "common/base/text.h"
+#include "common/system/disk.h"
 #include "common/system/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+/* The lock proper belongs to the open file, since a classic lock ends when the process closes any
+ * descriptor of that file. A classic lock on the next byte only names the holder. */
+enum { LOCK_BYTE = 0, PID_BYTE = 1 };
+enum { PAUSE_MILLISECONDS = 20, ABOVE_SHELL_DESCRIPTORS = 100 };
+enum attempt { ATTEMPT_TAKEN, ATTEMPT_HELD, ATTEMPT_AGAIN, ATTEMPT_FAILED };
+
+static struct flock one_byte(short type, off_t byte)
+{
+    return (struct flock){.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+/* Kernels before 3.15 have only classic locks. */
+static bool set_lock(int fd, short type)
+{
+    struct flock range = one_byte(type, LOCK_BYTE);
+    return fcntl(fd, F_OFD_SETLK, &range) == 0 ||
+           (errno == EINVAL && fcntl(fd, F_SETLK, &range) == 0);
+}
+
+static enum attempt refused(const char *path, struct error *err)
+{
+    if (errno == EAGAIN || errno == EACCES)
+        return ATTEMPT_HELD;
+    error_errno(err, "cannot lock %s", path);
+    return ATTEMPT_FAILED;
+}
+
+/* Whoever held the lock before may have removed or replaced its file. */
+static enum attempt confirm_name(int fd, const char *path, struct error *err)
+{
+    struct stat opened, named;
+    if (fstat(fd, &opened) < 0) {
+        error_errno(err, "cannot lock %s", path);
+        return ATTEMPT_FAILED;
+    }
+    return file_status(path, &named) && named.st_ino == opened.st_ino ? ATTEMPT_TAKEN
+                                                                      : ATTEMPT_AGAIN;
+}
+
+static enum attempt open_and_lock(const char *path, mode_t mode, int *fd, struct error *err)
+{
+    if (!disk_open(path, O_RDWR | O_CREAT, mode, fd, err))
+        return ATTEMPT_FAILED;
+    return set_lock(*fd, F_WRLCK) ? confirm_name(*fd, path, err) : refused(path, err);
+}
+
+/* Anyone who can read the file can hold a read lock on it. Ours keeps writers off that file while
+ * a new one, which no reader can open until it is locked, takes its name. */
+static enum attempt replace(const char *path, int *fd, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *spare = text_format(scratch, "%s.new", path);
+    AUTO_FD int fresh = -1;
+    struct stat old;
+    if (!set_lock(*fd, F_RDLCK) || fstat(*fd, &old) < 0)
+        return refused(path, err);
+    mode_t writers = old.st_mode & 0222;
+    enum attempt attempt = open_and_lock(spare, writers | writers << 1, &fresh, err);
+    if (attempt != ATTEMPT_TAKEN)
+        return attempt;
+    attempt = confirm_name(*fd, path, err);
+    if (attempt != ATTEMPT_TAKEN) {
+        disk_discard(spare);
+        return attempt;
+    }
+    if (!disk_rename(spare, path, err))
+        return ATTEMPT_FAILED;
+    fchmod(fresh, old.st_mode & 0777);
+    file_cleanup(fd);
+    *fd = file_release(&fresh);
+    return ATTEMPT_TAKEN;
+}
+
+static bool busy(int fd, const char *path, struct error *err)
+{
+    struct flock holder = one_byte(F_RDLCK, PID_BYTE);
+    if (fcntl(fd, F_GETLK, &holder) == 0 && holder.l_type == F_WRLCK && holder.l_pid > 0)
+        error_set(err, ERROR_BUSY, "another run (pid %d) holds the lock %s", holder.l_pid, path);
+    else
+        error_set(err, ERROR_BUSY, "another run holds the lock %s", path);
+    return error_hint(err, "try again when it has finished, or pass --wait");
+}
 
 bool lock_take(const char *path, mode_t mode, bool wait, int *fd, struct error *err)
 {
-    AUTO_FD int opened = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, mode);
-    if (opened < 0)
-        return error_errno(err, "cannot open the lock %s", path);
-    /* Record locks work over NFS, and they name their holder. */
-    struct flock range = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    if (fcntl(opened, wait ? F_SETLKW : F_SETLK, &range) < 0) {
-        if ((errno != EAGAIN && errno != EACCES) || fcntl(opened, F_GETLK, &range) < 0)
-            return error_errno(err, "cannot lock %s", path);
-        error_set(err, ERROR_BUSY, "another run (pid %d) holds the lock %s", range.l_pid, path);
-        return error_hint(err, "try again when it has finished, or pass --wait");
+    for (;;) { /* a blocking call could be made to wait for a reader */
+        AUTO_FD int opened = -1;
+        enum attempt attempt = open_and_lock(path, mode, &opened, err);
+        if (attempt == ATTEMPT_HELD)
+            attempt = replace(path, &opened, err);
+        if (attempt == ATTEMPT_TAKEN) {
+            struct flock name = one_byte(F_WRLCK, PID_BYTE);
+            fcntl(opened, F_SETLK, &name);
+            *fd = file_release(&opened);
+            return true;
+        }
+        if (attempt == ATTEMPT_FAILED || (attempt == ATTEMPT_HELD && !wait))
+            return attempt == ATTEMPT_HELD && busy(opened, path, err);
+        if (attempt == ATTEMPT_HELD) {
+            set_lock(opened, F_UNLCK);
+            poll(NULL, 0, PAUSE_MILLISECONDS);
+        }
     }
-    *fd = file_release(&opened);
-    return true;
+}
+
+void lock_mark_in_use(const char *path)
+{
+    AUTO_FD int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct flock range = one_byte(F_RDLCK, LOCK_BYTE);
+    if (fd >= 0 && fcntl(fd, F_OFD_SETLK, &range) == 0)
+        fcntl(fd, F_DUPFD, ABOVE_SHELL_DESCRIPTORS); /* left open, for programs to inherit */
+}
+
+bool lock_is_marked(const char *path)
+{
+    AUTO_FD int fd = -1;
+    struct flock range = one_byte(F_WRLCK, LOCK_BYTE);
+    struct error absent;
+    return file_open(path, &fd, NULL, &absent) && fcntl(fd, F_GETLK, &range) == 0 &&
+           range.l_type != F_UNLCK;
 }

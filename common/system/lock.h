@@ -1,4 +1,5 @@
-/* An exclusive lock that ends with its descriptor or its process. */
+/* An exclusive lock that ends with its descriptor, and that no mere reader of the file can block.
+ */
 #pragma once
 #include "common/base/error.h"
 
@@ -6,3 +7,7 @@
 
 /* Unless `wait` is set, a lock that is held is ERROR_BUSY, with the holder's pid. */
 MUST_CHECK bool lock_take(const char *path, mode_t mode, bool wait, int *fd, struct error *err);
+
+/* Marks a file as in use, for as long as this process or any program that it starts lives. */
+void lock_mark_in_use(const char *path);
+bool lock_is_marked(const char *path); /* by any user, and over NFS by any machine */

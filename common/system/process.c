@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/base/text.h"
+#include "common/system/doubt.h"
 #include "common/system/file.h"
 
 #include <errno.h>
@@ -67,6 +68,8 @@ static bool spawn(struct arena *arena, const struct process *process, struct pol
     pipes[0] = (struct pollfd){.fd = output[0], .events = POLLIN};
     pipes[1] = (struct pollfd){.fd = report[0], .events = POLLIN};
     errno = failure;
+    if (failure == EMFILE || failure == ENFILE || failure == ENOMEM || failure == EAGAIN)
+        doubt_raise(process->argv.items[0]);
     return !failure || error_errno(err, "cannot run %s", process->argv.items[0]);
 }
 
@@ -79,6 +82,8 @@ static bool drain(struct pollfd *pipe_end, struct buffer *captured)
     ssize_t got = read(pipe_end->fd, chunk, sizeof chunk);
     if (got > 0 && captured->size < CAPTURE_LIMIT)
         buffer_append(captured, chunk, (size_t)got);
+    if (got < 0 && errno != EINTR)
+        doubt_raise("the output of a program");
     if (got == 0 || (got < 0 && errno != EINTR)) {
         close(pipe_end->fd);
         pipe_end->fd = -1;

@@ -7,9 +7,11 @@
 #include "common/cli/profile_file.h"
 #include "common/package/compat.h"
 #include "common/package/version.h"
+#include "common/system/doubt.h"
 #include "common/system/process.h"
 #include "pkgtool/verify/probe.h"
 
+#include <errno.h>
 #include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <string.h>
@@ -137,6 +139,7 @@ static json_t *look_at_machine(const struct context *context)
 {
     struct arena *arena = context->arena;
     struct utsname system = {0};
+    DOUBT_TOLERATE(EACCES); /* that fact is then unknown */
     uname(&system);
     const struct platform *platform = platform_find(system.machine);
     json_t *profile = json_object(), *libraries = system_libraries(arena);

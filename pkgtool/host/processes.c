@@ -3,9 +3,11 @@
 #include "common/base/map.h"
 #include "common/base/path.h"
 #include "common/base/text.h"
+#include "common/system/doubt.h"
 #include "common/system/file.h"
 #include "pkgtool/store/store.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,7 +60,7 @@ void mappings_find_users(struct arena *arena, struct mappings mappings, struct s
     struct map wanted = {0};
     FOR_EACH (file, files) {
         struct stat status;
-        if (lstat(file, &status) == 0)
+        if (file_status(file, &status))
             map_put(
                 scratch, &wanted,
                 text_format(scratch, "%" PRIu64 " %s", (uint64_t)status.st_ino, path_name(file)),
@@ -73,6 +75,7 @@ void mappings_find_users(struct arena *arena, struct mappings mappings, struct s
 void mappings_add_bound(struct arena *arena, struct mappings *mappings)
 {
     enum { LARGEST_ENVIRONMENT = 8 << 20 };
+    DOUBT_TOLERATE(EACCES); /* another user's tree */
     struct strings processes = file_glob(arena, "/proc", "[0-9]*");
     FOR_EACH (process, processes) {
         SCRATCH_ARENA(scratch);
@@ -86,7 +89,7 @@ void mappings_add_bound(struct arena *arena, struct mappings *mappings)
         for (const char *at = data; at < data + size; at += strlen(at) + 1) {
             const char *tree = text_after(at, BOUND_VARIABLE "=");
             const char *list = tree ? path_join(arena, tree, LIST_FILE) : NULL;
-            if (!list || lstat(list, &status) < 0)
+            if (!list || !file_status(list, &status))
                 continue;
             struct mapping *mapping = NEW(arena, struct mapping);
             *mapping = (struct mapping){text_format(arena, "%s (pid %s)",

@@ -2,7 +2,9 @@
 
 #include "common/base/path.h"
 #include "common/repository/extract.h"
+#include "common/system/doubt.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -47,7 +49,7 @@ bool store_read_list(const struct prefix *prefix, const char *name, struct entri
 time_t store_stamp(const struct prefix *prefix, const char *name)
 {
     struct stat status;
-    return stat(path_join(prefix->arena, store_path(prefix, name), LIST_FILE), &status) == 0
+    return file_status(path_join(prefix->arena, store_path(prefix, name), LIST_FILE), &status)
                ? status.st_mtime
                : 0;
 }
@@ -58,7 +60,7 @@ const char *stored_file_fault(struct arena *arena, const char *path, const struc
     struct stat status;
     struct error err;
     const char *sha256 = NULL;
-    if (lstat(path, &status) < 0)
+    if (!file_status(path, &status))
         return "is missing";
     if (!S_ISREG(status.st_mode))
         return "is no longer a file";
@@ -66,6 +68,7 @@ const char *stored_file_fault(struct arena *arena, const char *path, const struc
         return "has changed in size";
     if (stamp && status.st_mtim.tv_sec == stamp && status.st_mtim.tv_nsec == 0)
         return NULL;
+    DOUBT_TOLERATE(EIO); /* a bad sector is damage like any other, and can be repaired */
     if (!extent_digest(arena, (struct extent){path, 0, entry->size}, DIGEST_SHA256, &sha256, &err))
         return text_format(arena, "cannot be read (%s)", err.message);
     return text_equal(sha256, entry->sha256) ? NULL : "has changed";

@@ -2,6 +2,7 @@
 #include "repo-builder/import/batch.h"
 
 #include "common/base/path.h"
+#include "common/system/doubt.h"
 #include "repo-builder/import/folder.h"
 #include "repo-builder/import/foreign.h"
 #include "repo-builder/import/toolkit.h"
@@ -63,6 +64,7 @@ bool batch_find_inputs(struct batch *batch, struct strings paths, const char *re
     struct folder folder = {arena, batch->ui, batch->tables, .notes_skipped = true,
                             .failures = &batch->failures};
     struct strings toolkits = {0};
+    DOUBT_TOLERATE(EACCES); /* each is reported by name */
     FOR_EACH (path, paths) {
         if (file_type_followed(path) == FILE_DIRECTORY
                 ? find_in_directory(&folder, path, repository, err)

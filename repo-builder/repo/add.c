@@ -1,10 +1,12 @@
 #include "repo-builder/repo/add.h"
 
 #include "common/base/path.h"
+#include "common/system/doubt.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/import/failure.h"
 #include "repo-builder/pack/stage.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -81,6 +83,7 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
             failures_add(arena, &clashes, one->label, err);
             continue;
         }
+        DOUBT_TOLERATE(EIO); /* a package on a bad sector is put back too */
         bool is_sound =
             known && (!known->medium || index_check_package(&repo->medium, known, NULL, &damage));
         if (is_sound && (!known->medium || !is_outdated(known, one->package)))

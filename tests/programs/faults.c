@@ -31,9 +31,9 @@ __attribute__((constructor)) static void arm(void)
     unsetenv("LD_PRELOAD");
 }
 
-static bool strikes(const char *path)
+static bool strikes(void)
 {
-    if ((path && strstr(path, "pkgtool-gpg-")) || --countdown != 0)
+    if (--countdown != 0)
         return false;
     const char *mark = getenv("FAULT_MARK");
     char *ldconfig[] = {getenv("FAULT_LDCONFIG"), "-r", getenv("FAULT_ROOT"), NULL};
@@ -49,24 +49,26 @@ static bool strikes(const char *path)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define INTERCEPT(result, name, parameters, arguments, path, observation)                          \
+#define INTERCEPT(result, name, parameters, arguments, observation)                                \
     result name parameters                                                                         \
     {                                                                                              \
         result(*real) parameters = dlsym(RTLD_NEXT, #name);                                        \
-        if (strikes(path))                                                                         \
+        if (strikes())                                                                             \
             return -1;                                                                             \
         observation;                                                                               \
         return real arguments;                                                                     \
     }
 
-INTERCEPT(int, rename, (const char *from, const char *to), (from, to), to, recorder_hold(to))
-INTERCEPT(int, link, (const char *from, const char *to), (from, to), to, )
-INTERCEPT(int, symlink, (const char *text, const char *path), (text, path), path, )
-INTERCEPT(int, unlink, (const char *path), (path), path, recorder_hold(path))
-INTERCEPT(int, rmdir, (const char *path), (path), path, recorder_hold(path))
-INTERCEPT(int, mkdir, (const char *path, mode_t mode), (path, mode), path, )
-INTERCEPT(int, fsync, (int fd), (fd), NULL, recorder_note_sync(fd))
-INTERCEPT(int, fdatasync, (int fd), (fd), NULL, recorder_note_sync(fd))
-INTERCEPT(ssize_t, pwrite, (int fd, const void *data, size_t size, off_t at), (fd, data, size, at),
-          NULL, )
+INTERCEPT(int, renameat, (int from_fd, const char *from, int fd, const char *to),
+          (from_fd, from, fd, to), recorder_hold(fd, to))
+INTERCEPT(int, linkat, (int from_fd, const char *from, int fd, const char *to, int flags),
+          (from_fd, from, fd, to, flags), )
+INTERCEPT(int, symlinkat, (const char *text, int fd, const char *name), (text, fd, name), )
+INTERCEPT(int, unlinkat, (int fd, const char *name, int flags), (fd, name, flags),
+          recorder_hold(fd, name))
+INTERCEPT(int, mkdirat, (int fd, const char *name, mode_t mode), (fd, name, mode), )
+INTERCEPT(int, fsync, (int fd), (fd), recorder_note_sync(fd))
+INTERCEPT(int, fdatasync, (int fd), (fd), recorder_note_sync(fd))
+INTERCEPT(ssize_t, pwrite, (int fd, const void *data, size_t size, off_t at),
+          (fd, data, size, at), )
 /* NOLINTEND(bugprone-macro-parentheses) */

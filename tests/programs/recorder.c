@@ -10,10 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void recorder_hold(const char *path)
+void recorder_hold(int directory, const char *name)
 {
     if (getenv("RECORD_INTO"))
-        open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 }
 
 static void list_directory(int fd, int record)

@@ -5,4 +5,4 @@
 
 void recorder_note_sync(int fd);
 /* Keeps an inode that is losing its name alive, so that its number is not used again. */
-void recorder_hold(const char *path);
+void recorder_hold(int directory, const char *name);

@@ -1,8 +1,10 @@
 #include "pkgtool/commands/commands.h"
 
+#include "common/system/doubt.h"
 #include "common/ui/table.h"
 #include "pkgtool/doctor/doctor.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 /* Returns how many things are broken. */
@@ -40,6 +42,7 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_CONTEXT(context);
     if (!context_open(&context, call, ACCESS_READ, err))
         return false;
+    DOUBT_TOLERATE(EACCES); /* it reports what this user can see */
     struct doctor doctor = {&context, call->arena, text_or(cli_value(call, "facts-from"), "/")};
     if (!call->operands.count) {
         examine_driver(&doctor);

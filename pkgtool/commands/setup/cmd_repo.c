@@ -3,6 +3,7 @@
 #include "common/cli/values.h"
 
 #include "common/system/disk.h"
+#include "common/system/doubt.h"
 #include "common/system/file.h"
 #include "pkgtool/repos/available.h"
 
@@ -17,6 +18,7 @@ static bool report(const struct context *context, bool print, struct error *err)
     if (!repositories_read(context, &repositories, err))
         return false;
     FOR_EACH (repository, repositories) {
+        DOUBT_TOLERATE(DOUBT_ANY_ERROR); /* a dead mount must not hide the configuration */
         bool present = !index_absence(arena, &repository->medium);
         long long days = (time(NULL) - (time_t)repository->signed_at) / SECONDS_PER_DAY;
         json_array_append_new(
