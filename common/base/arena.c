@@ -1,9 +1,10 @@
 #include "common/base/arena.h"
 
+#include "common/base/fatal.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #ifdef SANITIZED
@@ -32,10 +33,8 @@ struct arena {
 void *heap_alloc(size_t bytes)
 {
     void *memory = calloc(1, bytes ? bytes : 1);
-    if (!memory) {
-        fputs("error: out of memory\n", stderr);
-        abort();
-    }
+    if (!memory)
+        fatal_out_of_memory();
     return memory;
 }
 
@@ -67,7 +66,7 @@ static struct block *add_block(struct arena *arena, size_t size, size_t used)
 void *arena_alloc(struct arena *arena, size_t bytes)
 {
     if (bytes > PTRDIFF_MAX - sizeof(struct block))
-        abort();
+        fatal_out_of_memory();
     if (!shares_blocks || bytes >= LARGEST_SHARED)
         return add_block(arena, bytes, bytes)->data;
     bytes = (bytes | (_Alignof(max_align_t) - 1)) + 1;

@@ -1,5 +1,5 @@
-/* Memory that is released all at once. Running out of memory aborts, which is safe because every
- * operation must survive a crash anyway. Several threads may allocate from one arena. */
+/* Memory that is released all at once. Running out of memory ends the program.
+ * Several threads may allocate from one arena. */
 #pragma once
 #include "common/base/attributes.h"
 

@@ -1,5 +1,7 @@
 #include "common/base/text.h"
 
+#include "common/base/fatal.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,7 +39,7 @@ PRINTF(2, 0) static size_t format_usual(char usual[USUAL_BYTES], const char *for
     int length = vsnprintf(usual, USUAL_BYTES, format, copy);
     va_end(copy);
     if (length < 0)
-        abort();
+        fatal_out_of_memory();
     return (size_t)length;
 }
 

@@ -1,6 +1,7 @@
 #include "common/stream/codec.h"
 
 #include "common/base/attributes.h"
+#include "common/base/fatal.h"
 
 #include <string.h>
 #include <zstd_errors.h>
@@ -72,6 +73,8 @@ static enum step xz_step(struct codec_state *state, struct window *window)
     window_advance(window, stream->avail_in, stream->avail_out);
     if (status == LZMA_STREAM_END)
         return STEP_STREAM_END;
+    if (status == LZMA_MEM_ERROR) /* as when it cannot start a thread */
+        fatal_out_of_memory();
     if (status == LZMA_MEMLIMIT_ERROR)
         return STEP_TOO_LARGE;
     return status == LZMA_OK || status == LZMA_BUF_ERROR ? STEP_MORE : STEP_DAMAGED;

@@ -1,10 +1,15 @@
 #include "common/stream/digest.h"
 
+#include "common/base/fatal.h"
 #include "common/base/text.h"
 
 #include <openssl/evp.h>
-#include <stdlib.h>
 #include <string.h>
+
+static _Noreturn void give_up(void)
+{
+    fatal("OpenSSL cannot compute a hash", "check its configuration, and the free memory");
+}
 
 struct digest *digest_new(enum digest_kind kind)
 {
@@ -13,7 +18,7 @@ struct digest *digest_new(enum digest_kind kind)
     if (context && EVP_DigestInit_ex(context, algorithms[kind](), NULL))
         return (struct digest *)context;
     if (kind != DIGEST_MD5)
-        abort();
+        give_up();
     EVP_MD_CTX_free(context);
     return NULL;
 }
@@ -26,7 +31,7 @@ void digest_free(struct digest *digest)
 void digest_update(struct digest *digest, const void *data, size_t size)
 {
     if (!EVP_DigestUpdate((EVP_MD_CTX *)digest, data, size))
-        abort();
+        give_up();
 }
 
 const char *digest_finish(struct arena *arena, struct digest *digest)
@@ -35,7 +40,7 @@ const char *digest_finish(struct arena *arena, struct digest *digest)
     unsigned char bytes[EVP_MAX_MD_SIZE];
     unsigned size = 0;
     if (!EVP_DigestFinal_ex((EVP_MD_CTX *)digest, bytes, &size))
-        abort();
+        give_up();
     char *text = arena_alloc(arena, 2 * (size_t)size + 1);
     for (size_t i = 0; i < size; i++) {
         text[2 * i] = hexadecimal[bytes[i] >> 4];

@@ -1,5 +1,6 @@
 #include "common/stream/http.h"
 
+#include "common/base/fatal.h"
 #include "common/stream/curl.h"
 #include "common/system/interrupt.h"
 
@@ -248,7 +249,7 @@ bool http_open(const struct http_settings *settings, const char *url, uint64_t o
     download->received = offset;
     memcpy(download->url, url, strlen(url) + 1);
     if (!download->multi || !download->easy)
-        abort();
+        fatal_out_of_memory();
     configure(download, settings);
     request(download);
     if (!await_bytes(download, err)) {

@@ -36,9 +36,15 @@ void gpg_use_program(const char *path)
         unsetenv("PATH");
 }
 
+bool gpg_broke_down(gpgme_error_t code)
+{
+    return gpgme_err_code(code) & GPG_ERR_SYSTEM_ERROR || gpgme_err_code(code) == GPG_ERR_GENERAL;
+}
+
 bool gpg_fail(struct error *err, enum error_kind kind, gpgme_error_t code, const char *doing)
 {
-    return error_set(err, kind, "GnuPG could not %s: %s", doing, gpgme_strerror(code));
+    return error_set(err, gpg_broke_down(code) ? ERROR_SYSTEM : kind, "GnuPG could not %s: %s",
+                     doing, gpgme_strerror(code));
 }
 
 bool gpg_open(const char *home, gpgme_ctx_t *context, struct error *err)

@@ -10,6 +10,9 @@
 void gpg_use_program(const char *path);
 /* `home` is a GnuPG home, or NULL for the user's own. */
 MUST_CHECK bool gpg_open(const char *home, gpgme_ctx_t *context, struct error *err);
+/* It ran short of something, or ended early: that says nothing about a key or a signature. */
+bool gpg_broke_down(gpgme_error_t code);
+/* Such a failure is ERROR_SYSTEM, whatever `kind` is. */
 bool gpg_fail(struct error *err, enum error_kind kind, gpgme_error_t code, const char *doing);
 /* Releases `data`. */
 struct buffer gpg_take_data(struct arena *arena, gpgme_data_t data);

@@ -83,15 +83,31 @@ static bool signer_is_trusted(struct arena *arena, gpgme_ctx_t context, const st
                      FEWEST_RSA_BITS);
 }
 
-/* One good signature is enough. gpgme_op_verify succeeds for bad and absent ones too. */
+/* gpg gives no verdict on a garbled signature, nor when it dies. One that lives finds no data in
+ * plain words. */
+static bool explain_silence(gpgme_ctx_t context, struct error *err)
+{
+    static const char words[] = "no signature\n";
+    gpgme_data_t input = NULL, output = NULL;
+    bool lives = !gpgme_data_new_from_mem(&input, words, strlen(words), 0) &&
+                 !gpgme_data_new(&output) &&
+                 gpgme_err_code(gpgme_op_verify(context, input, NULL, output)) == GPG_ERR_NO_DATA;
+    gpgme_data_release(input);
+    gpgme_data_release(output);
+    if (lives)
+        return error_set(err, ERROR_TRUST, "it is not signed");
+    error_set(err, ERROR_SYSTEM, "GnuPG ended without a verdict on the signature");
+    return error_hint(err, "check that gpg can run, and has memory and descriptors to spare");
+}
+
+/* One good signature is enough. gpgme_op_verify succeeds for bad ones too. */
 static bool judge(struct arena *arena, gpgme_ctx_t context, const struct trust *trust,
                   const char **signer, struct error *err)
 {
     gpgme_verify_result_t result = gpgme_op_verify_result(context);
     bool good = false;
-    error_set(err, ERROR_TRUST, "it is not signed");
-    if (!result)
-        return false;
+    if (!result || !result->signatures)
+        return explain_silence(context, err);
     gpgme_result_ref(result); /* listing a key would free it */
     for (gpgme_signature_t one = result->signatures; one && !good; one = one->next) {
         *signer = text_copy(arena, one->fpr);
@@ -102,8 +118,8 @@ static bool judge(struct arena *arena, gpgme_ctx_t context, const struct trust *
     return good;
 }
 
-static bool check(struct arena *arena, const struct trust *trust, const char *signature,
-                  size_t size, bool detached, struct signed_text *result, struct error *err)
+static bool check_once(struct arena *arena, const struct trust *trust, const char *signature,
+                       size_t size, bool detached, struct signed_text *result, struct error *err)
 {
     AUTO_SCRATCH const char *home = NULL;
     AUTO_GPG gpgme_ctx_t context = NULL;
@@ -120,9 +136,25 @@ static bool check(struct arena *arena, const struct trust *trust, const char *si
     gpgme_data_release(input);
     if (text)
         result->text = gpg_take_data(arena, text);
+    if (gpg_broke_down(code))
+        return gpg_fail(err, ERROR_SYSTEM, code, "check a signature");
     if (code)
         return error_set(err, ERROR_TRUST, "its signature is damaged (%s)", gpgme_strerror(code));
     return judge(arena, context, trust, &result->signer, err);
+}
+
+/* GPGME reports a gpg that ran short of something as a missing signature or key. So a refusal
+ * counts only if it is repeated. */
+static bool check(struct arena *arena, const struct trust *trust, const char *signature,
+                  size_t size, bool detached, struct signed_text *result, struct error *err)
+{
+    const struct buffer text = result->text;
+    if (check_once(arena, trust, signature, size, detached, result, err))
+        return true;
+    if (err->kind != ERROR_TRUST)
+        return false;
+    result->text = text;
+    return check_once(arena, trust, signature, size, detached, result, err);
 }
 
 /* GnuPG skips text around the signed block, and forgives small damage to its frame. */
