@@ -5,6 +5,7 @@
 #include "common/repository/transfer.h"
 #include "common/system/interrupt.h"
 #include "common/trust/succession.h"
+#include "repo-builder/repo/by_hash.h"
 
 /* An export deletes what it does not carry, so it must not adopt other files. */
 static bool check_place(const struct repo *repo, const char *directory, struct error *err)
@@ -85,6 +86,7 @@ static bool delete_others(const struct transfer *transfer, const char *folder, s
         const char *path = path_join(arena, folder, name);
         if ((digest_is_sha256(name) || text_glob(name, "*_*_*.deb*")) &&
             !map_get(&written, text_lower(arena, path)) &&
+            !by_hash_is_in_grace(path_join(arena, transfer->directory, path)) &&
             !disk_remove(path_join(arena, transfer->directory, path), err))
             return false;
     }
@@ -104,6 +106,7 @@ bool export_write(const struct repo *repo, struct packages packages, const char 
     if (!file_check_space(directory, bytes, err))
         return error_hint(err, "free some space there, or export less with pins and --for");
     interrupt_catch();
+    by_hash_supersede(arena, directory);
     /* The list comes first too, so that what an interruption leaves is known for an export. */
     return disk_make_directories(directory, err) &&
            (file_type(list) != FILE_ABSENT || disk_replace_file(list, "", 0, err)) &&

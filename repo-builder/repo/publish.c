@@ -2,7 +2,9 @@
 
 #include "common/base/path.h"
 #include "common/repository/tool.h"
+#include "common/system/doubt.h"
 #include "common/system/interrupt.h"
+#include "repo-builder/repo/by_hash.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -15,6 +17,7 @@ static const char *new_name(const struct repo *repo)
     struct error ignored;
     AUTO_FD int random =
         open("/dev/urandom", O_RDONLY | O_CLOEXEC); /* glibc 2.17 lacks getrandom */
+    DOUBT_TOLERATE(DOUBT_ANY_ERROR);
     if (!file_read_at(random, "/dev/urandom", 0, &salt, sizeof salt, &ignored))
         salt = (uint32_t)time(NULL);
     struct strings words = {0};
@@ -29,12 +32,17 @@ static const char *new_name(const struct repo *repo)
 }
 
 static bool store_by_hash(const struct repo *repo, const char *name, const char *text,
-                          struct buffer *listing, struct error *err)
+                          struct buffer *listing, struct strings *made, struct error *err)
 {
     const char *sha256 = digest_sha256(repo->arena, text, strlen(text));
+    const char *path = repo_path(repo, path_join(repo->arena, BY_HASH_DIRECTORY, sha256));
+    bool is_new = file_type(path) == FILE_ABSENT;
     buffer_printf(listing, "\n %s %zu %s", sha256, strlen(text), name);
-    return disk_replace_file(repo_path(repo, path_join(repo->arena, BY_HASH_DIRECTORY, sha256)),
-                             text, strlen(text), err);
+    if (!disk_replace_file(path, text, strlen(text), err))
+        return false;
+    if (is_new)
+        LIST_ADD(repo->arena, *made, path);
+    return true;
 }
 
 static const char *release_date(struct arena *arena, time_t time)
@@ -124,7 +132,8 @@ static bool sign_release(const struct repo *repo, const char *text, struct buffe
                error_hint(err, "sign with another key; 'key restore' brings one from a backup");
     return signer_sign(&repo->signer, text, GPGME_SIG_MODE_CLEAR, clear, err) &&
            (signature_check_clear(repo->arena, &trust, clear->data, clear->size, &checked, err) ||
-            error_wrap(err, "the new index would be refused"));
+            (signer_check_clock(&repo->signer, err) &&
+             error_wrap(err, "the new index would be refused")));
 }
 
 bool repo_publish(struct repo *repo, struct packages packages, struct staged_list staged,
@@ -132,22 +141,28 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
 {
     struct arena *arena = repo->arena;
     struct buffer listing = buffer_new(arena), programs = buffer_new(arena), clear;
+    struct strings made = {0};
     struct error later;
     LIST_SORT(packages, package_compare);
     if (!interrupt_check(err) || !repo_ensure_key(repo, err) ||
         !list_programs(repo, packages, staged, &programs, err))
         return false;
-    bool ok = disk_make_directories(repo_path(repo, BY_HASH_DIRECTORY), err) &&
-              store_by_hash(repo, "Packages", packages_text(arena, packages), &listing, err) &&
-              store_by_hash(repo, TABLES_FILE, repo->tables->text, &listing, err);
+    bool ok =
+        disk_make_directories(repo_path(repo, BY_HASH_DIRECTORY), err) &&
+        store_by_hash(repo, "Packages", packages_text(arena, packages), &listing, &made, err) &&
+        store_by_hash(repo, TABLES_FILE, repo->tables->text, &listing, &made, err);
     struct stanza *release = make_release(repo, packages, listing.data, programs.data);
     ok = ok && sign_release(repo, stanza_text(arena, release), &clear, err) &&
          move_in(repo, staged, err) && repo_write_keys(repo, repo->index.serial > 0, err);
     if (!ok) {
+        DOUBT_SET_ASIDE;
+        FOR_EACH (path, made)
+            disk_discard(path);
         if (repo->index.serial && !repo_tidy(repo, &later))
             ui_warn(repo->ui, "%s; the next change will clear up", later.message);
         return false;
     }
+    by_hash_supersede(arena, repo->directory);
     if (!disk_replace_file(repo_path(repo, "InRelease"), clear.data, clear.size, err))
         return false;
     repo->index.serial++;

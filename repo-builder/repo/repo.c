@@ -2,14 +2,18 @@
 
 #include "common/base/path.h"
 #include "common/repository/tool.h"
+#include "common/system/doubt.h"
 #include "common/system/interrupt.h"
 #include "common/system/lock.h"
 #include "common/trust/succession.h"
 
 #include <sys/stat.h>
+#include <time.h>
 
 #define LOCK_FILE ".lock"
 #define STAGING_DIRECTORY ".staging"
+
+enum { CLOCK_TOLERANCE_SECONDS = 60 };
 
 static bool no_repository(const struct repo *repo, struct error *err)
 {
@@ -79,7 +83,12 @@ static bool read_with_own_key(struct repo *repo, struct error *err)
     FOR_EACH (fingerprint, repo->named_keys)
         LIST_ADD(arena, trust.fingerprints, fingerprint);
     if (!index_read(arena, &repo->medium, &trust, &repo->index, err))
-        return explain_distrust(repo, &trust, err);
+        return signer_check_clock(&repo->signer, err) && explain_distrust(repo, &trust, err);
+    if (repo->index.signed_at > time(NULL) + CLOCK_TOLERANCE_SECONDS)
+        ui_warn(repo->ui,
+                "this machine's clock is before the last signature, of %s; apt ignores an index "
+                "that is older than the one it has",
+                stanza_get(repo->index.release, "Date"));
     repo->tables = tables_newer(repo->tables, repo->index.tables);
     if (signer_key(&repo->signer, repo->index.signer))
         repo->signer.key = signer_key(&repo->signer, repo->index.signer);
@@ -112,7 +121,7 @@ static bool read_validity(struct repo *repo, const struct invocation *call, stru
 static void share_like_directory(const struct repo *repo)
 {
     struct stat status;
-    if (stat(repo->directory, &status) == 0 && status.st_mode & S_IWGRP)
+    if (file_status_followed(repo->directory, &status) && status.st_mode & S_IWGRP)
         umask(002);
 }
 
@@ -167,6 +176,23 @@ bool repo_is_export(struct arena *arena, const char *directory)
     return file_type(path_join(arena, directory, EXPORT_FILE)) != FILE_ABSENT;
 }
 
+/* If this first run fails, it takes away what it made, and nothing that was there before. */
+static void note_what_is_new(struct repo *repo)
+{
+    static const char *const names[] = {"pool", "lists", "by-hash", KEY_FILE};
+    struct strings absent = {0};
+    struct error doubt;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (file_type(repo_path(repo, names[i])) == FILE_ABSENT)
+            LIST_ADD(repo->arena, absent, names[i]);
+    /* With leftovers in it, the staging directory stays, since it marks them as ours. */
+    if (absent.count == COUNT_OF(names))
+        LIST_ADD(repo->arena, absent, STAGING_DIRECTORY);
+    LIST_ADD(repo->arena, absent, LOCK_FILE);
+    if (doubt_check(&doubt))
+        repo->made_by_first_run = absent;
+}
+
 bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_create,
                          struct error *err)
 {
@@ -196,8 +222,13 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
         !disk_make_directories(repo->directory, err) ||
         !lock_take(repo_path(repo, LOCK_FILE), 0666, cli_flag(call, "wait"), &repo->lock_fd, err))
         return false;
+    /* The run that held the lock may have made the site key, or another. */
+    if (cli_flag(call, "wait") && !signer_reload(&repo->signer, err))
+        return false;
     interrupt_catch();
     repo->staging = repo_path(repo, STAGING_DIRECTORY);
+    if (!index_exists(arena, repo->directory))
+        note_what_is_new(repo);
     return disk_remove_tree(repo->staging, err) && disk_make_directory(repo->staging, err) &&
            (!index_exists(arena, repo->directory) || read_with_own_key(repo, err)) &&
            read_validity(repo, call, err);
@@ -205,10 +236,8 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
 
 static bool remove_unpublished(const struct repo *repo, struct error *err)
 {
-    static const char *const made[] = {"pool",   "lists",           "by-hash",
-                                       KEY_FILE, STAGING_DIRECTORY, LOCK_FILE};
-    for (size_t i = 0; i < COUNT_OF(made); i++)
-        if (!disk_remove_tree(repo_path(repo, made[i]), err))
+    FOR_EACH (name, repo->made_by_first_run)
+        if (!disk_remove_tree(repo_path(repo, name), err))
             return false;
     return !repo->made_directory || disk_remove_if_empty(repo->directory, err);
 }
@@ -216,6 +245,7 @@ static bool remove_unpublished(const struct repo *repo, struct error *err)
 void repo_close(struct repo *repo)
 {
     struct error err;
+    DOUBT_SET_ASIDE;
     if (repo->staging &&
         !(index_exists(repo->arena, repo->directory) ? disk_remove_tree(repo->staging, &err)
                                                      : remove_unpublished(repo, &err)))

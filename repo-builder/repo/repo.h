@@ -18,6 +18,7 @@ struct repo {
     uint64_t valid_days;       /* for the next signature; 0 never expires */
     bool key_is_trusted;       /* false: checked only against the key that came with it */
     bool made_directory;
+    struct strings made_by_first_run; /* names that were absent from a new repository */
     int lock_fd;
 };
 

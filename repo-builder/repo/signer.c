@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 /* RSA suits FIPS hosts and every apt; 3072 bits is the least on Ubuntu's strictest list. */
@@ -97,13 +98,15 @@ static bool load_keys(gpgme_ctx_t context, const char *pattern, struct signer *s
     signer->keys = (struct keys){0};
     signer->key = NULL;
     gpgme_error_t code = gpgme_op_keylist_start(context, pattern, pattern != NULL);
-    while (!code && !gpgme_op_keylist_next(context, &found)) {
+    while (!code && !(code = gpgme_op_keylist_next(context, &found))) {
         struct key *key = NEW(signer->arena, struct key);
         key->fingerprint = text_copy(signer->arena, found->subkeys->fpr);
         key->created = found->subkeys->timestamp;
         gpgme_key_unref(found);
         LIST_ADD(signer->arena, signer->keys, key);
     }
+    if (gpgme_err_code(code) == GPG_ERR_EOF)
+        code = 0;
     FOR_EACH (key, signer->keys) {
         gpgme_data_t exported = NULL;
         if (!code)
@@ -133,6 +136,27 @@ static bool read_passphrase(const struct invocation *call, struct signer *signer
            error_set(err, ERROR_INPUT, "the first line of %s is empty", path);
 }
 
+bool signer_reload(struct signer *signer, struct error *err)
+{
+    AUTO_GPG gpgme_ctx_t context = NULL;
+    if (!signer->home || file_type_followed(signer->home) != FILE_DIRECTORY)
+        return true;
+    return gpg_open(signer->home, &context, err) && load_keys(context, NULL, signer, err);
+}
+
+bool signer_check_clock(const struct signer *signer, struct error *err)
+{
+    enum { SECONDS_PER_MINUTE = 60 };
+    long long behind = signer->key ? signer->key->created - time(NULL) : 0;
+    if (behind <= 0)
+        return true;
+    error_set(err, ERROR_SYSTEM,
+              "this machine's clock is %lld minutes before the time at which the key %s was made, "
+              "so GnuPG cannot use it",
+              behind / SECONDS_PER_MINUTE + 1, signer->key->fingerprint);
+    return error_hint(err, "set the clock; if it is right, it was wrong when the key was made");
+}
+
 bool signer_find(const struct invocation *call, const char *wanted, struct signer *signer,
                  struct error *err)
 {
@@ -146,11 +170,11 @@ bool signer_find(const struct invocation *call, const char *wanted, struct signe
     }
     if (!read_passphrase(call, signer, err))
         return false;
-    if (!wanted && file_type_followed(signer->home) != FILE_DIRECTORY)
-        return true;
-    if (!gpg_open(signer->home, &context, err) || !load_keys(context, fingerprint, signer, err))
+    if (!wanted)
+        return signer_reload(signer, err);
+    if (!gpg_open(NULL, &context, err) || !load_keys(context, fingerprint, signer, err))
         return false;
-    if (signer->key || !wanted)
+    if (signer->key)
         return true;
     error_set(err, ERROR_TRUST, "your GnuPG keyring has no secret key %s", fingerprint);
     return error_hint(err, "gpg --list-secret-keys shows the keys that it has");
@@ -172,7 +196,7 @@ static bool sync_home(const struct signer *signer, struct error *err)
         return false;
     FOR_EACH (path, paths) {
         const char *full = path_join(signer->arena, signer->home, path);
-        /* Closing any descriptor of the lock would release it. */
+        /* On an old kernel, closing any descriptor of the lock would release it. */
         if (file_type(full) != FILE_SPECIAL && !text_equal(path, "lock") && !disk_sync(full, err))
             return false;
     }
@@ -225,9 +249,8 @@ bool signer_sign(const struct signer *signer, const char *text, gpgme_sig_mode_t
     gpgme_key_unref(key);
     gpgme_data_release(input);
     *signature = gpg_take_data(signer->arena, output);
-    return !code ||
-           secret_is_unusable(
-               code, text_format(signer->arena, "sign with key %s", signer->key->fingerprint), err);
+    const char *doing = text_format(signer->arena, "sign with key %s", signer->key->fingerprint);
+    return !code || (signer_check_clock(signer, err) && secret_is_unusable(code, doing, err));
 }
 
 struct trust signer_trust(const struct signer *signer)

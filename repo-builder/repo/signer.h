@@ -21,6 +21,10 @@ struct signer {
 /* `wanted` is a fingerprint in the user's keyring, or NULL for the site's keys. */
 MUST_CHECK bool signer_find(const struct invocation *call, const char *wanted,
                             struct signer *signer, struct error *err);
+/* Reads the site's keys again. */
+MUST_CHECK bool signer_reload(struct signer *signer, struct error *err);
+/* After a failure of GnuPG: fails in its place if the key was made after what the clock says. */
+MUST_CHECK bool signer_check_clock(const struct signer *signer, struct error *err);
 const struct key *signer_key(const struct signer *signer, const char *fingerprint); /* or NULL */
 /* Makes a site key, which then signs; unless `another`, one that a parallel run made will do. */
 MUST_CHECK bool signer_create_site_key(struct signer *signer, bool another, struct error *err);

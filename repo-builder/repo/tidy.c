@@ -3,6 +3,7 @@
 
 #include "common/base/path.h"
 #include "common/repository/tool.h"
+#include "repo-builder/repo/by_hash.h"
 
 #include <string.h>
 
@@ -24,7 +25,7 @@ static bool delete_unnamed(const struct repo *repo, const char *directory, const
         /* Only names of the builder's own making, and without regard to case, as on FAT. */
         bool ours = digest_is_sha256(name) || text_glob(name, "*_*_*.deb");
         if (ours && !map_get(named, text_lower(repo->arena, path)) &&
-            !disk_remove(repo_path(repo, path), err))
+            !by_hash_is_in_grace(repo_path(repo, path)) && !disk_remove(repo_path(repo, path), err))
             return false;
     }
     return true;
