@@ -1,27 +1,25 @@
 /* Libraries answer a failed allocation with abort(), with "the data is damaged", or by dropping a
  * value. These stand in front of the C library's allocator, so that all of them end in one way. */
-#include "common/cli/allocator.h"
-
 #include "common/base/fatal.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
 
-#ifdef SANITIZED /* AddressSanitizer has its own */
-void allocator_watch(void)
-{
-}
-#else
+#ifndef SANITIZED /* AddressSanitizer has its own */
 void *libc_malloc(size_t size) __asm__("__libc_malloc");
 void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *libc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
+
+enum { STACK_BYTES = 1 << 20 };
 
 static void *(*next_malloc)(size_t), *(*next_calloc)(size_t, size_t);
 static void *(*next_realloc)(void *, size_t);
 
 /* A preloaded allocator must be the one that is used, since it also gets the calls of free(). Old
  * releases of dlsym() allocate, and only those blocks come from the C library directly. */
-void allocator_watch(void)
+static void find_next(void)
 {
     if (next_malloc)
         return;
@@ -30,6 +28,28 @@ void allocator_watch(void)
     next_calloc = dlsym(RTLD_NEXT, "calloc");
     next_realloc = dlsym(RTLD_NEXT, "realloc");
 }
+
+/* Under a limit on the address space, a stack that cannot grow is a crash. It never shrinks. */
+__attribute__((noinline)) static void grow_stack(void)
+{
+    volatile char deepest[STACK_BYTES];
+    deepest[0] = 0;
+    (void)deepest[0];
+}
+
+/* Memory can run out before the command line is parsed, even in a library's constructor. */
+static void start(int argc, char **argv, char **environment)
+{
+    struct rlimit stack;
+    (void)environment;
+    if (getrlimit(RLIMIT_STACK, &stack) == 0 && stack.rlim_cur / 2 > STACK_BYTES)
+        grow_stack();
+    for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+        if (strcmp(argv[i], "--json") == 0)
+            fatal_prints_json(true);
+}
+__attribute__((used, section(".preinit_array"))) static void (*const starter)(int, char **,
+                                                                              char **) = start;
 
 static void *granted(void *memory, size_t size)
 {
@@ -40,19 +60,19 @@ static void *granted(void *memory, size_t size)
 
 void *malloc(size_t size)
 {
-    allocator_watch();
+    find_next();
     return granted(next_malloc(size), size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-    allocator_watch();
+    find_next();
     return granted(next_calloc(count, size), count && size);
 }
 
 void *realloc(void *memory, size_t size)
 {
-    allocator_watch();
+    find_next();
     return granted(next_realloc(memory, size), size);
 }
 #endif

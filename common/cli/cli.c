@@ -2,7 +2,6 @@
 
 #include "common/base/fatal.h"
 #include "common/base/text.h"
-#include "common/cli/allocator.h"
 #include "common/cli/audit.h"
 #include "common/system/doubt.h"
 #include "common/system/parallel.h"
@@ -278,10 +277,6 @@ void cli_restore_process(const struct invocation *call)
 
 int cli_main(const struct program *program, int argc, char **argv)
 {
-    for (int i = 1; i < argc && !text_equal(argv[i], "--"); i++)
-        if (text_equal(argv[i], "--json"))
-            fatal_prints_json(true);
-    allocator_watch();
     SCRATCH_ARENA(arena);
     struct ui ui;
     struct error err = {0};
