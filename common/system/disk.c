@@ -128,8 +128,8 @@ bool disk_make_directories(const char *path, struct error *err)
         return true;
     SCRATCH_ARENA(scratch);
     const char *parent = path_parent(scratch, path);
-    return disk_make_directories(parent, err) && disk_make_directory(path, err) &&
-           disk_sync(parent, err);
+    return doubt_check(err) && disk_make_directories(parent, err) &&
+           disk_make_directory(path, err) && disk_sync(parent, err);
 }
 
 bool disk_remove(const char *path, struct error *err)
@@ -225,6 +225,14 @@ bool disk_replace_file(const char *path, const void *data, size_t size, struct e
         return disk_sync(parent, err);
     disk_discard(temporary);
     return false;
+}
+
+bool disk_link_durably(const char *from, const char *to, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *directory = path_parent(scratch, to);
+    return disk_make_directories(directory, err) &&
+           (file_same(from, to) || disk_hard_link(from, to, err)) && disk_sync(directory, err);
 }
 
 bool disk_replace_hard_link(const char *from, const char *path, const char *workshop,

@@ -60,6 +60,8 @@ void disk_discard(const char *path);
 /* A new file, not yet synced. */
 MUST_CHECK bool disk_write_file(const char *path, const void *data, size_t size, mode_t mode,
                                 struct error *err);
+/* A second name for `from`, with its parents. One that is there already is fine. */
+MUST_CHECK bool disk_link_durably(const char *from, const char *to, struct error *err);
 /* A second name for `from`, replacing `path` atomically; the temporary name is in `workshop`. */
 MUST_CHECK bool disk_replace_hard_link(const char *from, const char *path, const char *workshop,
                                        struct error *err);

@@ -90,7 +90,7 @@ const char *file_real_path(struct arena *arena, const char *path)
 const char *file_absolute(struct arena *arena, const char *path)
 {
     const char *real = file_real_path(arena, *path ? path : ".");
-    if (real || !*path)
+    if (real || !*path || text_equal(path, "/"))
         return text_or(real, "/");
     const char *name = path_name(path);
     const char *parent = file_absolute(arena, path_parent(arena, path));

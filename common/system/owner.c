@@ -43,6 +43,8 @@ static void become(struct owner owner)
 
 bool owner_can_reach(const char *path)
 {
+    if (!adopted.user)
+        return false;
     become(adopted);
     AUTO_FD int fd = open(path, O_PATH | O_CLOEXEC);
     become((struct owner){0, getegid()});

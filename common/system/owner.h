@@ -16,7 +16,7 @@ void owner_adopt(const char *directory);
 const struct owner *owner_adopted(void); /* or NULL */
 /* Whether the nearest existing directory of `path` is the adopted owner's. */
 bool owner_has(const char *path);
-bool owner_can_reach(const char *path);
+bool owner_can_reach(const char *path); /* false when there is no owner */
 
 /* Until the end of the block, this thread makes files as the owner, if `directory` is theirs. */
 #define AS_OWNER_OF(directory)                                                                     \

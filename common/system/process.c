@@ -7,7 +7,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <grp.h>
 #include <poll.h>
+#include <pwd.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdlib.h>
@@ -35,12 +37,40 @@ static struct strings child_environment(struct arena *arena, struct strings chan
     return result;
 }
 
+/* posix_spawn() cannot change the user. Returns an errno. */
+static int fork_as_user(struct arena *arena, const struct process *process, int sink, int report,
+                        pid_t *pid)
+{
+    enum { MOST_GROUPS = 1024, CANNOT_RUN = 127 };
+    const struct owner *user = process->user;
+    const struct passwd *account = getpwuid(user->user);
+    gid_t groups[MOST_GROUPS] = {user->group};
+    int count = MOST_GROUPS;
+    if (!account || getgrouplist(account->pw_name, user->group, groups, &count) < 0)
+        count = 1;
+    char **environment = (char **)child_environment(arena, process->environment).items;
+    AUTO_FD int opened = open(process->argv.items[0], O_RDONLY | O_CLOEXEC);
+    AUTO_FD int program = opened < 0 ? -1 : fcntl(opened, F_DUPFD_CLOEXEC, PROCESS_REPORT_FD + 1);
+    if (program < 0 || (*pid = fork()) < 0)
+        return errno;
+    if (*pid)
+        return 0;
+    if (setsid() >= 0 && dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO) >= 0 &&
+        dup2(sink, STDOUT_FILENO) >= 0 && dup2(sink, STDERR_FILENO) >= 0 &&
+        dup2(report, PROCESS_REPORT_FD) >= 0 && setgroups((size_t)count, groups) == 0 &&
+        setgid(user->group) == 0 && setuid(user->user) == 0)
+        fexecve(program, (char **)process->argv.items, environment);
+    _exit(CANNOT_RUN);
+}
+
 static bool spawn(struct arena *arena, const struct process *process, struct pollfd pipes[2],
                   pid_t *pid, struct error *err)
 {
     int output[2] = {-1, -1}, report[2] = {-1, -1};
     int failure = pipe2(output, O_CLOEXEC) < 0 || pipe2(report, O_CLOEXEC) < 0 ? errno : 0;
-    if (!failure) {
+    if (!failure && process->user) {
+        failure = fork_as_user(arena, process, output[1], report[1], pid);
+    } else if (!failure) {
         posix_spawn_file_actions_t actions;
         posix_spawn_file_actions_init(&actions);
         int sink = process->inherits_output ? STDERR_FILENO : output[1];

@@ -122,6 +122,14 @@ void ui_print(struct ui *ui, const char *format, ...)
         write_line(ui, stdout, "", "", text);
 }
 
+void ui_print_for_shell(struct ui *ui, const char *line)
+{
+    if (isatty(STDOUT_FILENO))
+        ui_print(ui, "%s", line);
+    else if (!ui->json)
+        puts(line);
+}
+
 void ui_say(struct ui *ui, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
@@ -129,26 +137,33 @@ void ui_say(struct ui *ui, const char *format, ...)
         write_line(ui, stdout, "", "", with_place(scratch, ui, text));
 }
 
-static void remember(struct ui *ui, const char *key, const char *text)
+/* Returns whether that is news. */
+static bool remember(struct ui *ui, const char *key, const char *text)
 {
+    AUTO_JSON json_t *value = json_text(text);
+    bool is_new = true;
     pthread_mutex_lock(&ui->mutex);
-    json_array_append_new(ui_array(ui, key), json_text(text));
+    json_t *said = ui_array(ui, key);
+    for (size_t i = 0; i < json_array_size(said); i++)
+        is_new = is_new && !json_equal(json_array_get(said, i), value);
+    if (is_new)
+        json_array_append(said, value);
     pthread_mutex_unlock(&ui->mutex);
+    return is_new;
 }
 
 void ui_note(struct ui *ui, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
-    remember(ui, "notes", text);
-    if (!ui->quiet)
+    if (remember(ui, "notes", text) && !ui->quiet)
         write_line(ui, stderr, BOLD, "note: ", text);
 }
 
 void ui_warn(struct ui *ui, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text);
-    remember(ui, "warnings", text);
-    write_line(ui, stderr, YELLOW, "warning: ", text);
+    if (remember(ui, "warnings", text))
+        write_line(ui, stderr, YELLOW, "warning: ", text);
 }
 
 bool ui_confirm(struct ui *ui, const char *question)

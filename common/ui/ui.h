@@ -24,6 +24,8 @@ int ui_finish(struct ui *ui, const struct error *err);
 
 /* A line that the user asked for, such as a listing; --quiet keeps it. */
 void ui_print(struct ui *ui, const char *format, ...) PRINTF(2, 3);
+/* A line that a shell will read. Unless it goes to a terminal, its bytes stay as they are. */
+void ui_print_for_shell(struct ui *ui, const char *line);
 /* A line that reports what was done; --quiet drops it. */
 void ui_say(struct ui *ui, const char *format, ...) PRINTF(2, 3);
 /* These two also go into the JSON fields "notes" and "warnings". */
