@@ -12,6 +12,8 @@ struct generation {
     const char *user, *command;
     const char *default_link; /* the text of /usr/local/cuda, or NULL */
     const char *verification; /* JSON, or NULL */
+    bool deleted;             /* gc took its files, and only its record is left */
+    bool chose_default;       /* it, or an ancestor, was asked for a default toolkit */
     struct world world;
 };
 DECLARE_LIST(generations, struct generation);
@@ -36,25 +38,29 @@ struct journal {
     struct moves moves;
 };
 
-/* For reading, a database that is absent or corrupt is an empty one in memory. For writing, a
- * corrupt one is moved to "<path>.damaged". */
+/* It is a snapshot. Unless `writable`, for which the caller holds the lock, changes stay in memory.
+ * A database that is absent or corrupt is an empty one; a writer moves that to "<path>.damaged". */
 MUST_CHECK bool db_open(struct arena *arena, const char *path, bool writable, struct db **db,
                         struct error *err);
-void db_close(struct db *db); /* accepts NULL */
+void db_close(struct db *db);          /* accepts NULL */
+bool db_is_stale(const struct db *db); /* another run has written since the snapshot */
+uint64_t db_size(const struct db *db);
 
 MUST_CHECK bool db_current(struct db *db, struct generation *generation, struct error *err);
 /* One that does not exist is ERROR_UNSATISFIABLE. */
 MUST_CHECK bool db_generation(struct db *db, int64_t number, struct generation *generation,
                               struct error *err);
 MUST_CHECK bool db_history(struct db *db, struct generations *generations, struct error *err);
+MUST_CHECK bool db_knows_tree(struct db *db, const char *toolkit, int64_t tree, bool *known,
+                              struct error *err);
 /* Every package that any generation has had. */
 MUST_CHECK bool db_known_packages(struct db *db, struct packages *packages, struct error *err);
 /* Adds a generation, or rewrites one. */
 MUST_CHECK bool db_save(struct db *db, const struct generation *generation, struct error *err);
 
-/* Their children pass to the nearest ancestor that stays. */
+/* Their records stay. */
 MUST_CHECK bool db_delete(struct db *db, struct generations generations, struct error *err);
-/* Fills an unused database; `generations` is in order. */
+/* Adds or rewrites generations that were found on the disk. */
 MUST_CHECK bool db_adopt(struct db *db, struct generations generations, int64_t current,
                          struct error *err);
 MUST_CHECK bool db_rollbacks(struct db *db, struct rollbacks *rollbacks, struct error *err);

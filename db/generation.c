@@ -52,8 +52,8 @@ static bool read_generation(struct db *db, int64_t number, struct generation *ge
 {
     bool found = false;
     sqlite3_stmt *row = sql_query(db,
-                                  "SELECT parent, time, user, command, default_link, verification"
-                                  " FROM generations WHERE number = ?",
+                                  "SELECT parent, time, user, command, default_link, verification,"
+                                  " deleted, chose_default FROM generations WHERE number = ?",
                                   "i", number);
     *generation = (struct generation){0};
     for (; sql_next(db, row); found = true)
@@ -63,7 +63,9 @@ static bool read_generation(struct db *db, int64_t number, struct generation *ge
                                           sql_text(db, row, 2),
                                           sql_text(db, row, 3),
                                           sql_text(db, row, 4),
-                                          sql_text(db, row, 5)};
+                                          sql_text(db, row, 5),
+                                          sqlite3_column_int(row, 6) != 0,
+                                          sqlite3_column_int(row, 7) != 0};
     row = sql_query(db, "SELECT version, tree FROM toolkits WHERE generation = ?", "i", number);
     while (sql_next(db, row)) {
         struct toolkit_state *state =
@@ -105,6 +107,20 @@ bool db_history(struct db *db, struct generations *generations, struct error *er
     return sql_end(db, err);
 }
 
+bool db_knows_tree(struct db *db, const char *toolkit, int64_t tree, bool *known, struct error *err)
+{
+    sql_begin(db, false);
+    *known = false;
+    sqlite3_stmt *row =
+        sql_query(db,
+                  "SELECT 1 FROM toolkits WHERE generation = ?2 AND version = ?1 AND tree = ?2"
+                  " UNION ALL SELECT 1 FROM toolkits WHERE version = ?1 AND tree = ?2 LIMIT 1",
+                  "ti", toolkit, tree);
+    while (sql_next(db, row))
+        *known = true;
+    return sql_end(db, err);
+}
+
 bool db_known_packages(struct db *db, struct packages *packages, struct error *err)
 {
     sql_begin(db, false);
@@ -133,9 +149,10 @@ void generation_write(struct db *db, const struct generation *generation)
 {
     int64_t number = generation->number;
     sql_run(db, "DELETE FROM generations WHERE number = ?", "i", number);
-    sql_run(db, "INSERT INTO generations VALUES (?, ?, ?, ?, ?, ?, ?)", "iiitttt", number,
+    sql_run(db, "INSERT INTO generations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "iiittttii", number,
             generation->parent, generation->time, generation->user, generation->command,
-            generation->default_link, generation->verification);
+            generation->default_link, generation->verification, (int64_t)generation->deleted,
+            (int64_t)generation->chose_default);
     FOR_EACH (state, generation->world.toolkits) {
         if (!state->packages.count && !state->pins.count)
             continue;
@@ -160,13 +177,8 @@ bool db_save(struct db *db, const struct generation *generation, struct error *e
 bool db_delete(struct db *db, struct generations generations, struct error *err)
 {
     sql_begin(db, true);
-    FOR_EACH (generation, generations) {
-        sql_run(db,
-                "UPDATE generations SET parent = (SELECT parent FROM generations WHERE number = "
-                "?1) WHERE parent = ?1",
-                "i", generation->number);
-        sql_run(db, "DELETE FROM generations WHERE number = ?", "i", generation->number);
-    }
+    FOR_EACH (generation, generations)
+        sql_run(db, "UPDATE generations SET deleted = 1 WHERE number = ?", "i", generation->number);
     return sql_end(db, err);
 }
 
@@ -175,8 +187,8 @@ bool db_adopt(struct db *db, struct generations generations, int64_t current, st
     sql_begin(db, true);
     FOR_EACH (generation, generations) {
         generation_write(db, generation);
-        sql_run(db, "UPDATE state SET current = ?, last_number = ?", "ii", current,
-                generation->number);
+        sql_run(db, "UPDATE state SET last_number = max(last_number, ?)", "i", generation->number);
     }
+    sql_run(db, "UPDATE state SET current = ?", "i", current);
     return sql_end(db, err);
 }

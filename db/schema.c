@@ -1,11 +1,14 @@
 #include "db/sql.h"
 
+#include "common/base/path.h"
 #include "common/system/disk.h"
 #include "common/system/file.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 
-enum { APPLICATION_ID = 0x504b4754, BUSY_MILLISECONDS = 10000 };
+enum { APPLICATION_ID = 0x504b4754, LARGEST_DATABASE = 1 << 30 };
 
 /* Step N takes a database from format N to N + 1. A released step never changes. */
 static const char *const migrations[] = {
@@ -29,20 +32,50 @@ static const char *const migrations[] = {
     "  to_generation INTEGER NOT NULL, user TEXT, command TEXT);"
     "INSERT INTO generations (number, parent, time) VALUES (0, 0, 0);"
     "INSERT INTO state VALUES (0, 0);",
+    /* In format 1, gc gave the children of what it deleted another parent. Where it has left a
+     * trace, a stand-in keeps a plain rollback from going all the way to 0. */
+    "ALTER TABLE generations ADD COLUMN deleted INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE generations ADD COLUMN chose_default INTEGER NOT NULL DEFAULT 0;"
+    "INSERT OR IGNORE INTO generations (number, parent, time, command, deleted)"
+    "  SELECT number - 1, 0, time, '(its record was not kept)', 1 FROM generations"
+    "  WHERE parent = 0 AND number > 1 AND ("
+    "    EXISTS (SELECT 1 FROM toolkits WHERE generation = number AND tree < number AND tree > 0)"
+    "    OR EXISTS (SELECT 1 FROM packages WHERE sha256 NOT IN (SELECT package FROM installed)));"
+    "UPDATE generations SET parent = number - 1 WHERE parent = 0"
+    "  AND number - 1 IN (SELECT number FROM generations WHERE deleted);",
 };
 
-static bool connect_to(struct db *db, const char *name, int flags, struct error *err)
+static const char *journal_path(const struct db *db)
+{
+    return text_format(db->arena, "%s-journal", db->path);
+}
+
+static bool read_if_present(const char *path, struct buffer *bytes, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    char *data = NULL;
+    size_t size = 0;
+    bytes->size = 0;
+    if (!file_read(scratch, path, LARGEST_DATABASE, &data, &size, err))
+        return err->system_errno == ENOENT || err->system_errno == ENOTDIR;
+    buffer_append(bytes, data, size);
+    return true;
+}
+
+static bool connect_to_image(struct db *db, struct error *err)
+{
+    if (image_connect(&db->image, &db->handle) != SQLITE_OK)
+        return error_set(err, ERROR_SYSTEM, "cannot open %s: %s", db->path,
+                         sqlite3_errmsg(db->handle));
+    sql_script(db, "PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;");
+    return true;
+}
+
+static void disconnect(struct db *db)
 {
     sqlite3_close(db->handle);
-    if (sqlite3_open_v2(name, &db->handle, flags, NULL) != SQLITE_OK) {
-        error_set(err, ERROR_SYSTEM, "cannot open %s: %s", db->path, sqlite3_errmsg(db->handle));
-        return error_hint(err, "check that file's permissions");
-    }
-    sqlite3_busy_timeout(db->handle, BUSY_MILLISECONDS);
-    /* A rollback journal, since WAL fails over NFS and for readers who cannot write. EXTRA, since
-     * FULL does not sync the journal's deletion, which is the commit. */
-    sql_script(db, "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = ON;");
-    return true;
+    db->handle = NULL;
+    db->corrupt = false;
 }
 
 static bool read_format(struct db *db, int64_t *format, struct error *err)
@@ -75,31 +108,91 @@ static bool migrate(struct db *db, int64_t format, struct error *err)
     return sql_end(db, err);
 }
 
+bool database_store(struct db *db, struct error *err)
+{
+    const struct buffer *bytes = &db->image.database;
+    if (bytes->size == db->on_disk.size && memcmp(bytes->data, db->on_disk.data, bytes->size) == 0)
+        return true;
+    /* A write that reports failure may still have happened, and the disk decides. */
+    db->must_reload = !disk_replace_file(db->path, bytes->data, bytes->size, err);
+    if (db->must_reload)
+        return false;
+    db->on_disk.size = 0;
+    buffer_append(&db->on_disk, bytes->data, bytes->size);
+    return true;
+}
+
+/* A release that wrote in place may have been killed, and SQLite has just played its journal back.
+ */
+static bool end_old_journal(struct db *db, struct error *err)
+{
+    return (db->corrupt || database_store(db, err)) && disk_remove(journal_path(db), err) &&
+           disk_sync(path_parent(db->arena, db->path), err);
+}
+
+static bool load(struct db *db, bool writable, struct error *err)
+{
+    struct image *image = &db->image;
+    int64_t format = 0;
+    disconnect(db);
+    if (!read_if_present(db->path, &db->on_disk, err) ||
+        !read_if_present(journal_path(db), &image->journal, err))
+        return false;
+    bool has_journal = image->journal.size > 0;
+    image->database.size = 0;
+    buffer_append(&image->database, db->on_disk.data, db->on_disk.size);
+    if (!connect_to_image(db, err) || !read_format(db, &format, err) ||
+        (writable && has_journal && !end_old_journal(db, err)))
+        return false;
+    if (db->corrupt) {
+        disconnect(db);
+        image->database.size = image->journal.size = 0;
+        if ((writable &&
+             !disk_rename(db->path, text_format(db->arena, "%s.damaged", db->path), err)) ||
+            !connect_to_image(db, err))
+            return false;
+        db->on_disk.size = writable ? 0 : db->on_disk.size;
+    }
+    if (format < (int64_t)COUNT_OF(migrations) && !migrate(db, format, err))
+        return false;
+    return format || !writable || database_store(db, err) || err->system_errno == ENOSPC ||
+           err->system_errno == EDQUOT;
+}
+
+/* A migration reaches the disk with the next change, so that opening needs no free space. */
+bool database_load(struct db *db, struct error *err)
+{
+    bool writable = db->writable;
+    db->writable = db->must_reload = false;
+    db->must_reload = !load(db, writable, err);
+    db->writable = writable;
+    return !db->must_reload;
+}
+
 bool db_open(struct arena *arena, const char *path, bool writable, struct db **db,
              struct error *err)
 {
-    const int create = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE;
-    struct db *made = *db = NEW(arena, struct db);
-    int64_t format = 0;
-    *made = (struct db){arena, path};
-    /* Readers ask for writing too, so that root rolls back what a crash left; SQLite falls back. */
-    if ((writable || file_type_followed(path) != FILE_ABSENT) &&
-        (!connect_to(made, path, writable ? create : SQLITE_OPEN_READWRITE, err) ||
-         !read_format(made, &format, err)))
-        return false;
-    if (format == (int64_t)COUNT_OF(migrations))
-        return true;
-    if (writable && made->corrupt &&
-        (!disk_rename(path, text_format(arena, "%s.damaged", path), err) ||
-         !disk_remove(text_format(arena, "%s-journal", path), err) ||
-         !connect_to(made, path, create, err)))
-        return false;
-    return (writable || format || connect_to(made, ":memory:", create, err)) &&
-           migrate(made, format, err);
+    *db = NEW(arena, struct db);
+    **db = (struct db){arena, path, .on_disk = buffer_new(arena), .writable = writable};
+    image_open(&(*db)->image, arena);
+    return database_load(*db, err);
+}
+
+bool db_is_stale(const struct db *db)
+{
+    return !file_holds(db->path, db->on_disk.data, db->on_disk.size) &&
+           (db->on_disk.size || file_type_followed(db->path) != FILE_ABSENT);
+}
+
+uint64_t db_size(const struct db *db)
+{
+    return db->image.database.size;
 }
 
 void db_close(struct db *db)
 {
-    if (db)
-        sqlite3_close(db->handle);
+    if (!db)
+        return;
+    disconnect(db);
+    image_close(&db->image);
 }

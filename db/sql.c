@@ -6,15 +6,9 @@ static void note_failure(struct db *db)
     struct error *err = &db->failure;
     if (err->kind)
         return;
-    error_set(err, (code & 255) == SQLITE_BUSY ? ERROR_BUSY : ERROR_SYSTEM, "%s: %s", db->path,
-              sqlite3_errmsg(db->handle));
+    error_set(err, ERROR_SYSTEM, "%s: %s", db->path, sqlite3_errmsg(db->handle));
     db->corrupt = (code & 255) == SQLITE_CORRUPT || code == SQLITE_NOTADB;
-    if (code == SQLITE_READONLY_ROLLBACK)
-        error_hint(err, "a change was interrupted; any pkgtool command run as root recovers it");
-    else if (db->corrupt)
-        error_hint(err, "delete that file, and it is rebuilt from the toolkits");
-    else
-        error_hint(err, "check that file's permissions, its disk and the free space there");
+    error_hint(err, "delete that file, and it is rebuilt from the toolkits");
 }
 
 sqlite3_stmt *sql_query(struct db *db, const char *sql, const char *types, ...)
@@ -73,14 +67,18 @@ const char *sql_text(struct db *db, sqlite3_stmt *statement, int column)
 
 void sql_begin(struct db *db, bool writing)
 {
-    sql_script(db, writing ? "BEGIN IMMEDIATE" : "BEGIN");
+    struct error err;
+    if (db->must_reload && !database_load(db, &err))
+        db->failure = err;
+    db->is_writing = writing;
+    sql_script(db, "BEGIN");
 }
 
 bool sql_end(struct db *db, struct error *err)
 {
     sql_script(db, "COMMIT");
     if (!db->failure.kind)
-        return true;
+        return !db->is_writing || !db->writable || database_store(db, err);
     sqlite3_exec(db->handle, "ROLLBACK", NULL, NULL, NULL);
     *err = db->failure;
     db->failure.kind = ERROR_NONE;

@@ -4,13 +4,16 @@
 #include "db/db.h"
 
 #include "common/base/map.h"
-
-#include <sqlite3.h>
+#include "db/image.h"
 
 struct db {
     struct arena *arena;
     const char *path;
+    struct image image;
+    struct buffer on_disk; /* as it was last read or written */
     sqlite3 *handle;
+    bool writable; /* otherwise changes stay in memory */
+    bool is_writing, must_reload;
     struct map packages; /* by hash, so that each record is parsed once */
     struct error failure;
     bool corrupt;
@@ -27,7 +30,11 @@ void sql_script(struct db *db, const char *sql);
 const char *sql_text(struct db *db, sqlite3_stmt *statement, int column);
 
 void sql_begin(struct db *db, bool writing);
-/* Commits what sql_begin() began, or rolls it back and reports the failure. */
+/* Commits what sql_begin() began, to the disk too, or rolls it back and reports the failure. */
 MUST_CHECK bool sql_end(struct db *db, struct error *err);
 
 void generation_write(struct db *db, const struct generation *generation);
+
+/* schema.c */
+MUST_CHECK bool database_load(struct db *db, struct error *err);
+MUST_CHECK bool database_store(struct db *db, struct error *err);
