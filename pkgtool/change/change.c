@@ -2,9 +2,11 @@
 
 #include "common/cli/audit.h"
 #include "common/system/disk.h"
+#include "common/system/doubt.h"
 #include "common/system/interrupt.h"
 #include "common/system/parallel.h"
 #include "pkgtool/change/switch.h"
+#include "pkgtool/settings/loader.h"
 #include "pkgtool/verify/verify.h"
 
 /* Each has a pipeline of threads too; this bounds the memory of them all. */
@@ -50,7 +52,7 @@ static bool build_tree(const struct step *step, struct error *err)
                            jobs < MOST_UNPACKS_AT_ONCE ? jobs : MOST_UNPACKS_AT_ONCE, unpack_one,
                            &unpacking, err);
     progress_finish(&unpacking.progress, ok);
-    return ok && tree_write(&step->prefix, &step->tree, step->wanted, err);
+    return ok && tree_write(&step->prefix, &step->tree, step->parts, step->wanted, err);
 }
 
 static bool verify_steps(struct change *change, enum viewpoint viewpoint, struct error *err)
@@ -121,7 +123,8 @@ static bool carry_out(struct change *change, struct error *err)
     const struct rollback rollback = {time(NULL), context->current.number, change->target.number,
                                       audit_user(context->arena), context->call->command_line};
     return interrupt_check(err) && db_journal_write(context->db, journal, err) &&
-           switch_forward(context, journal, err) && verify_steps(change, VIEW_SWITCHED, err) &&
+           switch_forward(context, journal, &change->target, err) &&
+           verify_steps(change, VIEW_SWITCHED, err) &&
            db_commit(context->db, &change->target, change->is_rollback ? &rollback : NULL, err);
 }
 
@@ -130,6 +133,7 @@ static void undo(const struct change *change)
 {
     struct journal *journal = NULL;
     struct error err;
+    DOUBT_SET_ASIDE;
     if (!db_journal_read(change->context->db, &journal, &err) ||
         (journal && !switch_undo(change->context, journal, &err)))
         ui_warn(change->context->ui, "could not undo the change (%s); the next change will",
@@ -171,22 +175,43 @@ static void copy_pins_to_trees(const struct change *change)
     }
 }
 
+/* With no new generation, the pins may still differ, and the settings may have been lost. */
+static bool settle(struct change *change, struct error *err)
+{
+    struct context *context = change->context;
+    struct generation *current = &context->current;
+    current->world = change->target.world;
+    current->chose_default = change->target.chose_default;
+    return (change->is_rollback || db_save(context->db, current, err)) &&
+           (!change->stale_settings.count ||
+            loader_refresh(context, current, !cli_flag(context->call, "no-ldconfig"), err));
+}
+
+static bool is_foreign_default(const struct context *context)
+{
+    const struct world *world = &context->current.world;
+    return world->default_toolkit && !world_find(world, world->default_toolkit)->packages.count;
+}
+
 static bool run(struct change *change, struct error *err)
 {
     struct context *context = change->context;
+    struct generation *target = &change->target;
     if (!change_prepare(change, err))
         return false;
     bool changes = change->steps.count ||
                    !text_equal(change->journal.from_link, change->journal.to_link) ||
-                   (change->is_rollback && change->target.number != context->current.number);
-    bool ok = true;
+                   (change->is_rollback && target->number != context->current.number);
+    if ((!changes && !loader_find_faults(context, target, &change->stale_settings, err)) ||
+        !doubt_check(err))
+        return false;
+    /* The first choice of a default that is another installer's can be undone like any change. */
+    changes |= change->stale_settings.count && target->chose_default &&
+               !context->current.chose_default && !context->own_prefix &&
+               is_foreign_default(context);
     change_print_plan(change);
-    if (changes && !context->dry_run) {
-        ok = commit(change, err);
-    } else if (!context->dry_run && !change->is_rollback) {
-        context->current.world = change->target.world; /* only its pins can differ */
-        ok = db_save(context->db, &context->current, err);
-    }
+    bool ok = context->dry_run || (changes ? commit(change, err) : settle(change, err));
+    DOUBT_SET_ASIDE; /* the outcome stands, whatever fails from here on */
     if (ok && !context->dry_run)
         copy_pins_to_trees(change);
     change_set_json(change, ok && changes);
@@ -199,6 +224,7 @@ bool change_apply(struct context *context, const struct plan *plan, const char *
                   struct error *err)
 {
     struct change change = {context, plan, {.world = plan->world}, .journal.to_link = link};
+    change.target.chose_default = link || context->current.chose_default;
     FOR_EACH (note, plan->notes)
         ui_note(context->ui, "%s", note);
     FOR_EACH (warning, plan->warnings)
@@ -211,5 +237,6 @@ bool change_apply(struct context *context, const struct plan *plan, const char *
 bool change_roll_back(struct context *context, const struct generation *target, struct error *err)
 {
     struct change change = {context, NULL, *target, .is_rollback = true};
+    context_take_tables(context, &target->world);
     return run(&change, err);
 }

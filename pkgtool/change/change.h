@@ -27,6 +27,7 @@ struct change {
     struct journal journal;
     struct steps steps;
     struct checks checks;
+    struct faults stale_settings;        /* looked for only when nothing else changes */
     struct strings outgoing, to_restart; /* files, and the programs that have them mapped */
 };
 

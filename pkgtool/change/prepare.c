@@ -21,6 +21,11 @@ static bool add_part(struct step *step, struct package *package, struct error *e
     LIST_ADD(arena, step->parts, part);
     if (part->in_store)
         return true;
+    if (file_type(store_path(&step->prefix, store_name(&step->prefix, package))) != FILE_ABSENT &&
+        package->medium && !package->not_carried)
+        ui_note(step->prefix.context->ui,
+                "files of %s were changed or lost; they are put back, and what was changed is kept",
+                package_label(arena, package));
     if (package->medium && !package->not_carried)
         return index_read_file_list(arena, package->medium, package, &part->entries, err);
     error_set(err, ERROR_VERIFICATION, "the files of %s in %s are damaged or missing",
@@ -40,12 +45,15 @@ static bool lay_out(struct step *step, const struct tree *in_use, struct error *
     return tree_merge(&step->prefix, in_use, step->parts, &step->tree, err);
 }
 
-static bool read_sound_tree(const struct prefix *prefix, int64_t number, struct tree *tree,
-                            struct error *err)
+static bool read_sound_tree(const struct prefix *prefix, const struct toolkit_state *state,
+                            struct tree *tree, struct error *err)
 {
     struct faults faults = {0};
-    if (!tree_read(prefix, number, tree, err))
+    if (!tree_read(prefix, state->tree, tree, err))
         return false;
+    if (state->tree && !tree_holds(prefix, state))
+        return error_set(err, ERROR_VERIFICATION, "%s holds other packages",
+                         prefix_in_tree(prefix, state->tree, ""));
     tree_find_faults(prefix, tree, HASH_IF_TOUCHED, &faults);
     return !faults.count || error_set(err, ERROR_VERIFICATION, "%s",
                                       faults_text(prefix->arena, faults, "; ", MOST_FAULTS_NAMED));
@@ -56,7 +64,7 @@ static bool is_sound(const struct context *context, const struct generation *gen
     struct error ignored;
     FOR_EACH (state, generation->world.toolkits) {
         struct prefix prefix = prefix_of(context, state->version);
-        if (!read_sound_tree(&prefix, state->tree, &(struct tree){0}, &ignored))
+        if (!read_sound_tree(&prefix, state, &(struct tree){0}, &ignored))
             return false;
     }
     return true;
@@ -67,12 +75,12 @@ static bool reuse_tree(const struct change *change, struct step *step, struct er
     const struct context *context = change->context;
     struct generations all = {0};
     int64_t wanted = change->target.number, nearest = 0;
-    if (read_sound_tree(&step->prefix, step->wanted->tree, &step->tree, err))
+    if (read_sound_tree(&step->prefix, step->wanted, &step->tree, err))
         return true;
     if (err->kind != ERROR_VERIFICATION || !db_history(context->db, &all, err))
         return false;
     FOR_EACH (generation, all)
-        if (generation->number != context->current.number &&
+        if (generation->number != context->current.number && !generation->deleted &&
             (!nearest || llabs(generation->number - wanted) < llabs(nearest - wanted)) &&
             is_sound(context, generation))
             nearest = generation->number;
@@ -82,12 +90,17 @@ static bool reuse_tree(const struct change *change, struct step *step, struct er
                       nearest, nearest);
 }
 
+static bool is_asked_about(const struct change *change, const struct step *step)
+{
+    return !change->is_rollback && step->wanted->packages.count &&
+           plan_reason(change->plan, step->wanted->version, step->wanted->packages.items[0]);
+}
+
 /* Installing what is installed mends a toolkit, but only one that the command is about. */
 static bool needs_mending(const struct change *change, const struct step *step,
                           const struct tree *in_use)
 {
-    if (change->is_rollback || !step->wanted->packages.count ||
-        !plan_reason(change->plan, step->wanted->version, step->wanted->packages.items[0]))
+    if (!is_asked_about(change, step))
         return false;
     FOR_EACH (package, step->wanted->packages)
         if (!package->medium &&
@@ -104,12 +117,12 @@ static bool needs_mending(const struct change *change, const struct step *step,
     return true;
 }
 
-static bool unknown_tree(const struct step *step, struct error *err)
+static bool current_is_damaged(const struct step *step, struct error *err)
 {
-    error_set(err, ERROR_SYSTEM, "%s is at generation %" PRId64 ", but the database says %" PRId64,
-              step->prefix.path, prefix_tree_in_use(&step->prefix), step->from_tree);
-    return error_hint(err, "'pkgtool check --repair' follows the database; deleting "
-                           "/var/lib/pkgtool/state.db has it rebuilt from the toolkits");
+    error_set(err, ERROR_VERIFICATION,
+              "%s is no link to generation %" PRId64 ", nor to another sound one",
+              prefix_own(&step->prefix, "current"), step->from_tree);
+    return error_hint(err, "'pkgtool check --repair' puts it back");
 }
 
 /* The libraries and programs that will no longer be in use. */
@@ -121,8 +134,7 @@ static void note_outgoing_programs(struct change *change, const struct step *ste
         const struct entry *successor = map_get(&step->tree.by_path, entry->path);
         if (entry->type == ENTRY_FILE && entry->executable &&
             !(successor && text_equal(successor->source, entry->source)))
-            LIST_ADD(arena, change->outgoing,
-                     prefix_in_tree(&step->prefix, in_use->number, entry->path));
+            LIST_ADD(arena, change->outgoing, tree_file(&step->prefix, in_use, entry));
     }
     FOR_EACH (path, step->strangers)
         LIST_ADD(arena, change->outgoing, prefix_public(&step->prefix, path));
@@ -168,13 +180,16 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
     *step = (struct step){prefix_of(context, wanted->version), wanted, now ? now->tree : 0,
                           toolkit_difference(context->arena, wanted, now),
                           toolkit_difference(context->arena, now, wanted)};
-    bool differs = change->is_rollback ? wanted->tree != step->from_tree
-                                       : keep_installed_records(step, now) || step->coming.count ||
-                                             step->going.count;
+    bool differs = (change->is_rollback ? wanted->tree != step->from_tree
+                                        : keep_installed_records(step, now)) ||
+                   step->coming.count || step->going.count;
     int64_t on_disk = prefix_tree_in_use(&step->prefix);
     struct tree in_use;
-    if (on_disk && on_disk != step->from_tree)
-        return !differs || unknown_tree(step, err);
+    if ((differs || wanted->packages.count) && !prefix_check_not_alias(&step->prefix, err))
+        return !differs && err->kind == ERROR_UNSATISFIABLE;
+    if ((on_disk && on_disk != step->from_tree) ||
+        file_type(prefix_own(&step->prefix, "current")) == FILE_DIRECTORY)
+        return (!differs && !is_asked_about(change, step)) || current_is_damaged(step, err);
     if (!tree_read(&step->prefix, on_disk, &in_use, err))
         return false;
     differs |= wanted->replace_foreign && !in_use.replaces;

@@ -4,7 +4,9 @@
 #include "common/system/disk.h"
 #include "pkgtool/host/owners.h"
 #include "pkgtool/repos/available.h"
+#include "pkgtool/store/modes.h"
 #include "pkgtool/toolkit/publish.h"
+#include "pkgtool/toolkit/restored.h"
 #include "pkgtool/toolkit/strangers.h"
 
 bool repair_inspect(const struct context *context, const struct toolkit_state *state,
@@ -12,7 +14,12 @@ bool repair_inspect(const struct context *context, const struct toolkit_state *s
 {
     struct prefix prefix = prefix_of(context, state->version);
     struct tree tree;
-    struct strings strangers;
+    struct strings strangers, dangling;
+    if (!prefix_check_not_alias(&prefix, err)) {
+        faults_add(context->arena, faults, prefix.path,
+                   text_format(context->arena, "stands in place of CUDA %s", state->version));
+        return err->kind == ERROR_UNSATISFIABLE;
+    }
     if (!tree_read(&prefix, state->tree, &tree, err)) {
         bool gone = file_type(prefix.path) == FILE_ABSENT;
         faults_add(context->arena, faults,
@@ -23,8 +30,13 @@ bool repair_inspect(const struct context *context, const struct toolkit_state *s
     tree_find_faults(&prefix, &tree, HASH_EVERYTHING, faults);
     publish_find_faults(&prefix, &tree, faults);
     struct hiding hiding = hiding_of(&prefix, &tree);
-    if (!strangers_find(&hiding, &tree, &strangers, err))
+    if (!strangers_find(&hiding, &tree, &strangers, err) ||
+        !restored_find_dangling(&prefix, &tree, &dangling, err) ||
+        (tree.number && !modes_find_faults(&prefix, &tree, faults, err)))
         return false;
+    FOR_EACH (path, dangling)
+        faults_add(context->arena, faults, prefix_public(&prefix, path),
+                   "is a link of another generation, and leads nowhere");
     FOR_EACH (path, strangers)
         if (!tree_owned(&tree, path))
             faults_add(context->arena, faults, prefix_public(&prefix, path),
@@ -54,30 +66,40 @@ static bool find_list(const struct repair *repair, const struct package *install
     return error_hint(err, "install its pin again, which takes the repository's");
 }
 
+/* A copy on this machine also keeps installed packages that its index no longer names. */
+static const struct package *find_offer(struct repair *repair, const struct package *installed)
+{
+    struct packages offered = available_all(&repair->available);
+    FOR_EACH (package, offered)
+        if (!package->not_carried && text_equal(package->sha256, installed->sha256))
+            return package;
+    struct package *kept = NEW(repair->prefix.arena, struct package);
+    *kept = *installed;
+    kept->medium = repository_copy_holding(repair->context, installed);
+    return kept->medium ? kept : NULL;
+}
+
 static bool unpack_again(struct repair *repair, struct part *part, struct error *err)
 {
-    struct arena *arena = repair->prefix.arena;
     if (!repair->has_looked && !available_load(repair->context, &repair->available, err))
         return false;
     repair->has_looked = true;
-    struct packages offered = available_all(&repair->available);
-    FOR_EACH (package, offered) {
-        if (package->not_carried || !text_equal(package->sha256, part->package->sha256))
-            continue;
-        /* The installed record and its list stay, whatever a later builder derived. */
-        struct package installed = *part->package;
-        installed.medium = package->medium;
-        installed.filename = package->filename;
-        struct progress progress = progress_start(repair->context->ui, "Unpacking", package->size);
-        part->in_store = find_list(repair, &installed, package, &part->entries, err) &&
-                         disk_make_directories(store_path(&repair->prefix, ""), err) &&
-                         store_add(&repair->prefix, &installed, part->entries, &progress, err);
-        progress_finish(&progress, part->in_store);
-        return part->in_store;
+    const struct package *offer = find_offer(repair, part->package);
+    if (!offer) {
+        ui_warn(repair->context->ui, "no repository at hand has %s",
+                package_label(repair->prefix.arena, part->package));
+        return true;
     }
-    ui_warn(repair->context->ui, "no repository at hand has %s",
-            package_label(arena, part->package));
-    return true;
+    /* The installed record and its list stay, whatever a later builder derived. */
+    struct package installed = *part->package;
+    installed.medium = offer->medium;
+    installed.filename = offer->filename;
+    struct progress progress = progress_start(repair->context->ui, "Unpacking", offer->size);
+    part->in_store = find_list(repair, &installed, offer, &part->entries, err) &&
+                     disk_make_directories(store_path(&repair->prefix, ""), err) &&
+                     store_add(&repair->prefix, &installed, part->entries, &progress, err);
+    progress_finish(&progress, part->in_store);
+    return part->in_store;
 }
 
 /* Older generations share the store's files, and so its damage and its repair. */
@@ -90,7 +112,9 @@ static bool mend_other_trees(const struct repair *repair, int64_t in_use, struct
     FOR_EACH (number, numbers) {
         struct tree tree;
         if (tree_read(&repair->prefix, (int64_t)version_component(number, 0), &tree, &unreadable) &&
-            tree.number != in_use && !tree_mend(&repair->prefix, &tree, &repair->sound, err))
+            tree.number != in_use &&
+            (!tree_mend(&repair->prefix, &tree, &repair->sound, err) ||
+             !modes_mend(&repair->prefix, &tree, err)))
             return false;
     }
     return true;
@@ -102,6 +126,10 @@ bool repair_toolkit(struct context *context, const struct toolkit_state *state, 
     const struct prefix *prefix = &repair.prefix;
     struct tree tree;
     struct strings strangers;
+    if (!prefix_check_not_alias(prefix, err) || !restored_relink_current(prefix, state->tree, err))
+        return false;
+    if (!state->tree)
+        return restored_remove_dangling(prefix, &(struct tree){0}, err);
     FOR_EACH (package, state->packages) {
         struct part *part = NEW(context->arena, struct part);
         part->package = package;
@@ -122,6 +150,8 @@ bool repair_toolkit(struct context *context, const struct toolkit_state *state, 
     return tree_mend(prefix, &tree, &repair.sound, err) &&
            tree_describe(prefix, &tree, state, err) &&
            mend_other_trees(&repair, tree.number, err) &&
+           restored_relink_names(prefix, &tree, err) &&
            strangers_find(&hiding, &tree, &strangers, err) &&
-           owners_check(prefix, strangers, err) && publish_tree(prefix, &tree, &tree, err);
+           owners_check(prefix, strangers, err) && publish_tree(prefix, &tree, &tree, err) &&
+           restored_remove_dangling(prefix, &tree, err) && modes_mend(prefix, &tree, err);
 }

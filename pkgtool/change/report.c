@@ -91,7 +91,11 @@ void change_print_outcome(const struct change *change, bool changed)
         ui_warn(
             ui, "restart these programs, which still use the old files and could mix versions: %s",
             strings_summary(change->context->arena, change->to_restart, ", ", MOST_PROGRAMS_NAMED));
-    if (!changed) {
+    if (!changed && change->stale_settings.count) {
+        ui_say(ui, "%s right: %s.", change->context->dry_run ? "Would put" : "Put",
+               faults_text(change->context->arena, change->stale_settings, "; ",
+                           MOST_STRANGERS_NAMED));
+    } else if (!changed) {
         ui_say(ui, "Nothing to do.");
     } else if (change->context->dry_run) {
         ui_say(ui, "Dry run: nothing was changed.");
@@ -111,7 +115,7 @@ void change_set_json(const struct change *change, bool changed)
     const struct context *context = change->context;
     struct ui *ui = context->ui;
     bool done = changed && !context->dry_run;
-    ui_set(ui, "changed", json_boolean(changed));
+    ui_set(ui, "changed", json_boolean(changed || change->stale_settings.count));
     ui_set(ui, "dry_run", json_boolean(context->dry_run));
     ui_set(ui, "generation", json_integer(done ? change->target.number : context->current.number));
     json_t *installed = ui_array(ui, "installed"), *removed = ui_array(ui, "removed");

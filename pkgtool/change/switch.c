@@ -29,29 +29,48 @@ static bool move_all(const struct context *context, const struct journal *journa
            default_link_set(context, forward ? journal->to_link : journal->from_link, err);
 }
 
-bool switch_forward(const struct context *context, const struct journal *journal, struct error *err)
+bool switch_forward(const struct context *context, const struct journal *journal,
+                    const struct generation *target, struct error *err)
 {
     return move_all(context, journal, true, err) &&
-           loader_refresh(context, !cli_flag(context->call, "no-ldconfig"), err);
+           loader_refresh(context, target, !cli_flag(context->call, "no-ldconfig"), err);
+}
+
+/* A database that was restored from the middle of a change may meet toolkits that have gone on. */
+static bool is_outlived(const struct context *context, const struct journal *journal)
+{
+    struct error alias;
+    FOR_EACH (move, journal->moves) {
+        struct prefix prefix = prefix_of(context, move->toolkit);
+        int64_t in_use = prefix_tree_in_use(&prefix);
+        if (!prefix_check_not_alias(&prefix, &alias) ||
+            (in_use && in_use != move->from_tree &&
+             (in_use != move->to_tree || !journal->switching)))
+            return true;
+    }
+    return false;
 }
 
 bool switch_undo(const struct context *context, const struct journal *journal, struct error *err)
 {
+    const struct generation *before = &context->current;
     struct journal rest = *journal;
     rest.switching = false;
+    if (is_outlived(context, journal))
+        return db_abandon(context->db, err);
     if (journal->switching) {
-        if (!move_all(context, journal, false, err) || !loader_refresh(context, false, err))
+        if (!move_all(context, journal, false, err) || !loader_refresh(context, before, false, err))
             return false;
         /* A broken ldconfig may be the very cause, and must not block the way back. */
-        if (!cli_flag(context->call, "no-ldconfig") && !loader_refresh(context, true, err))
+        if (!cli_flag(context->call, "no-ldconfig") && !loader_refresh(context, before, true, err))
             ui_warn(context->ui, "%s", err->message);
         if (!db_journal_write(context->db, &rest, err))
             return false;
     }
     FOR_EACH (move, journal->moves) {
         struct prefix prefix = prefix_of(context, move->toolkit);
-        if (journal->new_generation &&
-            (!tree_delete(&prefix, journal->new_generation, err) || !tree_clear_away(&prefix, err)))
+        if (journal->new_generation && (!tree_discard(&prefix, journal->new_generation, err) ||
+                                        !tree_clear_away(&prefix, err)))
             return false;
     }
     return db_abandon(context->db, err);

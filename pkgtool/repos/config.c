@@ -2,6 +2,7 @@
 
 #include "common/system/disk.h"
 #include "common/system/file.h"
+#include "pkgtool/repos/open.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -90,6 +91,8 @@ bool repositories_read(const struct context *context, struct repositories *repos
             return error_wrap(err, "%s", path) ||
                    error_hint(err, "run 'pkgtool repo remove %s', then add it again",
                               text_shell_quote(arena, repository->alias));
+        repository->medium.location =
+            repository_copy_rebase(context, repository->alias, repository->medium.location);
         LIST_ADD(arena, *repositories, repository);
     }
     LIST_SORT(*repositories, compare_order);

@@ -12,3 +12,9 @@ MUST_CHECK bool repository_open(const struct context *context, struct repository
 MUST_CHECK bool repository_copy(const struct context *context, struct repository *repository,
                                 const struct index *index, struct error *err);
 const char *repository_copy_path(const struct context *context, const char *alias);
+/* A root or prefix that was moved has its copies at another place than `location` says. */
+const char *repository_copy_rebase(const struct context *context, const char *alias,
+                                   const char *location);
+/* A copy that has the package's file, whether or not its index names it; or NULL. */
+const struct medium *repository_copy_holding(const struct context *context,
+                                             const struct package *package);

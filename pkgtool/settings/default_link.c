@@ -1,8 +1,10 @@
 #include "pkgtool/settings/default_link.h"
 
 #include "common/base/path.h"
+#include "common/package/version.h"
 #include "common/system/disk.h"
-#include "pkgtool/toolkit/prefix.h"
+#include "pkgtool/store/salvage.h"
+#include "pkgtool/store/store.h"
 
 #include <string.h>
 
@@ -42,7 +44,7 @@ bool default_link_set(const struct context *context, const char *text, struct er
     if ((type != FILE_ABSENT && type != FILE_LINK) || text_equal(default_link_text(context), text))
         return true;
     if (text)
-        return disk_replace_link(text, path, parent, err);
+        return disk_make_directories(parent, err) && disk_replace_link(text, path, parent, err);
     return disk_remove(path, err) && disk_sync(parent, err);
 }
 
@@ -64,4 +66,60 @@ bool default_link_plan(const struct context *context, const char *toolkit, const
                 "is installed; 'pkgtool rollback' restores that link",
                 path);
     return true;
+}
+
+/* The text of a link to a toolkit that is there, or NULL. */
+static const char *if_sound(const struct context *context, const char *text)
+{
+    const char *toolkit = text ? text_after(text, "cuda-") : NULL;
+    const struct toolkit_state *state =
+        toolkit ? world_find(&context->current.world, toolkit) : NULL;
+    return state && (state->packages.count || state->foreign_release) ? text : NULL;
+}
+
+/* The toolkit that was copied into its place, by a copy that followed the links. */
+static const char *copied_toolkit(const struct context *context)
+{
+    const char *list =
+        path_join(context->arena, default_link_path(context), PREFIX_OWN "/current/" LIST_FILE);
+    if (file_type(default_link_path(context)) != FILE_DIRECTORY)
+        return NULL;
+    FOR_EACH (state, context->current.world.toolkits) {
+        struct prefix prefix = prefix_of(context, state->version);
+        if (!text_equal(prefix.path, default_link_path(context)) &&
+            file_equals(list, prefix_in_tree(&prefix, state->tree, LIST_FILE)))
+            return state->version;
+    }
+    return NULL;
+}
+
+const char *default_link_fault(const struct context *context, const char **text)
+{
+    const char *present = default_link_text(context), *copied = copied_toolkit(context);
+    const char *target = context_path(context, context_beside_toolkits(context, "cuda"));
+    *text = copied ? default_link_text_for(context->arena, copied)
+                   : if_sound(context, context->current.default_link);
+    if (copied)
+        return "is a copy in place of a link";
+    if (file_type(default_link_path(context)) == FILE_ABSENT)
+        return *text ? "is missing" : NULL;
+    bool is_like_ours = present && version_is_dotted(text_after(present, "cuda-"), 2, 2);
+    return is_like_ours && context->current.number && !if_sound(context, present) &&
+                   file_type(target) == FILE_ABSENT
+               ? "leads nowhere"
+               : NULL;
+}
+
+bool default_link_mend(const struct context *context, struct error *err)
+{
+    const char *path = default_link_path(context), *copied = copied_toolkit(context), *text = NULL;
+    if (!default_link_fault(context, &text))
+        return true;
+    if (copied) {
+        struct prefix prefix = prefix_of(context, copied);
+        if (!salvage_differences(&prefix, path, prefix.path, "cuda", err) ||
+            !disk_remove_tree(path, err))
+            return false;
+    }
+    return default_link_set(context, text, err);
 }

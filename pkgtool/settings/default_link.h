@@ -13,3 +13,8 @@ MUST_CHECK bool default_link_set(const struct context *context, const char *text
 /* The text that makes `toolkit` the default on request; refuses to replace a real directory. */
 MUST_CHECK bool default_link_plan(const struct context *context, const char *toolkit,
                                   const char **text, struct error *err);
+/* What is wrong with it, or NULL; `text` is what it should be then. A link that another tool has
+ * moved to a toolkit is no fault. */
+const char *default_link_fault(const struct context *context, const char **text);
+/* Also replaces a copy of the toolkit that stands in its place. */
+MUST_CHECK bool default_link_mend(const struct context *context, struct error *err);

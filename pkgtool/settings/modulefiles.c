@@ -2,8 +2,8 @@
 
 #include "common/base/path.h"
 #include "common/package/compat.h"
+#include "common/package/version.h"
 #include "common/system/disk.h"
-#include "pkgtool/settings/settings_file.h"
 #include "pkgtool/store/tree.h"
 
 #include <string.h>
@@ -83,7 +83,8 @@ static const char *modulefile_text(const struct prefix *prefix, const char *path
         compat_text(arena, packages_find_compat(state.packages)));
 }
 
-bool modulefiles_refresh(const struct context *context, struct error *err)
+bool modulefiles_refresh(const struct context *context, struct settings_pass *pass,
+                         struct error *err)
 {
     struct arena *arena = context->arena;
     const char *folder = path_join(arena, modulefiles_directory(context), "cuda");
@@ -94,20 +95,23 @@ bool modulefiles_refresh(const struct context *context, struct error *err)
     if (!prefixes_list(context, &toolkits, err) ||
         !file_list_directory(arena, folder, &written, err))
         return false;
-    FOR_EACH (name, written)
-        if (name[0] != '.')
-            strings_add_once(arena, &toolkits, name);
-    FOR_EACH (toolkit, toolkits) {
+    FOR_EACH (toolkit, toolkits)
+        strings_add_once(arena, &written, toolkit);
+    FOR_EACH (toolkit, written) {
+        if (!version_is_dotted(toolkit, 2, 2))
+            continue;
         struct prefix prefix = prefix_of(context, toolkit);
         const char *path = path_join(arena, folder, toolkit),
-                   *text = modulefile_text(&prefix, path);
+                   *text =
+                       strings_contain(toolkits, toolkit) ? modulefile_text(&prefix, path) : NULL;
         bool ours = file_type(path) == FILE_ABSENT ||
-                    text_starts(text_or(file_read_optional(arena, path), ""), HEADING);
+                    (file_type(path) == FILE_REGULAR &&
+                     text_starts(text_or(file_read_optional(arena, path), ""), HEADING));
         any |= text && ours;
-        if (ours && !settings_file_set(path, text, err))
+        if (ours && !settings_file_set(pass, path, text, err))
             return false;
     }
-    return (any || disk_remove_if_empty(folder, err)) &&
-           (context->own_prefix ||
-            settings_file_set(context_name(context, PROFILE_FILE), any ? profile_text : NULL, err));
+    return (any || !pass->writes || disk_remove_if_empty(folder, err)) &&
+           (context->own_prefix || settings_file_set(pass, context_name(context, PROFILE_FILE),
+                                                     any ? profile_text : NULL, err));
 }

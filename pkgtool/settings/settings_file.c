@@ -7,11 +7,22 @@
 
 #include <string.h>
 
-bool settings_file_set(const char *path, const char *text, struct error *err)
+bool settings_file_set(struct settings_pass *pass, const char *path, const char *text,
+                       struct error *err)
 {
     SCRATCH_ARENA(scratch);
     const char *directory = path_parent(scratch, path);
-    if (text_equal(file_read_optional(scratch, path), text))
+    const char *present = file_read_optional(scratch, path);
+    struct stat status;
+    bool is_hidden =
+        present && file_status(path, &status) && !(status.st_mode & S_IROTH) && status.st_uid == 0;
+    if (text_equal(present, text) && !is_hidden)
+        return true;
+    faults_add(pass->arena, &pass->faults, path,
+               !present ? "is missing"
+               : text   ? "is not as the toolkits need it"
+                        : "is left from a toolkit that is gone");
+    if (!pass->writes)
         return true;
     if (!text)
         return disk_remove(path, err) && disk_sync(directory, err);

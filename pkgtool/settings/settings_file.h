@@ -1,6 +1,16 @@
 /* Small files by which pkgtool tells the rest of the system about its toolkits. */
 #pragma once
+#include "pkgtool/store/faults.h"
+
 #include "common/base/error.h"
 
-/* Writes only what differs. NULL text removes the file. */
-MUST_CHECK bool settings_file_set(const char *path, const char *text, struct error *err);
+/* One pass over those files, which either writes them or only compares them. */
+struct settings_pass {
+    struct arena *arena;
+    bool writes;
+    struct faults faults; /* each that was not as it should be */
+};
+
+/* NULL text means that the file should be absent. */
+MUST_CHECK bool settings_file_set(struct settings_pass *pass, const char *path, const char *text,
+                                  struct error *err);

@@ -16,3 +16,11 @@ char *faults_text(struct arena *arena, struct faults faults, const char *separat
         LIST_ADD(arena, sentences, text_format(arena, "%s %s", fault->path, fault->what));
     return strings_summary(arena, sentences, separator, most);
 }
+
+bool faults_name(struct faults faults, const char *path)
+{
+    FOR_EACH (fault, faults)
+        if (text_equal(fault->path, path))
+            return true;
+    return false;
+}

@@ -9,3 +9,4 @@ DECLARE_LIST(faults, struct fault);
 
 void faults_add(struct arena *arena, struct faults *faults, const char *path, const char *what);
 char *faults_text(struct arena *arena, struct faults faults, const char *separator, size_t most);
+bool faults_name(struct faults faults, const char *path);

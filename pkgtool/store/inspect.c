@@ -1,8 +1,7 @@
 #include "pkgtool/store/tree.h"
 
 #include "common/system/parallel.h"
-
-#include <string.h>
+#include "pkgtool/store/modes.h"
 
 struct inspection {
     const struct prefix *prefix;
@@ -21,8 +20,10 @@ static bool inspect(void *context, size_t index, struct error *err)
     const char *path = prefix_in_tree(prefix, inspection->tree->number, entry->path);
     const char *link = tree_link_text(prefix, inspection->tree, entry);
     if (entry->type == ENTRY_FILE) {
+        const char *file = tree_file(prefix, inspection->tree, entry);
         inspection->faults[index] =
-            stored_file_fault(prefix->arena, path, entry, inspection->stamps[index]);
+            text_or(stored_file_fault(prefix->arena, file, entry, inspection->stamps[index]),
+                    modes_cannot_run(file, entry) ? "is no longer executable" : NULL);
         progress_advance(&inspection->progress, inspection->stamps[index] ? 0 : entry->size);
     } else if (link && !text_equal(file_link_text(prefix->arena, path), link)) {
         inspection->faults[index] = "is missing or is no longer the right link";
@@ -46,8 +47,7 @@ void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum
             continue;
         time_t *stamp = map_obtain(arena, &stamps, entry->owner, sizeof *stamp);
         if (!*stamp)
-            *stamp =
-                store_stamp(prefix, text_slice(arena, entry->source, strcspn(entry->source, "/")));
+            *stamp = store_stamp(prefix, store_name_of(arena, entry));
         inspection.stamps[i] = *stamp;
     }
     struct error never;

@@ -3,6 +3,7 @@
 #include "common/base/path.h"
 #include "common/repository/extract.h"
 #include "common/system/doubt.h"
+#include "pkgtool/store/salvage.h"
 
 #include <errno.h>
 #include <string.h>
@@ -104,6 +105,49 @@ bool store_has_sound(const struct prefix *prefix, const struct package *package,
     return true;
 }
 
+struct stored {
+    struct map by_path;
+    time_t stamp;
+};
+
+static bool is_as_stored(const void *context, const char *path, const char *file)
+{
+    SCRATCH_ARENA(scratch);
+    const struct stored *stored = context;
+    const struct entry *entry = map_get(&stored->by_path, path);
+    return text_starts(path, OWN_FILE) ||
+           (entry && !stored_file_fault(scratch, file, entry, stored->stamp));
+}
+
+static bool salvage_stored(const struct prefix *prefix, const char *name, struct entries entries,
+                           time_t stamp, struct error *err)
+{
+    struct stored stored = {.stamp = stamp};
+    FOR_EACH (entry, entries)
+        if (entry->type == ENTRY_FILE)
+            map_put(prefix->arena, &stored.by_path, entry->path, entry);
+    return salvage_run(
+        &(struct salvage){prefix, store_path(prefix, name), "", is_as_stored, &stored}, err);
+}
+
+bool store_delete(const struct prefix *prefix, const char *name, struct error *err)
+{
+    struct entries entries = {0};
+    struct error unlisted;          /* nothing in it is then known to be ours */
+    if (text_starts(name, ".new-")) /* half unpacked */
+        return disk_remove_tree(store_path(prefix, name), err);
+    if (!store_read_list(prefix, name, &entries, &unlisted))
+        entries.count = 0;
+    return (file_type(store_path(prefix, name)) != FILE_DIRECTORY) ||
+           (salvage_stored(prefix, name, entries, store_stamp(prefix, name), err) &&
+            disk_remove_tree(store_path(prefix, name), err));
+}
+
+const char *store_name_of(struct arena *arena, const struct entry *entry)
+{
+    return text_slice(arena, entry->source, strcspn(entry->source, "/"));
+}
+
 bool store_add(const struct prefix *prefix, const struct package *package, struct entries entries,
                struct progress *progress, struct error *err)
 {
@@ -117,5 +161,6 @@ bool store_add(const struct prefix *prefix, const struct package *package, struc
                                           store_path(prefix, store_name(prefix, package)),
                                           prefix->context->call->jobs,
                                           progress};
-    return package_extract(&extraction, err);
+    return salvage_stored(prefix, store_name(prefix, package), entries, 0, err) &&
+           package_extract(&extraction, err);
 }

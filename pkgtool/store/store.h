@@ -4,8 +4,9 @@
 #include "common/ui/progress.h"
 #include "pkgtool/toolkit/prefix.h"
 
-#define RECORDS_FILE ".pkgtool-packages"
-#define LIST_FILE ".pkgtool-files"
+#define OWN_FILE ".pkgtool-" /* how the names of our files start, in the store and in trees */
+#define RECORDS_FILE OWN_FILE "packages"
+#define LIST_FILE OWN_FILE "files"
 
 /* Another release of the builder may derive other links from one .deb. The two are then stored side
  * by side, so that the generations of each stay whole. */
@@ -22,9 +23,12 @@ bool store_has_list(const struct prefix *prefix, const struct package *package,
                     struct entries *entries);
 MUST_CHECK bool store_read_list(const struct prefix *prefix, const char *name,
                                 struct entries *entries, struct error *err);
-/* From the package's repository, by package_extract(). */
+/* From the package's repository. Like the next, it first salvages what was changed there. */
 MUST_CHECK bool store_add(const struct prefix *prefix, const struct package *package,
                           struct entries entries, struct progress *progress, struct error *err);
+MUST_CHECK bool store_delete(const struct prefix *prefix, const char *name, struct error *err);
+/* The name of the stored package that a tree's file comes from. */
+const char *store_name_of(struct arena *arena, const struct entry *entry);
 
 /* Every file of a stored package has the time of its list, so a write to one shows. */
 time_t store_stamp(const struct prefix *prefix, const char *name);

@@ -1,13 +1,14 @@
 #include "pkgtool/store/tree.h"
 
 #include "common/base/path.h"
-#include "common/package/version.h"
 #include "common/system/disk.h"
+#include "pkgtool/store/modes.h"
 
 #include <string.h>
 
-#define PINS_FILE ".pkgtool-pins"
-#define REPLACES_FILE ".pkgtool-replaces"
+#define PINS_FILE OWN_FILE "pins"
+#define REPLACES_FILE OWN_FILE "replaces"
+#define TABLES_COPY OWN_FILE "tables"
 
 const struct entry *tree_owned(const struct tree *tree, const char *path)
 {
@@ -47,15 +48,36 @@ const char *tree_link_text(const struct prefix *prefix, const struct tree *tree,
     return path_link_text(arena, path_join(arena, PREFIX_OWN "/tree", entry->path), entry->source);
 }
 
+const char *tree_store_link_text(const struct prefix *prefix, const struct entry *entry)
+{
+    return path_link_text(prefix->arena, path_join(prefix->arena, "tree", entry->path),
+                          path_join(prefix->arena, "store", entry->source));
+}
+
+const char *tree_file(const struct prefix *prefix, const struct tree *tree,
+                      const struct entry *entry)
+{
+    const char *path = prefix_in_tree(prefix, tree->number, entry->path);
+    const char *text = file_link_text(prefix->arena, path);
+    return text && text_equal(text, tree_store_link_text(prefix, entry))
+               ? store_path(prefix, entry->source)
+               : path;
+}
+
 static bool write_entry(const struct prefix *prefix, const struct tree *tree,
-                        const struct entry *entry, struct error *err)
+                        const struct entry *entry, const struct map *lower, struct error *err)
 {
     const char *path = prefix_in_tree(prefix, tree->number, entry->path);
     if (entry->type == ENTRY_DIRECTORY)
         return disk_make_directory(path, err);
-    if (entry->type == ENTRY_FILE)
-        return disk_hard_link(store_path(prefix, entry->source), path, err);
-    return disk_symlink(tree_link_text(prefix, tree, entry), path, err);
+    if (entry->type != ENTRY_FILE)
+        return disk_symlink(tree_link_text(prefix, tree, entry), path, err);
+    const char *stored = store_path(prefix, entry->source);
+    if (modes_cannot_run(stored, entry) && !disk_set_mode(stored, modes_of_file(entry), err))
+        return false;
+    return map_get(lower, entry->owner)
+               ? disk_symlink(tree_store_link_text(prefix, entry), path, err)
+               : disk_hard_link(stored, path, err);
 }
 
 static bool write_text(const struct prefix *prefix, int64_t number, const char *name,
@@ -79,7 +101,10 @@ bool tree_write_pins(const struct prefix *prefix, const struct toolkit_state *st
 bool tree_describe(const struct prefix *prefix, const struct tree *tree,
                    const struct toolkit_state *state, struct error *err)
 {
+    const struct context *context = prefix->context;
     return (!tree->replaces || write_text(prefix, tree->number, REPLACES_FILE, "", err)) &&
+           (context->tables == context->built_in_tables ||
+            write_text(prefix, tree->number, TABLES_COPY, context->tables->text, err)) &&
            tree_write_pins(prefix, state, err) &&
            write_text(prefix, tree->number, RECORDS_FILE,
                       packages_text(prefix->arena, state->packages), err) &&
@@ -87,46 +112,25 @@ bool tree_describe(const struct prefix *prefix, const struct tree *tree,
                       err);
 }
 
-bool tree_write(const struct prefix *prefix, const struct tree *tree,
+bool tree_write(const struct prefix *prefix, const struct tree *tree, struct parts parts,
                 const struct toolkit_state *state, struct error *err)
 {
     struct strings directories = {0};
+    struct map lower = {0};
+    /* What was stored before may lie in a lower layer, and a hard link would copy it up. */
+    if (file_is_on_overlay(store_path(prefix, "")))
+        FOR_EACH (part, parts)
+            if (part->in_store)
+                map_put(prefix->arena, &lower, part->package->name, part);
     if (!disk_make_directories(prefix_in_tree(prefix, tree->number, ""), err))
         return false;
     FOR_EACH (entry, tree->entries) {
-        if (!write_entry(prefix, tree, entry, err))
+        if (!write_entry(prefix, tree, entry, &lower, err))
             return false;
         if (entry->type == ENTRY_DIRECTORY)
             LIST_ADD(prefix->arena, directories, prefix_in_tree(prefix, tree->number, entry->path));
     }
     return disk_sync_all(directories, err) && tree_describe(prefix, tree, state, err);
-}
-
-static bool mend_entry(const struct prefix *prefix, const struct tree *tree,
-                       const struct entry *entry, const struct map *sound, struct error *err)
-{
-    const char *path = prefix_in_tree(prefix, tree->number, entry->path),
-               *text = tree_link_text(prefix, tree, entry);
-    if (entry->type == ENTRY_DIRECTORY)
-        return disk_make_directories(path, err);
-    if (text)
-        return text_equal(file_link_text(prefix->arena, path), text) ||
-               prefix_replace_link(prefix, text, path, err);
-    const char *stored = store_path(prefix, entry->source);
-    return !map_get(sound, text_slice(prefix->arena, entry->source, strcspn(entry->source, "/"))) ||
-           file_same(stored, path) ||
-           disk_replace_hard_link(stored, path, prefix_own(prefix, ""), err);
-}
-
-bool tree_mend(const struct prefix *prefix, const struct tree *tree, const struct map *sound,
-               struct error *err)
-{
-    if (!disk_make_directories(prefix_in_tree(prefix, tree->number, ""), err))
-        return false;
-    FOR_EACH (entry, tree->entries)
-        if (!mend_entry(prefix, tree, entry, sound, err))
-            return false;
-    return true;
 }
 
 bool tree_read(const struct prefix *prefix, int64_t number, struct tree *tree, struct error *err)
@@ -160,49 +164,20 @@ bool tree_read_state(const struct prefix *prefix, struct toolkit_state *state, s
            pins_parse(arena, strings_split(arena, pins, "\n"), &state->pins, err);
 }
 
-static bool names_in_use(const struct prefix *prefix, struct strings trees, struct map *names,
-                         struct error *err)
+bool tree_holds(const struct prefix *prefix, const struct toolkit_state *state)
 {
-    FOR_EACH (number, trees) {
-        struct toolkit_state state = {.tree = (int64_t)version_component(number, 0)};
-        if (!tree_read_state(prefix, &state, err))
-            return false;
-        FOR_EACH (package, state.packages)
-            map_put(prefix->arena, names, store_name(prefix, package), package);
-    }
-    return true;
+    struct toolkit_state found = {.tree = state->tree};
+    struct error unreadable; /* that is damage, and no other content */
+    return !tree_read_state(prefix, &found, &unreadable) ||
+           (found.packages.count == state->packages.count &&
+            !toolkit_difference(prefix->arena, &found, state).count);
 }
 
-/* Renamed first, so that no half of a tree is ever found under a number. */
-bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err)
+const struct tables *tree_read_tables(const struct prefix *prefix, int64_t number)
 {
-    const char *path = prefix_in_tree(prefix, number, ""), *trash = prefix_own(prefix, "trash");
-    return file_type(path) == FILE_ABSENT ||
-           (disk_remove_tree(trash, err) && disk_rename(path, trash, err) &&
-            disk_sync(prefix_own(prefix, ""), err));
-}
-
-bool tree_clear_away(const struct prefix *prefix, struct error *err)
-{
-    struct strings trees, stored;
-    struct map needed = {0};
-    struct error unreadable;
-    if (!disk_remove_tree(prefix_own(prefix, "trash"), err) ||
-        !prefix_list_trees(prefix, &trees, err) ||
-        !file_list_directory(prefix->arena, store_path(prefix, ""), &stored, err))
-        return false;
-    bool needs_known = names_in_use(prefix, trees, &needed, &unreadable);
-    FOR_EACH (name, stored)
-        if ((needs_known ? !map_get(&needed, name) : name[0] == '.') &&
-            !disk_remove_tree(store_path(prefix, name), err))
-            return false;
-    if (trees.count)
-        return true;
-    /* What was set aside is never deleted, so .pkgtool itself goes only when it is empty. */
-    return disk_remove(prefix_own(prefix, "current"), err) &&
-           disk_remove(prefix_own(prefix, DISK_TEMPORARY_NAME), err) &&
-           disk_remove_tree(prefix_in_tree(prefix, 0, ""), err) &&
-           disk_remove_if_empty(store_path(prefix, ""), err) &&
-           disk_remove_if_empty(prefix_own(prefix, ""), err) &&
-           disk_remove_if_empty(prefix->path, err);
+    const char *text =
+        file_read_optional(prefix->arena, prefix_in_tree(prefix, number, TABLES_COPY));
+    const struct tables *tables = NULL;
+    struct error damaged; /* a repository brings them again */
+    return text && tables_parse(prefix->arena, text, &tables, &damaged) ? tables : NULL;
 }

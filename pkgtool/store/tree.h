@@ -1,4 +1,5 @@
-/* .pkgtool/<N>: the merged files of a toolkit's packages, as hard links into the store. */
+/* .pkgtool/<N>: the merged files of a toolkit's packages, as hard links into the store. On
+ * overlayfs they may be symbolic links. */
 #pragma once
 #include "pkgtool/store/faults.h"
 #include "pkgtool/store/store.h"
@@ -24,9 +25,10 @@ DECLARE_LIST(parts, struct part);
 MUST_CHECK bool tree_merge(const struct prefix *prefix, const struct tree *in_use,
                            struct parts parts, struct tree *tree, struct error *err);
 
-MUST_CHECK bool tree_write(const struct prefix *prefix, const struct tree *tree,
+MUST_CHECK bool tree_write(const struct prefix *prefix, const struct tree *tree, struct parts parts,
                            const struct toolkit_state *state, struct error *err);
-/* Puts back its directories and links, and the files of the stored packages named in `sound`. */
+/* mend.c. Puts back its directories and links, and the files of the stored packages named in
+ * `sound`. */
 MUST_CHECK bool tree_mend(const struct prefix *prefix, const struct tree *tree,
                           const struct map *sound, struct error *err);
 /* Writes the files by which a tree describes itself; pins alone may change later. */
@@ -39,8 +41,14 @@ MUST_CHECK bool tree_read(const struct prefix *prefix, int64_t number, struct tr
 /* Reads the packages and pins of state->tree. */
 MUST_CHECK bool tree_read_state(const struct prefix *prefix, struct toolkit_state *state,
                                 struct error *err);
+/* False when the tree of that number is there, and has other packages than `state`. */
+bool tree_holds(const struct prefix *prefix, const struct toolkit_state *state);
+/* Those that it was built with, if a repository had brought them; else NULL. */
+const struct tables *tree_read_tables(const struct prefix *prefix, int64_t number);
 
+/* delete.c. Each salvages what is not ours. The second is for a tree that may be half built. */
 MUST_CHECK bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err);
+MUST_CHECK bool tree_discard(const struct prefix *prefix, int64_t number, struct error *err);
 /* Deletes what no tree needs: stored packages, and in the end the prefix itself. */
 MUST_CHECK bool tree_clear_away(const struct prefix *prefix, struct error *err);
 
@@ -54,6 +62,10 @@ const char *tree_directory(const struct tree *tree, const char *name);
 /* The text of an entry's link inside the tree; NULL unless it is a link. */
 const char *tree_link_text(const struct prefix *prefix, const struct tree *tree,
                            const struct entry *entry);
+const char *tree_store_link_text(const struct prefix *prefix, const struct entry *entry);
+/* Where a file's bytes are: in the tree, or in the store if the tree only links there. */
+const char *tree_file(const struct prefix *prefix, const struct tree *tree,
+                      const struct entry *entry);
 
 /* inspect.c. Adds each file or link of the tree that is not as it was written. */
 void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum scrutiny scrutiny,

@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/system/disk.h"
+#include "pkgtool/store/salvage.h"
 
 const char *aside_path(const struct prefix *prefix, const char *path)
 {
@@ -20,28 +21,17 @@ bool aside_list(const struct prefix *prefix, struct strings *paths, struct error
     return true;
 }
 
-static bool link_durably(struct arena *arena, const char *from, const char *to, struct error *err)
-{
-    const char *directory = path_parent(arena, to);
-    return disk_make_directories(directory, err) &&
-           (file_same(from, to) || disk_hard_link(from, to, err)) && disk_sync(directory, err);
-}
-
 static bool displace(const struct prefix *prefix, const char *file, const char *path,
                      struct error *err)
 {
-    for (unsigned copy = 1;; copy++) {
-        const char *place =
-            prefix_own(prefix, text_format(prefix->arena, "displaced/%u/%s", copy, path));
-        if (file_type(place) != FILE_ABSENT && !file_same(file, place))
-            continue;
-        if (!link_durably(prefix->arena, file, place, err))
-            return false;
+    const char *place = NULL;
+    if (!salvage_keep(prefix, file, path, &place, err))
+        return false;
+    if (place)
         ui_warn(prefix->context->ui,
                 "%s was replaced behind pkgtool's back; one version is kept as %s",
                 prefix_public(prefix, path), place);
-        return true;
-    }
+    return true;
 }
 
 bool aside_keep(const struct prefix *prefix, const char *path, bool displaced, struct error *err)
@@ -49,7 +39,7 @@ bool aside_keep(const struct prefix *prefix, const char *path, bool displaced, s
     const char *file = prefix_public(prefix, path), *place = aside_path(prefix, path);
     if (!file_same(file, place) && (displaced || file_type(place) != FILE_ABSENT))
         return displace(prefix, file, path, err);
-    return link_durably(prefix->arena, file, place, err);
+    return disk_link_durably(file, place, err);
 }
 
 bool aside_remove_guest(const struct prefix *prefix, const struct tree *tree, const char *path,
@@ -70,7 +60,7 @@ bool aside_add_guest(const struct prefix *prefix, const struct tree *tree, const
         return true;
     if (!text)
         return (file_same(file, guest) || disk_remove(guest, err)) &&
-               link_durably(arena, file, guest, err);
+               disk_link_durably(file, guest, err);
     if (*text != '/') { /* it must lead where it led from its public place */
         const char *to_public = path_link_text(arena, path_join(arena, PREFIX_OWN "/tree", path),
                                                path_parent(arena, path));

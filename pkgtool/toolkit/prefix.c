@@ -4,7 +4,9 @@
 #include "common/binary/header_version.h"
 #include "common/package/version.h"
 #include "common/system/disk.h"
+#include "common/system/doubt.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -13,7 +15,7 @@ struct prefix prefix_of(const struct context *context, const char *toolkit)
     const char *path =
         context_beside_toolkits(context, text_format(context->arena, "cuda-%s", toolkit));
     return (struct prefix){
-        context, context->arena, toolkit, context_path(context, path),
+        context, context->arena, toolkit, context_anchor(context, path),
         map_obtain(context->arena, context->settled_links, toolkit, sizeof(struct map))};
 }
 
@@ -119,7 +121,7 @@ static const char *foreign_release(const struct prefix *prefix)
     return found ? prefix->toolkit : NULL;
 }
 
-bool prefixes_list(const struct context *context, struct strings *toolkits, struct error *err)
+static bool list_names(const struct context *context, struct strings *toolkits, struct error *err)
 {
     struct strings names;
     *toolkits = (struct strings){0};
@@ -130,6 +132,58 @@ bool prefixes_list(const struct context *context, struct strings *toolkits, stru
     FOR_EACH (name, names)
         if (version_is_dotted(text_after(name, "cuda-"), 2, 2))
             LIST_ADD(context->arena, *toolkits, text_after(name, "cuda-"));
+    return true;
+}
+
+/* Of two names for one directory, the one that the database knows counts, then the real one. */
+static int claim(const struct context *context, const char *toolkit)
+{
+    const struct toolkit_state *known = world_find(&context->current.world, toolkit);
+    const char *name =
+        context_beside_toolkits(context, text_format(context->arena, "cuda-%s", toolkit));
+    return 2 * (known && known->tree) + (file_type(context_name(context, name)) != FILE_LINK);
+}
+
+/* The toolkit whose directory this one's name leads to, by a link or a mount; or NULL. */
+static const char *alias_of(const struct prefix *prefix, struct strings toolkits)
+{
+    const struct context *context = prefix->context;
+    DOUBT_TOLERATE(EACCES); /* it leads where nothing of ours is */
+    FOR_EACH (other, toolkits) {
+        if (text_equal(other, prefix->toolkit) ||
+            !file_same(prefix->path, prefix_of(context, other).path))
+            continue;
+        int lead = claim(context, other) - claim(context, prefix->toolkit);
+        if (lead > 0 || (lead == 0 && strcmp(other, prefix->toolkit) < 0))
+            return other;
+    }
+    return NULL;
+}
+
+bool prefix_check_not_alias(const struct prefix *prefix, struct error *err)
+{
+    struct strings toolkits;
+    if (!list_names(prefix->context, &toolkits, err))
+        return false;
+    const char *other = alias_of(prefix, toolkits);
+    if (!other)
+        return true;
+    error_set(err, ERROR_UNSATISFIABLE, "cuda-%s is only another name of CUDA %s's directory, %s",
+              prefix->toolkit, other, prefix->path);
+    return error_hint(err, "remove that link or mount, or use CUDA %s", other);
+}
+
+bool prefixes_list(const struct context *context, struct strings *toolkits, struct error *err)
+{
+    struct strings all;
+    *toolkits = (struct strings){0};
+    if (!list_names(context, &all, err))
+        return false;
+    FOR_EACH (toolkit, all) {
+        struct prefix prefix = prefix_of(context, toolkit);
+        if (!alias_of(&prefix, all))
+            LIST_ADD(context->arena, *toolkits, toolkit);
+    }
     return true;
 }
 
@@ -144,6 +198,7 @@ bool prefixes_find_foreign(const struct context *context, struct world *world, s
         if (known)
             FOR_EACH (package, known->packages)
                 runtime_is_ours |= strstr(text_or(package->sonames, ""), "libcudart.") != NULL;
+        DOUBT_TOLERATE(EACCES); /* one that this user cannot enter is of no use to them */
         struct prefix prefix = prefix_of(context, toolkit);
         const char *release = runtime_is_ours ? NULL : foreign_release(&prefix);
         if (release)

@@ -4,6 +4,7 @@
 #include "pkgtool/context.h"
 
 #define PREFIX_OWN ".pkgtool"
+#define RESERVE_FILE "reserve"
 
 struct prefix {
     const struct context *context;
@@ -32,7 +33,10 @@ int64_t prefix_tree_in_use(const struct prefix *prefix); /* 0 when there is none
 MUST_CHECK bool prefix_list_trees(const struct prefix *prefix, struct strings *numbers,
                                   struct error *err);
 
-/* The versions of every cuda-X.Y, whoever made it. */
+/* Refuses a cuda-X.Y that is only another name of another toolkit's directory. */
+MUST_CHECK bool prefix_check_not_alias(const struct prefix *prefix, struct error *err);
+
+/* The versions of every cuda-X.Y, whoever made it. A directory with two names counts once. */
 MUST_CHECK bool prefixes_list(const struct context *context, struct strings *toolkits,
                               struct error *err);
 /* Adds to `world` the toolkits that something else installed. */

@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/system/disk.h"
+#include "pkgtool/host/owners.h"
 #include "pkgtool/toolkit/aside.h"
 #include "pkgtool/toolkit/strangers.h"
 
@@ -153,13 +154,35 @@ static bool stays(const struct publishing *publishing, const struct entry *entry
            (successor && (successor->type == ENTRY_DIRECTORY) == (entry->type == ENTRY_DIRECTORY));
 }
 
+/* A package of the system that ships the same lib64 finds ours in place, and takes it over. */
+static bool find_taken_over(const struct publishing *publishing, struct map *taken,
+                            struct error *err)
+{
+    FOR_EACH (entry, publishing->from->entries) {
+        struct owners owners;
+        if (entry->type != ENTRY_DIRECTORY_LINK || stays(publishing, entry))
+            continue;
+        const char *name = prefix_public(publishing->prefix, entry->path);
+        if (!owners_find(publishing->prefix->context, (struct strings){&name, 1}, &owners, err))
+            return false;
+        if (!owners.packages.count || map_get(&publishing->to->by_path, entry->path))
+            continue;
+        map_put(publishing->arena, taken, entry->path, entry);
+        map_put(publishing->arena, taken, entry->source, entry);
+    }
+    return true;
+}
+
 static bool drop_names(struct publishing *publishing, struct error *err)
 {
     const struct prefix *prefix = publishing->prefix;
     struct entries entries = publishing->from->entries;
+    struct map taken = {0};
+    if (!find_taken_over(publishing, &taken, err))
+        return false;
     FOR_EACH (entry, entries) {
         if (entry->type == ENTRY_DIRECTORY || stays(publishing, entry) ||
-            !is_disposable_link(prefix, entry->path, entry))
+            map_get(&taken, entry->path) || !is_disposable_link(prefix, entry->path, entry))
             continue;
         touch(publishing, entry->path);
         map_put(publishing->arena, prefix->settled, entry->path, NULL);
@@ -168,7 +191,8 @@ static bool drop_names(struct publishing *publishing, struct error *err)
     }
     for (size_t i = entries.count; i > 0; i--) {
         const struct entry *entry = entries.items[i - 1];
-        if (entry->type != ENTRY_DIRECTORY || stays(publishing, entry))
+        if (entry->type != ENTRY_DIRECTORY || stays(publishing, entry) ||
+            map_get(&taken, entry->path))
             continue;
         touch(publishing, entry->path);
         if (!disk_remove_if_empty(prefix_public(prefix, entry->path), err))

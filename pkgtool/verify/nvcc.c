@@ -21,6 +21,9 @@ const char *nvcc_compile(struct arena *arena, const char *nvcc, bool whole, stru
     outcome->detail = "nvcc was not tried: it needs g++, and there is none";
     if (!process_find(arena, "g++"))
         return NULL;
+    outcome->detail = "nvcc was not tried: root does not run programs from another user's folder";
+    if (owner_can_reach(nvcc))
+        return NULL;
     bool ok = scratch_make(arena, NULL, "nvcc", &folder, &err);
     const char *source = path_join(arena, text_or(folder, ""), "kernel.cu"),
                *output = path_join(arena, text_or(folder, ""), "kernel.ptx");

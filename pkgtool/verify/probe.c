@@ -34,8 +34,11 @@ static bool launch(struct arena *arena, struct strings arguments, struct strings
     LIST_ADD(arena, process.argv, program);
     FOR_EACH (argument, arguments)
         LIST_ADD(arena, process.argv, argument);
-    FOR_EACH (directory, directories)
+    FOR_EACH (directory, directories) {
         strings_add_once(arena, &search, directory);
+        if (owner_can_reach(directory)) /* and so could have put anything there */
+            process.user = owner_adopted();
+    }
     FOR_EACH (directory, drivers)
         strings_add_once(arena, &search, directory);
     LIST_ADD(arena, process.environment, "LD_PRELOAD");

@@ -166,7 +166,12 @@ def test_gc_frees_old_generations_and_at_last_the_folder(root):
         == [1]
     )
     assert not list(root.prefix().glob(".pkgtool/store/*9.17*"))
-    assert [root("rollback")["generation"] for _ in range(2)] == [2, 0]
+    assert root("rollback")["generation"] == 2
+    assert "deleted by gc" in root("rollback", status=3).stderr and root.loads() == 91801
+    assert [
+        (each["generation"], each["parent"], each["deleted"], len(each["removed"]))
+        for each in root("history")["generations"]
+    ] == [(1, 0, True, 0), (2, 1, False, 2), (3, 2, False, 0)]
     root("rollback", "3")
     root("remove", "cudnn", "nccl")
     root("gc", "--keep", "1", "-y")

@@ -10,7 +10,7 @@ static bool run(struct invocation *call, struct error *err)
     struct pins pins = {0};
     struct plan plan;
     return pins_parse(call->arena, call->operands, &pins, err) &&
-           context_open(&context, call, ACCESS_CHANGE, err) &&
+           context_open(&context, call, ACCESS_FREE, err) &&
            planner_open_offline(&planner, &context, err) &&
            resolver_remove(planner.resolver, pins, &plan, err) &&
            change_apply(&context, &plan, NULL, err);

@@ -2,6 +2,30 @@
 
 #include "pkgtool/change/change.h"
 
+#include <inttypes.h>
+
+static bool explain_deletion(const struct context *context, const struct generation *wanted,
+                             struct error *err)
+{
+    struct generations all = {0};
+    struct strings left = {0};
+    if (!db_history(context->db, &all, err))
+        return false;
+    FOR_EACH (generation, all)
+        if (generation->number && !generation->deleted &&
+            generation->number != context->current.number)
+            LIST_ADD(context->arena, left,
+                     text_format(context->arena, "%" PRId64, generation->number));
+    error_set(err, ERROR_UNSATISFIABLE, "generation %" PRId64 "%s was deleted by gc",
+              wanted->number,
+              wanted->number == context->current.parent ? ", the one before this," : "");
+    return error_hint(err,
+                      "install its packages again, which 'pkgtool history' lists%s%s; 'pkgtool "
+                      "rollback 0' removes everything",
+                      left.count ? ", or name one of these: " : "",
+                      strings_join(context->arena, left, ", "));
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_CONTEXT(context);
@@ -11,10 +35,11 @@ static bool run(struct invocation *call, struct error *err)
         error_set(err, ERROR_USAGE, "'%s' is not a generation's number", call->operands.items[0]);
         return error_hint(err, "'pkgtool history' lists them");
     }
-    return context_open(&context, call, ACCESS_CHANGE, err) &&
+    return context_open(&context, call, ACCESS_FREE, err) &&
            db_generation(context.db,
                          call->operands.count ? (int64_t)number : context.current.parent, &target,
                          err) &&
+           (!target.deleted || explain_deletion(&context, &target, err)) &&
            change_roll_back(&context, &target, err);
 }
 

@@ -40,7 +40,7 @@ static size_t report(const struct doctor *doctor)
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_CONTEXT(context);
-    if (!context_open(&context, call, ACCESS_READ, err))
+    if (!context_open(&context, call, ACCESS_INSPECT, err))
         return false;
     DOUBT_TOLERATE(EACCES); /* it reports what this user can see */
     struct doctor doctor = {&context, call->arena, text_or(cli_value(call, "facts-from"), "/")};

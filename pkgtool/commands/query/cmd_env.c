@@ -3,9 +3,11 @@
 
 #include "common/base/path.h"
 #include "common/package/compat.h"
+#include "common/system/doubt.h"
+#include "common/system/lock.h"
 #include "pkgtool/host/facts.h"
 #include "pkgtool/host/processes.h"
-#include "pkgtool/toolkit/prefix.h"
+#include "pkgtool/store/store.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -61,9 +63,11 @@ static void print_setting(const struct context *context, const struct shell *she
 {
     struct arena *arena = context->arena;
     bool is_search_path = !text_starts(name, "CUDA_");
-    ui_print(context->ui, "%s%s%s;", text_replace(arena, shell->start, "NAME", name),
-             shell->quote(arena, value),
-             is_search_path ? text_replace(arena, shell->then_old, "NAME", name) : "");
+    ui_print_for_shell(
+        context->ui,
+        text_format(arena, "%s%s%s;", text_replace(arena, shell->start, "NAME", name),
+                    shell->quote(arena, value),
+                    is_search_path ? text_replace(arena, shell->then_old, "NAME", name) : ""));
     json_set_text(json_object_get(context->ui->result, is_search_path ? "prepend" : "set"), name,
                   value);
 }
@@ -118,8 +122,10 @@ static void bind_to_generation(const struct prefix *prefix, const struct toolkit
     if (tree && facts_need_compat(prefix->context, state->packages))
         prepend(prefix->arena, "LD_LIBRARY_PATH",
                 path_join(prefix->arena, bound, COMPAT_DIRECTORY));
-    if (tree)
+    if (tree) {
         setenv(BOUND_VARIABLE, bound, 1);
+        lock_mark_in_use(prefix_in_tree(prefix, tree, LIST_FILE)); /* which any user's gc sees */
+    }
 }
 
 static bool exec(struct invocation *call, struct error *err)
@@ -136,6 +142,8 @@ static bool exec(struct invocation *call, struct error *err)
             return false;
         struct prefix prefix = prefix_of(&context, state->version);
         bind_to_generation(&prefix, state);
+        if (!doubt_check(err))
+            return false;
     }
     cli_restore_process(call);
     execvp(call->operands.items[own], (char **)call->operands.items + own);

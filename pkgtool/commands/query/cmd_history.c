@@ -47,16 +47,18 @@ static void describe(const struct context *context, const struct generation *gen
     json_t *verification = json_loads(text_or(generation->verification, ""), 0, NULL);
     TABLE_ROW(table, text_format(arena, "%s%" PRId64, current ? "*" : " ", generation->number),
               format_time(arena, generation->time, false), text_or(generation->user, ""),
-              text_or(generation->command, ""));
+              text_format(arena, "%s%s", text_or(generation->command, ""),
+                          generation->deleted ? "  (deleted)" : ""));
     TABLE_ROW(table, "", text_or(json_get_text(verification, "result"), "not-run"), "",
               strings_summary(arena, changes, ", ", MOST_CHANGES_NAMED));
     json_array_append_new(
         ui_array(context->ui, "generations"),
-        json_pack("{s:I, s:I, s:b, s:s, s:o, s:o, s:o, s:o, s:o?}", "generation",
+        json_pack("{s:I, s:I, s:b, s:b, s:s, s:o, s:o, s:o, s:o, s:o?}", "generation",
                   (json_int_t)generation->number, "parent", (json_int_t)generation->parent,
-                  "current", current, "time", format_time(arena, generation->time, true), "user",
-                  json_text(generation->user), "command", json_text(generation->command),
-                  "installed", installed, "removed", removed, "verification", verification));
+                  "current", current, "deleted", generation->deleted, "time",
+                  format_time(arena, generation->time, true), "user", json_text(generation->user),
+                  "command", json_text(generation->command), "installed", installed, "removed",
+                  removed, "verification", verification));
 }
 
 static void describe_rollback(const struct context *context, const struct rollback *rollback,
@@ -79,7 +81,7 @@ static bool run(struct invocation *call, struct error *err)
     struct generations generations = {0};
     struct rollbacks rollbacks = {0};
     struct table table = {call->arena};
-    if (!context_open(&context, call, ACCESS_READ, err) ||
+    if (!context_open(&context, call, ACCESS_INSPECT, err) ||
         !db_history(context.db, &generations, err) || !db_rollbacks(context.db, &rollbacks, err))
         return false;
     ui_set(call->ui, "generation", json_integer(context.current.number));

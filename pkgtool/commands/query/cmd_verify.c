@@ -1,5 +1,6 @@
 #include "pkgtool/commands/commands.h"
 
+#include "common/system/doubt.h"
 #include "pkgtool/verify/verify.h"
 
 static bool choose(const struct context *context, struct toolkit_states *chosen, struct error *err)
@@ -21,23 +22,34 @@ static bool choose(const struct context *context, struct toolkit_states *chosen,
     return error_hint(err, "'pkgtool doctor' shows what this machine has");
 }
 
+static bool look(struct context *context, void *findings, bool *found_damage, struct error *err)
+{
+    struct checks *checks = findings;
+    struct toolkit_states chosen = {0};
+    *checks = (struct checks){0};
+    if (!choose(context, &chosen, err))
+        return false;
+    FOR_EACH (state, chosen) {
+        struct prefix prefix = prefix_of(context, state->version);
+        struct tree tree;
+        if (!tree_read(&prefix, state->tree, &tree, err))
+            checks_add(context->arena, checks,
+                       (struct check){state->version, STAGE_FILES, -1, OUTCOME_FAIL,
+                                      text_copy(context->arena, err->message)});
+        else if (!verify_toolkit(&prefix, &tree, state->packages, VIEW_IN_USE, checks, err))
+            return false;
+    }
+    *found_damage = checks_find(*checks, OUTCOME_FAIL) != NULL;
+    return doubt_check(err);
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_CONTEXT(context);
-    struct toolkit_states chosen = {0};
     struct checks checks = {0};
-    if (!context_open(&context, call, ACCESS_READ, err) || !choose(&context, &chosen, err))
+    if (!context_open(&context, call, ACCESS_INSPECT, err) ||
+        !context_look(&context, look, &checks, err))
         return false;
-    FOR_EACH (state, chosen) {
-        struct prefix prefix = prefix_of(&context, state->version);
-        struct tree tree;
-        if (!tree_read(&prefix, state->tree, &tree, err))
-            checks_add(call->arena, &checks,
-                       (struct check){state->version, STAGE_FILES, -1, OUTCOME_FAIL,
-                                      text_copy(call->arena, err->message)});
-        else if (!verify_toolkit(&prefix, &tree, state->packages, VIEW_IN_USE, &checks, err))
-            return false;
-    }
     ui_set(call->ui, "verification", checks_json(checks));
     checks_print(call->ui, checks);
     if (!checks_judge(checks, ERROR_INCOMPLETE, err))

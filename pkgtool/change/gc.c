@@ -1,0 +1,194 @@
+#include "pkgtool/change/gc.h"
+
+#include "common/package/version.h"
+#include "common/system/doubt.h"
+#include "common/system/lock.h"
+#include "pkgtool/host/processes.h"
+#include "pkgtool/store/tree.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+static struct generation *numbered(struct generations all, int64_t number)
+{
+    FOR_EACH (generation, all)
+        if (generation->number == number && !generation->deleted)
+            return generation;
+    return NULL;
+}
+
+/* The one in use, then those that `rollback` would reach, then the newest. 0 always stays. */
+static struct generations choose_kept(const struct context *context, struct generations all,
+                                      uint64_t count)
+{
+    struct generations kept = {0};
+    for (struct generation *next = numbered(all, context->current.number);
+         next && next->number && (kept.count < count || !kept.count);
+         next = numbered(all, next->parent))
+        LIST_ADD(context->arena, kept, next);
+    for (size_t i = all.count - 1; i > 0 && kept.count < count; i--)
+        if (!all.items[i]->deleted && !LIST_HAS(kept, all.items[i]))
+            LIST_ADD(context->arena, kept, all.items[i]);
+    return kept;
+}
+
+static bool has_tree(struct generations generations, const char *toolkit, int64_t tree)
+{
+    FOR_EACH (generation, generations) {
+        const struct toolkit_state *state = world_find(&generation->world, toolkit);
+        if (state && state->tree == tree)
+            return true;
+    }
+    return false;
+}
+
+static bool has_package(struct generations generations, const char *toolkit,
+                        const struct package *package)
+{
+    FOR_EACH (generation, generations) {
+        const struct toolkit_state *state = world_find(&generation->world, toolkit);
+        if (state && packages_find_same(state->packages, package))
+            return true;
+    }
+    return false;
+}
+
+/* Adds the programs that have mapped something below that directory of .pkgtool. */
+static void find_users(const struct prefix *prefix, struct mappings mappings, const char *directory,
+                       struct strings *programs)
+{
+    const char *mark = text_format(prefix->arena, "/" PREFIX_OWN "/%s/", directory);
+    struct mappings through_it = {0};
+    struct strings files = {0};
+    FOR_EACH (mapping, mappings) {
+        const char *inside = strstr(mapping->path, mark);
+        if (!inside)
+            continue;
+        LIST_ADD(prefix->arena, through_it, mapping);
+        LIST_ADD(prefix->arena, files, prefix_public(prefix, inside + 1));
+    }
+    mappings_find_users(prefix->arena, through_it, files, programs);
+}
+
+/* A program loads more from the tree that it first opened, so the whole tree must stay. */
+static bool is_in_use(const struct context *context, struct mappings mappings,
+                      struct generations kept, const struct generation *generation)
+{
+    struct arena *arena = context->arena;
+    struct strings users = {0};
+    FOR_EACH (state, generation->world.toolkits) {
+        struct prefix prefix = prefix_of(context, state->version);
+        if (has_tree(kept, state->version, state->tree))
+            continue;
+        find_users(&prefix, mappings, text_format(arena, "%" PRId64, state->tree), &users);
+        FOR_EACH (package, state->packages) /* through a tree of symbolic links */
+            if (!has_package(kept, state->version, package))
+                find_users(&prefix, mappings,
+                           text_format(arena, "store/%s", store_name(&prefix, package)), &users);
+        if (!users.count && lock_is_marked(prefix_in_tree(&prefix, state->tree, LIST_FILE)))
+            LIST_ADD(arena, users, "a job of another user or machine");
+    }
+    if (users.count)
+        ui_note(context->ui, "generation %" PRId64 " stays: it is in use by %s", generation->number,
+                strings_join(arena, users, ", "));
+    return users.count;
+}
+
+/* The first change after it last came into use. */
+static int64_t left_at(const struct generation *generation, struct generations all,
+                       struct rollbacks rollbacks)
+{
+    int64_t entered = generation->time, left = INT64_MAX;
+    FOR_EACH (rollback, rollbacks)
+        if (rollback->to == generation->number && rollback->time > entered)
+            entered = rollback->time;
+    FOR_EACH (rollback, rollbacks)
+        if (rollback->time > entered && rollback->time < left)
+            left = rollback->time;
+    FOR_EACH (other, all)
+        if (other->time > entered && other->time < left)
+            left = other->time;
+    return left == INT64_MAX ? entered : left;
+}
+
+/* As after a gc that was interrupted, or a restore of the toolkits. */
+static bool has_files_left(const struct context *context, struct generations living,
+                           const struct generation *deleted)
+{
+    FOR_EACH (state, deleted->world.toolkits) {
+        struct prefix prefix = prefix_of(context, state->version);
+        if (state->tree && !has_tree(living, state->version, state->tree) &&
+            file_type(prefix_in_tree(&prefix, state->tree, "")) != FILE_ABSENT)
+            return true;
+    }
+    return false;
+}
+
+bool gc_choose(const struct context *context, struct gc_policy policy, struct gc_plan *plan,
+               struct error *err)
+{
+    struct generations all = {0}, living = {0};
+    struct rollbacks rollbacks = {0};
+    if (!db_history(context->db, &all, err) || !db_rollbacks(context->db, &rollbacks, err))
+        return false;
+    struct mappings mappings = processes_mappings(context->arena);
+    mappings_add_bound(context->arena, &mappings);
+    *plan = (struct gc_plan){choose_kept(context, all, policy.count)};
+    FOR_EACH (generation, all)
+        if (!generation->deleted)
+            LIST_ADD(context->arena, living, generation);
+    FOR_EACH (generation, all) {
+        if (!generation->number || LIST_HAS(plan->kept, generation) ||
+            (generation->deleted && !has_files_left(context, living, generation)))
+            continue;
+        bool is_recent = policy.seconds && !generation->deleted &&
+                         left_at(generation, all, rollbacks) > time(NULL) - (int64_t)policy.seconds;
+        bool stays = is_recent || is_in_use(context, mappings, plan->kept, generation);
+        LIST_ADD(context->arena, *(stays ? &plan->kept : &plan->going), generation);
+    }
+    return doubt_check(err);
+}
+
+static bool sweep_toolkit(const struct prefix *prefix, const struct gc_plan *plan,
+                          struct error *err)
+{
+    struct strings numbers;
+    if (!prefix_list_trees(prefix, &numbers, err))
+        return false;
+    FOR_EACH (number, numbers) {
+        int64_t tree = (int64_t)version_component(number, 0);
+        if (tree == prefix_tree_in_use(prefix) || has_tree(plan->kept, prefix->toolkit, tree))
+            continue;
+        if (!has_tree(plan->going, prefix->toolkit, tree))
+            ui_note(prefix->context->ui, "%s stays: it is no generation that pkgtool can read",
+                    prefix_in_tree(prefix, tree, ""));
+        else if (!tree_delete(prefix, tree, err))
+            return false;
+    }
+    return tree_clear_away(prefix, err);
+}
+
+static bool sweep(const struct context *context, const struct gc_plan *plan, struct error *err)
+{
+    struct strings toolkits;
+    if (!prefixes_list(context, &toolkits, err))
+        return false;
+    FOR_EACH (toolkit, toolkits) {
+        struct prefix prefix = prefix_of(context, toolkit);
+        if (file_type(prefix_own(&prefix, "")) == FILE_DIRECTORY &&
+            !sweep_toolkit(&prefix, plan, err))
+            return false;
+    }
+    return true;
+}
+
+/* The record comes first, so that no rollback meets half a tree, unless there is no room for it. */
+bool gc_carry_out(const struct context *context, const struct gc_plan *plan, struct error *err)
+{
+    if (!plan->going.count || db_delete(context->db, plan->going, err))
+        return sweep(context, plan, err);
+    return (err->system_errno == ENOSPC || err->system_errno == EDQUOT) &&
+           sweep(context, plan, err) && db_delete(context->db, plan->going, err);
+}

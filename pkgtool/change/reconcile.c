@@ -1,0 +1,228 @@
+#include "pkgtool/change/reconcile.h"
+
+#include "common/package/version.h"
+#include "common/system/doubt.h"
+#include "pkgtool/settings/default_link.h"
+#include "pkgtool/store/tree.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+struct survey {
+    struct context *context;
+    struct toolkit_states unknown; /* trees that no generation has */
+    struct world in_use;
+    struct strings differences, missing;
+};
+
+/* A copy that followed the links has a directory for "current", with the list of its tree. */
+static int64_t tree_in_use(const struct prefix *prefix, struct strings numbers)
+{
+    if (file_type(prefix_own(prefix, "current")) != FILE_DIRECTORY)
+        return prefix_tree_in_use(prefix);
+    const struct toolkit_state *recorded =
+        world_find(&prefix->context->current.world, prefix->toolkit);
+    int64_t found = 0;
+    FOR_EACH (number, numbers) {
+        int64_t tree = (int64_t)version_component(number, 0);
+        if ((!found || (recorded && recorded->tree == tree)) &&
+            file_equals(prefix_own(prefix, "current/" LIST_FILE),
+                        prefix_in_tree(prefix, tree, LIST_FILE)))
+            found = tree;
+    }
+    return found;
+}
+
+/* A "current" that leads to nothing readable is damage, and the database then says what to mend. */
+static void compare_in_use(struct survey *survey, const struct prefix *prefix, int64_t tree)
+{
+    struct arena *arena = prefix->arena;
+    const struct toolkit_state *recorded = world_find(&survey->in_use, prefix->toolkit);
+    struct toolkit_state found = {prefix->toolkit, .tree = tree};
+    struct error unreadable;
+    if (tree == (recorded ? recorded->tree : 0) && (!tree || tree_holds(prefix, recorded)))
+        return;
+    if (tree ? !tree_read_state(prefix, &found, &unreadable)
+             : !text_equal(file_link_text(arena, prefix_own(prefix, "current")), "0"))
+        return;
+    *world_obtain(arena, &survey->in_use, prefix->toolkit) = found;
+    LIST_ADD(arena, survey->differences, prefix->path);
+}
+
+static bool survey_toolkit(struct survey *survey, const char *toolkit, struct error *err)
+{
+    struct context *context = survey->context;
+    struct prefix prefix = prefix_of(context, toolkit);
+    struct strings numbers;
+    struct error unreadable;
+    DOUBT_TOLERATE(world_find(&context->current.world, toolkit) ? 0 : EACCES);
+    if (file_type(prefix_own(&prefix, "")) != FILE_DIRECTORY)
+        return true;
+    if (!prefix_list_trees(&prefix, &numbers, err))
+        return false;
+    FOR_EACH (number, numbers) {
+        struct toolkit_state *state = NEW(context->arena, struct toolkit_state);
+        bool known = false;
+        *state = (struct toolkit_state){toolkit, .tree = (int64_t)version_component(number, 0)};
+        if (!db_knows_tree(context->db, toolkit, state->tree, &known, err))
+            return false;
+        if (!known && tree_read_state(&prefix, state, &unreadable))
+            LIST_ADD(context->arena, survey->unknown, state);
+    }
+    compare_in_use(survey, &prefix, tree_in_use(&prefix, numbers));
+    return true;
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+    int64_t a = ((const struct toolkit_state *)left)->tree,
+            b = ((const struct toolkit_state *)right)->tree;
+    return (a > b) - (a < b);
+}
+
+static bool is_within(struct arena *arena, const struct world *part, const struct world *whole)
+{
+    FOR_EACH (state, part->toolkits) {
+        const struct toolkit_state *other = world_find(whole, state->version);
+        if (state->tree != (other ? other->tree : 0) ||
+            toolkit_difference(arena, state, other).count)
+            return false;
+    }
+    return true;
+}
+
+struct adoption {
+    const struct context *context;
+    struct generations added;
+    int64_t parent, next;
+};
+
+/* Which generation came of which is lost, so they are taken to have followed one another. */
+static struct generation *add_generation(struct adoption *adoption, int64_t wanted_number,
+                                         const struct world *world)
+{
+    const struct context *context = adoption->context;
+    struct generation *generation = NEW(context->arena, struct generation);
+    *generation =
+        (struct generation){wanted_number > adoption->next ? wanted_number : adoption->next,
+                            adoption->parent,
+                            time(NULL),
+                            .command = "(rebuilt from the toolkits)",
+                            .default_link = default_link_text(context),
+                            .chose_default = context->current.chose_default,
+                            .world = world_copy(context->arena, world)};
+    adoption->parent = generation->number;
+    adoption->next = generation->number + 1;
+    LIST_ADD(context->arena, adoption->added, generation);
+    return generation;
+}
+
+static bool adopt(struct survey *survey, struct adoption *adoption, struct error *err)
+{
+    struct context *context = survey->context;
+    struct arena *arena = context->arena;
+    struct world world = world_copy(arena, &context->current.world);
+    struct toolkit_states trees = survey->unknown;
+    struct generations all = {0};
+    struct generation *current = survey->differences.count ? NULL : &context->current;
+    if (!db_history(context->db, &all, err))
+        return false;
+    LIST_SORT(trees, oldest_first);
+    for (size_t i = 0; i < trees.count; i++) {
+        const struct toolkit_state *state = trees.items[i];
+        *world_obtain(arena, &world, state->version) = *state;
+        if (i + 1 < trees.count && trees.items[i + 1]->tree == state->tree)
+            continue;
+        struct generation *added = add_generation(adoption, state->tree, &world);
+        LIST_ADD(arena, all, added);
+    }
+    for (size_t i = all.count; !current && i > 0; i--)
+        if (is_within(arena, &all.items[i - 1]->world, &survey->in_use) &&
+            is_within(arena, &survey->in_use, &all.items[i - 1]->world))
+            current = all.items[i - 1];
+    if (!current)
+        current = add_generation(adoption, 0, &survey->in_use);
+    if (current->deleted) /* its files were restored */
+        LIST_ADD(arena, adoption->added, current);
+    current->deleted = false;
+    return db_adopt(context->db, adoption->added, current->number, err) &&
+           db_current(context->db, &context->current, err);
+}
+
+static void report(const struct survey *survey, bool was_lost, int64_t recorded, size_t adopted)
+{
+    struct context *context = survey->context;
+    /* A node that only mounts the toolkits never had one. */
+    if (was_lost && file_type(context_own(context, STATE_DIRECTORY)) == FILE_ABSENT) {
+        ui_note(context->ui, "there is no state database, so this goes by what the toolkits hold");
+    } else if (was_lost) {
+        ui_warn(context->ui,
+                "the state database was lost, and is rebuilt from the toolkits: %zu generation%s, "
+                "without their times, users and commands",
+                adopted, text_plural(adopted));
+    } else if (survey->differences.count) {
+        context->mismatch = text_format(
+            context->arena,
+            "names generation %" PRId64 ", but generation %" PRId64 " is in use in %s", recorded,
+            context->current.number, strings_join(context->arena, survey->differences, " and "));
+        ui_warn(context->ui,
+                "the state database %s, as after a restore of one without the other; this goes by "
+                "what is in use, and 'pkgtool check --repair' puts the rest right",
+                context->mismatch);
+    } else {
+        ui_note(context->ui, "the toolkits hold %zu generation%s that the database did not know",
+                adopted, text_plural(adopted));
+    }
+}
+
+/* `toolkits` are those on the disk. */
+static void find_missing(struct context *context, struct strings toolkits, struct strings *missing)
+{
+    FOR_EACH (state, context->current.world.toolkits) {
+        struct prefix prefix = prefix_of(context, state->version);
+        if (state->tree && (!strings_contain(toolkits, state->version) ||
+                            file_type_followed(prefix_own(&prefix, "current")) != FILE_DIRECTORY))
+            LIST_ADD(context->arena, *missing, state->version);
+    }
+}
+
+static void report_missing(struct context *context, struct strings missing)
+{
+    struct toolkit_states present = {0};
+    FOR_EACH (state, context->current.world.toolkits) {
+        bool is_missing = strings_contain(missing, state->version);
+        if (is_missing)
+            ui_warn(context->ui,
+                    "CUDA %s is recorded as installed, but is not in %s; 'pkgtool check --repair' "
+                    "puts it back",
+                    state->version, prefix_of(context, state->version).path);
+        if (!is_missing || context->access != ACCESS_READ)
+            LIST_ADD(context->arena, present, state);
+    }
+    context->current.world.toolkits = present;
+}
+
+bool reconcile(struct context *context, bool *stale, struct error *err)
+{
+    struct survey survey = {context, .in_use = world_copy(context->arena, &context->current.world)};
+    struct adoption adoption = {context, .parent = context->current.number};
+    struct strings toolkits;
+    int64_t recorded = context->current.number;
+    if (!prefixes_list(context, &toolkits, err) ||
+        !db_next_number(context->db, 0, &adoption.next, err))
+        return false;
+    FOR_EACH (toolkit, toolkits)
+        if (!survey_toolkit(&survey, toolkit, err))
+            return false;
+    find_missing(context, toolkits, &survey.missing);
+    bool differs = survey.unknown.count || survey.differences.count, was_lost = adoption.next == 1;
+    *stale = (differs || survey.missing.count) && db_is_stale(context->db);
+    if (*stale)
+        return true;
+    if (!doubt_check(err) || (differs && !adopt(&survey, &adoption, err)))
+        return false;
+    if (differs)
+        report(&survey, was_lost, recorded, adoption.added.count);
+    report_missing(context, survey.missing);
+    return true;
+}

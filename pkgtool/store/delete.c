@@ -1,0 +1,99 @@
+/* Trees are deleted in place, because overlayfs cannot rename a directory of a lower layer. */
+#include "pkgtool/store/tree.h"
+
+#include "common/package/version.h"
+#include "common/system/disk.h"
+#include "pkgtool/store/salvage.h"
+
+struct leaving {
+    const struct prefix *prefix;
+    const struct tree *tree;
+};
+
+static bool is_as_written(const void *context, const char *path, const char *file)
+{
+    const struct leaving *leaving = context;
+    const struct prefix *prefix = leaving->prefix;
+    const struct entry *entry = map_get(&leaving->tree->by_path, path);
+    if (!entry || entry->type == ENTRY_DIRECTORY)
+        return text_starts(path, OWN_FILE);
+    if (entry->type != ENTRY_FILE)
+        return text_equal(file_link_text(prefix->arena, file),
+                          tree_link_text(prefix, leaving->tree, entry));
+    /* A file that the store has too is judged when it leaves the store. */
+    const char *stored = store_path(prefix, entry->source);
+    return file_same(file, stored) || text_equal(tree_file(prefix, leaving->tree, entry), stored) ||
+           !stored_file_fault(prefix->arena, file, entry,
+                              store_stamp(prefix, store_name_of(prefix->arena, entry)));
+}
+
+bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err)
+{
+    const char *path = prefix_in_tree(prefix, number, "");
+    struct tree tree;
+    struct error unlisted; /* nothing in it is then known to be ours */
+    if (!tree_read(prefix, number, &tree, &unlisted))
+        tree = (struct tree){number};
+    return salvage_run(
+               &(struct salvage){prefix, path, "", is_as_written, &(struct leaving){prefix, &tree}},
+               err) &&
+           disk_remove_tree(path, err) && disk_sync(prefix_own(prefix, ""), err);
+}
+
+bool tree_discard(const struct prefix *prefix, int64_t number, struct error *err)
+{
+    const char *path = prefix_in_tree(prefix, number, "");
+    if (file_type(path) == FILE_ABSENT)
+        return true;
+    /* Without its list it was never in use, so nobody else has written there. */
+    return file_type(prefix_in_tree(prefix, number, LIST_FILE)) == FILE_ABSENT
+               ? disk_remove_tree(path, err) && disk_sync(prefix_own(prefix, ""), err)
+               : tree_delete(prefix, number, err);
+}
+
+static bool names_in_use(const struct prefix *prefix, struct strings trees, struct map *names,
+                         struct error *err)
+{
+    FOR_EACH (number, trees) {
+        struct toolkit_state state = {.tree = (int64_t)version_component(number, 0)};
+        if (!tree_read_state(prefix, &state, err))
+            return false;
+        FOR_EACH (package, state.packages)
+            map_put(prefix->arena, names, store_name(prefix, package), package);
+    }
+    return true;
+}
+
+static bool is_never_ours(const void *context, const char *path, const char *file)
+{
+    (void)context, (void)path, (void)file;
+    return false;
+}
+
+bool tree_clear_away(const struct prefix *prefix, struct error *err)
+{
+    struct strings trees, stored;
+    struct map needed = {0};
+    struct error unreadable;
+    const char *empty_tree = prefix_in_tree(prefix, 0, "");
+    /* The first release moved a tree to "trash" before it deleted it. */
+    if (!disk_remove_tree(prefix_own(prefix, "trash"), err) ||
+        !prefix_list_trees(prefix, &trees, err) ||
+        !file_list_directory(prefix->arena, store_path(prefix, ""), &stored, err))
+        return false;
+    bool needs_known = names_in_use(prefix, trees, &needed, &unreadable);
+    FOR_EACH (name, stored)
+        if ((needs_known ? !map_get(&needed, name) : name[0] == '.') &&
+            !store_delete(prefix, name, err))
+            return false;
+    if (trees.count)
+        return true;
+    /* What was set aside is never deleted, so .pkgtool itself goes only when it is empty. */
+    return disk_remove(prefix_own(prefix, "current"), err) &&
+           disk_remove(prefix_own(prefix, DISK_TEMPORARY_NAME), err) &&
+           disk_remove(prefix_own(prefix, RESERVE_FILE), err) &&
+           salvage_run(&(struct salvage){prefix, empty_tree, "", is_never_ours}, err) &&
+           disk_remove_tree(empty_tree, err) && disk_remove_if_empty(store_path(prefix, ""), err) &&
+           disk_remove_if_empty(prefix_own(prefix, ""), err) &&
+           disk_remove_if_empty(prefix->path, err);
+}

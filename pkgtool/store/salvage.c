@@ -1,0 +1,92 @@
+#include "pkgtool/store/salvage.h"
+
+#include "common/base/path.h"
+#include "common/system/disk.h"
+#include "common/system/doubt.h"
+
+#include <string.h>
+
+#define DISPLACED "displaced"
+
+enum { MOST_FILES_NAMED = 5 };
+
+/* The store and the trees share their files, and one edit needs keeping once. */
+static bool is_kept(const struct prefix *prefix, const char *file, bool *kept, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *top = prefix_own(prefix, DISPLACED);
+    struct strings paths = {0};
+    struct stat status;
+    if (file_status(file, &status) && status.st_nlink > 1 && !file_walk(scratch, top, &paths, err))
+        return false;
+    *kept = false;
+    FOR_EACH (path, paths)
+        *kept = *kept || (text_equal(path_name(path), path_name(file)) &&
+                          file_same(file, path_join(scratch, top, path)));
+    return true;
+}
+
+/* No file has that name, nor the name of a directory that it needs. */
+static bool is_free(struct arena *arena, const char *place)
+{
+    bool vacant = file_type(place) == FILE_ABSENT;
+    while (file_type(place) == FILE_ABSENT && strlen(place) > 1)
+        place = path_parent(arena, place);
+    return vacant && file_type(place) == FILE_DIRECTORY;
+}
+
+bool salvage_keep(const struct prefix *prefix, const char *file, const char *name,
+                  const char **place, struct error *err)
+{
+    struct arena *arena = prefix->arena;
+    bool kept = false;
+    *place = NULL;
+    if (!is_kept(prefix, file, &kept, err) ||
+        !disk_make_directories(prefix_own(prefix, DISPLACED), err))
+        return false;
+    for (unsigned copy = 1; !kept && (!*place || !is_free(arena, *place)); copy++) {
+        *place = prefix_own(prefix, text_format(arena, DISPLACED "/%u/%s", copy, name));
+        if (!doubt_check(err))
+            return false;
+    }
+    return kept || disk_link_durably(file, *place, err);
+}
+
+bool salvage_run(const struct salvage *salvage, struct error *err)
+{
+    const struct prefix *prefix = salvage->prefix;
+    struct arena *arena = prefix->arena;
+    struct strings paths = {0}, places = {0};
+    if (file_type(salvage->location) != FILE_DIRECTORY)
+        LIST_ADD(arena, paths, "");
+    else if (!file_walk(arena, salvage->location, &paths, err))
+        return false;
+    FOR_EACH (path, paths) {
+        const char *file = path_join(arena, salvage->location, path), *place = NULL;
+        enum file_type type = file_type(file);
+        if (type == FILE_ABSENT || type == FILE_DIRECTORY ||
+            salvage->is_ours(salvage->context, path, file))
+            continue;
+        if (!salvage_keep(prefix, file, path_join(arena, salvage->name, path), &place, err))
+            return false;
+        if (place)
+            LIST_ADD(arena, places, place);
+    }
+    if (places.count)
+        ui_warn(prefix->context->ui, "what someone else wrote or changed in %s is kept as %s",
+                salvage->location, strings_summary(arena, places, ", ", MOST_FILES_NAMED));
+    return true;
+}
+
+static bool is_copy(const void *original, const char *path, const char *file)
+{
+    SCRATCH_ARENA(scratch);
+    const char *twin = path_join(scratch, original, path), *text = file_link_text(scratch, file);
+    return text ? text_equal(text, file_link_text(scratch, twin)) : file_equals(file, twin);
+}
+
+bool salvage_differences(const struct prefix *prefix, const char *location, const char *original,
+                         const char *name, struct error *err)
+{
+    return salvage_run(&(struct salvage){prefix, location, name, is_copy, original}, err);
+}
