@@ -28,6 +28,16 @@ KINDS = [
 ]
 
 
+def commit_seed():
+    """Differs from commit to commit, so that sampled sweeps come to cover every point."""
+    head = (
+        run("git", "-C", SOURCE, "rev-parse", "HEAD", status=None).stdout
+        if shutil.which("git")
+        else ""
+    )
+    return int(os.environ.get("PKGTOOL_SWEEP_SEED") or int(head[:8] or "0", 16))
+
+
 def need(program):
     path = shutil.which(program, path=os.environ["PATH"] + f":/sbin:/usr/sbin:{UNPACKED}/usr/sbin")
     return path or pytest.skip(f"{program} is not installed")

@@ -1,6 +1,7 @@
 """Each command is killed at, fails, or loses power at its changes to the disk in turn.
 
-Only every few points are tried, unless PKGTOOL_SWEEP_STRIDE is 1.
+Only every few points are tried, from a start that moves with the commit, unless
+PKGTOOL_SWEEP_STRIDE is 1.
 """
 
 import errno
@@ -16,7 +17,7 @@ import pytest
 from fixtures import downloads
 from tests.e2e.power_loss import Disk
 from tests.e2e.test_foreign import foreign_toolkit
-from tests.tools import BUILD, SANITIZED, Root, builder, need, preloaded, run
+from tests.tools import BUILD, SANITIZED, Root, builder, commit_seed, need, preloaded, run
 
 STRIDE = int(os.environ.get("PKGTOOL_SWEEP_STRIDE", 97 if SANITIZED else 13))
 OLD, NEW = "cudnn=9.17+cuda13.0", "cudnn=9.18+cuda13.0"
@@ -49,7 +50,7 @@ def clone(original, copy):
 def interruptions(original, copy, command, strike, stride=STRIDE):
     """Runs `command` on fresh copies of `original`, striking later each time."""
     mark = copy.with_name(copy.name + "-struck")
-    for point in itertools.count(1, stride):
+    for point in itertools.chain([1], itertools.count(2 + commit_seed() % stride, stride)):
         clone(original, copy)
         result = run(
             *command,
@@ -79,7 +80,7 @@ def power_cuts(original, copy, command):
     print(f"{len(syncs)} points")
     for number, record in enumerate(syncs):
         disk.apply(record)
-        if record == syncs[-1] or number % max(1, STRIDE // 2) == 0:
+        if record == syncs[-1] or (number + commit_seed()) % max(1, STRIDE // 2) == 0:
             shutil.rmtree(copy)
             disk.write(copy)
             yield record == syncs[-1]

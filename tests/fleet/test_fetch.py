@@ -21,10 +21,8 @@ def leaf(folder, component, download):
     }
 
 
-@pytest.fixture
-def site(tmp_path, monkeypatch):
-    """A mirror in NVIDIA's layout."""
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+def write_mirror(tmp_path):
+    """In NVIDIA's layout."""
     cuda, cudnn = tmp_path / "site/cuda/redist", tmp_path / "site/cudnn/redist"
     manifest = {"release_label": "13.0.2"}
     for component, name, version in [
@@ -49,6 +47,12 @@ def site(tmp_path, monkeypatch):
             json.dumps({"release_date": "", "cudnn": entry})
         )
     return tmp_path / "site"
+
+
+@pytest.fixture
+def site(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return write_mirror(tmp_path)
 
 
 def fetch(repo, url, *arguments, **options):
