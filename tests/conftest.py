@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from fixtures import containers, downloads, libraries
+from tests.machine import public_folder
 from tests.tools import Repo, Root
 from tests.web import WebServer
 
@@ -63,6 +64,12 @@ def gpu(tmp_path_factory):
 def vendor_key():
     with containers.Key() as key:
         yield key
+
+
+@pytest.fixture
+def public():
+    with public_folder() as folder:
+        yield folder
 
 
 @pytest.fixture
