@@ -6,8 +6,10 @@ installed over a hand-made file. Each export-N holds a split export and a server
 
 import pytest
 
+from fixtures import downloads
 from fixtures.containers import write_tree
-from tests.tools import SOURCE, Root, builder, run
+from tests.e2e.test_interruption import contents
+from tests.tools import SOURCE, Repo, Root, builder, first_release, run
 
 
 @pytest.mark.parametrize(
@@ -43,3 +45,44 @@ def test_an_export_and_a_profile_still_open(archive, tmp_path):
     assert (root.prefix() / "share/large/noise").stat().st_size == 14000
     wanted = ["example", "large", "--for", tmp_path / "server.json"]
     assert builder("export", export, tmp_path / "next", *wanted).names("packages") == ["large"]
+
+
+def test_what_the_first_release_made_upgrades_and_rolls_back(repo, tmp_path):
+    old, new = "cudnn=9.17.0+cuda13.0", "cudnn=9.18.1+cuda13.0"
+    released = first_release()
+    repo.add(*downloads.main_set(), **released)
+    stick, lock = Repo(tmp_path / "stick"), tmp_path / "old.lock"
+    stick.fingerprint = repo.fingerprint
+    builder("export", repo.path, stick.path, **released)
+    root, seen = Root(tmp_path / "root", stick, **released), {0: {}}
+    root("repo", "add", "repo0", stick.path, "--copy", **released)
+    for number, command in enumerate([["install", old], ["install", "nccl"], ["install", new]], 1):
+        root(*command, **released)
+        seen[number] = contents(root)
+        if number == 1:
+            lock.write_text(root("freeze", **released)["lock"])
+    history = root("history", **released)
+    now = root("history")
+    assert [each.pop("deleted") for each in now["generations"]] == [False] * 3 and now == history
+    assert root("list") == root("list", **released) and root("check")["problems"] == []
+    for place in (repo, stick):
+        builder("check", place.path)
+    repo.add(downloads.nccl("2.29.3"))
+    builder("export", repo.path, stick.path, "nccl+cuda13.0")
+    root("repo", "add", "repo0", stick.path, "--copy")
+    assert root("upgrade").names("installed") == ["nccl2-dev", "nccl2-runtime"]
+    root("apply", lock)
+    assert contents(root) == seen[1]
+    for number in (3, 2, 1, 0):
+        root("rollback", *([3] if number == 3 else []))
+        assert contents(root) == seen[number] and root("check")["problems"] == []
+
+
+def test_after_the_first_releases_gc_a_plain_rollback_is_refused(own_repo, tmp_path):
+    released = first_release()
+    root = Root(tmp_path / "root", own_repo, **released)
+    for pin in ("cudnn=9.17.0+cuda13.0", "cudnn=9.18.1+cuda13.0"):
+        root("install", pin, **released)
+    root("gc", "--keep", "1", "-y", **released)
+    assert "deleted by gc" in root("rollback", status=3).stderr
+    assert root("rollback", "0")["generation"] == 0
