@@ -91,8 +91,8 @@ bool db_generation(struct db *db, int64_t number, struct generation *generation,
         return false;
     if (found)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "there is no generation %" PRId64, number);
-    return error_hint(err, "'pkgtool history' lists them");
+    return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("there is no generation %" PRId64, number),
+                      HINT("`pkgtool history` lists them"));
 }
 
 bool db_history(struct db *db, struct generations *generations, struct error *err)

@@ -93,9 +93,10 @@ static bool read_format(struct db *db, int64_t *format, struct error *err)
         return error_set(err, ERROR_SYSTEM, "%s is not pkgtool's database", db->path);
     if (*format <= (int64_t)COUNT_OF(migrations))
         return true;
-    error_set(err, ERROR_INPUT, "%s has format %" PRId64 ", and this release reads up to %zu",
-              db->path, *format, COUNT_OF(migrations));
-    return error_hint(err, "use the newer pkgtool that wrote it");
+    return error_fail(err, ERROR_INPUT,
+                      CAUSE("%s has format %" PRId64 ", and this release reads up to %zu", db->path,
+                            *format, COUNT_OF(migrations)),
+                      HINT("use the newer pkgtool that wrote it"));
 }
 
 static bool migrate(struct db *db, int64_t format, struct error *err)

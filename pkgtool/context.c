@@ -81,8 +81,8 @@ static bool choose_root(struct context *context, struct error *err)
 {
     context->root = "/";
     if (cli_flag(context->call, "root") && cli_flag(context->call, "prefix"))
-        return error_set(err, ERROR_USAGE, "--root and --prefix exclude each other") ||
-               error_hint(err, "--root is for a whole system, --prefix for a folder of toolkits");
+        return error_fail(err, ERROR_USAGE, CAUSE("--root and --prefix exclude each other"),
+                          HINT("--root is for a whole system, --prefix for a folder of toolkits"));
     if (!read_directory_option(context, "root", &context->root, err) ||
         !read_directory_option(context, "prefix", &context->own_prefix, err))
         return false;
@@ -109,8 +109,7 @@ static bool take_lock(struct context *context, struct error *err)
     }
     if (ok || (err->system_errno != EACCES && err->system_errno != EROFS))
         return ok;
-    err->hint[0] = '\0';
-    return error_hint(
+    return error_replace_hint(
         err, err->system_errno == EROFS
                  ? "make changes on a machine that can write there"
                  : "run it as root, or install into a folder of your own with --prefix DIR");
@@ -141,7 +140,7 @@ static bool recover(struct context *context, struct journal **pending, struct er
         if (!switch_undo(context, *pending, err))
             return error_wrap(err, "cannot undo an interrupted change");
         reserve_take(context);
-        ui_note(context->ui, "a change was interrupted, and has now been undone");
+        event_note(&context->ui->events, "a change was interrupted, and has now been undone");
         *pending = NULL;
     }
     if (!borrows_lock)
@@ -168,8 +167,9 @@ static bool read_state(struct context *context, struct error *err)
     }
     context->is_switching = pending && pending->switching;
     if (context->is_switching)
-        ui_warn(context->ui, "a change is running or was interrupted, so the toolkits may differ "
-                             "from this; any command run as root recovers");
+        event_warn(&context->ui->events,
+                   "a change is running or was interrupted, so the toolkits may differ "
+                   "from this; any command run as root recovers");
     context_take_tables(context, world);
     if (!prefixes_find_foreign(context, world, err))
         return false;
@@ -225,10 +225,10 @@ bool context_look(struct context *context, context_look_fn *look, void *findings
         if ((ok && !found_damage) || !db_is_stale(context->db))
             return ok;
     }
-    error_set(err, ERROR_BUSY,
-              "a change is running or was interrupted, so nothing can be said yet");
-    return error_hint(err, "try again when it has finished; any command run as root undoes one "
-                           "that was interrupted");
+    return error_fail(err, ERROR_BUSY,
+                      CAUSE("a change is running or was interrupted, so nothing can be said yet"),
+                      HINT("try again when it has finished; any command run as root undoes one "
+                           "that was interrupted"));
 }
 
 void context_close(struct context *context)
@@ -243,10 +243,9 @@ bool context_toolkit(const struct context *context, const char *text,
                      const struct toolkit_state **state, struct error *err)
 {
     struct strings present = {0};
-    if (!version_is_dotted(text, 2, 2)) {
-        error_set(err, ERROR_USAGE, "'%s' is not a toolkit's version", text);
-        return error_hint(err, "write it as X.Y, such as 13.0");
-    }
+    if (!version_is_dotted(text, 2, 2))
+        return error_fail(err, ERROR_USAGE, CAUSE("'%s' is not a toolkit's version", text),
+                          HINT("write it as X.Y, such as 13.0"));
     FOR_EACH (each, context->current.world.toolkits) {
         if (!each->packages.count && !each->foreign_release)
             continue;
@@ -255,9 +254,11 @@ bool context_toolkit(const struct context *context, const char *text,
             return true;
         LIST_ADD(context->arena, present, each->version);
     }
-    error_set(err, ERROR_UNSATISFIABLE, "CUDA %s is not installed%s%s", text,
-              present.count ? "; there is " : "", strings_join(context->arena, present, ", "));
-    return error_hint(err, "'pkgtool install cuda=%s' installs it", text);
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("CUDA %s is not installed%s%s", text,
+                            present.count ? "; there is " : "",
+                            strings_join(context->arena, present, ", ")),
+                      HINT("`pkgtool install cuda=%s` installs it", text));
 }
 
 bool context_confirm(const struct context *context, const char *question, struct error *err)
@@ -266,6 +267,6 @@ bool context_confirm(const struct context *context, const char *question, struct
         return true;
     if (isatty(STDIN_FILENO) && isatty(STDERR_FILENO))
         return error_set(err, ERROR_USAGE, "that was not confirmed, so nothing was changed");
-    error_set(err, ERROR_USAGE, "there is no terminal to ask on: %s", question);
-    return error_hint(err, "nothing was changed; pass -y to confirm");
+    return error_fail(err, ERROR_USAGE, CAUSE("there is no terminal to ask on: %s", question),
+                      HINT("nothing was changed; pass -y to confirm"));
 }

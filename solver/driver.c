@@ -99,10 +99,11 @@ bool driver_choose(struct arena *arena, const struct tables *tables, const json_
     }
     if (*driver)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "no repository has a runfile for %s%s%s", pin->text,
-              offered.count ? "; on offer: " : "", strings_join(arena, offered, ", "));
-    return error_hint(
-        err, "add NVIDIA-Linux-*.run, or a toolkit's runfile that holds it, to the repository");
+    return error_fail(
+        err, ERROR_UNSATISFIABLE,
+        CAUSE("no repository has a runfile for %s%s%s", pin->text,
+              offered.count ? "; on offer: " : "", strings_join(arena, offered, ", ")),
+        HINT("add NVIDIA-Linux-*.run, or a toolkit's runfile that holds it, to the repository"));
 }
 
 void driver_judge_owner(struct arena *arena, const json_t *profile, struct judgement *judgement)
@@ -207,7 +208,8 @@ bool driver_accept(struct arena *arena, const char *change, const struct judgeme
                    struct error *err)
 {
     return !judgement->objections.count ||
-           error_set(err, ERROR_UNSATISFIABLE, "the machine is not ready to %s:\n  - %s", change,
-                     strings_join(arena, judgement->objections, "\n  - ")) ||
-           error_hint(err, "settle each point, then run the command again");
+           error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("the machine is not ready to %s:\n  - %s", change,
+                            strings_join(arena, judgement->objections, "\n  - ")),
+                      HINT("settle each point, then run the command again"));
 }

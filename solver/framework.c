@@ -20,10 +20,10 @@ static bool find_release(const struct resolver *resolver, const char *text, stru
     struct arena *arena = resolver->arena;
     struct strings parts = strings_split(arena, text_lower(arena, text), "="), names = {0},
                    known = {0};
-    if (parts.count != 2 || !version_is_dotted(parts.items[1], 2, 4)) {
-        error_set(err, ERROR_USAGE, "--for takes a framework and its version, not '%s'", text);
-        return error_hint(err, "write it as in --for tensorflow=2.15");
-    }
+    if (parts.count != 2 || !version_is_dotted(parts.items[1], 2, 4))
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("--for takes a framework and its version, not '%s'", text),
+                          HINT("write it as in --for tensorflow=2.15"));
     const char *name = parts.items[0], *version = parts.items[1];
     FOR_EACH (alias, resolver->tables->framework_aliases)
         name = text_or(text_after(alias, text_format(arena, "%s=", name)), name);
@@ -38,12 +38,12 @@ static bool find_release(const struct resolver *resolver, const char *text, stru
         FOR_EACH (bound, bounds)
             LIST_ADD(arena, known, bound);
     }
-    if (known.count) {
-        error_set(err, ERROR_UNSATISFIABLE, "the tables know %s from %s to %s, but not %s", name,
-                  known.items[0], known.items[known.count - 1], version);
-        return error_hint(err, "give the pins that its documentation names, or use a repository "
-                               "from a newer repo-builder");
-    }
+    if (known.count)
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("the tables know %s from %s to %s, but not %s", name,
+                                known.items[0], known.items[known.count - 1], version),
+                          HINT("give the pins that its documentation names, or use a repository "
+                               "from a newer repo-builder"));
     const char *nearest = strings_nearest(names, name);
     error_set(err, ERROR_UNSATISFIABLE, "the tables know no framework called '%s'", name);
     return nearest ? error_hint(err, "did you mean '%s'?", nearest)
@@ -73,13 +73,12 @@ static bool check_self_contained(const struct resolver *resolver, const struct f
         if (!judgement.objections.count)
             LIST_ADD(arena, usable, toolkit);
     }
-    if (!usable.count) {
-        error_set(err, ERROR_UNSATISFIABLE,
-                  "%s brings its own libraries, but none of its builds runs here:\n  - %s",
-                  framework->label, strings_join(arena, causes, "\n  - "));
-        return error_hint(err, "upgrade the driver, or choose an older %s",
-                          framework->release->framework);
-    }
+    if (!usable.count)
+        return error_fail(
+            err, ERROR_UNSATISFIABLE,
+            CAUSE("%s brings its own libraries, but none of its builds runs here:\n  - %s",
+                  framework->label, strings_join(arena, causes, "\n  - ")),
+            HINT("upgrade the driver, or choose an older %s", framework->release->framework));
     const char *builds = strings_join(arena, usable, " or ");
     LIST_ADD(arena, *notes,
              text_format(

@@ -91,14 +91,12 @@ static bool check_belonging(const struct resolver *resolver, const struct reques
             return true;
         is_the_systems |= belonging == BELONGS_TO_SYSTEM;
     }
-    if (is_the_systems) {
-        error_set(err, ERROR_UNSATISFIABLE, "%s is no part of CUDA, and is not built on it",
-                  pin->name);
-        return error_hint(err,
-                          "install it with apt from the same repository; to have it inside a "
-                          "toolkit all the same, name that, as in %s+cuda%s",
-                          pin->name, request->toolkit);
-    }
+    if (is_the_systems)
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("%s is no part of CUDA, and is not built on it", pin->name),
+                          HINT("install it with apt from the same repository; to have it inside a "
+                               "toolkit all the same, name that, as in %s+cuda%s",
+                               pin->name, request->toolkit));
     if (anchors.count)
         LIST_ADD(resolver->arena, plan->warnings,
                  text_format(resolver->arena, "%s shows no sign of CUDA, but goes into CUDA %s",
@@ -158,9 +156,10 @@ static bool no_toolkit(struct resolver *resolver, struct pin *pin, struct error 
     struct arena *arena = resolver->arena;
     struct packages anchors = anchors_of(resolver, pin->name);
     if (anchors.count && anchors.items[0]->apt_only)
-        return error_set(err, ERROR_UNSATISFIABLE, "%s",
-                         explain_apt_only(arena, anchors.items[0], anchors.items[0]->name)) ||
-               error_hint(err, "install it with apt from the same repository");
+        return error_fail(
+            err, ERROR_UNSATISFIABLE,
+            CAUSE("%s", explain_apt_only(arena, anchors.items[0], anchors.items[0]->name)),
+            HINT("install it with apt from the same repository"));
     return error_set(
         err, ERROR_UNSATISFIABLE,
         "%s needs a toolkit, and none that fits is on this machine or in a repository%s%s",
@@ -272,7 +271,7 @@ static bool upgrade(struct resolver *resolver, const void *request, struct plan 
         FOR_EACH (pin, state->pins)
             problem_add_wish(&problem, pin, false);
         if (!problem_resolve(&problem, plan, &at_fault, err))
-            return error_hint(err, "replace that pin with 'pkgtool install', or remove it");
+            return error_hint(err, "replace that pin with `pkgtool install`, or remove it");
     }
     return true;
 }

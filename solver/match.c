@@ -42,9 +42,10 @@ static void wish_for(struct problem *problem, const struct package *wanted, stru
 
 static bool mismatch(struct arena *arena, struct strings causes, struct error *err)
 {
-    error_set(err, ERROR_UNSATISFIABLE, "the lock file cannot be matched:\n  - %s",
-              strings_join(arena, causes, "\n  - "));
-    return error_hint(err, "add the repository that it was frozen from, or freeze it again");
+    return error_fail(
+        err, ERROR_UNSATISFIABLE,
+        CAUSE("the lock file cannot be matched:\n  - %s", strings_join(arena, causes, "\n  - ")),
+        HINT("add the repository that it was frozen from, or freeze it again"));
 }
 
 static bool match_toolkit(struct problem *problem, const struct toolkit_state *wanted,

@@ -6,16 +6,16 @@
 
 enum { MOST_SUGGESTED = 3, MOST_TRIED = 200, MOST_COMPONENTS = 4 };
 
-struct suggestion {
+struct alternative {
     const char *text, *upstream, *toolkit;
     int likeness; /* how many of the version's components are as asked */
     bool same_toolkit;
 };
-DECLARE_LIST(suggestions, struct suggestion);
+DECLARE_LIST(alternatives, struct alternative);
 
 static int nearest_first(const void *left, const void *right)
 {
-    const struct suggestion *a = left, *b = right;
+    const struct alternative *a = left, *b = right;
     if (a->likeness != b->likeness)
         return b->likeness - a->likeness;
     if (a->same_toolkit != b->same_toolkit)
@@ -38,7 +38,7 @@ static int likeness(struct arena *arena, const struct pin *pin, const char *upst
 struct search {
     struct resolver *resolver;
     const struct request *refused;
-    struct suggestions suggestions;
+    struct alternatives alternatives;
     struct map seen;
 };
 
@@ -49,15 +49,15 @@ static void suggest(struct search *search, const char *upstream, const char *too
     const char *text = text_equal(pin->name, FAMILY_CUDA)
                            ? text_format(arena, "cuda=%s", upstream)
                            : text_format(arena, "%s=%s+cuda%s", pin->name, upstream, toolkit);
-    struct suggestion *suggestion = map_obtain(arena, &search->seen, text, sizeof *suggestion);
-    if (!suggestion->text)
-        LIST_ADD(arena, search->suggestions, suggestion);
-    *suggestion = (struct suggestion){text, upstream, toolkit, likeness(arena, pin, upstream),
-                                      text_equal(toolkit, search->refused->toolkit)};
+    struct alternative *alternative = map_obtain(arena, &search->seen, text, sizeof *alternative);
+    if (!alternative->text)
+        LIST_ADD(arena, search->alternatives, alternative);
+    *alternative = (struct alternative){text, upstream, toolkit, likeness(arena, pin, upstream),
+                                        text_equal(toolkit, search->refused->toolkit)};
 }
 
 /* Whatever any pin on that name could select, one of these selects too. */
-static struct suggestions candidates_for(struct resolver *resolver, const struct request *refused)
+static struct alternatives candidates_for(struct resolver *resolver, const struct request *refused)
 {
     struct packages anchors = anchors_of(resolver, refused->pin->name);
     struct search search = {resolver, refused};
@@ -73,8 +73,8 @@ static struct suggestions candidates_for(struct resolver *resolver, const struct
             (!has_anchor || catalog_state(resolver, toolkit).foreign_release))
             suggest(&search, toolkit, toolkit);
     }
-    LIST_SORT(search.suggestions, nearest_first);
-    return search.suggestions;
+    LIST_SORT(search.alternatives, nearest_first);
+    return search.alternatives;
 }
 
 /* The whole command is run again, since the other pins may follow this one to its toolkit. */
@@ -95,7 +95,7 @@ static bool solves(struct resolver *resolver, struct pins pins, const struct pin
 const char *nearest_pins(struct resolver *resolver, struct pins pins, const struct request *refused,
                          bool *tried_all)
 {
-    struct suggestions candidates = candidates_for(resolver, refused);
+    struct alternatives candidates = candidates_for(resolver, refused);
     struct strings proven = {0};
     for (size_t i = 0; i < candidates.count && i < MOST_TRIED && proven.count < MOST_SUGGESTED; i++)
         if (solves(resolver, pins, refused->pin, candidates.items[i]->text))

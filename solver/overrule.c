@@ -23,11 +23,11 @@ bool machine_fields_parse(struct arena *arena, struct strings names, unsigned *f
         LIST_ADD(arena, words, "");
     FOR_EACH (word, words) {
         unsigned field = field_named(text_replace(arena, text_lower(arena, word), "-", "_"));
-        if (!field) {
-            error_set(err, ERROR_USAGE, "'%.100s' is not a field that can be ignored", word);
-            return error_hint(err, "--ignore takes one of %s",
-                              strings_join(arena, machine_fields_names(arena, EVERY_FIELD), ", "));
-        }
+        if (!field)
+            return error_fail(
+                err, ERROR_USAGE, CAUSE("'%.100s' is not a field that can be ignored", word),
+                HINT("--ignore takes one of %s",
+                     strings_join(arena, machine_fields_names(arena, EVERY_FIELD), ", ")));
         *fields |= field;
     }
     return true;
@@ -61,9 +61,7 @@ struct machine machine_without(const struct machine *machine, unsigned fields)
 
 bool hint_overruling(struct arena *arena, unsigned fields, struct error *err)
 {
-    const char *earlier = text_copy(arena, err->hint);
-    err->hint[0] = '\0';
-    return error_hint(err, "%s%sto overrule this machine's facts, add --ignore %s", earlier,
-                      *earlier ? "; " : "",
+    error_extend_hint(err, "to overrule this machine's facts, add --ignore %s",
                       strings_join(arena, machine_fields_names(arena, fields), " --ignore "));
+    return false;
 }

@@ -5,8 +5,8 @@
 
 static bool malformed(const char *key, const char *example, struct error *err)
 {
-    error_set(err, ERROR_INPUT, "\"%s\" must be like %s", key, example);
-    return error_hint(err, "'pkgtool profile' prints one in the right form");
+    return error_fail(err, ERROR_INPUT, CAUSE("\"%s\" must be like %s", key, example),
+                      HINT("`pkgtool profile` prints one in the right form"));
 }
 
 static const json_t *member(const json_t *object, const char *key)

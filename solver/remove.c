@@ -73,9 +73,10 @@ static bool nothing_matches(struct resolver *resolver, const struct pin *pin, st
                  text_format(resolver->arena, "pkgtool has not installed %s", pin->text));
         return true;
     }
-    error_set(err, ERROR_UNSATISFIABLE, "%s is not installed; there is %s %s", pin->text, pin->name,
-              catalog_describe_builds(resolver->arena, installed));
-    return error_hint(err, "name that version, or none");
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("%s is not installed; there is %s %s", pin->text, pin->name,
+                            catalog_describe_builds(resolver->arena, installed)),
+                      HINT("name that version, or none"));
 }
 
 static bool find_removal(struct resolver *resolver, struct pin *pin, const char *named,
@@ -94,11 +95,11 @@ static bool find_removal(struct resolver *resolver, struct pin *pin, const char 
     }
     if (!found)
         return nothing_matches(resolver, pin, plan, err);
-    if (toolkits.count > 1 && !text_equal(found->state->version, usual)) {
-        error_set(err, ERROR_UNSATISFIABLE, "%s is in several toolkits: CUDA %s", pin->text,
-                  strings_join(resolver->arena, toolkits, ", "));
-        return error_hint(err, "name one, as in %s+cuda%s", pin->name, toolkits.items[0]);
-    }
+    if (toolkits.count > 1 && !text_equal(found->state->version, usual))
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("%s is in several toolkits: CUDA %s", pin->text,
+                                strings_join(resolver->arena, toolkits, ", ")),
+                          HINT("name one, as in %s+cuda%s", pin->name, toolkits.items[0]));
     LIST_ADD(resolver->arena, *removals, found);
     return true;
 }
@@ -128,10 +129,11 @@ static bool still_needed(struct problem *problem, struct packages going, struct 
                     strings_add_once(arena, &causes,
                                      text_format(arena, "%s needs %s", node->package->name,
                                                  provider->package->name));
-    error_set(err, ERROR_UNSATISFIABLE, "that cannot be removed from CUDA %s:\n  - %s",
-              problem->state.version, strings_join(arena, causes, "\n  - "));
-    return error_hint(err, "remove what needs it in the same command; the pins there are %s",
-                      strings_join(arena, names, ", "));
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("that cannot be removed from CUDA %s:\n  - %s", problem->state.version,
+                            strings_join(arena, causes, "\n  - ")),
+                      HINT("remove what needs it in the same command; the pins there are %s",
+                           strings_join(arena, names, ", ")));
 }
 
 static bool remove_from(struct resolver *resolver, const struct toolkit_state *state,

@@ -83,16 +83,17 @@ static struct pins earlier_names(const struct refusal *refusal)
     return bare;
 }
 
-static const char *way_past_earlier_pins(const struct refusal *refusal)
+static void hint_way_past_earlier_pins(const struct refusal *refusal, struct error *err)
 {
     struct pins earlier = earlier_names(refusal);
     const char *loosened = fewest_that_help(refusal, earlier, solves_with);
+    const char *removed =
+        loosened ? NULL : fewest_that_help(refusal, earlier, solves_after_removing);
     if (loosened)
-        return text_format(refusal->arena,
-                           "to loosen what was pinned earlier, add %s to the command", loosened);
-    const char *removed = fewest_that_help(refusal, earlier, solves_after_removing);
-    return removed ? text_format(refusal->arena, "it solves after 'pkgtool remove %s'", removed)
-                   : NULL;
+        error_extend_hint(err, "to loosen what was pinned earlier, add %s to the command",
+                          loosened);
+    else if (removed)
+        error_extend_hint(err, "it solves after `pkgtool remove %s`", removed);
 }
 
 static const char *way_by_compat(const struct refusal *refusal)
@@ -118,22 +119,18 @@ bool hint_ways_out(struct resolver *resolver, struct pins pins, const struct req
                    struct error *err)
 {
     struct arena *arena = resolver->arena;
-    struct strings ways = {0};
     bool tried_all = false;
     if (resolver->is_trial || err->hint[0])
         return false;
     const struct refusal refusal = {resolver_for_trials(resolver), arena, pins, refused->toolkit};
     const char *nearest = refused->pin ? nearest_pins(resolver, pins, refused, &tried_all) : NULL;
-    const char *past = refused->toolkit ? way_past_earlier_pins(&refusal) : NULL;
     const char *compat = refused->toolkit ? way_by_compat(&refusal) : NULL;
-    if (past)
-        LIST_ADD(arena, ways, past);
+    if (refused->toolkit)
+        hint_way_past_earlier_pins(&refusal, err);
     if (compat)
-        LIST_ADD(arena, ways, compat);
+        error_extend_hint(err, "%s", compat);
     if (nearest)
-        LIST_ADD(arena, ways, text_format(arena, "the nearest pins that do solve: %s", nearest));
-    if (ways.count)
-        return error_hint(err, "%s", strings_join(arena, ways, "; "));
+        error_extend_hint(err, "the nearest pins that do solve: %s", nearest);
     return error_hint(
         err, "%sremove the cause above, or add a download that suits to the repository",
         tried_all ? text_format(arena, "no other pin for %s solves either; ", refused->pin->name)

@@ -57,7 +57,7 @@ void error_record(struct error *err, enum error_kind kind, const char *format, .
     va_end(args);
     err->kind = kind;
     err->system_errno = 0;
-    err->hint[0] = '\0';
+    error_drop_hint(err);
 }
 
 void error_record_errno(struct error *err, const char *format, ...)
@@ -70,7 +70,8 @@ void error_record_errno(struct error *err, const char *format, ...)
     append_cause(err, strerror(number));
     err->kind = ERROR_SYSTEM;
     err->system_errno = number;
-    snprintf(err->hint, sizeof err->hint, "%s", remedy_for(number));
+    error_drop_hint(err);
+    error_record_hint(err, "%s", remedy_for(number));
 }
 
 void error_record_context(struct error *err, const char *format, ...)
@@ -84,12 +85,39 @@ void error_record_context(struct error *err, const char *format, ...)
     append_cause(err, cause);
 }
 
+void error_drop_hint(struct error *err)
+{
+    err->hint[0] = '\0';
+    err->suggestions.count = 0;
+}
+
+PRINTF(2, 0) static void append_to_hint(struct error *err, const char *format, va_list args)
+{
+    size_t used = strlen(err->hint);
+    va_list copy;
+    va_copy(copy, args);
+    vsnprintf(err->hint + used, sizeof err->hint - used, format, copy);
+    va_end(copy);
+    suggestions_find(&err->suggestions, err->hint, used, format, args);
+}
+
 void error_record_hint(struct error *err, const char *format, ...)
 {
     if (err->hint[0])
         return;
     va_list args;
     va_start(args, format);
-    vsnprintf(err->hint, sizeof err->hint, format, args);
+    append_to_hint(err, format, args);
+    va_end(args);
+}
+
+void error_extend_hint(struct error *err, const char *format, ...)
+{
+    size_t used = strlen(err->hint);
+    if (used)
+        snprintf(err->hint + used, sizeof err->hint - used, "; ");
+    va_list args;
+    va_start(args, format);
+    append_to_hint(err, format, args);
     va_end(args);
 }

@@ -1,6 +1,8 @@
-/* The innermost failure sets the cause; callers add context and a remedy. */
+/* Why something failed, and what to do next. The innermost failure sets the cause and callers add
+ * context. An error owns no memory, so it can be copied and needs no cleanup. */
 #pragma once
 #include "common/base/attributes.h"
+#include "common/base/suggestion.h"
 
 #include <stdbool.h>
 
@@ -22,6 +24,7 @@ struct error {
     int system_errno;
     char message[4096];
     char hint[1024];
+    struct suggestions suggestions; /* the commands in the hint */
 };
 
 const char *error_kind_name(enum error_kind kind);
@@ -30,6 +33,9 @@ void error_record(struct error *err, enum error_kind kind, const char *format, .
 void error_record_errno(struct error *err, const char *format, ...) PRINTF(2, 3);
 void error_record_context(struct error *err, const char *format, ...) PRINTF(2, 3);
 void error_record_hint(struct error *err, const char *format, ...) PRINTF(2, 3);
+void error_drop_hint(struct error *err);
+/* Adds a further remedy after those that the hint has. */
+void error_extend_hint(struct error *err, const char *format, ...) PRINTF(2, 3);
 
 static inline bool error_false(void)
 {
@@ -41,6 +47,16 @@ static inline bool error_false(void)
 #define error_errno(...) (error_record_errno(__VA_ARGS__), error_false())  /* "text: strerror" */
 #define error_wrap(...) (error_record_context(__VA_ARGS__), error_false()) /* "text: cause" */
 #define error_hint(...) (error_record_hint(__VA_ARGS__), error_false())    /* the first one wins */
+#define error_replace_hint(err, ...) (error_drop_hint(err), error_hint(err, __VA_ARGS__))
+
+/* A failure with its remedy, and the same for added context:
+ *
+ *     return error_fail(err, ERROR_INPUT, CAUSE("%s is empty", path), HINT("copy it again")); */
+#define error_fail(err, kind, cause, hint) (error_record(err, kind, cause), error_hint(err, hint))
+#define error_wrap_with_hint(err, cause, hint)                                                     \
+    (error_record_context(err, cause), error_hint(err, hint))
+#define CAUSE(...) __VA_ARGS__
+#define HINT(...) __VA_ARGS__
 
 /* Unreadable data is bad input to one caller and a breach of trust to another. */
 static inline void error_reclassify(struct error *err, enum error_kind from, enum error_kind to)

@@ -34,8 +34,9 @@ void fatal(const char *message, const char *hint)
     say(STDERR_FILENO, "error: %s\nhint: %s\n", message, hint);
     if (prints_json)
         say(STDOUT_FILENO,
-            "{\"error\": {\"kind\": \"system\", \"message\": \"%s\", \"hint\": \"%s\"}}\n", message,
-            hint);
+            "{\"error\": {\"kind\": \"system\", \"message\": \"%s\", \"hint\": \"%s\", "
+            "\"commands\": []}}\n",
+            message, hint);
     _exit(ERROR_SYSTEM);
 }
 

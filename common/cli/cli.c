@@ -170,11 +170,12 @@ static bool check_use(const struct program *program, struct invocation *call,
         if (cli_flag(call, option->name) && !cli_takes(command, option))
             return error_set(err, ERROR_USAGE, "'%s' does not take --%s", command->name,
                              option->name);
-    if (call->operands.count < command->fewest || call->operands.count > command->most) {
-        error_set(err, ERROR_USAGE, "too %s arguments for '%s'",
-                  call->operands.count < command->fewest ? "few" : "many", command->name);
-        return error_hint(err, "usage: %s %s %s", program->name, command->name, command->operands);
-    }
+    if (call->operands.count < command->fewest || call->operands.count > command->most)
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("too %s arguments for '%s'",
+                                call->operands.count < command->fewest ? "few" : "many",
+                                command->name),
+                          HINT("usage: %s %s %s", program->name, command->name, command->operands));
     FOR_EACH (operand, call->operands)
         if (!*operand && !runs_a_program(command))
             return error_set(err, ERROR_USAGE, "an argument of '%s' is empty", command->name);
@@ -285,7 +286,8 @@ int cli_main(const struct program *program, int argc, char **argv)
     ui_start(&ui);
     for (int i = 1; i < argc; i++)
         LIST_ADD(arena, quoted, text_shell_quote(arena, argv[i]));
-    struct invocation call = {arena, &ui, .command_line = strings_join(arena, quoted, " "),
+    struct invocation call = {arena, &ui, &ui.events,
+                              .command_line = strings_join(arena, quoted, " "),
                               .inherited_umask = mask};
     return ui_finish(&ui, dispatch(program, &call, argv + (argc > 0), &err) ? NULL : &err);
 }

@@ -17,6 +17,7 @@ struct cli_option {
 struct invocation {
     struct arena *arena;
     struct ui *ui;
+    struct events *events; /* the same, as the libraries see it */
     const struct command *command;
     struct strings operands;
     struct strings passed_on; /* the last of those, which followed "--" */

@@ -36,8 +36,8 @@ bool cli_size(const struct invocation *call, const char *name, uint64_t *bytes, 
 {
     const char *text = cli_value(call, name);
     return !text || (measure(call->arena, text, sizes, bytes) && *bytes) ||
-           error_set(err, ERROR_USAGE, "'%.100s' is not a size", text) ||
-           error_hint(err, "write it as --%s 100M, 4G or 4GiB", name);
+           error_fail(err, ERROR_USAGE, CAUSE("'%.100s' is not a size", text),
+                      HINT("write it as --%s 100M, 4G or 4GiB", name));
 }
 
 bool cli_duration(const struct invocation *call, const char *name, uint64_t *seconds,
@@ -45,8 +45,8 @@ bool cli_duration(const struct invocation *call, const char *name, uint64_t *sec
 {
     const char *text = cli_value(call, name);
     return !text || measure(call->arena, text, durations, seconds) ||
-           error_set(err, ERROR_USAGE, "'%.100s' is not a length of time", text) ||
-           error_hint(err, "write it as --%s 30d; the units are s, min, h, d and w", name);
+           error_fail(err, ERROR_USAGE, CAUSE("'%.100s' is not a length of time", text),
+                      HINT("write it as --%s 30d; the units are s, min, h, d and w", name));
 }
 
 bool cli_http_settings(const struct invocation *call, struct http_settings *settings,
@@ -60,6 +60,6 @@ bool cli_http_settings(const struct invocation *call, struct http_settings *sett
         return true;
     settings->ca_file = file_absolute(call->arena, file);
     return (file_type_followed(file) == FILE_REGULAR && !text_has_control(settings->ca_file)) ||
-           error_set(err, ERROR_INPUT, "--ca-file %s is not a file", file) ||
-           error_hint(err, "give the authority's certificate, in PEM form");
+           error_fail(err, ERROR_INPUT, CAUSE("--ca-file %s is not a file", file),
+                      HINT("give the authority's certificate, in PEM form"));
 }

@@ -52,9 +52,10 @@ static bool read_heading(struct reading *reading, struct strings words, struct e
     reading->started = true;
     if (format <= LOCK_FORMAT)
         return true;
-    error_set(err, ERROR_INPUT, "it has format %" PRIu64 ", and this release reads up to %d",
-              format, LOCK_FORMAT);
-    return error_hint(err, "use a pkgtool as new as the one that froze it");
+    return error_fail(
+        err, ERROR_INPUT,
+        CAUSE("it has format %" PRIu64 ", and this release reads up to %d", format, LOCK_FORMAT),
+        HINT("use a pkgtool as new as the one that froze it"));
 }
 
 static bool read_package(struct reading *reading, struct strings words, struct error *err)
@@ -129,6 +130,6 @@ bool lock_file_read(struct arena *arena, const char *path, struct world *wanted,
     if (ok && wanted->default_toolkit && !world_find(wanted, wanted->default_toolkit))
         ok = error_set(err, ERROR_INPUT, "its default, %s, is none of its toolkits",
                        wanted->default_toolkit);
-    return ok || error_wrap(err, "%s", path) ||
-           error_hint(err, "'pkgtool freeze' writes a lock file");
+    return ok || error_wrap_with_hint(err, CAUSE("%s", path),
+                                      HINT("`pkgtool freeze` writes a lock file"));
 }

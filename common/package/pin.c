@@ -6,9 +6,9 @@
 
 static bool bad_pin(const char *text, const char *why, struct error *err)
 {
-    error_set(err, ERROR_USAGE, "'%.200s' is not a valid pin: %s", text, why);
-    return error_hint(err, "write NAME[=VERSION[-REVISION]][+cudaX[.Y]], such as "
-                           "cudnn=9.18.1+cuda13.0, or a range such as 'cudnn>=9.3'");
+    return error_fail(err, ERROR_USAGE, CAUSE("'%.200s' is not a valid pin: %s", text, why),
+                      HINT("write NAME[=VERSION[-REVISION]][+cudaX[.Y]], such as "
+                           "cudnn=9.18.1+cuda13.0, or a range such as 'cudnn>=9.3'"));
 }
 
 static bool parse_bounds(struct arena *arena, const char *text, struct pin *pin)

@@ -2,7 +2,7 @@
 #pragma once
 #include "common/format/file_list.h"
 #include "common/repository/medium.h"
-#include "common/ui/progress.h"
+#include "common/system/progress.h"
 
 struct extraction {
     const struct medium *medium;

@@ -117,15 +117,16 @@ static bool open_piece(struct arena *arena, const struct medium *medium, const c
 
 static bool missing(const struct medium *medium, const char *name, struct error *err)
 {
-    error_set(err, ERROR_TRUST, "%s/%s is missing", medium->location, name);
-    return error_hint(err, COPY_AGAIN);
+    return error_fail(err, ERROR_TRUST, CAUSE("%s/%s is missing", medium->location, name),
+                      HINT(COPY_AGAIN));
 }
 
 static bool differs(const struct medium *medium, const char *name, struct error *err)
 {
-    error_set(err, ERROR_TRUST, "%s/%s does not match its signed hash: it was damaged or altered",
-              medium->location, name);
-    return error_hint(err, COPY_AGAIN);
+    return error_fail(err, ERROR_TRUST,
+                      CAUSE("%s/%s does not match its signed hash: it was damaged or altered",
+                            medium->location, name),
+                      HINT(COPY_AGAIN));
 }
 
 /* Leaves `err` alone unless the export's list shows a part of `name` to be at fault. */
@@ -147,9 +148,9 @@ static bool blame_part(const struct medium *medium, const char *name, struct err
         AUTO_SOURCE struct source *hashed = source_digest(file, digest);
         if (!source_copy(hashed, NULL, largest_part, &failure) ||
             !text_equal(digest_finish(scratch, digest), part->value))
-            return error_set(err, ERROR_TRUST, "%s/%s is damaged or cut short", medium->location,
-                             part->name) ||
-                   error_hint(err, "copy that part again from the export");
+            return error_fail(err, ERROR_TRUST,
+                              CAUSE("%s/%s is damaged or cut short", medium->location, part->name),
+                              HINT("copy that part again from the export"));
     }
     return false;
 }

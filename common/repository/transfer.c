@@ -121,7 +121,7 @@ static bool copy_package(struct transfer *transfer, const struct package *packag
 bool transfer_packages(struct transfer *transfer, struct error *err)
 {
     struct progress progress =
-        progress_start(transfer->ui, "Copying", packages_bytes(transfer->packages));
+        progress_start(transfer->events, "Copying", packages_bytes(transfer->packages));
     bool ok = true;
     transfer->pool = buffer_new(transfer->arena);
     FOR_EACH (package, transfer->packages)

@@ -4,7 +4,7 @@
 
 struct transfer {
     struct arena *arena;
-    struct ui *ui;
+    struct events *events;
     const struct index *index;
     struct packages packages;
     const char *directory;

@@ -73,12 +73,12 @@ static bool report_failure(const struct reader *reader, struct error *err)
     reader->reading->is_unsupported = strstr(cause, "Unsupported ZIP compression") ||
                                       strcasestr(cause, "encrypt") ||
                                       strcasestr(cause, "passphrase");
-    if (reader->reading->is_unsupported) {
-        error_set(err, ERROR_INPUT,
-                  "it is encrypted or packed by a method that is not read here (%.*s)",
-                  (int)strcspn(cause, "\n"), cause);
-        return error_hint(err, "unpack it yourself, and add the folder");
-    }
+    if (reader->reading->is_unsupported)
+        return error_fail(
+            err, ERROR_INPUT,
+            CAUSE("it is encrypted or packed by a method that is not read here (%.*s)",
+                  (int)strcspn(cause, "\n"), cause),
+            HINT("unpack it yourself, and add the folder"));
     return error_set(err, ERROR_INPUT, "the archive is %s (%.*s)",
                      strcasestr(cause, "truncated") ? "cut short" : "damaged or of an unknown kind",
                      (int)strcspn(cause, "\n"), cause);

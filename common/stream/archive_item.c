@@ -29,10 +29,10 @@ const char *archive_flaw_text(unsigned flaws)
 
 bool archive_refuse(const struct archive_item *item, struct error *err)
 {
-    error_set(err, ERROR_INPUT, "its member '%.200s' %s", item->path,
-              archive_flaw_text(item->flaws));
-    return error_hint(err, "NVIDIA's downloads hold nothing like it; get the file again from a "
-                           "source that you trust");
+    return error_fail(err, ERROR_INPUT,
+                      CAUSE("its member '%.200s' %s", item->path, archive_flaw_text(item->flaws)),
+                      HINT("NVIDIA's downloads hold nothing like it; get the file again from a "
+                           "source that you trust"));
 }
 
 static const char *clean_name(struct arena *arena, const char *name, unsigned *flaws)

@@ -46,14 +46,13 @@ bool http_check_url(const char *url, struct error *err)
 {
     const char *host = http_is_url(url) ? strstr(url, "//") + 2 : "";
     if (memchr(host, '@', strcspn(host, "/")))
-        return error_set(err, ERROR_USAGE,
-                         "a URL with a password would be kept where all can read it") ||
-               error_hint(
-                   err, "put the name and password into ~/.netrc, or for a proxy into https_proxy");
+        return error_fail(
+            err, ERROR_USAGE, CAUSE("a URL with a password would be kept where all can read it"),
+            HINT("put the name and password into ~/.netrc, or for a proxy into https_proxy"));
     if (*host && *host != '/' && !strpbrk(url, " ?#") && !text_has_control(url))
         return true;
-    error_set(err, ERROR_USAGE, "'%.200s' is not a URL that can be used", url);
-    return error_hint(err, "write it as https://HOST/PATH or http://HOST/PATH");
+    return error_fail(err, ERROR_USAGE, CAUSE("'%.200s' is not a URL that can be used", url),
+                      HINT("write it as https://HOST/PATH or http://HOST/PATH"));
 }
 
 static long status_of(const struct download *download)

@@ -26,6 +26,6 @@ bool interrupt_check(struct error *err)
 {
     if (!received)
         return true;
-    error_set(err, ERROR_SYSTEM, "stopped by a signal (%s)", strsignal(received));
-    return error_hint(err, "nothing was changed; run the command again to start over");
+    return error_fail(err, ERROR_SYSTEM, CAUSE("stopped by a signal (%s)", strsignal(received)),
+                      HINT("nothing was changed; run the command again to start over"));
 }

@@ -51,11 +51,12 @@ static bool follow(struct walk *walk, int directory, const char *name, int *fd, 
     } else if (!maker || err->system_errno != ENOENT) {
         return false;
     }
-    error_set(err, ERROR_SYSTEM,
-              "the way to %s passes '%s', a link of user %u that leads out of that user's "
+    return error_fail(
+        err, ERROR_SYSTEM,
+        CAUSE("the way to %s passes '%s', a link of user %u that leads out of that user's "
               "directories; root does not follow it",
-              walk->whole, name, (unsigned)maker);
-    return error_hint(err, "run the command as that user, or replace the link by a directory");
+              walk->whole, name, (unsigned)maker),
+        HINT("run the command as that user, or replace the link by a directory"));
 }
 
 static bool walk_from(struct walk *walk, int start, const char *path, int *fd, struct error *err)

@@ -95,13 +95,11 @@ bool fingerprints_parse(struct arena *arena, struct strings texts, struct string
 {
     FOR_EACH (text, texts) {
         const char *fingerprint = fingerprint_normalise(arena, text);
-        if (!fingerprint) {
-            error_set(err, ERROR_USAGE, "'%.100s' is not a fingerprint of 40 hexadecimal digits",
-                      text);
-            return error_hint(
-                err,
-                "'repo-builder key show REPO' prints it on the machine that built the repository");
-        }
+        if (!fingerprint)
+            return error_fail(err, ERROR_USAGE,
+                              CAUSE("'%.100s' is not a fingerprint of 40 hexadecimal digits", text),
+                              HINT("`repo-builder key show REPO` prints it on the machine that "
+                                   "built the repository"));
         strings_add_once(arena, fingerprints, fingerprint);
     }
     return true;

@@ -62,8 +62,9 @@ bool index_read_keys(struct arena *arena, const struct medium *medium, struct bu
     *keys = keys_dearmour(arena, data, size);
     if (keys->size)
         return true;
-    error_set(err, ERROR_TRUST, "%s holds no public key", medium_path(arena, medium, KEY_FILE));
-    return error_hint(err, COPY_AGAIN);
+    return error_fail(err, ERROR_TRUST,
+                      CAUSE("%s holds no public key", medium_path(arena, medium, KEY_FILE)),
+                      HINT(COPY_AGAIN));
 }
 
 static const char *by_hash_name(struct arena *arena, const char *sha256)
@@ -165,18 +166,18 @@ static bool parse_release(struct arena *arena, struct buffer text, struct index 
     index->revoked = strings_split(arena, stanza_get(index->release, FIELD_PREFIX "Revoked"), " ");
     text_to_number(stanza_get(index->release, FIELD_PREFIX "Valid-Days"), &index->valid_days);
     text_to_number(stanza_get(index->release, FIELD_PREFIX "Format"), &format);
-    if (format > REPOSITORY_FORMAT) {
-        error_set(err, ERROR_INPUT,
-                  "the repository has format %" PRIu64 ", and this release reads up to %d", format,
-                  REPOSITORY_FORMAT);
-        return error_hint(err, "use a release as new as the repo-builder that wrote it");
-    }
+    if (format > REPOSITORY_FORMAT)
+        return error_fail(err, ERROR_INPUT,
+                          CAUSE("the repository has format %" PRIu64
+                                ", and this release reads up to %d",
+                                format, REPOSITORY_FORMAT),
+                          HINT("use a release as new as the repo-builder that wrote it"));
     if (format && index->name &&
         text_to_number(stanza_get(index->release, FIELD_PREFIX "Serial"), &index->serial))
         return true;
-    error_set(err, ERROR_INPUT, "it was not written by repo-builder");
-    return error_hint(err, "import it first: repo-builder add NEW-REPO %s",
-                      text_shell_quote(arena, index->medium.location));
+    return error_fail(err, ERROR_INPUT, CAUSE("it was not written by repo-builder"),
+                      HINT("import it first: repo-builder add NEW-REPO %s",
+                           text_shell_quote(arena, index->medium.location)));
 }
 
 static bool read_release(struct arena *arena, const struct trust *trust, struct index *index,

@@ -5,8 +5,8 @@
 #include "common/package/package.h"
 #include "common/package/tables.h"
 #include "common/repository/medium.h"
+#include "common/system/progress.h"
 #include "common/trust/signature.h"
-#include "common/ui/progress.h"
 
 #include <time.h>
 

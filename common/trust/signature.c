@@ -96,8 +96,8 @@ static bool explain_silence(gpgme_ctx_t context, struct error *err)
     gpgme_data_release(output);
     if (lives)
         return error_set(err, ERROR_TRUST, "it is not signed");
-    error_set(err, ERROR_SYSTEM, "GnuPG ended without a verdict on the signature");
-    return error_hint(err, "check that gpg can run, and has memory and descriptors to spare");
+    return error_fail(err, ERROR_SYSTEM, CAUSE("GnuPG ended without a verdict on the signature"),
+                      HINT("check that gpg can run, and has memory and descriptors to spare"));
 }
 
 /* One good signature is enough. gpgme_op_verify succeeds for bad ones too. */

@@ -1,6 +1,7 @@
 #include "common/ui/ui.h"
 
 #include "common/base/text.h"
+#include "common/ui/progress_bar.h"
 
 #include <poll.h>
 #include <stdio.h>
@@ -25,18 +26,6 @@ size_t ui_width(int fd)
     if (!isatty(fd))
         return SIZE_MAX;
     return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col >= 20 ? size.ws_col : 80;
-}
-
-void ui_start(struct ui *ui)
-{
-    *ui = (struct ui){.result = json_object(), .mutex = PTHREAD_MUTEX_INITIALIZER};
-}
-
-void ui_clear_progress(struct ui *ui)
-{
-    if (ui->progress_on_screen)
-        fputs("\r\033[K", stderr);
-    ui->progress_on_screen = false;
 }
 
 /* The last place to break within `room`, or else the first beyond it; 0 for none. */
@@ -78,17 +67,25 @@ static const char *wrapped(struct arena *arena, const char *label, const char *t
     return text_or(text_after(strings_join(arena, broken, "\n"), label), text);
 }
 
-static const char *with_place(struct arena *arena, const struct ui *ui, const char *text)
+/* The sentence, with each of pkgtool's commands made to act where this run does. Those commands are
+ * also added to `commands`, unless that is NULL. */
+static const char *complete_commands(struct arena *arena, const struct ui *ui, const char *text,
+                                     const struct suggestions *suggestions, json_t *commands)
 {
-    struct buffer result = buffer_new(arena);
-    const char *start, *end;
-    while (ui->place_option && (start = strstr(text, "'pkgtool ")) &&
-           (end = strchr(start + 1, '\''))) {
-        buffer_printf(&result, "%.*s%s", (int)(end - text), text, ui->place_option);
-        text = end;
+    struct buffer sentence = buffer_new(arena);
+    size_t done = 0;
+    for (size_t i = 0; i < suggestions->count; i++) {
+        size_t start = suggestions->commands[i].start, end = suggestions->commands[i].end;
+        const char *place = text_starts(text + start, "pkgtool ") ? ui->place_option : NULL;
+        const char *command =
+            text_format(arena, "%.*s%s", (int)(end - start), text + start, text_or(place, ""));
+        buffer_printf(&sentence, "%.*s%s", (int)(start - done), text + done, command);
+        if (commands)
+            json_array_append_new(commands, json_text(command));
+        done = end;
     }
-    buffer_printf(&result, "%s", text);
-    return result.data;
+    buffer_printf(&sentence, "%s", text + done);
+    return sentence.data;
 }
 
 static void write_line(struct ui *ui, FILE *stream, const char *colour, const char *label,
@@ -101,23 +98,20 @@ static void write_line(struct ui *ui, FILE *stream, const char *colour, const ch
     if (*label && !text_equal(label, "hint: ") && width != SIZE_MAX) /* a hint may be for pasting */
         text = wrapped(scratch, label, text, width);
     pthread_mutex_lock(&ui->mutex);
-    ui_clear_progress(ui);
+    progress_bar_clear(ui);
     if (stream == stderr)
         fflush(stdout);
     fprintf(stream, "%s%s%s%s\n", coloured ? colour : "", label, coloured ? "\033[0m" : "", text);
     pthread_mutex_unlock(&ui->mutex);
 }
 
-#define FORMAT_ARGUMENTS(text)                                                                     \
-    SCRATCH_ARENA(scratch);                                                                        \
-    va_list args;                                                                                  \
-    va_start(args, format);                                                                        \
-    const char *(text) = text_vformat(scratch, format, args);                                      \
-    va_end(args)
-
 void ui_print(struct ui *ui, const char *format, ...)
 {
-    FORMAT_ARGUMENTS(text);
+    SCRATCH_ARENA(scratch);
+    va_list args;
+    va_start(args, format);
+    const char *text = text_vformat(scratch, format, args);
+    va_end(args);
     if (!ui->json)
         write_line(ui, stdout, "", "", text);
 }
@@ -132,9 +126,10 @@ void ui_print_for_shell(struct ui *ui, const char *line)
 
 void ui_say(struct ui *ui, const char *format, ...)
 {
-    FORMAT_ARGUMENTS(text);
-    if (!ui->json && !ui->quiet)
-        write_line(ui, stdout, "", "", with_place(scratch, ui, text));
+    va_list args;
+    va_start(args, format);
+    event_vsay(&ui->events, EVENT_STATUS, format, args);
+    va_end(args);
 }
 
 /* Returns whether that is news. */
@@ -152,18 +147,62 @@ static bool remember(struct ui *ui, const char *key, const char *text)
     return is_new;
 }
 
-void ui_note(struct ui *ui, const char *format, ...)
+static void render_sentence(struct ui *ui, const struct event *event)
 {
-    FORMAT_ARGUMENTS(text);
-    if (remember(ui, "notes", text) && !ui->quiet)
+    SCRATCH_ARENA(scratch);
+    const char *text = complete_commands(scratch, ui, event->text, &event->suggestions, NULL);
+    if (event->kind == EVENT_STATUS) {
+        if (!ui->json && !ui->quiet)
+            write_line(ui, stdout, "", "", text);
+        return;
+    }
+    bool is_warning = event->kind == EVENT_WARNING;
+    bool is_new = remember(ui, is_warning ? "warnings" : "notes", text);
+    if (is_new && is_warning)
+        write_line(ui, stderr, YELLOW, "warning: ", text);
+    else if (is_new && !ui->quiet)
         write_line(ui, stderr, BOLD, "note: ", text);
 }
 
-void ui_warn(struct ui *ui, const char *format, ...)
+static json_t *error_json(const struct ui *ui, const struct error *err)
 {
-    FORMAT_ARGUMENTS(text);
-    if (remember(ui, "warnings", text))
-        write_line(ui, stderr, YELLOW, "warning: ", text);
+    SCRATCH_ARENA(scratch);
+    json_t *object = json_object(), *commands = json_array();
+    json_set_text(object, "kind", error_kind_name(err->kind ? err->kind : ERROR_SYSTEM));
+    json_set_text(object, "message", err->message);
+    json_set_text(object, "hint",
+                  complete_commands(scratch, ui, err->hint, &err->suggestions, commands));
+    json_object_set_new(object, "commands", commands);
+    return object;
+}
+
+static void receive(struct events *listener, const struct event *event)
+{
+    struct ui *ui = (struct ui *)listener;
+    if (event->kind <= EVENT_WARNING) {
+        render_sentence(ui, event);
+        return;
+    }
+    pthread_mutex_lock(&ui->mutex);
+    if (event->kind == EVENT_INPUT_FAILED) {
+        json_t *object = error_json(ui, event->error);
+        json_set_text(object, "path", event->text);
+        json_array_append_new(ui_array(ui, "errors"), object);
+    } else if (event->kind == EVENT_PROGRESS_ADVANCED) {
+        progress_bar_update(ui, event->progress);
+    } else if (event->kind == EVENT_PROGRESS_DONE) {
+        progress_bar_sum_up(ui, event->progress);
+    } else {
+        progress_bar_clear(ui);
+    }
+    pthread_mutex_unlock(&ui->mutex);
+}
+
+void ui_start(struct ui *ui)
+{
+    *ui = (struct ui){.events = {.receive = receive},
+                      .result = json_object(),
+                      .mutex = PTHREAD_MUTEX_INITIALIZER};
 }
 
 bool ui_confirm(struct ui *ui, const char *question)
@@ -197,12 +236,8 @@ int ui_finish(struct ui *ui, const struct error *err)
     int status = 0;
     if (err) {
         status = err->kind ? (int)err->kind : ERROR_SYSTEM;
-        json_t *object = json_object();
-        json_set_text(object, "kind", error_kind_name((enum error_kind)status));
-        json_set_text(object, "message", err->message);
-        const char *hint = with_place(scratch, ui, err->hint);
-        json_set_text(object, "hint", hint);
-        ui_set(ui, "error", object);
+        const char *hint = complete_commands(scratch, ui, err->hint, &err->suggestions, NULL);
+        ui_set(ui, "error", error_json(ui, err));
         bool failed = err->kind != ERROR_INCOMPLETE;
         write_line(ui, stderr, failed ? RED : YELLOW,
                    failed ? "error: " : "warning: ", err->message);

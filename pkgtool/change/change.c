@@ -47,7 +47,7 @@ static bool build_tree(const struct step *step, struct error *err)
     if (!disk_make_directories(store_path(&step->prefix, ""), err))
         return false;
     unsigned jobs = context->call->jobs;
-    unpacking.progress = progress_start(context->ui, "Unpacking", bytes);
+    unpacking.progress = progress_start(&context->ui->events, "Unpacking", bytes);
     bool ok = parallel_run(unpacking.parts.count,
                            jobs < MOST_UNPACKS_AT_ONCE ? jobs : MOST_UNPACKS_AT_ONCE, unpack_one,
                            &unpacking, err);
@@ -136,8 +136,8 @@ static void undo(const struct change *change)
     DOUBT_SET_ASIDE;
     if (!db_journal_read(change->context->db, &journal, &err) ||
         (journal && !switch_undo(change->context, journal, &err)))
-        ui_warn(change->context->ui, "could not undo the change (%s); the next change will",
-                err.message);
+        event_warn(&change->context->ui->events,
+                   "could not undo the change (%s); the next change will", err.message);
 }
 
 static bool commit(struct change *change, struct error *err)
@@ -171,7 +171,7 @@ static void copy_pins_to_trees(const struct change *change)
         struct prefix prefix = prefix_of(change->context, state->version);
         if (state->tree && state->tree == prefix_tree_in_use(&prefix) &&
             !tree_write_pins(&prefix, state, &err))
-            ui_warn(change->context->ui, "%s", err.message);
+            event_warn(&change->context->ui->events, "%s", err.message);
     }
 }
 
@@ -226,9 +226,9 @@ bool change_apply(struct context *context, const struct plan *plan, const char *
     struct change change = {context, plan, {.world = plan->world}, .journal.to_link = link};
     change.target.chose_default = link || context->current.chose_default;
     FOR_EACH (note, plan->notes)
-        ui_note(context->ui, "%s", note);
+        event_note(&context->ui->events, "%s", note);
     FOR_EACH (warning, plan->warnings)
-        ui_warn(context->ui, "%s", warning);
+        event_warn(&context->ui->events, "%s", warning);
     if (cli_flag(context->call, "no-verify") && cli_flag(context->call, "require-gpu"))
         return error_set(err, ERROR_USAGE, "--no-verify and --require-gpu contradict each other");
     return run(&change, err);

@@ -91,8 +91,8 @@ static bool is_in_use(const struct context *context, struct mappings mappings,
             LIST_ADD(arena, users, "a job of another user or machine");
     }
     if (users.count)
-        ui_note(context->ui, "generation %" PRId64 " stays: it is in use by %s", generation->number,
-                strings_join(arena, users, ", "));
+        event_note(&context->ui->events, "generation %" PRId64 " stays: it is in use by %s",
+                   generation->number, strings_join(arena, users, ", "));
     return users.count;
 }
 
@@ -162,8 +162,9 @@ static bool sweep_toolkit(const struct prefix *prefix, const struct gc_plan *pla
         if (tree == prefix_tree_in_use(prefix) || has_tree(plan->kept, prefix->toolkit, tree))
             continue;
         if (!has_tree(plan->going, prefix->toolkit, tree))
-            ui_note(prefix->context->ui, "%s stays: it is no generation that pkgtool can read",
-                    prefix_in_tree(prefix, tree, ""));
+            event_note(&prefix->context->ui->events,
+                       "%s stays: it is no generation that pkgtool can read",
+                       prefix_in_tree(prefix, tree, ""));
         else if (!tree_delete(prefix, tree, err))
             return false;
     }

@@ -23,15 +23,17 @@ static bool add_part(struct step *step, struct package *package, struct error *e
         return true;
     if (file_type(store_path(&step->prefix, store_name(&step->prefix, package))) != FILE_ABSENT &&
         package->medium && !package->not_carried)
-        ui_note(step->prefix.context->ui,
-                "files of %s were changed or lost; they are put back, and what was changed is kept",
-                package_label(arena, package));
+        event_note(
+            &step->prefix.context->ui->events,
+            "files of %s were changed or lost; they are put back, and what was changed is kept",
+            package_label(arena, package));
     if (package->medium && !package->not_carried)
         return index_read_file_list(arena, package->medium, package, &part->entries, err);
-    error_set(err, ERROR_VERIFICATION, "the files of %s in %s are damaged or missing",
-              package_label(arena, package), step->prefix.path);
-    return error_hint(
-        err, "bring a repository that has it and run 'pkgtool check --repair', or remove it");
+    return error_fail(
+        err, ERROR_VERIFICATION,
+        CAUSE("the files of %s in %s are damaged or missing", package_label(arena, package),
+              step->prefix.path),
+        HINT("bring a repository that has it and run `pkgtool check --repair`, or remove it"));
 }
 
 static bool lay_out(struct step *step, const struct tree *in_use, struct error *err)
@@ -84,10 +86,11 @@ static bool reuse_tree(const struct change *change, struct step *step, struct er
             (!nearest || llabs(generation->number - wanted) < llabs(nearest - wanted)) &&
             is_sound(context, generation))
             nearest = generation->number;
-    err->hint[0] = '\0';
-    error_wrap(err, "generation %" PRId64 " is damaged", wanted);
-    return error_hint(err, "the nearest sound one is %" PRId64 ": 'pkgtool rollback %" PRId64 "'",
-                      nearest, nearest);
+    error_drop_hint(err);
+    return error_wrap_with_hint(err, CAUSE("generation %" PRId64 " is damaged", wanted),
+                                HINT("the nearest sound one is %" PRId64
+                                     ": `pkgtool rollback %" PRId64 "`",
+                                     nearest, nearest));
 }
 
 static bool is_asked_about(const struct change *change, const struct step *step)
@@ -112,17 +115,17 @@ static bool needs_mending(const struct change *change, const struct step *step,
     if (in_use->number == step->from_tree && !faults.count &&
         !tree_find_unlinked(change->context->tables, in_use, step->wanted->packages))
         return false;
-    ui_note(change->context->ui, "files or links in %s were changed or lost; they are put back",
-            step->prefix.path);
+    event_note(&change->context->ui->events,
+               "files or links in %s were changed or lost; they are put back", step->prefix.path);
     return true;
 }
 
 static bool current_is_damaged(const struct step *step, struct error *err)
 {
-    error_set(err, ERROR_VERIFICATION,
-              "%s is no link to generation %" PRId64 ", nor to another sound one",
-              prefix_own(&step->prefix, "current"), step->from_tree);
-    return error_hint(err, "'pkgtool check --repair' puts it back");
+    return error_fail(err, ERROR_VERIFICATION,
+                      CAUSE("%s is no link to generation %" PRId64 ", nor to another sound one",
+                            prefix_own(&step->prefix, "current"), step->from_tree),
+                      HINT("`pkgtool check --repair` puts it back"));
 }
 
 /* The libraries and programs that will no longer be in use. */
@@ -148,9 +151,10 @@ static bool check_idle(struct change *change, struct error *err)
                             &change->to_restart);
     if (!change->to_restart.count || !cli_flag(change->context->call, "if-idle"))
         return true;
-    error_set(err, ERROR_BUSY, "what would change is in use by %s",
-              strings_summary(arena, change->to_restart, ", ", MOST_PROGRAMS_NAMED));
-    return error_hint(err, "try again when they have ended, or leave --if-idle out");
+    return error_fail(err, ERROR_BUSY,
+                      CAUSE("what would change is in use by %s",
+                            strings_summary(arena, change->to_restart, ", ", MOST_PROGRAMS_NAMED)),
+                      HINT("try again when they have ended, or leave --if-idle out"));
 }
 
 /* A later builder may describe an installed .deb with another file list. That is no update, so the
@@ -215,7 +219,7 @@ static bool check_space(const struct change *change, struct error *err)
         if (needed > SPARE_BYTES && !file_check_space(step->prefix.path, needed, err))
             return error_hint(
                 err,
-                "free some space on that filesystem, as 'pkgtool gc' does; nothing was changed");
+                "free some space on that filesystem, as `pkgtool gc` does; nothing was changed");
     }
     return true;
 }

@@ -154,24 +154,27 @@ static void report(const struct survey *survey, bool was_lost, int64_t recorded,
     struct context *context = survey->context;
     /* A node that only mounts the toolkits never had one. */
     if (was_lost && file_type(context_own(context, STATE_DIRECTORY)) == FILE_ABSENT) {
-        ui_note(context->ui, "there is no state database, so this goes by what the toolkits hold");
+        event_note(&context->ui->events,
+                   "there is no state database, so this goes by what the toolkits hold");
     } else if (was_lost) {
-        ui_warn(context->ui,
-                "the state database was lost, and is rebuilt from the toolkits: %zu generation%s, "
-                "without their times, users and commands",
-                adopted, text_plural(adopted));
+        event_warn(
+            &context->ui->events,
+            "the state database was lost, and is rebuilt from the toolkits: %zu generation%s, "
+            "without their times, users and commands",
+            adopted, text_plural(adopted));
     } else if (survey->differences.count) {
         context->mismatch = text_format(
             context->arena,
             "names generation %" PRId64 ", but generation %" PRId64 " is in use in %s", recorded,
             context->current.number, strings_join(context->arena, survey->differences, " and "));
-        ui_warn(context->ui,
-                "the state database %s, as after a restore of one without the other; this goes by "
-                "what is in use, and 'pkgtool check --repair' puts the rest right",
-                context->mismatch);
+        event_warn(&context->ui->events,
+                   "the state database %s, as after a restore of one without the other; this goes "
+                   "by what is in use, and `pkgtool check --repair` puts the rest right",
+                   context->mismatch);
     } else {
-        ui_note(context->ui, "the toolkits hold %zu generation%s that the database did not know",
-                adopted, text_plural(adopted));
+        event_note(&context->ui->events,
+                   "the toolkits hold %zu generation%s that the database did not know", adopted,
+                   text_plural(adopted));
     }
 }
 
@@ -192,10 +195,10 @@ static void report_missing(struct context *context, struct strings missing)
     FOR_EACH (state, context->current.world.toolkits) {
         bool is_missing = strings_contain(missing, state->version);
         if (is_missing)
-            ui_warn(context->ui,
-                    "CUDA %s is recorded as installed, but is not in %s; 'pkgtool check --repair' "
-                    "puts it back",
-                    state->version, prefix_of(context, state->version).path);
+            event_warn(&context->ui->events,
+                       "CUDA %s is recorded as installed, but is not in %s; `pkgtool check "
+                       "--repair` puts it back",
+                       state->version, prefix_of(context, state->version).path);
         if (!is_missing || context->access != ACCESS_READ)
             LIST_ADD(context->arena, present, state);
     }

@@ -60,10 +60,10 @@ static bool find_list(const struct repair *repair, const struct package *install
         return true;
     if (text_equal(installed->list_sha256, offered->list_sha256))
         return index_read_file_list(repair->prefix.arena, offered->medium, offered, entries, err);
-    error_set(err, ERROR_VERIFICATION,
-              "the file list of %s is lost, and the repository now has another",
-              package_label(repair->prefix.arena, installed));
-    return error_hint(err, "install its pin again, which takes the repository's");
+    return error_fail(err, ERROR_VERIFICATION,
+                      CAUSE("the file list of %s is lost, and the repository now has another",
+                            package_label(repair->prefix.arena, installed)),
+                      HINT("install its pin again, which takes the repository's"));
 }
 
 /* A copy on this machine also keeps installed packages that its index no longer names. */
@@ -86,15 +86,16 @@ static bool unpack_again(struct repair *repair, struct part *part, struct error 
     repair->has_looked = true;
     const struct package *offer = find_offer(repair, part->package);
     if (!offer) {
-        ui_warn(repair->context->ui, "no repository at hand has %s",
-                package_label(repair->prefix.arena, part->package));
+        event_warn(&repair->context->ui->events, "no repository at hand has %s",
+                   package_label(repair->prefix.arena, part->package));
         return true;
     }
     /* The installed record and its list stay, whatever a later builder derived. */
     struct package installed = *part->package;
     installed.medium = offer->medium;
     installed.filename = offer->filename;
-    struct progress progress = progress_start(repair->context->ui, "Unpacking", offer->size);
+    struct progress progress =
+        progress_start(&repair->context->ui->events, "Unpacking", offer->size);
     part->in_store = find_list(repair, &installed, offer, &part->entries, err) &&
                      disk_make_directories(store_path(&repair->prefix, ""), err) &&
                      store_add(&repair->prefix, &installed, part->entries, &progress, err);

@@ -88,8 +88,9 @@ void change_print_outcome(const struct change *change, bool changed)
     struct ui *ui = change->context->ui;
     const struct check *untested = checks_find(change->checks, OUTCOME_UNTESTED);
     if (change->to_restart.count)
-        ui_warn(
-            ui, "restart these programs, which still use the old files and could mix versions: %s",
+        event_warn(
+            &ui->events,
+            "restart these programs, which still use the old files and could mix versions: %s",
             strings_summary(change->context->arena, change->to_restart, ", ", MOST_PROGRAMS_NAMED));
     if (!changed && change->stale_settings.count) {
         ui_say(ui, "%s right: %s.", change->context->dry_run ? "Would put" : "Put",
@@ -103,8 +104,8 @@ void change_print_outcome(const struct change *change, bool changed)
         ui_say(ui, "Rolled back to generation %" PRId64 ".", change->target.number);
     } else {
         if (untested)
-            ui_warn(ui, "the GPU was not tested: %s", untested->detail);
-        ui_say(ui, "Generation %" PRId64 " is in use; 'pkgtool rollback' undoes it.",
+            event_warn(&ui->events, "the GPU was not tested: %s", untested->detail);
+        ui_say(ui, "Generation %" PRId64 " is in use; `pkgtool rollback` undoes it.",
                change->target.number);
         explain_how_to_use(change);
     }

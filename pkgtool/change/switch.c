@@ -63,7 +63,7 @@ bool switch_undo(const struct context *context, const struct journal *journal, s
             return false;
         /* A broken ldconfig may be the very cause, and must not block the way back. */
         if (!cli_flag(context->call, "no-ldconfig") && !loader_refresh(context, before, true, err))
-            ui_warn(context->ui, "%s", err->message);
+            event_warn(&context->ui->events, "%s", err->message);
         if (!db_journal_write(context->db, &rest, err))
             return false;
     }

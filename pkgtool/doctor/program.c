@@ -157,8 +157,8 @@ bool examine_program(struct doctor *doctor, struct strings argv, struct error *e
     const char *program =
         strchr(argv.items[0], '/') ? argv.items[0] : process_find_on_path(arena, argv.items[0]);
     if (!program || file_type_followed(program) != FILE_REGULAR)
-        return error_set(err, ERROR_USAGE, "there is no program '%s'", argv.items[0]) ||
-               error_hint(err, "check its name and PATH");
+        return error_fail(err, ERROR_USAGE, CAUSE("there is no program '%s'", argv.items[0]),
+                          HINT("check its name and PATH"));
     if (!scratch_make(arena, NULL, "trace", &folder, err))
         return false;
     for (size_t i = 0; i < argv.count; i++)

@@ -34,9 +34,9 @@ static bool name_runfile(struct installer_run *run, struct error *err)
     if (!index_read_file_list(arena, run->package->medium, run->package, &run->entries, err))
         return false;
     if (run->entries.count != 1)
-        return error_set(err, ERROR_INPUT, "%s does not list its runfile",
-                         package_label(arena, run->package)) ||
-               error_hint(err, "remove it from the repository, and add its download again");
+        return error_fail(err, ERROR_INPUT,
+                          CAUSE("%s does not list its runfile", package_label(arena, run->package)),
+                          HINT("remove it from the repository, and add its download again"));
     run->entries.items[0]->path = path_name(run->entries.items[0]->path);
     LIST_ADD(arena, run->steps,
              text_format(arena, "unpack and check %s from '%s'", run->entries.items[0]->path,
@@ -53,10 +53,10 @@ static bool name_uninstaller(struct installer_run *run, struct error *err)
     const char *program =
         text_equal(context->root, "/") ? process_find(context->arena, "nvidia-uninstall") : NULL;
     if (!program && file_type(usual) == FILE_ABSENT)
-        return error_set(
-                   err, ERROR_UNSATISFIABLE,
-                   "no driver from NVIDIA's installer is here: there is no nvidia-uninstall") ||
-               error_hint(err, "'pkgtool driver status' shows what this machine has");
+        return error_fail(
+            err, ERROR_UNSATISFIABLE,
+            CAUSE("no driver from NVIDIA's installer is here: there is no nvidia-uninstall"),
+            HINT("`pkgtool driver status` shows what this machine has"));
     LIST_ADD(context->arena, run->argv, text_or(program, usual));
     return true;
 }
@@ -89,7 +89,8 @@ static bool unpack_runfile(const struct installer_run *run, struct error *err)
     const struct context *context = run->context;
     if (!file_check_space(workshop(run), SPACE_FACTOR * run->package->unpacked_size, err))
         return error_hint(err, "free some space on that filesystem; nothing was changed");
-    struct progress progress = progress_start(context->ui, "Unpacking", run->package->size);
+    struct progress progress =
+        progress_start(&context->ui->events, "Unpacking", run->package->size);
     const struct extraction extraction = {run->package->medium,
                                           run->package,
                                           run->entries,
@@ -108,21 +109,22 @@ static bool run_program(const struct installer_run *run, struct error *err)
     struct process_result result;
     FOR_EACH (service, run->services)
         if (!systemctl(arena, "stop", service))
-            return error_set(err, ERROR_SYSTEM, "cannot stop %s", service) ||
-                   error_hint(err, "the driver was not touched; see 'systemctl status %s'",
-                              service);
+            return error_fail(
+                err, ERROR_SYSTEM, CAUSE("cannot stop %s", service),
+                HINT("the driver was not touched; see 'systemctl status %s'", service));
     if (run->package)
         LIST_ADD(arena, process.environment, text_format(arena, "TMPDIR=%s", workshop(run)));
     if (!interrupt_check(err) || !process_run(arena, &process, &result, err))
         return false;
     return result.exit_status == 0 ||
-           error_set(err, ERROR_SYSTEM, "NVIDIA's %sinstaller %s %d", run->package ? "" : "un",
+           error_fail(
+               err, ERROR_SYSTEM,
+               CAUSE("NVIDIA's %sinstaller %s %d", run->package ? "" : "un",
                      result.signal ? "was ended by signal" : "failed with status",
-                     result.signal ? result.signal : result.exit_status) ||
-           error_hint(
-               err,
-               "read /var/log/nvidia-%s.log; 'pkgtool doctor' shows what is left of the driver",
-               run->package ? "installer" : "uninstall");
+                     result.signal ? result.signal : result.exit_status),
+               HINT(
+                   "read /var/log/nvidia-%s.log; `pkgtool doctor` shows what is left of the driver",
+                   run->package ? "installer" : "uninstall"));
 }
 
 bool installer_carry_out(const struct installer_run *run, struct error *err)
@@ -133,7 +135,8 @@ bool installer_carry_out(const struct installer_run *run, struct error *err)
     disk_discard(workshop(run));
     for (size_t i = run->services.count; i > 0 && (run->package || !ok); i--)
         if (!systemctl(run->context->arena, "start", run->services.items[i - 1]))
-            ui_warn(run->context->ui, "%s did not start again; see 'systemctl status %s'",
-                    run->services.items[i - 1], run->services.items[i - 1]);
+            event_warn(&run->context->ui->events,
+                       "%s did not start again; see 'systemctl status %s'",
+                       run->services.items[i - 1], run->services.items[i - 1]);
     return ok;
 }

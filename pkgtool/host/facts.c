@@ -4,7 +4,7 @@
 #include "common/binary/elf.h"
 #include "common/binary/platform.h"
 #include "common/binary/symbol_version.h"
-#include "common/cli/profile_file.h"
+#include "common/format/profile_file.h"
 #include "common/package/compat.h"
 #include "common/package/version.h"
 #include "common/system/doubt.h"
@@ -157,7 +157,7 @@ bool facts_gather(const struct context *context, json_t **profile, struct error 
 {
     const char *path = cli_value(context->call, "profile");
     if (path)
-        return profile_file_read(context->ui, path, profile, err);
+        return profile_file_read(context->call->events, path, profile, err);
     *profile = look_at_machine(context);
     return true;
 }

@@ -87,8 +87,8 @@ bool owners_check(const struct prefix *prefix, struct strings paths, struct erro
         LIST_ADD(prefix->arena, files, prefix_public(prefix, path));
     if (!owners_find(prefix->context, files, &owners, err))
         return false;
-    return !owners.removal ||
-           error_set(err, ERROR_UNSATISFIABLE, "%s is in the way, and belongs to a package of %s",
-                     owners.example, owners.manager) ||
-           error_hint(err, "remove that first: %s", owners.removal);
+    return !owners.removal || error_fail(err, ERROR_UNSATISFIABLE,
+                                         CAUSE("%s is in the way, and belongs to a package of %s",
+                                               owners.example, owners.manager),
+                                         HINT("remove that first: %s", owners.removal));
 }

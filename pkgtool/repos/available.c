@@ -37,7 +37,8 @@ bool available_load(struct context *context, struct available *available, struct
         const char *absence = index_absence(context->arena, &repository->medium);
         offering->order = (unsigned)available->configured++;
         if (absence)
-            ui_warn(context->ui, "skipping the repository '%s': %s", repository->alias, absence);
+            event_warn(&context->ui->events, "skipping the repository '%s': %s", repository->alias,
+                       absence);
         else if (open_offering(context, repository, offering, err))
             LIST_ADD(context->arena, available->offerings, offering);
         else
@@ -78,10 +79,11 @@ bool available_explain_refusal(const struct available *available, struct error *
 {
     if (err->kind != ERROR_UNSATISFIABLE || available->offerings.count)
         return false;
-    err->hint[0] = '\0';
+    error_drop_hint(err);
     if (available->configured)
         return error_hint(err, "no repository is at hand; mount it, or give its new place with "
-                               "'pkgtool repo add NAME PATH'");
-    return error_hint(err, "there is no repository yet; add one with 'pkgtool repo add NAME PATH "
-                           "--fingerprint FPR'");
+                               "`pkgtool repo add NAME PATH`");
+    return error_hint(
+        err,
+        "there is no repository yet; add one with `pkgtool repo add NAME PATH --fingerprint FPR`");
 }

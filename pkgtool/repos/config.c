@@ -16,8 +16,9 @@ bool repository_check_alias(const char *alias, struct error *err)
     if (text_made_of(alias, LOWER_CASE UPPER_CASE DIGITS "._-") && !strchr(".-", *alias) &&
         strlen(alias) <= LONGEST_ALIAS)
         return true;
-    error_set(err, ERROR_USAGE, "'%.100s' cannot be a repository's name", alias);
-    return error_hint(err, "use letters, digits, '.', '_' and '-'; the name comes before the path");
+    return error_fail(
+        err, ERROR_USAGE, CAUSE("'%.100s' cannot be a repository's name", alias),
+        HINT("use letters, digits, '.', '_' and '-'; the name comes before the path"));
 }
 
 static const char *directory(const struct context *context)
@@ -88,9 +89,9 @@ bool repositories_read(const struct context *context, struct repositories *repos
         if (!file_read(arena, path, LARGEST_CONFIG, &data, &size, err))
             return false;
         if (!parse(arena, text_from_bytes(arena, data, size), repository, err))
-            return error_wrap(err, "%s", path) ||
-                   error_hint(err, "run 'pkgtool repo remove %s', then add it again",
-                              text_shell_quote(arena, repository->alias));
+            return error_wrap_with_hint(err, CAUSE("%s", path),
+                                        HINT("run `pkgtool repo remove %s`, then add it again",
+                                             text_shell_quote(arena, repository->alias)));
         repository->medium.location =
             repository_copy_rebase(context, repository->alias, repository->medium.location);
         LIST_ADD(arena, *repositories, repository);
@@ -144,8 +145,8 @@ bool repository_write(const struct context *context, const struct repository *re
 
 bool repository_unknown(const char *alias, struct error *err)
 {
-    error_set(err, ERROR_UNSATISFIABLE, "there is no repository called '%s'", alias);
-    return error_hint(err, "'pkgtool repo list' shows them");
+    return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("there is no repository called '%s'", alias),
+                      HINT("`pkgtool repo list` shows them"));
 }
 
 bool repository_delete(const struct context *context, const char *alias, struct error *err)

@@ -95,8 +95,9 @@ static bool carry_over(const struct context *context, const struct index *index,
         if (file_type(path_join(arena, place, path_below(file, old))) == FILE_ABSENT)
             LIST_ADD(arena, dropped, path_name(file));
     if (dropped.count)
-        ui_note(context->ui, "the copy drops what is neither in the new index nor installed: %s",
-                strings_summary(arena, dropped, ", ", MOST_FILES_NAMED));
+        event_note(&context->ui->events,
+                   "the copy drops what is neither in the new index nor installed: %s",
+                   strings_summary(arena, dropped, ", ", MOST_FILES_NAMED));
     return true;
 }
 

@@ -20,7 +20,7 @@ static bool check_serial(const struct repository *repository, const struct index
                   index->medium.location, index->serial);
     else
         return true;
-    return error_hint(err, "use the newest copy; 'pkgtool repo reset %s' makes this one acceptable",
+    return error_hint(err, "use the newest copy; `pkgtool repo reset %s` makes this one acceptable",
                       repository->alias);
 }
 
@@ -29,10 +29,12 @@ static bool check_name(const struct repository *repository, const struct index *
 {
     if (!repository->signed_name || text_equal(repository->signed_name, index->name))
         return true;
-    error_set(err, ERROR_TRUST, "%s holds the repository %s, but '%s' stands for %s",
-              index->medium.location, index->name, repository->alias, repository->signed_name);
-    return error_hint(err, "add it under another name, or first run 'pkgtool repo remove %s'",
-                      repository->alias);
+    return error_fail(err, ERROR_TRUST,
+                      CAUSE("%s holds the repository %s, but '%s' stands for %s",
+                            index->medium.location, index->name, repository->alias,
+                            repository->signed_name),
+                      HINT("add it under another name, or first run `pkgtool repo remove %s`",
+                           repository->alias));
 }
 
 /* Only an expiry that the builder asked for can stop anything: this clock may be years off. */
@@ -41,19 +43,20 @@ static bool check_time(const struct context *context, const struct repository *r
 {
     time_t now = time(NULL);
     long long days = (now - index->signed_at) / SECONDS_PER_DAY;
-    if (index->valid_until && now > index->valid_until &&
-        !cli_flag(context->call, "allow-expired")) {
-        error_set(err, ERROR_TRUST, "the index of '%s' expired on %s, by this machine's clock",
-                  repository->alias, stanza_get(index->release, "Valid-Until"));
-        return error_hint(err, "renew it with 'repo-builder sign REPO'; if the clock is wrong, set "
-                               "it or pass --allow-expired");
-    }
+    if (index->valid_until && now > index->valid_until && !cli_flag(context->call, "allow-expired"))
+        return error_fail(err, ERROR_TRUST,
+                          CAUSE("the index of '%s' expired on %s, by this machine's clock",
+                                repository->alias, stanza_get(index->release, "Valid-Until")),
+                          HINT("renew it with `repo-builder sign REPO`; if the clock is wrong, set "
+                               "it or pass --allow-expired"));
     if (days < 0)
-        ui_warn(context->ui, "this machine's clock is behind: '%s' was signed %lld days from now",
-                repository->alias, -days);
+        event_warn(&context->ui->events,
+                   "this machine's clock is behind: '%s' was signed %lld days from now",
+                   repository->alias, -days);
     else if (days > DAYS_UNTIL_OLD)
-        ui_note(context->ui, "'%s' was signed %lld days ago, unless this machine's clock is ahead",
-                repository->alias, days);
+        event_note(&context->ui->events,
+                   "'%s' was signed %lld days ago, unless this machine's clock is ahead",
+                   repository->alias, days);
     return true;
 }
 
@@ -100,8 +103,8 @@ bool repository_open(const struct context *context, struct repository *repositor
             strings_add_once(context->arena, &retired, fingerprint);
     FOR_EACH (fingerprint, repository->trust.fingerprints)
         if (strings_contain(retired, fingerprint))
-            ui_note(context->ui, "'%s' has revoked the key %s, and is now signed by %s",
-                    repository->alias, fingerprint, index->signer);
+            event_note(&context->ui->events, "'%s' has revoked the key %s, and is now signed by %s",
+                       repository->alias, fingerprint, index->signer);
     repository->trust = trust;
     repository_revoke(context->arena, repository, retired);
     repository->signed_name = index->name;

@@ -52,19 +52,18 @@ bool default_link_plan(const struct context *context, const char *toolkit, const
                        struct error *err)
 {
     const char *path = default_link_path(context), *present = default_link_text(context);
-    if (!present && file_type(path) != FILE_ABSENT) {
-        error_set(err, ERROR_UNSATISFIABLE, "%s is not a link, so pkgtool will not replace it",
-                  path);
-        return error_hint(err, "if it is a toolkit, rename it to cuda-X.Y; then run this again");
-    }
+    if (!present && file_type(path) != FILE_ABSENT)
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("%s is not a link, so pkgtool will not replace it", path),
+                          HINT("if it is a toolkit, rename it to cuda-X.Y; then run this again"));
     *text = text_equal(context->current.world.default_toolkit, toolkit) && present
                 ? present
                 : default_link_text_for(context->arena, toolkit);
     if (present && *text != present && strstr(present, "/alternatives/"))
-        ui_note(context->ui,
-                "%s is managed by alternatives, which may move it again when a package "
-                "is installed; 'pkgtool rollback' restores that link",
-                path);
+        event_note(&context->ui->events,
+                   "%s is managed by alternatives, which may move it again when a package is "
+                   "installed; `pkgtool rollback` restores that link",
+                   path);
     return true;
 }
 

@@ -60,10 +60,9 @@ static bool run_ldconfig_in_root(const struct context *context, struct error *er
     struct process process = {.silence_seconds = 300};
     struct process_result result;
     const char *program = process_find(context->arena, "ldconfig");
-    if (!program) {
-        error_set(err, ERROR_SYSTEM, "cannot find ldconfig");
-        return error_hint(err, "pass --no-ldconfig to leave the loader cache alone");
-    }
+    if (!program)
+        return error_fail(err, ERROR_SYSTEM, CAUSE("cannot find ldconfig"),
+                          HINT("pass --no-ldconfig to leave the loader cache alone"));
     LIST_ADD(context->arena, process.argv, program);
     LIST_ADD(context->arena, process.argv, "-X"); /* the cache alone: links are not its business */
     if (!text_equal(context->root, "/")) {
@@ -74,8 +73,9 @@ static bool run_ldconfig_in_root(const struct context *context, struct error *er
         return false;
     if (result.exit_status == 0)
         return true;
-    error_set(err, ERROR_SYSTEM, "ldconfig failed: %s", text_trim(context->arena, result.output));
-    return error_hint(err, "fix that, or pass --no-ldconfig to leave the loader cache alone");
+    return error_fail(err, ERROR_SYSTEM,
+                      CAUSE("ldconfig failed: %s", text_trim(context->arena, result.output)),
+                      HINT("fix that, or pass --no-ldconfig to leave the loader cache alone"));
 }
 
 /* `is_relevant` tells whether the cache has, or had, anything to do with us. */
@@ -111,7 +111,8 @@ bool loader_refresh(const struct context *context, const struct generation *gene
     if (context->access != ACCESS_FREE ||
         file_free_space(context_own(context, "etc")) >= NEARLY_NO_BYTES)
         return false;
-    ui_warn(context->ui, "%s; run 'pkgtool check --repair' once there is space", err->message);
+    event_warn(&context->ui->events, "%s; run `pkgtool check --repair` once there is space",
+               err->message);
     return true;
 }
 

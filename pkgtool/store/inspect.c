@@ -52,7 +52,7 @@ void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum
     }
     struct error never;
 
-    inspection.progress = progress_start(prefix->context->ui, "Hashing", bytes);
+    inspection.progress = progress_start(&prefix->context->ui->events, "Hashing", bytes);
     progress_finish(&inspection.progress,
                     parallel_run(count, prefix->context->call->jobs, inspect, &inspection, &never));
     for (size_t i = 0; i < count; i++)

@@ -25,10 +25,11 @@ static void put(struct merge *merge, struct entry *entry)
 static bool clash(const struct merge *merge, const struct entry *one, const struct entry *other,
                   struct error *err)
 {
-    error_set(err, ERROR_UNSATISFIABLE, "%s and %s both need %s, in different forms",
-              text_or(one->owner, "what is there"), other->owner,
-              prefix_public(merge->prefix, one->path));
-    return error_hint(err, "they cannot share a toolkit; remove one of them");
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("%s and %s both need %s, in different forms",
+                            text_or(one->owner, "what is there"), other->owner,
+                            prefix_public(merge->prefix, one->path)),
+                      HINT("they cannot share a toolkit; remove one of them"));
 }
 
 /* A patch's library has another file name, but one soname must have one file. */
@@ -144,9 +145,10 @@ static bool leads_somewhere(const struct merge *merge, const struct entry *entry
 static bool obstacle(const struct merge *merge, const struct entry *entry, const char *what,
                      struct error *err)
 {
-    error_set(err, ERROR_UNSATISFIABLE, "%s is %s, which pkgtool did not put there",
-              prefix_public(merge->prefix, entry->path), what);
-    return error_hint(err, "move it out of the way, then run the command again");
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("%s is %s, which pkgtool did not put there",
+                            prefix_public(merge->prefix, entry->path), what),
+                      HINT("move it out of the way, then run the command again"));
 }
 
 static bool add_directory(struct merge *merge, struct tree *tree, const char *path,
@@ -204,9 +206,10 @@ static bool place_directory_links(struct merge *merge, struct error *err)
     }
     if (!directories->escape)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "%s is a link that leads out of the toolkit",
-              prefix_public(merge->prefix, directories->escape));
-    return error_hint(err, "pkgtool writes only inside the toolkit; make it a real directory");
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("%s is a link that leads out of the toolkit",
+                            prefix_public(merge->prefix, directories->escape)),
+                      HINT("pkgtool writes only inside the toolkit; make it a real directory"));
 }
 
 bool tree_merge(const struct prefix *prefix, const struct tree *in_use, struct parts parts,

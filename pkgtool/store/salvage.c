@@ -73,8 +73,9 @@ bool salvage_run(const struct salvage *salvage, struct error *err)
             LIST_ADD(arena, places, place);
     }
     if (places.count)
-        ui_warn(prefix->context->ui, "what someone else wrote or changed in %s is kept as %s",
-                salvage->location, strings_summary(arena, places, ", ", MOST_FILES_NAMED));
+        event_warn(&prefix->context->ui->events,
+                   "what someone else wrote or changed in %s is kept as %s", salvage->location,
+                   strings_summary(arena, places, ", ", MOST_FILES_NAMED));
     return true;
 }
 

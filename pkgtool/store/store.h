@@ -1,7 +1,7 @@
 /* .pkgtool/store: each package unpacked once, read-only, beside its record and file list. */
 #pragma once
 #include "common/format/file_list.h"
-#include "common/ui/progress.h"
+#include "common/system/progress.h"
 #include "pkgtool/toolkit/prefix.h"
 
 #define OWN_FILE ".pkgtool-" /* how the names of our files start, in the store and in trees */

@@ -144,7 +144,7 @@ bool tree_read(const struct prefix *prefix, int64_t number, struct tree *tree, s
                    !file_list_parse(prefix->arena, text, &tree->entries, err))) {
         if (err->kind == ERROR_INPUT || file_type(path) == FILE_ABSENT)
             error_set(err, ERROR_VERIFICATION, "%s is missing or damaged", path);
-        return error_hint(err, "'pkgtool check --repair' mends the generation in use");
+        return error_hint(err, "`pkgtool check --repair` mends the generation in use");
     }
     map_reserve(prefix->arena, &tree->by_path, tree->entries.count);
     FOR_EACH (entry, tree->entries)

@@ -28,9 +28,9 @@ static bool displace(const struct prefix *prefix, const char *file, const char *
     if (!salvage_keep(prefix, file, path, &place, err))
         return false;
     if (place)
-        ui_warn(prefix->context->ui,
-                "%s was replaced behind pkgtool's back; one version is kept as %s",
-                prefix_public(prefix, path), place);
+        event_warn(&prefix->context->ui->events,
+                   "%s was replaced behind pkgtool's back; one version is kept as %s",
+                   prefix_public(prefix, path), place);
     return true;
 }
 

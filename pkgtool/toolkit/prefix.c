@@ -168,9 +168,10 @@ bool prefix_check_not_alias(const struct prefix *prefix, struct error *err)
     const char *other = alias_of(prefix, toolkits);
     if (!other)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "cuda-%s is only another name of CUDA %s's directory, %s",
-              prefix->toolkit, other, prefix->path);
-    return error_hint(err, "remove that link or mount, or use CUDA %s", other);
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("cuda-%s is only another name of CUDA %s's directory, %s",
+                            prefix->toolkit, other, prefix->path),
+                      HINT("remove that link or mount, or use CUDA %s", other));
 }
 
 bool prefixes_list(const struct context *context, struct strings *toolkits, struct error *err)

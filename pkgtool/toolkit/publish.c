@@ -89,8 +89,9 @@ static bool make_name(const struct prefix *prefix, const char *name, const char 
         return text ? disk_symlink(text, name, err) : disk_make_directory(name, err);
     if (present == FILE_LINK && text)
         return prefix_replace_link(prefix, text, name, err);
-    error_set(err, ERROR_UNSATISFIABLE, "%s is in the way, and pkgtool did not put it there", name);
-    return error_hint(err, "move it elsewhere, then run the command again");
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("%s is in the way, and pkgtool did not put it there", name),
+                      HINT("move it elsewhere, then run the command again"));
 }
 
 /* Before the switch, only names that are free are made; a name that changes its kind must wait. */

@@ -46,8 +46,7 @@ static bool launch(struct arena *arena, struct strings arguments, struct strings
              text_format(arena, "LD_LIBRARY_PATH=%s", strings_join(arena, search, ":")));
     if (process_run(arena, &process, result, err))
         return true;
-    err->hint[0] = '\0';
-    return error_hint(err, "keep " PROBE_NAME " beside pkgtool, or pass --no-verify");
+    return error_replace_hint(err, "keep " PROBE_NAME " beside pkgtool, or pass --no-verify");
 }
 
 struct driver_answer probe_ask_driver(struct arena *arena)

@@ -80,6 +80,6 @@ bool checks_judge(struct checks checks, enum error_kind untested_kind, struct er
     check = checks_find(checks, OUTCOME_UNTESTED);
     if (!check || !untested_kind)
         return true;
-    error_set(err, untested_kind, "the GPU was not tested: %s", check->detail);
-    return error_hint(err, "run it again where a GPU and its driver are at hand");
+    return error_fail(err, untested_kind, CAUSE("the GPU was not tested: %s", check->detail),
+                      HINT("run it again where a GPU and its driver are at hand"));
 }

@@ -15,8 +15,12 @@ static bool run(struct invocation *call, struct error *err)
     if (!repo_open_to_change(&repo, call, true, err))
         return false;
     struct batch batch = repo_new_batch(&repo, call);
-    return batch_find_inputs(&batch, paths, repo.directory, &inputs, err) &&
-           repo_add(&repo, &batch, inputs, err);
+    struct packages added;
+    if (!batch_find_inputs(&batch, paths, repo.directory, &inputs, err) ||
+        !repo_add(&repo, &batch, inputs, &added, err))
+        return false;
+    report_added(call->ui, &repo, added);
+    return true;
 }
 
 const struct command cmd_add = {

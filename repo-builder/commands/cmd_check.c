@@ -50,7 +50,7 @@ static bool run(struct invocation *call, struct error *err)
     struct packages packages = repo_carried(&repo);
     size_t count = packages.count;
     struct checking checking = {&repo,
-                                progress_start(call->ui, "Checking", packages_bytes(packages)),
+                                progress_start(call->events, "Checking", packages_bytes(packages)),
                                 packages, arena_alloc(call->arena, count * sizeof(char *))};
     bool ok = parallel_run(count, call->jobs, check_one, &checking, err);
     progress_finish(&checking.progress, ok);
@@ -62,18 +62,19 @@ static bool run(struct invocation *call, struct error *err)
             LIST_ADD(call->arena, problems, checking.problems[i]);
     ui_set(call->ui, "fingerprint", json_text(repo.index.signer));
     ui_set(call->ui, "problems", json_texts(problems));
-    if (problems.count) {
-        error_set(err, ERROR_TRUST, "%zu of %zu packages are damaged or missing:\n  %s",
-                  problems.count, count, strings_join(call->arena, problems, "\n  "));
-        return error_hint(err, repo_is_export(call->arena, repo.directory)
+    if (problems.count)
+        return error_fail(err, ERROR_TRUST,
+                          CAUSE("%zu of %zu packages are damaged or missing:\n  %s", problems.count,
+                                count, strings_join(call->arena, problems, "\n  ")),
+                          HINT(repo_is_export(call->arena, repo.directory)
                                    ? "copy or export it again"
-                                   : "add their downloads again, which puts them back");
-    }
+                                   : "add their downloads again, which puts them back"));
     if (!tools_check(&repo.medium, packages, err))
         return false;
     if (!repo.key_is_trusted)
-        ui_warn(call->ui, "the key was taken from the repository itself; pass --fingerprint to "
-                          "check who signed it");
+        event_warn(call->events,
+                   "the key was taken from the repository itself; pass --fingerprint to "
+                   "check who signed it");
     ui_say(call->ui, "%zu package%s match the index signed by %s.", count, text_plural(count),
            repo.index.signer);
     return true;

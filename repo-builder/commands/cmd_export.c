@@ -27,8 +27,9 @@ static bool run(struct invocation *call, struct error *err)
     ui_say(call->ui, "\nExported %zu package%s, %s, to %s.", packages.count,
            text_plural(packages.count), text_size(call->arena, bytes), directory);
     if (!tools_among(call->arena, packages).count)
-        ui_note(call->ui, "it carries no pkgtool; if the server has none, first add the release "
-                          "tarball to the repository");
+        event_note(call->events,
+                   "it carries no pkgtool; if the server has none, first add the release "
+                   "tarball to the repository");
     return true;
 }
 

@@ -104,8 +104,10 @@ static bool fetch_and_add(struct invocation *call, const struct site *site, stru
                         !batch_find_inputs(&batch, paths, repo->directory, &inputs, err)))
         return false;
     name_toolkits(inputs, files, paths);
-    if (!repo_add(repo, &batch, inputs, err))
+    struct packages added;
+    if (!repo_add(repo, &batch, inputs, &added, err))
         return false;
+    report_added(call->ui, repo, added);
     download_forget(site, paths);
     return true;
 }
@@ -113,7 +115,7 @@ static bool fetch_and_add(struct invocation *call, const struct site *site, stru
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct site site = {call->arena, call->ui};
+    struct site site = {call->arena, call->events};
     struct pins pins = {0};
     struct remote_files files = {0}, lacking = {0};
     struct strings added = {0};

@@ -16,25 +16,25 @@ static bool show(struct invocation *call, struct error *err)
     ui_set(call->ui, "secret_key_at_hand", json_boolean(repo.key_is_trusted));
     ui_print(call->ui, "%s", repo.index.signer);
     if (!repo.key_is_trusted)
-        ui_warn(call->ui, "this is not your site key, so the fingerprint is only what the "
-                          "repository says of itself");
+        event_warn(call->events, "this is not your site key, so the fingerprint is only what the "
+                                 "repository says of itself");
     return true;
 }
 
-static bool sign_again(struct repo *repo, struct error *err)
+static bool sign_again(struct ui *ui, struct repo *repo, struct error *err)
 {
     if (!repo_publish(repo, repo->index.packages, (struct staged_list){0}, err))
         return false;
-    ui_set(repo->ui, "fingerprint", json_text(repo->index.signer));
-    ui_set(repo->ui, "serial", json_integer((json_int_t)repo->index.serial));
-    ui_say(repo->ui, "Signed serial %" PRIu64 " with %s.", repo->index.serial, repo->index.signer);
+    ui_set(ui, "fingerprint", json_text(repo->index.signer));
+    ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
+    ui_say(ui, "Signed serial %" PRIu64 " with %s.", repo->index.serial, repo->index.signer);
     return true;
 }
 
 static bool sign(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    return repo_open_to_change(&repo, call, false, err) && sign_again(&repo, err);
+    return repo_open_to_change(&repo, call, false, err) && sign_again(call->ui, &repo, err);
 }
 
 /* A site's repositories all move to one new key, whichever is rotated first. */
@@ -73,12 +73,13 @@ static bool rotate(struct invocation *call, struct error *err)
         return false;
     repo.signer = next;
 
-    if (!sign_again(&repo, err))
+    if (!sign_again(call->ui, &repo, err))
         return false;
-    ui_note(call->ui,
-            "servers drop %s and take the new key when they next read this repository; apt needs "
-            "the new " KEY_FILE ". Back the new key up.",
-            retiring);
+    event_note(
+        call->events,
+        "servers drop %s and take the new key when they next read this repository; apt needs "
+        "the new " KEY_FILE ". Back the new key up.",
+        retiring);
     return true;
 }
 
@@ -91,14 +92,14 @@ static bool revoke_key(struct invocation *call, struct error *err)
         return false;
     FOR_EACH (fingerprint, revoked) {
         if (repo.signer.key && text_equal(fingerprint, repo.signer.key->fingerprint))
-            return error_set(err, ERROR_USAGE, "a key cannot revoke itself") ||
-                   error_hint(err,
-                              "use 'key rotate', or sign with the recovery key: --key RECOVERY "
-                              "--fingerprint %s",
-                              fingerprint);
+            return error_fail(
+                err, ERROR_USAGE, CAUSE("a key cannot revoke itself"),
+                HINT("use 'key rotate', or sign with the recovery key: --key RECOVERY "
+                     "--fingerprint %s",
+                     fingerprint));
         strings_add_once(call->arena, &repo.index.revoked, fingerprint);
     }
-    return sign_again(&repo, err);
+    return sign_again(call->ui, &repo, err);
 }
 
 static bool report_site_key(const struct invocation *call, const struct signer *signer,
@@ -118,17 +119,18 @@ static bool backup(struct invocation *call, struct error *err)
     if (!signer_find(call, NULL, &signer, err))
         return false;
     if (!signer.key)
-        return error_set(err, ERROR_TRUST, "there is no site key in %s", signer.home) ||
-               error_hint(err, "the first 'repo-builder add' makes one");
+        return error_fail(err, ERROR_TRUST, CAUSE("there is no site key in %s", signer.home),
+                          HINT("the first `repo-builder add` makes one"));
     if (file_type(path) != FILE_ABSENT || index_exists(call->arena, folder))
-        return error_set(err, ERROR_USAGE, "%s exists already, or is inside a repository", path) ||
-               error_hint(err, "name a new file, on a medium that does not travel to the servers");
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("%s exists already, or is inside a repository", path),
+                          HINT("name a new file, on a medium that does not travel to the servers"));
     if (!signer_export_secrets(&signer, &secrets, err) ||
         !disk_write_file(path, secrets.data, secrets.size, 0600, err) || !disk_sync(path, err) ||
         !disk_sync(folder, err))
         return false;
     if (!signer.passphrase)
-        ui_warn(call->ui, "whoever can read %s can sign for your servers", path);
+        event_warn(call->events, "whoever can read %s can sign for your servers", path);
     return report_site_key(call, &signer, "Saved");
 }
 
@@ -148,8 +150,8 @@ static bool restore(struct invocation *call, struct error *err)
                         !strstr(secrets.data, "BEGIN PGP PUBLIC KEY");
     if (!(only_secrets ? signer_import_secrets(&signer, secrets, err)
                        : error_set(err, ERROR_INPUT, "it is not a backup of secret keys")))
-        return error_wrap(err, "%s", path) ||
-               error_hint(err, "give the file that 'key backup' wrote");
+        return error_wrap_with_hint(err, CAUSE("%s", path),
+                                    HINT("give the file that 'key backup' wrote"));
     return report_site_key(call, &signer, "Restored");
 }
 

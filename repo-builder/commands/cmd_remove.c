@@ -17,9 +17,10 @@ static bool selects_any(const struct repo *repo, const struct pin *pin, struct e
     FOR_EACH (package, repo->index.packages)
         if (pin_selects(pin, package))
             return true;
-    error_set(err, ERROR_UNSATISFIABLE, "no package in %s matches %s", repo->directory, pin->text);
-    return error_hint(err, "'repo-builder list %s' shows what it has",
-                      text_shell_quote(repo->arena, repo->directory));
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("no package in %s matches %s", repo->directory, pin->text),
+                      HINT("`repo-builder list %s` shows what it has",
+                           text_shell_quote(repo->arena, repo->directory)));
 }
 
 static bool run(struct invocation *call, struct error *err)

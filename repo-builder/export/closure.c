@@ -1,7 +1,7 @@
 #include "repo-builder/export/closure.h"
 
-#include "common/cli/profile_file.h"
 #include "common/format/lock_file.h"
+#include "common/format/profile_file.h"
 #include "common/repository/tool.h"
 #include "solver/driver.h"
 #include "solver/overrule.h"
@@ -35,7 +35,7 @@ static bool carry_driver(struct closure *closure, const struct pin *pin, struct 
     struct driver_plan plan = driver_plan(closure->arena, closure->tables, closure->profile,
                                           &closure->machine, driver, (struct strings){0});
     FOR_EACH (warning, plan.judgement.warnings)
-        ui_warn(closure->repo->ui, "on the server, %s", warning);
+        event_warn(closure->repo->events, "on the server, %s", warning);
     if (!(closure->machine.ignored & FIELD_DRIVER))
         closure->machine.driver = driver->upstream;
     carry(closure, driver);
@@ -43,18 +43,18 @@ static bool carry_driver(struct closure *closure, const struct pin *pin, struct 
                       text_format(closure->arena, "install driver %s", driver->upstream),
                       &plan.judgement, err))
         return true;
-    err->hint[0] = '\0';
-    return error_hint(err, "take along what that needs, and then export with that field of the "
-                           "profile's driver_setup corrected");
+    return error_replace_hint(err,
+                              "take along what that needs, and then export with that field of the "
+                              "profile's driver_setup corrected");
 }
 
 /* Each plan starts from the server as it is, so the lock file and the pins work in any order. */
 static void carry_plan(struct closure *closure, const struct plan *plan)
 {
     FOR_EACH (note, plan->notes)
-        ui_note(closure->repo->ui, "%s", note);
+        event_note(closure->repo->events, "%s", note);
     FOR_EACH (warning, plan->warnings)
-        ui_warn(closure->repo->ui, "%s", warning);
+        event_warn(closure->repo->events, "%s", warning);
     FOR_EACH (state, plan->world.toolkits) {
         struct packages coming =
             toolkit_difference(closure->arena, state, world_find(&closure->world, state->version));
@@ -118,7 +118,7 @@ bool closure_find(const struct repo *repo, const struct invocation *call, struct
         return false;
     if (!path && !lock && !pins.count)
         return true;
-    if (path && !profile_file_read(repo->ui, path, &profile, err))
+    if (path && !profile_file_read(repo->events, path, &profile, err))
         return false;
     if (path &&
         (!machine_from_profile(repo->arena, profile, &closure.machine, err) ||

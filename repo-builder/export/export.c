@@ -55,9 +55,10 @@ static bool check_fit(const struct repo *repo, struct packages packages, uint64_
     FOR_EACH (tool, tools)
         *bytes += tool->unpacked_size;
     return !limit || largest.size <= limit ||
-           error_set(err, ERROR_USAGE, "%s is %s, and cannot be split", largest.path,
-                     text_size(arena, largest.size)) ||
-           error_hint(err, "give --split a larger size");
+           error_fail(
+               err, ERROR_USAGE,
+               CAUSE("%s is %s, and cannot be split", largest.path, text_size(arena, largest.size)),
+               HINT("give --split a larger size"));
 }
 
 static bool copy_unsigned(const struct repo *repo, struct transfer *transfer, struct error *err)
@@ -97,7 +98,8 @@ bool export_write(const struct repo *repo, struct packages packages, const char 
                   uint64_t largest_file, struct error *err)
 {
     struct arena *arena = repo->arena;
-    struct transfer transfer = {arena, repo->ui, &repo->index, packages, directory, largest_file};
+    struct transfer transfer = {arena,    repo->events, &repo->index,
+                                packages, directory,    largest_file};
     const struct medium written = {directory};
     const char *list = path_join(arena, directory, EXPORT_FILE);
     uint64_t bytes = 0;

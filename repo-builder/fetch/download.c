@@ -1,7 +1,7 @@
 #include "repo-builder/fetch/download.h"
 
 #include "common/base/path.h"
-#include "common/ui/progress.h"
+#include "common/system/progress.h"
 
 #include <stdlib.h>
 
@@ -58,9 +58,9 @@ static bool download(const struct site *site, const struct remote_file *file, co
         (!matches && resumed && !complete(site, file, path, progress, &matches, err)))
         return false;
     return matches ||
-           error_set(err, ERROR_TRUST, "%s does not match the hash in its manifest",
-                     file->location) ||
-           error_hint(err, "it was discarded; try again, or another mirror");
+           error_fail(err, ERROR_TRUST,
+                      CAUSE("%s does not match the hash in its manifest", file->location),
+                      HINT("it was discarded; try again, or another mirror"));
 }
 
 static bool check_in_place(const struct site *site, const struct remote_file *file,
@@ -68,21 +68,21 @@ static bool check_in_place(const struct site *site, const struct remote_file *fi
 {
     bool matches = false;
     if (file_type_followed(file->location) == FILE_ABSENT)
-        return error_set(err, ERROR_INPUT, "%s is named in its manifest, but is not there",
-                         file->location) ||
-               error_hint(err, "copy it there; --dry-run lists all that the pins need");
+        return error_fail(err, ERROR_INPUT,
+                          CAUSE("%s is named in its manifest, but is not there", file->location),
+                          HINT("copy it there; --dry-run lists all that the pins need"));
     if (!compare_hash(site, file, file->location, &matches, err))
         return false;
     return matches ||
-           error_set(err, ERROR_TRUST, "%s does not match the hash in its manifest",
-                     file->location) ||
-           error_hint(err, "download or copy that file again");
+           error_fail(err, ERROR_TRUST,
+                      CAUSE("%s does not match the hash in its manifest", file->location),
+                      HINT("download or copy that file again"));
 }
 
 static bool check_all_in_place(const struct site *site, struct remote_files files,
                                struct strings *paths, struct error *err)
 {
-    struct progress progress = progress_start(site->ui, "Checking", remote_files_bytes(files));
+    struct progress progress = progress_start(site->events, "Checking", remote_files_bytes(files));
     bool ok = true;
     for (size_t i = 0; ok && i < files.count; i++) {
         LIST_ADD(site->arena, *paths, files.items[i]->location);
@@ -101,8 +101,8 @@ bool download_all(const struct site *site, struct remote_files files, struct str
     const char *cache = cache_directory(site->arena);
     uint64_t lacking = 0;
     if (!cache)
-        return error_set(err, ERROR_SYSTEM, "there is no place for downloads") ||
-               error_hint(err, "set XDG_CACHE_HOME or HOME");
+        return error_fail(err, ERROR_SYSTEM, CAUSE("there is no place for downloads"),
+                          HINT("set XDG_CACHE_HOME or HOME"));
     FOR_EACH (file, files) {
         const char *path = text_format(site->arena, "%s/%s/%s", cache, file->sha256, file->name);
         struct extent present;
@@ -114,7 +114,8 @@ bool download_all(const struct site *site, struct remote_files files, struct str
     }
     if (!file_check_space(cache, lacking, err))
         return error_hint(err, "free some space there, or point XDG_CACHE_HOME elsewhere");
-    struct progress progress = progress_start(site->ui, "Downloading", remote_files_bytes(files));
+    struct progress progress =
+        progress_start(site->events, "Downloading", remote_files_bytes(files));
     bool ok = true;
     for (size_t i = 0; ok && i < files.count; i++)
         ok = download(site, files.items[i], paths->items[i], &progress, err);

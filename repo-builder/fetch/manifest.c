@@ -150,8 +150,8 @@ bool manifest_read(struct site *site, const char *location, const char *product,
         return true;
     AUTO_JSON json_t *json = json_loads(text, 0, NULL);
     if (!json_is_object(json))
-        return error_set(err, ERROR_INPUT, "%s is not a manifest", location) ||
-               error_hint(err, "a proxy or login page may have answered in its place");
+        return error_fail(err, ERROR_INPUT, CAUSE("%s is not a manifest", location),
+                          HINT("a proxy or login page may have answered in its place"));
     const char *release = label_release(site->arena, json_get_text(json, "release_label"));
     *manifest = NEW(site->arena, struct manifest);
     **manifest = (struct manifest){

@@ -48,17 +48,18 @@ bool request_from_pin(const struct site *site, const struct pin *pin, const char
     *request = (struct request){site->arena, site->tables, pin, .cuda = pin->cuda, .arch = arch};
     bool is_known = read_library_name(request, pin->name) || read_toolkit_name(request, pin->name);
     if (request->facts.left_out)
-        return error_set(err, ERROR_UNSATISFIABLE, "'%s' is left out on purpose: %s", pin->name,
-                         request->facts.left_out) ||
-               error_hint(err, "%s", request->facts.instead);
+        return error_fail(
+            err, ERROR_UNSATISFIABLE,
+            CAUSE("'%s' is left out on purpose: %s", pin->name, request->facts.left_out),
+            HINT("%s", request->facts.instead));
     if (!is_known)
-        return error_set(err, ERROR_UNSATISFIABLE, "'%s' is not among what can be fetched",
-                         pin->name) ||
-               error_hint(err, "name cuda, one of its components such as libcublas or cuda-nvcc, "
-                               "or a library such as cudnn");
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("'%s' is not among what can be fetched", pin->name),
+                          HINT("name cuda, one of its components such as libcublas or cuda-nvcc, "
+                               "or a library such as cudnn"));
     return cuda_versions_agree(pin->cuda, request->cuda) ||
-           error_set(err, ERROR_UNSATISFIABLE, "%s names two toolkits", pin->text) ||
-           error_hint(err, "leave out +cuda%s", pin->cuda);
+           error_fail(err, ERROR_UNSATISFIABLE, CAUSE("%s names two toolkits", pin->text),
+                      HINT("leave out +cuda%s", pin->cuda));
 }
 
 bool request_names(const struct request *request, const struct remote_file *file)

@@ -58,9 +58,10 @@ static bool check_one_build(const struct request *request, const struct manifest
             strings_add_once(request->arena, &tags,
                              text_format(request->arena, "+cuda%s", file->build));
     return tags.count < 2 ||
-           error_set(err, ERROR_UNSATISFIABLE, "%s has %s for %s", manifest->location,
-                     files.items[0]->component, strings_join(request->arena, tags, " and ")) ||
-           error_hint(err, "end the pin with one of those");
+           error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("%s has %s for %s", manifest->location, files.items[0]->component,
+                            strings_join(request->arena, tags, " and ")),
+                      HINT("end the pin with one of those"));
 }
 
 /* A toolkit that lacks a new component would otherwise look whole. */
@@ -74,8 +75,9 @@ static void note_strangers(const struct search *search, const struct manifest *m
             !component_facts_of(request->arena, file->component).left_out)
             strings_add_once(request->arena, &strangers, file->component);
     if (strangers.count)
-        ui_note(search->site->ui, "%s also has %s, which this release does not know and leaves out",
-                manifest->location, strings_join(request->arena, strangers, ", "));
+        event_note(search->site->events,
+                   "%s also has %s, which this release does not know and leaves out",
+                   manifest->location, strings_join(request->arena, strangers, ", "));
 }
 
 static bool choose(struct search *search, const struct manifest *manifest, struct error *err)
@@ -93,10 +95,10 @@ static bool choose(struct search *search, const struct manifest *manifest, struc
     search->found = best_of_each_component(request, wanted);
     FOR_EACH (file, search->found)
         if (!file->is_sound)
-            return error_set(err, ERROR_INPUT,
-                             "%s: its entry for %.200s lacks a sound path, hash or size",
-                             manifest->location, file->component) ||
-                   error_hint(err, "get that manifest again, or try another mirror");
+            return error_fail(err, ERROR_INPUT,
+                              CAUSE("%s: its entry for %.200s lacks a sound path, hash or size",
+                                    manifest->location, file->component),
+                              HINT("get that manifest again, or try another mirror"));
     if (!request->key)
         note_strangers(search, manifest);
     return true;
@@ -110,8 +112,8 @@ static bool try_manifest(struct search *search, const char *location, bool is_li
         return false;
     if (!manifest) {
         if (is_listed)
-            ui_warn(search->site->ui, "%s is listed but cannot be had; it is passed over",
-                    location);
+            event_warn(search->site->events, "%s is listed but cannot be had; it is passed over",
+                       location);
         return true;
     }
     LIST_ADD(search->site->arena, search->read, manifest);

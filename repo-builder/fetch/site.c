@@ -41,9 +41,9 @@ bool site_locate(struct site *site, const char *given, struct error *err)
     const char *path = escaped ? url_unescape(site->arena, escaped) : given;
     enum file_type type = file_type_followed(path);
     if (type != FILE_DIRECTORY && !(type == FILE_REGULAR && text_ends(path, MANIFEST_END)))
-        return error_set(err, ERROR_USAGE, "'%.200s' is not a URL, a folder or a manifest",
-                         given) ||
-               error_hint(err, "give https://HOST/PATH, or a folder with redistrib_*.json files");
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("'%.200s' is not a URL, a folder or a manifest", given),
+                          HINT("give https://HOST/PATH, or a folder with redistrib_*.json files"));
     /* A manifest may be a link, and its archives are still beside the link. */
     site->top =
         type == FILE_DIRECTORY

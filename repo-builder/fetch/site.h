@@ -1,16 +1,16 @@
 /* Where manifests and archives come from: a web server, or a folder of this machine. A location is
  * a URL for the one and an absolute path for the other. */
 #pragma once
+#include "common/base/event.h"
 #include "common/base/map.h"
 #include "common/package/tables.h"
 #include "common/stream/http.h"
-#include "common/ui/ui.h"
 
 #define NVIDIA_SITE "https://developer.download.nvidia.com/compute"
 
 struct site {
     struct arena *arena;
-    struct ui *ui;
+    struct events *events;
     const struct tables *tables;
     const char *top; /* a mirror of NVIDIA_SITE, a folder of manifests, or one manifest */
     bool is_local;

@@ -149,11 +149,11 @@ static void note_skipped(const struct run *run)
     FOR_EACH (why, reasons) {
         const struct strings *labels = map_get(&labels_by_reason, why);
         if (labels->count > MOST_SKIPS_NAMED)
-            ui_note(run->batch->ui, "skipped %zu files (%s): %s", labels->count, why,
-                    strings_summary(arena, *labels, ", ", MOST_SKIPS_NAMED));
+            event_note(run->batch->events, "skipped %zu files (%s): %s", labels->count, why,
+                       strings_summary(arena, *labels, ", ", MOST_SKIPS_NAMED));
         else
             FOR_EACH (label, *labels)
-                ui_note(run->batch->ui, "skipped %s: %s", label, why);
+                event_note(run->batch->events, "skipped %s: %s", label, why);
     }
 }
 
@@ -184,10 +184,10 @@ bool batch_import(struct batch *batch, struct inputs inputs, struct staged_list 
         return error_hint(err, "free some space there, or add fewer downloads; each is unpacked "
                                "beside the repository first");
     struct run run = {batch, inputs, arena_alloc(arena, inputs.count * sizeof *run.outcomes),
-                      progress_start(batch->ui, "Importing", total)};
+                      progress_start(batch->events, "Importing", total)};
     unsigned at_once = batch->jobs < MOST_IMPORTS_AT_ONCE ? batch->jobs : MOST_IMPORTS_AT_ONCE;
     bool finished = parallel_run(inputs.count, at_once, import_one, &run, err);
     gather(&run, staged);
     progress_finish(&run.progress, !batch->failures.count);
-    return failures_report(batch->ui, batch->failures, err) && finished;
+    return failures_report(batch->events, batch->failures, err) && finished;
 }

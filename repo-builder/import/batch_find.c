@@ -16,10 +16,9 @@ static bool find_in_directory(struct folder *folder, const char *path, const cha
     const char *real = file_absolute(arena, path);
     const char *inside = path_below(file_absolute(arena, repository), real);
     struct members all = {0}, members = {0};
-    if (inside && !*inside) {
-        error_set(err, ERROR_USAGE, "%s is the repository itself", path);
-        return error_hint(err, "give the repository a directory of its own");
-    }
+    if (inside && !*inside)
+        return error_fail(err, ERROR_USAGE, CAUSE("%s is the repository itself", path),
+                          HINT("give the repository a directory of its own"));
     if (!members_read_directory(arena, path, &all, err))
         return false;
     FOR_EACH (member, all)
@@ -61,7 +60,7 @@ bool batch_find_inputs(struct batch *batch, struct strings paths, const char *re
                        struct inputs *inputs, struct error *err)
 {
     struct arena *arena = batch->arena;
-    struct folder folder = {arena, batch->ui, batch->tables, .notes_skipped = true,
+    struct folder folder = {arena, batch->events, batch->tables, .notes_skipped = true,
                             .failures = &batch->failures};
     struct strings toolkits = {0};
     DOUBT_TOLERATE(EACCES); /* each is reported by name */
@@ -84,8 +83,8 @@ bool batch_find_inputs(struct batch *batch, struct strings paths, const char *re
     *inputs = folder.inputs;
     if (inputs->count)
         return true;
-    if (!failures_report(batch->ui, batch->failures, err))
+    if (!failures_report(batch->events, batch->failures, err))
         return false;
-    error_set(err, ERROR_INPUT, "%s only lists checksums", paths.items[0]);
-    return error_hint(err, "name the downloads too");
+    return error_fail(err, ERROR_INPUT, CAUSE("%s only lists checksums", paths.items[0]),
+                      HINT("name the downloads too"));
 }

@@ -52,7 +52,8 @@ static void forget_since(struct job *job, const struct job *earlier)
 
 bool import_contents(struct job *job, struct input *input, struct error *err)
 {
-    struct folder folder = {job->arena, job->only_surveys ? NULL : job->batch->ui, input->tables};
+    struct folder folder = {job->arena, job->only_surveys ? NULL : job->batch->events,
+                            input->tables};
     const struct job before = *job;
     struct tally tally = {0};
     if (!folder_expand(&folder, input, err) || !import_each(job, input, folder.inputs, &tally, err))
@@ -62,7 +63,8 @@ bool import_contents(struct job *job, struct input *input, struct error *err)
     if (tally.imported && !tally.failed.count) {
         if (!job->only_surveys)
             FOR_EACH (skipped, tally.skipped)
-                ui_note(job->batch->ui, "skipped in %s: %s", input->label, skipped->error.message);
+                event_note(job->batch->events, "skipped in %s: %s", input->label,
+                           skipped->error.message);
         return true;
     }
     /* A survey cannot tell whose packages they are, which decides whether the failures matter. */

@@ -2,6 +2,7 @@
 
 #include "common/base/map.h"
 #include "common/base/path.h"
+#include "common/base/text.h"
 
 #include <errno.h>
 
@@ -47,23 +48,15 @@ static const char *joined_hints(struct arena *arena, struct failures failures)
     return strings_join(arena, lines, "\n      ");
 }
 
-static void list_in_json(struct ui *ui, const struct failure *failure)
-{
-    json_t *object = json_object();
-    json_set_text(object, "path", failure->path);
-    json_set_text(object, "kind", error_kind_name(failure->error.kind));
-    json_set_text(object, "message", failure->error.message);
-    json_set_text(object, "hint", failure->error.hint);
-    json_array_append_new(ui_array(ui, "errors"), object);
-}
-
-bool failures_report(struct ui *ui, struct failures failures, struct error *err)
+bool failures_report(struct events *events, struct failures failures, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     if (!failures.count)
         return true;
     FOR_EACH (failure, failures)
-        list_in_json(ui, failure);
+        event_send(events, &(struct event){.kind = EVENT_INPUT_FAILED,
+                                           .text = failure->path,
+                                           .error = &failure->error});
     if (failures.count == 1) {
         *err = failures.items[0]->error;
         return false;
@@ -75,13 +68,14 @@ bool failures_report(struct ui *ui, struct failures failures, struct error *err)
         buffer_printf(&lines, "\n  - %s", failure->error.message);
         if (lines.size + ROOM_FOR_FRAME > sizeof err->message) {
             lines.data[lines.size = before] = '\0';
-            ui_warn(ui, "cannot add %s", failure->error.message);
+            event_warn(events, "cannot add %s", failure->error.message);
             unlisted++;
         }
     }
     if (unlisted)
         buffer_printf(&lines, "\n  - and %zu more, named in the warnings", unlisted);
-    error_set(err, failures.items[0]->error.kind, "nothing was added, because of %zu errors:%s",
-              failures.count, lines.data);
-    return error_hint(err, "%s", joined_hints(scratch, failures));
+    return error_fail(
+        err, failures.items[0]->error.kind,
+        CAUSE("nothing was added, because of %zu errors:%s", failures.count, lines.data),
+        HINT("%s", joined_hints(scratch, failures)));
 }

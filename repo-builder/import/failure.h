@@ -1,6 +1,7 @@
 /* The files that could not be added, gathered so that one run names them all. */
 #pragma once
-#include "common/ui/ui.h"
+#include "common/base/event.h"
+#include "common/base/list.h"
 
 struct failure {
     const char *path;
@@ -14,4 +15,4 @@ void failures_add(struct arena *arena, struct failures *failures, const char *pa
 bool failure_ends_run(const struct error *error);
 /* Makes one error of them, of the first one's kind, and lists them in the JSON field "errors".
  * True when there are none. */
-MUST_CHECK bool failures_report(struct ui *ui, struct failures failures, struct error *err);
+MUST_CHECK bool failures_report(struct events *events, struct failures failures, struct error *err);

@@ -10,8 +10,8 @@ enum { LARGEST_CHECKSUM_FILE = 4 << 20, DEEPEST_FOLDER = 32 };
 
 bool folder_holds_no_download(const char *path, struct error *err)
 {
-    error_set(err, ERROR_INPUT, "%s holds no download", path);
-    return error_hint(err, "give a folder with runfiles, tarballs, .deb or .rpm files or wheels");
+    return error_fail(err, ERROR_INPUT, CAUSE("%s holds no download", path),
+                      HINT("give a folder with runfiles, tarballs, .deb or .rpm files or wheels"));
 }
 
 bool folder_read_checksums(struct folder *folder, const struct input *file, bool *is_list,
@@ -59,7 +59,7 @@ static bool take_file(struct level *level, struct member *member, struct error *
         if (is_named_like_download(file) || claims_to_be_ours(file))
             failures_add(arena, folder->failures, text_copy(arena, file->label), err);
         else
-            ui_note(folder->ui, "skipped: %s", err->message);
+            event_note(folder->events, "skipped: %s", err->message);
         return true;
     }
     /* A login page or a failed transfer under a download's name must be an error. */
@@ -86,9 +86,9 @@ static bool apply_checksums(struct level *level, struct error *err)
             return false;
         if (!is_list)
             LIST_ADD(folder->arena, level->skipped, member->path);
-        else if (folder->ui)
-            ui_note(folder->ui, "%s lists checksums; the downloads that it names are checked",
-                    file->label);
+        else if (folder->events)
+            event_note(folder->events,
+                       "%s lists checksums; the downloads that it names are checked", file->label);
     }
     FOR_EACH (found, folder->inputs)
         checksum_list_apply(folder->arena, &folder->checksums, found->label, found);
@@ -132,15 +132,16 @@ static bool expand(struct folder *outer, struct input *input, int depth, struct 
 {
     struct arena *arena = outer->arena;
     struct strings skipped_below = {0};
-    struct level level = {{arena, outer->ui, outer->tables, .failures = outer->failures}, input};
+    struct level level = {{arena, outer->events, outer->tables, .failures = outer->failures},
+                          input};
     if (importers_know_layout(input)) {
         LIST_ADD(arena, outer->inputs, input);
         return true;
     }
     if (depth > DEEPEST_FOLDER) {
-        if (outer->ui)
-            ui_warn(outer->ui, "%s is not searched: it is past the limit of %d folders deep",
-                    input->label, DEEPEST_FOLDER);
+        if (outer->events)
+            event_warn(outer->events, "%s is not searched: it is past the limit of %d folders deep",
+                       input->label, DEEPEST_FOLDER);
         return true;
     }
     FOR_EACH (member, input->members) {
@@ -168,7 +169,7 @@ bool folder_expand(struct folder *folder, struct input *input, struct error *err
     if (!expand(folder, input, 0, &skipped, err))
         return false;
     if (skipped.count && folder->notes_skipped)
-        ui_note(folder->ui, "skipped in %s (not downloads): %s", input->label,
-                strings_summary(folder->arena, skipped, ", ", MOST_SKIPS_NAMED));
+        event_note(folder->events, "skipped in %s (not downloads): %s", input->label,
+                   strings_summary(folder->arena, skipped, ", ", MOST_SKIPS_NAMED));
     return true;
 }

@@ -7,7 +7,7 @@ enum { MOST_SKIPS_NAMED = 30 }; /* in one note */
 
 struct folder {
     struct arena *arena;
-    struct ui *ui; /* NULL for no notes */
+    struct events *events; /* NULL for no notes */
     const struct tables *tables;
     bool notes_skipped; /* name each file that is no download */
     struct inputs inputs;

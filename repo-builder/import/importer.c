@@ -44,8 +44,9 @@ bool importers_know_layout(const struct input *input)
 
 bool import_needs_flag(const char *fact, const char *flag, struct error *err)
 {
-    error_set(err, ERROR_INPUT, "%s is not in its content, and its name does not give it", fact);
-    return error_hint(err, "restore the download's original name, or add it alone with %s", flag);
+    return error_fail(err, ERROR_INPUT,
+                      CAUSE("%s is not in its content, and its name does not give it", fact),
+                      HINT("restore the download's original name, or add it alone with %s", flag));
 }
 
 static bool import_layout(struct job *job, struct input *input, const struct importer *layout,

@@ -48,15 +48,15 @@ static bool settle_version(struct job *job, const struct input *input, struct li
     if (set->version && version_starts_with(set->version, *in_content))
         return true;
     if (set->version && !version_starts_with(*in_content, set->version))
-        ui_warn(job->batch->ui, "%s: its name says %s %s, but it holds %s", input->label,
-                set->family->title, set->version, *in_content);
+        event_warn(job->batch->events, "%s: its name says %s %s, but it holds %s", input->label,
+                   set->family->title, set->version, *in_content);
     bool flag_fits = flag && version_starts_with(flag, *in_content);
     set->version = flag_fits ? flag : *in_content;
     if (!flag_fits && !text_equal(set->family->name, "nccl"))
-        ui_note(job->batch->ui,
-                "%s: imported as %s %s; only the original name held the build number, which "
-                "--release %s.N supplies",
-                input->label, set->family->title, set->version, set->version);
+        event_note(job->batch->events,
+                   "%s: imported as %s %s; only the original name held the build number, which "
+                   "--release %s.N supplies",
+                   input->label, set->family->title, set->version, set->version);
     return true;
 }
 

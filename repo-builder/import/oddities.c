@@ -40,14 +40,14 @@ bool oddities_drop_stray_links(struct job *job, struct input *input, bool allow_
     }
     FOR_EACH (link, stray) {
         const char *stem = library_stem(arena, link->path);
-        if (stem && !map_get(&libraries, stem) && is_our_library(arena, input->tables, stem)) {
-            error_set(err, ERROR_INPUT,
-                      "its link '%s' leaves the archive's root, for '%s', and the library itself "
+        if (stem && !map_get(&libraries, stem) && is_our_library(arena, input->tables, stem))
+            return error_fail(
+                err, ERROR_INPUT,
+                CAUSE("its link '%s' leaves the archive's root, for '%s', and the library itself "
                       "is missing",
-                      link->path, link->link);
-            return error_hint(err, "add the original download, or pack the files again with "
-                                   "'tar --dereference'");
-        }
+                      link->path, link->link),
+                HINT("add the original download, or pack the files again with "
+                     "'tar --dereference'"));
         LIST_ADD(arena, input->oddities.left_out,
                  text_format(arena, "'%.200s' is a link to the outside, '%.200s'", link->path,
                              link->link));
@@ -59,7 +59,7 @@ bool oddities_drop_stray_links(struct job *job, struct input *input, bool allow_
 bool oddities_report(struct job *job, const struct input *input, struct error *err)
 {
     const struct oddities *oddities = &input->oddities;
-    struct ui *ui = job->batch->ui;
+    struct events *events = job->batch->events;
     if (oddities->objection) {
         *err = *oddities->objection;
         return false;
@@ -67,12 +67,12 @@ bool oddities_report(struct job *job, const struct input *input, struct error *e
     if (job->only_surveys)
         return true;
     FOR_EACH (warning, oddities->warnings)
-        ui_warn(ui, "%s: %s", input->label, warning);
+        event_warn(events, "%s: %s", input->label, warning);
     if (oddities->left_out.count)
-        ui_warn(ui, "%s: left out: %s", input->label,
-                strings_summary(job->arena, oddities->left_out, "; ", MOST_NAMED));
+        event_warn(events, "%s: left out: %s", input->label,
+                   strings_summary(job->arena, oddities->left_out, "; ", MOST_NAMED));
     if (oddities->setuid.count)
-        ui_warn(ui, "%s: taken without their setuid or setgid bits: %s", input->label,
-                strings_summary(job->arena, oddities->setuid, ", ", MOST_NAMED));
+        event_warn(events, "%s: taken without their setuid or setgid bits: %s", input->label,
+                   strings_summary(job->arena, oddities->setuid, ", ", MOST_NAMED));
     return true;
 }

@@ -102,8 +102,8 @@ static struct members without_escaping_links(struct job *job, const struct packa
     struct members kept = {0};
     FOR_EACH (member, members)
         if (member->link && !path_link_target(job->arena, member->path, member->link))
-            ui_warn(job->batch->ui, "%s: its link '%s' leaves the toolkit, and is left out",
-                    package->name, member->path);
+            event_warn(job->batch->events, "%s: its link '%s' leaves the toolkit, and is left out",
+                       package->name, member->path);
         else
             LIST_ADD(job->arena, kept, member);
     return kept;

@@ -2,7 +2,7 @@
 #pragma once
 #include "common/package/tables.h"
 #include "common/stream/source.h"
-#include "common/ui/progress.h"
+#include "common/system/progress.h"
 #include "repo-builder/input/collector.h"
 
 struct checksum {

@@ -10,7 +10,7 @@
 
 struct batch {
     struct arena *arena;
-    struct ui *ui;
+    struct events *events;
     const struct tables *tables;
     const char *staging; /* a directory on the repository's filesystem */
     atomic_uint staged_count;

@@ -1,14 +1,10 @@
 #include "repo-builder/repo/add.h"
 
-#include "common/base/path.h"
 #include "common/system/doubt.h"
-#include "common/ui/package_table.h"
 #include "repo-builder/import/failure.h"
 #include "repo-builder/pack/stage.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <string.h>
 
 struct merge {
     struct packages all, added;
@@ -54,13 +50,13 @@ static bool is_outdated(const struct package *known, const struct package *fresh
 static bool clash(struct arena *arena, const struct staged *staged, const struct package *known,
                   struct error *err)
 {
-    error_set(err, ERROR_INPUT, "%s: it holds %s, but a different %s came from %s", staged->label,
-              package_label(arena, staged->package), package_label(arena, known),
-              text_or(known->download, "an earlier download"));
-    return error_hint(err,
-                      "one name and version stands for one file; leave one out, or first run "
-                      "'repo-builder remove REPO %s=%s'",
-                      known->name, known->version);
+    return error_fail(err, ERROR_INPUT,
+                      CAUSE("%s: it holds %s, but a different %s came from %s", staged->label,
+                            package_label(arena, staged->package), package_label(arena, known),
+                            text_or(known->download, "an earlier download")),
+                      HINT("one name and version stands for one file; leave one out, or first run "
+                           "`repo-builder remove REPO %s=%s`",
+                           known->name, known->version));
 }
 
 static bool merge_staged(struct repo *repo, struct staged_list staged, struct merge *merge,
@@ -89,11 +85,11 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
         if (is_sound && (!known->medium || !is_outdated(known, one->package)))
             continue;
         if (is_sound) {
-            ui_note(repo->ui, "the record of %s is brought up to date",
-                    package_label(arena, known));
+            event_note(repo->events, "the record of %s is brought up to date",
+                       package_label(arena, known));
             *known = *one->package;
         } else if (known) {
-            ui_note(repo->ui, "%s; it is put back", damage.message);
+            event_note(repo->events, "%s; it is put back", damage.message);
             *known = *one->package;
         } else {
             known = one->package;
@@ -103,48 +99,13 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
         LIST_ADD(arena, merge->added, known);
         LIST_ADD(arena, merge->incoming, one);
     }
-    return failures_report(repo->ui, clashes, err);
-}
-
-static void report(const struct repo *repo, struct packages added)
-{
-    struct arena *arena = repo->arena;
-    struct ui *ui = repo->ui;
-    const char *alias = path_name(repo->directory), *uri = text_url_escape(arena, repo->directory);
-    if (!text_made_of(alias, LOWER_CASE UPPER_CASE DIGITS "._-") || strchr(".-", *alias))
-        alias = "local";
-    const char *pkgtool_line =
-        text_format(arena, "pkgtool repo add %s %s --fingerprint %s", alias,
-                    text_shell_quote(arena, repo->directory), repo->index.signer);
-    bool key_needs_copy =
-        strpbrk(repo->directory, " \t\n,") != NULL; /* apt splits the option there */
-    const char *key = key_needs_copy ? text_format(arena, "/etc/apt/keyrings/%s.asc", alias)
-                                     : path_join(arena, uri, KEY_FILE);
-    const char *apt_line = text_format(arena, "deb [signed-by=%s] file:%s ./", key, uri);
-    ui_set(ui, "fingerprint", json_text(repo->index.signer));
-    ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
-    ui_set(ui, "pkgtool_command", json_text(pkgtool_line));
-    ui_set(ui, "apt_source", json_text(apt_line));
-    FOR_EACH (package, added)
-        if (package->size > UINT32_MAX)
-            ui_warn(ui, "%s is too large for FAT32; 'export --split 4G' makes it fit",
-                    package->filename);
-    package_table_print(ui, "added", added, ui_say);
-    if (added.count)
-        ui_say(ui, "\nAdded %zu package%s; the repository has %zu, at serial %" PRIu64 ".",
-               added.count, text_plural(added.count), repo->index.packages.count,
-               repo->index.serial);
-    else
-        ui_say(ui, "Nothing to add: the repository already has these packages.");
-    ui_say(ui, "\nOn the server, with the path that the repository has there:\n  %s", pkgtool_line);
-    ui_say(ui, "Or as a source for apt%s:\n  %s",
-           key_needs_copy ? ", once " KEY_FILE " is copied to the path shown" : "", apt_line);
+    return failures_report(repo->events, clashes, err);
 }
 
 struct batch repo_new_batch(const struct repo *repo, const struct invocation *call)
 {
     return (struct batch){repo->arena,
-                          repo->ui,
+                          repo->events,
                           repo->tables,
                           repo->staging,
                           .jobs = call->jobs,
@@ -153,7 +114,8 @@ struct batch repo_new_batch(const struct repo *repo, const struct invocation *ca
                           .release = cli_value(call, "release")};
 }
 
-bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, struct error *err)
+bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, struct packages *added,
+              struct error *err)
 {
     struct staged_list staged = {0};
     struct merge merge = {0};
@@ -161,9 +123,8 @@ bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, stru
         return false;
     bool differs =
         merge.added.count || !repo->index.serial || repo->valid_days != repo->index.valid_days;
-    if (!(differs ? repo_publish(repo, merge.all, merge.incoming, err)
-                  : repo_ensure_key(repo, err) && repo_tidy(repo, err)))
-        return false;
-    report(repo, merge.added);
-    return true;
+    *added = merge.added;
+    if (differs)
+        return repo_publish(repo, merge.all, merge.incoming, err);
+    return repo_ensure_key(repo, err) && repo_tidy(repo, err);
 }

@@ -4,6 +4,6 @@
 #include "repo-builder/repo/repo.h"
 
 struct batch repo_new_batch(const struct repo *repo, const struct invocation *call);
-/* Imports all inputs or none, publishes them and reports. */
+/* Imports all inputs or none, and publishes them. */
 MUST_CHECK bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs,
-                         struct error *err);
+                         struct packages *added, struct error *err);

@@ -127,9 +127,10 @@ static bool sign_release(const struct repo *repo, const char *text, struct buffe
     struct signed_text checked;
     trust.scratch_parent = repo->staging;
     if (strings_contain(repo->index.revoked, repo->signer.key->fingerprint))
-        return error_set(err, ERROR_TRUST, "the key %s is revoked for this repository",
-                         repo->signer.key->fingerprint) ||
-               error_hint(err, "sign with another key; 'key restore' brings one from a backup");
+        return error_fail(
+            err, ERROR_TRUST,
+            CAUSE("the key %s is revoked for this repository", repo->signer.key->fingerprint),
+            HINT("sign with another key; 'key restore' brings one from a backup"));
     return signer_sign(&repo->signer, text, GPGME_SIG_MODE_CLEAR, clear, err) &&
            (signature_check_clear(repo->arena, &trust, clear->data, clear->size, &checked, err) ||
             (signer_check_clock(&repo->signer, err) &&
@@ -159,7 +160,7 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
         FOR_EACH (path, made)
             disk_discard(path);
         if (repo->index.serial && !repo_tidy(repo, &later))
-            ui_warn(repo->ui, "%s; the next change will clear up", later.message);
+            event_warn(repo->events, "%s; the next change will clear up", later.message);
         return false;
     }
     by_hash_supersede(arena, repo->directory);
@@ -172,6 +173,7 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
     repo->index.signer = repo->signer.key->fingerprint;
     if (repo_tidy(repo, err))
         return true;
-    error_wrap(err, "the change was published, but the copies for apt are not up to date");
-    return error_hint(err, "run the command again");
+    return error_wrap_with_hint(
+        err, CAUSE("the change was published, but the copies for apt are not up to date"),
+        HINT("run the command again"));
 }

@@ -17,15 +17,15 @@ enum { CLOCK_TOLERANCE_SECONDS = 60 };
 
 static bool no_repository(const struct repo *repo, struct error *err)
 {
-    error_set(err, ERROR_INPUT, "%s is not a repository", repo->directory);
-    return error_hint(err, "check the path, or make one: repo-builder add %s DOWNLOAD...",
-                      text_shell_quote(repo->arena, repo->directory));
+    return error_fail(err, ERROR_INPUT, CAUSE("%s is not a repository", repo->directory),
+                      HINT("check the path, or make one: repo-builder add %s DOWNLOAD...",
+                           text_shell_quote(repo->arena, repo->directory)));
 }
 
 static bool start(struct repo *repo, struct invocation *call, struct error *err)
 {
     repo->arena = call->arena;
-    repo->ui = call->ui;
+    repo->events = call->events;
     repo->directory = file_absolute(call->arena, call->operands.items[0]);
     repo->medium.location = repo->directory;
     repo->tables = tables_built_in(call->arena);
@@ -85,10 +85,10 @@ static bool read_with_own_key(struct repo *repo, struct error *err)
     if (!index_read(arena, &repo->medium, &trust, &repo->index, err))
         return signer_check_clock(&repo->signer, err) && explain_distrust(repo, &trust, err);
     if (repo->index.signed_at > time(NULL) + CLOCK_TOLERANCE_SECONDS)
-        ui_warn(repo->ui,
-                "this machine's clock is before the last signature, of %s; apt ignores an index "
-                "that is older than the one it has",
-                stanza_get(repo->index.release, "Date"));
+        event_warn(repo->events,
+                   "this machine's clock is before the last signature, of %s; apt ignores an index "
+                   "that is older than the one it has",
+                   stanza_get(repo->index.release, "Date"));
     repo->tables = tables_newer(repo->tables, repo->index.tables);
     if (signer_key(&repo->signer, repo->index.signer))
         repo->signer.key = signer_key(&repo->signer, repo->index.signer);
@@ -101,10 +101,10 @@ bool repo_ensure_key(struct repo *repo, struct error *err)
         return true;
     if (!signer_create_site_key(&repo->signer, false, err))
         return false;
-    ui_note(repo->ui,
-            "made a site key in %s; only it can change the repository, so keep a copy: "
-            "repo-builder key backup FILE",
-            repo->signer.home);
+    event_note(repo->events,
+               "made a site key in %s; only it can change the repository, so keep a copy: "
+               "repo-builder key backup FILE",
+               repo->signer.home);
     return true;
 }
 
@@ -133,11 +133,11 @@ static bool check_unused(const struct repo *repo, struct error *err)
     if (file_type(repo_path(repo, STAGING_DIRECTORY)) != FILE_ABSENT)
         return true; /* they are left from a first add that was interrupted */
     for (size_t i = 0; i < COUNT_OF(owned); i++) {
-        if (file_type(repo_path(repo, owned[i])) != FILE_ABSENT) {
-            error_set(err, ERROR_INPUT, "%s is not a repository, but already holds '%s'",
-                      repo->directory, owned[i]);
-            return error_hint(err, "choose a new or empty directory");
-        }
+        if (file_type(repo_path(repo, owned[i])) != FILE_ABSENT)
+            return error_fail(
+                err, ERROR_INPUT,
+                CAUSE("%s is not a repository, but already holds '%s'", repo->directory, owned[i]),
+                HINT("choose a new or empty directory"));
     }
     return true;
 }
@@ -149,10 +149,10 @@ bool repo_check_no_links(struct arena *arena, const char *directory, struct erro
         "pool", "lists", "by-hash", BY_HASH_DIRECTORY, SUCCESSORS_DIRECTORY, TOOL_DIRECTORY};
     for (size_t i = 0; i < COUNT_OF(owned); i++) {
         const char *path = path_join(arena, directory, owned[i]);
-        if (file_type(path) == FILE_LINK) {
-            error_set(err, ERROR_TRUST, "%s is a link, which repo-builder never makes", path);
-            return error_hint(err, "replace it with a real directory");
-        }
+        if (file_type(path) == FILE_LINK)
+            return error_fail(err, ERROR_TRUST,
+                              CAUSE("%s is a link, which repo-builder never makes", path),
+                              HINT("replace it with a real directory"));
     }
     return true;
 }
@@ -200,22 +200,22 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
         return false;
     struct arena *arena = repo->arena;
     enum file_type type = file_type_followed(repo->directory);
-    if (type != FILE_ABSENT && type != FILE_DIRECTORY) {
-        error_set(err, ERROR_USAGE, "%s is a file, not a repository", repo->directory);
-        return error_hint(err, "the repository's directory comes first, then the rest");
-    }
-    if (repo->signer.home && path_below(file_absolute(arena, repo->signer.home), repo->directory)) {
-        error_set(err, ERROR_USAGE, "the secret key's folder, %s, would be inside the repository",
-                  repo->signer.home);
-        return error_hint(err, "choose another directory, or set XDG_DATA_HOME");
-    }
+    if (type != FILE_ABSENT && type != FILE_DIRECTORY)
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("%s is a file, not a repository", repo->directory),
+                          HINT("the repository's directory comes first, then the rest"));
+    if (repo->signer.home && path_below(file_absolute(arena, repo->signer.home), repo->directory))
+        return error_fail(
+            err, ERROR_USAGE,
+            CAUSE("the secret key's folder, %s, would be inside the repository", repo->signer.home),
+            HINT("choose another directory, or set XDG_DATA_HOME"));
     if (!index_exists(arena, repo->directory) &&
         !(may_create ? check_unused(repo, err) : no_repository(repo, err)))
         return false;
-    if (repo_is_export(arena, repo->directory)) {
-        error_set(err, ERROR_USAGE, "%s is an export, which cannot be changed", repo->directory);
-        return error_hint(err, "change the repository that it came from, and export again");
-    }
+    if (repo_is_export(arena, repo->directory))
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("%s is an export, which cannot be changed", repo->directory),
+                          HINT("change the repository that it came from, and export again"));
     repo->made_directory = type == FILE_ABSENT;
     share_like_directory(repo);
     if (!repo_check_no_links(arena, repo->directory, err) ||
@@ -249,6 +249,6 @@ void repo_close(struct repo *repo)
     if (repo->staging &&
         !(index_exists(repo->arena, repo->directory) ? disk_remove_tree(repo->staging, &err)
                                                      : remove_unpublished(repo, &err)))
-        ui_warn(repo->ui, "%s; the next change will clear it away", err.message);
+        event_warn(repo->events, "%s; the next change will clear it away", err.message);
     file_cleanup(&repo->lock_fd);
 }

@@ -7,7 +7,7 @@
 
 struct repo {
     struct arena *arena;
-    struct ui *ui;
+    struct events *events;
     const char *directory;
     struct medium medium; /* the same place */
     const char *staging;  /* set once the lock is held */

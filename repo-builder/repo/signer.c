@@ -150,11 +150,12 @@ bool signer_check_clock(const struct signer *signer, struct error *err)
     long long behind = signer->key ? signer->key->created - time(NULL) : 0;
     if (behind <= 0)
         return true;
-    error_set(err, ERROR_SYSTEM,
-              "this machine's clock is %lld minutes before the time at which the key %s was made, "
+    return error_fail(
+        err, ERROR_SYSTEM,
+        CAUSE("this machine's clock is %lld minutes before the time at which the key %s was made, "
               "so GnuPG cannot use it",
-              behind / SECONDS_PER_MINUTE + 1, signer->key->fingerprint);
-    return error_hint(err, "set the clock; if it is right, it was wrong when the key was made");
+              behind / SECONDS_PER_MINUTE + 1, signer->key->fingerprint),
+        HINT("set the clock; if it is right, it was wrong when the key was made"));
 }
 
 bool signer_find(const struct invocation *call, const char *wanted, struct signer *signer,
@@ -163,11 +164,10 @@ bool signer_find(const struct invocation *call, const char *wanted, struct signe
     AUTO_GPG gpgme_ctx_t context = NULL;
     const char *fingerprint = wanted ? fingerprint_normalise(call->arena, wanted) : NULL;
     *signer = (struct signer){call->arena, wanted ? NULL : site_home(call->arena)};
-    if (wanted && !fingerprint) {
-        error_set(err, ERROR_USAGE, "'%.100s' is not a fingerprint of 40 hexadecimal digits",
-                  wanted);
-        return error_hint(err, "gpg --list-secret-keys shows it");
-    }
+    if (wanted && !fingerprint)
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("'%.100s' is not a fingerprint of 40 hexadecimal digits", wanted),
+                          HINT("gpg --list-secret-keys shows it"));
     if (!read_passphrase(call, signer, err))
         return false;
     if (!wanted)
@@ -176,8 +176,9 @@ bool signer_find(const struct invocation *call, const char *wanted, struct signe
         return false;
     if (signer->key)
         return true;
-    error_set(err, ERROR_TRUST, "your GnuPG keyring has no secret key %s", fingerprint);
-    return error_hint(err, "gpg --list-secret-keys shows the keys that it has");
+    return error_fail(err, ERROR_TRUST,
+                      CAUSE("your GnuPG keyring has no secret key %s", fingerprint),
+                      HINT("gpg --list-secret-keys shows the keys that it has"));
 }
 
 const struct key *signer_key(const struct signer *signer, const char *fingerprint)

@@ -217,5 +217,5 @@ bool resolver_check_name(const struct resolver *resolver, const char *name, stru
     error_set(err, ERROR_UNSATISFIABLE, "there is no package or family called '%s'", name);
     if (nearest)
         return error_hint(err, "did you mean '%s'?", nearest);
-    return error_hint(err, "'pkgtool list --available' shows what the repositories have");
+    return error_hint(err, "`pkgtool list --available` shows what the repositories have");
 }

@@ -51,8 +51,8 @@ static bool inspect_settings(const struct context *context, struct faults *fault
     /* A node that only mounts the toolkits may well do without. */
     bool is_managed = file_type(context_own(context, STATE_DIRECTORY)) != FILE_ABSENT;
     if (settings.count && !is_managed)
-        ui_warn(context->ui, "%s; 'pkgtool check --repair' sets this machine up",
-                faults_text(context->arena, settings, "; ", MOST_PROBLEMS_PRINTED));
+        event_warn(&context->ui->events, "%s; `pkgtool check --repair` sets this machine up",
+                   faults_text(context->arena, settings, "; ", MOST_PROBLEMS_PRINTED));
     for (size_t i = 0; is_managed && i < settings.count; i++)
         LIST_ADD(context->arena, *faults, settings.items[i]);
     return true;
@@ -80,7 +80,8 @@ static bool inspect(struct context *context, void *findings, bool *found_damage,
         return false;
     *found_damage = found->count > 0;
     if (!found->count && loader_cache_is_behind(context))
-        ui_note(context->ui, "the loader cache lacks the default toolkit; ldconfig adds it");
+        event_note(&context->ui->events,
+                   "the loader cache lacks the default toolkit; ldconfig adds it");
     return true;
 }
 
@@ -126,11 +127,12 @@ static bool run(struct invocation *call, struct error *err)
         return true;
     }
     ui_print(call->ui, "%s", faults_text(call->arena, left, "\n", MOST_PROBLEMS_PRINTED));
-    error_set(err, ERROR_VERIFICATION, "%zu problem%s %s", left.count, text_plural(left.count),
-              repairing ? "could not be repaired" : "found");
-    return error_hint(err, repairing
+    return error_fail(err, ERROR_VERIFICATION,
+                      CAUSE("%zu problem%s %s", left.count, text_plural(left.count),
+                            repairing ? "could not be repaired" : "found"),
+                      HINT(repairing
                                ? "bring a repository that has those packages, and run this again"
-                               : "'pkgtool check --repair' puts things back");
+                               : "`pkgtool check --repair` puts things back"));
 }
 
 const struct command cmd_check = {

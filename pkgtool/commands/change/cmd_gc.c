@@ -26,8 +26,9 @@ static bool run(struct invocation *call, struct error *err)
         text_format(call->arena, "Delete generation%s %s? No rollback can reach them afterwards.",
                     text_plural(going.count), list);
     if (going.count && context.own_prefix && !policy.seconds)
-        ui_warn(call->ui, "jobs on other nodes cannot be seen from here; --older-than spares what "
-                          "they may still use");
+        event_warn(call->events,
+                   "jobs on other nodes cannot be seen from here; --older-than spares what "
+                   "they may still use");
     if (!context.dry_run && ((going.count && !context_confirm(&context, question, err)) ||
                              !gc_carry_out(&context, &plan, err)))
         return false;

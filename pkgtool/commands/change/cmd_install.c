@@ -21,8 +21,8 @@ static bool mark_for_replacement(struct context *context, struct pins pins, stru
         state->foreign_release = NULL;
         state->replace_foreign = named = true;
     }
-    return named || error_set(err, ERROR_USAGE, "--replace needs a toolkit's pin") ||
-           error_hint(err, "for example: pkgtool install --replace cuda=10.1");
+    return named || error_fail(err, ERROR_USAGE, CAUSE("--replace needs a toolkit's pin"),
+                               HINT("for example: pkgtool install --replace cuda=10.1"));
 }
 
 static bool is_download(struct arena *arena, const char *word)
@@ -40,11 +40,10 @@ static bool hint_at_habit(const struct invocation *call, struct error *err)
         return false;
     FOR_EACH (word, call->operands) {
         if (strstr(err->message, word) && is_download(arena, word)) {
-            err->hint[0] = '\0';
-            return error_hint(err,
-                              "pkgtool installs only from a signed repository; first run "
-                              "'repo-builder add REPO %s', and the command that it prints",
-                              text_shell_quote(arena, word));
+            return error_replace_hint(err,
+                                      "pkgtool installs only from a signed repository; first run "
+                                      "`repo-builder add REPO %s`, and the command that it prints",
+                                      text_shell_quote(arena, word));
         }
         const char **last = joined.count ? &joined.items[joined.count - 1] : NULL;
         if (last && !strpbrk(*last, "=<>+") && strchr(DIGITS, *word) && version_is_valid(word))
@@ -56,9 +55,8 @@ static bool hint_at_habit(const struct invocation *call, struct error *err)
         return false;
     for (size_t i = 0; i < joined.count; i++)
         joined.items[i] = text_shell_quote(arena, joined.items[i]);
-    err->hint[0] = '\0';
-    return error_hint(err, "join a version to its name: 'pkgtool install %s'",
-                      strings_join(arena, joined, " "));
+    return error_replace_hint(err, "join a version to its name: `pkgtool install %s`",
+                              strings_join(arena, joined, " "));
 }
 
 static bool install(struct invocation *call, struct error *err)
@@ -68,10 +66,9 @@ static bool install(struct invocation *call, struct error *err)
     struct strings frameworks = cli_values(call, "for");
     struct pins pins = {0};
     struct plan plan;
-    if (!call->operands.count && !frameworks.count) {
-        error_set(err, ERROR_USAGE, "'install' needs a pin or --for");
-        return error_hint(err, "for example: pkgtool install cudnn=9.18.1+cuda13.0");
-    }
+    if (!call->operands.count && !frameworks.count)
+        return error_fail(err, ERROR_USAGE, CAUSE("'install' needs a pin or --for"),
+                          HINT("for example: pkgtool install cudnn=9.18.1+cuda13.0"));
     if (!pins_parse(call->arena, call->operands, &pins, err) ||
         !context_open(&context, call, ACCESS_CHANGE, err) ||
         (cli_flag(call, "replace") && !mark_for_replacement(&context, pins, err)) ||

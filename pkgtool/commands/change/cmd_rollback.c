@@ -16,14 +16,14 @@ static bool explain_deletion(const struct context *context, const struct generat
             generation->number != context->current.number)
             LIST_ADD(context->arena, left,
                      text_format(context->arena, "%" PRId64, generation->number));
-    error_set(err, ERROR_UNSATISFIABLE, "generation %" PRId64 "%s was deleted by gc",
-              wanted->number,
-              wanted->number == context->current.parent ? ", the one before this," : "");
-    return error_hint(err,
-                      "install its packages again, which 'pkgtool history' lists%s%s; 'pkgtool "
-                      "rollback 0' removes everything",
-                      left.count ? ", or name one of these: " : "",
-                      strings_join(context->arena, left, ", "));
+    return error_fail(
+        err, ERROR_UNSATISFIABLE,
+        CAUSE("generation %" PRId64 "%s was deleted by gc", wanted->number,
+              wanted->number == context->current.parent ? ", the one before this," : ""),
+        HINT("install its packages again, which `pkgtool history` lists%s%s; `pkgtool rollback 0` "
+             "removes everything",
+             left.count ? ", or name one of these: " : "",
+             strings_join(context->arena, left, ", ")));
 }
 
 static bool run(struct invocation *call, struct error *err)
@@ -31,10 +31,10 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_CONTEXT(context);
     struct generation target;
     uint64_t number = 0;
-    if (call->operands.count && !text_to_number(call->operands.items[0], &number)) {
-        error_set(err, ERROR_USAGE, "'%s' is not a generation's number", call->operands.items[0]);
-        return error_hint(err, "'pkgtool history' lists them");
-    }
+    if (call->operands.count && !text_to_number(call->operands.items[0], &number))
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("'%s' is not a generation's number", call->operands.items[0]),
+                          HINT("`pkgtool history` lists them"));
     return context_open(&context, call, ACCESS_FREE, err) &&
            db_generation(context.db,
                          call->operands.count ? (int64_t)number : context.current.parent, &target,

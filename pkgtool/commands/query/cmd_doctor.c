@@ -33,7 +33,7 @@ static size_t report(const struct doctor *doctor)
                                         json_text(finding->hint)));
     }
     if (!doctor->findings.count)
-        ui_say(ui, "\nFound nothing wrong. 'pkgtool verify' tests the libraries on the GPUs.");
+        ui_say(ui, "\nFound nothing wrong. `pkgtool verify` tests the libraries on the GPUs.");
     return broken;
 }
 
@@ -52,10 +52,9 @@ static bool run(struct invocation *call, struct error *err)
         return false;
     }
     size_t broken = report(&doctor);
-    return !broken ||
-           error_set(err, ERROR_VERIFICATION, "%zu thing%s broken", broken,
-                     broken == 1 ? " is" : "s are") ||
-           error_hint(err, "apply the fixes shown, then run this again");
+    return !broken || error_fail(err, ERROR_VERIFICATION,
+                                 CAUSE("%zu thing%s broken", broken, broken == 1 ? " is" : "s are"),
+                                 HINT("apply the fixes shown, then run this again"));
 }
 
 const struct command cmd_doctor = {

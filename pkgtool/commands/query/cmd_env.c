@@ -54,8 +54,8 @@ static bool choose_toolkit(const struct context *context, const char *named,
     const char *toolkit = text_or(named, context->current.world.default_toolkit);
     if (toolkit)
         return context_toolkit(context, toolkit, state, err);
-    error_set(err, ERROR_UNSATISFIABLE, "no toolkit is the default");
-    return error_hint(err, "name one as X.Y; 'pkgtool list' shows them");
+    return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("no toolkit is the default"),
+                      HINT("name one as X.Y; `pkgtool list` shows them"));
 }
 
 static void print_setting(const struct context *context, const struct shell *shell,
@@ -133,8 +133,8 @@ static bool exec(struct invocation *call, struct error *err)
     const struct toolkit_state *state = NULL;
     size_t own = call->passed_on.count ? call->operands.count - call->passed_on.count : 1;
     if (own > 1 || own == call->operands.count)
-        return error_set(err, ERROR_USAGE, "'exec' takes a toolkit and a program") ||
-               error_hint(err, "for example: pkgtool exec 13.0 -- nvcc --version");
+        return error_fail(err, ERROR_USAGE, CAUSE("'exec' takes a toolkit and a program"),
+                          HINT("for example: pkgtool exec 13.0 -- nvcc --version"));
     { /* the program must not inherit the database or the lock */
         AUTO_CONTEXT(context);
         if (!context_open(&context, call, ACCESS_READ, err) ||
@@ -148,8 +148,7 @@ static bool exec(struct invocation *call, struct error *err)
     cli_restore_process(call);
     execvp(call->operands.items[own], (char **)call->operands.items + own);
     error_errno(err, "cannot run %s", call->operands.items[own]);
-    err->hint[0] = '\0';
-    return error_hint(err, "check its name and its permissions");
+    return error_replace_hint(err, "check its name and its permissions");
 }
 
 const struct command cmd_env = {

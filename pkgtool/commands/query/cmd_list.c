@@ -20,7 +20,7 @@ static bool list_available(struct context *context, struct error *err)
     }
     package_table_print(context->ui, "packages", carried, ui_print);
     if (!carried.count)
-        ui_say(context->ui, "No package is on offer; see 'pkgtool repo list'.");
+        ui_say(context->ui, "No package is on offer; see `pkgtool repo list`.");
     return true;
 }
 
@@ -62,7 +62,7 @@ static bool run(struct invocation *call, struct error *err)
     FOR_EACH (state, context.current.world.toolkits)
         list_toolkit(&context, state);
     if (!context.current.world.toolkits.count)
-        ui_say(call->ui, "Nothing is installed; 'pkgtool list --available' shows what could be.");
+        ui_say(call->ui, "Nothing is installed; `pkgtool list --available` shows what could be.");
     return true;
 }
 

@@ -120,9 +120,9 @@ static bool show(struct invocation *call, struct error *err)
         print_details(&context, finding);
     if (findings.count)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "nothing that is installed or on offer matches %s",
-              pin->text);
-    return error_hint(err, "'pkgtool list --available' shows what the repositories have");
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("nothing that is installed or on offer matches %s", pin->text),
+                      HINT("`pkgtool list --available` shows what the repositories have"));
 }
 
 /* libcudnn, libcudnn.so, libcudnn.so.9 and libcudnn.so.9.18.1 all find libcudnn.so.9. */
@@ -155,10 +155,11 @@ static bool provides(struct invocation *call, struct error *err)
     table_print(&table, call->ui, ui_print);
     if (findings.count)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "no package that is installed or on offer has %s", soname);
-    return error_hint(err, patterns_match(context.tables->driver_libraries, soname)
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("no package that is installed or on offer has %s", soname),
+                      HINT(patterns_match(context.tables->driver_libraries, soname)
                                ? "that library comes with the driver"
-                               : "add the download that has it to a repository");
+                               : "add the download that has it to a repository"));
 }
 
 const struct command cmd_show = {

@@ -18,8 +18,8 @@ static bool choose(const struct context *context, struct toolkit_states *chosen,
             LIST_ADD(context->arena, *chosen, state);
     if (chosen->count)
         return true;
-    error_set(err, ERROR_UNSATISFIABLE, "there is no toolkit to verify");
-    return error_hint(err, "'pkgtool doctor' shows what this machine has");
+    return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("there is no toolkit to verify"),
+                      HINT("`pkgtool doctor` shows what this machine has"));
 }
 
 static bool look(struct context *context, void *findings, bool *found_damage, struct error *err)
@@ -53,8 +53,8 @@ static bool run(struct invocation *call, struct error *err)
     ui_set(call->ui, "verification", checks_json(checks));
     checks_print(call->ui, checks);
     if (!checks_judge(checks, ERROR_INCOMPLETE, err))
-        return error_hint(err, "'pkgtool check --repair' puts damaged files back; 'pkgtool "
-                               "rollback' returns to the previous state");
+        return error_hint(err, "`pkgtool check --repair` puts damaged files back; `pkgtool "
+                               "rollback` returns to the previous state");
     ui_say(call->ui, "Passed.");
     return true;
 }

@@ -72,7 +72,7 @@ static bool perform(struct installer_run *run, const char *change,
     struct strings users = driver_users(context);
     ui_set(ui, "changed", json_false());
     FOR_EACH (warning, judgement->warnings)
-        ui_warn(ui, "%s", warning);
+        event_warn(&ui->events, "%s", warning);
     if (run->package || !judgement->objections.count) {
         if (!installer_prepare(run, err))
             return false;
@@ -84,19 +84,20 @@ static bool perform(struct installer_run *run, const char *change,
     if (only_prints(context->call)) {
         ui_set(ui, "obstacles", json_texts(judgement->objections));
         FOR_EACH (objection, judgement->objections)
-            ui_warn(ui, "this would be refused: %s", objection);
+            event_warn(&ui->events, "this would be refused: %s", objection);
         if (users.count)
-            ui_warn(ui, "this would be refused: a GPU is in use by %s",
-                    strings_summary(context->arena, users, ", ", MOST_PROGRAMS_NAMED));
+            event_warn(&ui->events, "this would be refused: a GPU is in use by %s",
+                       strings_summary(context->arena, users, ", ", MOST_PROGRAMS_NAMED));
         ui_say(ui, "These steps were only printed; nothing was changed.");
         return true;
     }
     if (!driver_accept(context->arena, change, judgement, err))
         return false;
     if (users.count)
-        return error_set(err, ERROR_BUSY, "a GPU is in use by %s",
-                         strings_summary(context->arena, users, ", ", MOST_PROGRAMS_NAMED)) ||
-               error_hint(err, "end those programs, then run the command again");
+        return error_fail(err, ERROR_BUSY,
+                          CAUSE("a GPU is in use by %s",
+                                strings_summary(context->arena, users, ", ", MOST_PROGRAMS_NAMED)),
+                          HINT("end those programs, then run the command again"));
     if (!context_confirm(context, "Change the driver? No rollback undoes this.", err) ||
         !installer_carry_out(run, err))
         return false;
@@ -131,9 +132,9 @@ static bool install(struct invocation *call, struct error *err)
     struct package *driver = NULL;
     size_t own = call->operands.count - call->passed_on.count;
     if (own > 1 || (own && !version_is_dotted(call->operands.items[0], 1, 4)))
-        return error_set(err, ERROR_USAGE,
-                         "'driver install' takes at most a version, such as 580.95.05") ||
-               error_hint(err, "arguments for NVIDIA's installer go after --");
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("'driver install' takes at most a version, such as 580.95.05"),
+                          HINT("arguments for NVIDIA's installer go after --"));
     if (!pin_parse(call->arena,
                    own ? text_format(call->arena, "driver=%s", call->operands.items[0]) : "driver",
                    &pin, err) ||
@@ -148,8 +149,8 @@ static bool install(struct invocation *call, struct error *err)
     struct installer_run run = {&context, driver, plan.arguments};
     judge_toolkits(&context, driver->upstream, &plan.judgement);
     if (text_equal(planner.machine.driver, driver->upstream))
-        ui_note(call->ui, "driver %s is loaded already, and would be installed again",
-                driver->upstream);
+        event_note(call->events, "driver %s is loaded already, and would be installed again",
+                   driver->upstream);
     ui_set(call->ui, "driver", json_text(driver->upstream));
     return perform(&run, text_format(call->arena, "install driver %s", driver->upstream),
                    &plan.judgement, err);

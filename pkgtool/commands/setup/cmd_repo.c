@@ -37,7 +37,7 @@ static bool report(const struct context *context, bool print, struct error *err)
                      strings_join(arena, repository->trust.fingerprints, "\n  key "));
     }
     if (print && !repositories.count)
-        ui_say(context->ui, "No repository is configured; 'pkgtool repo add' adds one.");
+        ui_say(context->ui, "No repository is configured; `pkgtool repo add` adds one.");
     return true;
 }
 
@@ -52,12 +52,11 @@ static bool ask_about_key(const struct context *context, struct repository *repo
                     text_format(context->arena,
                                 "The repository is signed by the key\n  %s\nIs that what "
                                 "'repo-builder key show' prints where it was built?",
-                                index.signer))) {
-        error_set(err, ERROR_TRUST, "the repository's key, %s, was not confirmed", index.signer);
-        return error_hint(err,
-                          "pass --fingerprint with what 'repo-builder key show REPO' prints on "
-                          "the machine that built it");
-    }
+                                index.signer)))
+        return error_fail(err, ERROR_TRUST,
+                          CAUSE("the repository's key, %s, was not confirmed", index.signer),
+                          HINT("pass --fingerprint with what `repo-builder key show REPO` prints "
+                               "on the machine that built it"));
     LIST_ADD(context->arena, repository->trust.fingerprints, index.signer);
     return true;
 }
@@ -80,11 +79,12 @@ static bool locate(const struct invocation *call, struct medium *medium, struct 
     const char *absence = index_absence(arena, medium);
     if (!absence)
         return true;
-    error_set(err, ERROR_INPUT, "%s is not a repository: %s", medium->location,
-              remote ? absence : "it has no InRelease");
-    return error_hint(err,
-                      "give the directory that 'repo-builder add' wrote, and check that it is %s",
-                      remote ? "being served" : "mounted");
+    return error_fail(
+        err, ERROR_INPUT,
+        CAUSE("%s is not a repository: %s", medium->location,
+              remote ? absence : "it has no InRelease"),
+        HINT("give the directory that `repo-builder add` wrote, and check that it is %s",
+             remote ? "being served" : "mounted"));
 }
 
 static bool same_place(const struct medium *left, const struct medium *right)
@@ -195,8 +195,9 @@ static bool revoke_key(struct invocation *call, struct error *err)
     repository_revoke(call->arena, repository, fingerprints);
     if (repository->trust.fingerprints.count)
         return save(&context, repository, err);
-    error_set(err, ERROR_USAGE, "that would leave '%s' with no key", repository->alias);
-    return error_hint(err, "first pin another with 'repo add --fingerprint', or use 'repo remove'");
+    return error_fail(
+        err, ERROR_USAGE, CAUSE("that would leave '%s' with no key", repository->alias),
+        HINT("first pin another with 'repo add --fingerprint', or use 'repo remove'"));
 }
 
 const struct command cmd_repo_reset = {

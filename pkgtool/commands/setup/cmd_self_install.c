@@ -43,11 +43,11 @@ static bool choose(struct context *context, struct release *release, struct erro
                 release->id = entry->sha256;
     }
     return release->id ||
-           error_set(err, ERROR_UNSATISFIABLE,
-                     "this pkgtool is not self-contained, and no repository carries one that is") ||
-           error_hint(
-               err,
-               "add the release tarball to a repository, or use 'cmake --install' for this build");
+           error_fail(
+               err, ERROR_UNSATISFIABLE,
+               CAUSE("this pkgtool is not self-contained, and no repository carries one that is"),
+               HINT("add the release tarball to a repository, or use 'cmake --install' for this "
+                    "build"));
 }
 
 /* The release that was in use stays, for a program that still runs it and as a way back. */
@@ -78,9 +78,9 @@ static bool run(struct invocation *call, struct error *err)
     const char *directory = context_path(&context, context_beside_toolkits(&context, name));
     const char *link = context_name(&context, context_beside_toolkits(&context, "bin/pkgtool"));
     if (file_type(link) != FILE_ABSENT && file_type(link) != FILE_LINK)
-        return error_set(err, ERROR_UNSATISFIABLE,
-                         "%s is there already, and was installed in another way", link) ||
-               error_hint(err, "keep using that one, or remove it first");
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("%s is there already, and was installed in another way", link),
+                          HINT("keep using that one, or remove it first"));
     bool changed = !path_below(text_or(file_real_path(call->arena, link), ""), directory);
     if (!context.dry_run && !put_in_place(&context, &release, directory, link, err))
         return false;

@@ -75,8 +75,8 @@ static const char *guess_toolkit(struct job *job, const struct input *input,
     const char *sibling = job->batch->sibling_toolkit;
     if (!sibling || (major && !version_starts_with(sibling, major)))
         return major;
-    ui_note(job->batch->ui, "%s: taken as part of CUDA %s, like the runtime added with it",
-            input->label, sibling);
+    event_note(job->batch->events, "%s: taken as part of CUDA %s, like the runtime added with it",
+               input->label, sibling);
     return sibling;
 }
 

@@ -134,7 +134,8 @@ static void keep_privileged_for_apt(struct job *job, const struct input *input,
         return;
     package->apt_only = oddities->setuid.count ? "it holds a setuid or setgid file"
                                                : "it holds a device, FIFO or socket";
-    ui_warn(job->batch->ui, "%s: %s, so only apt can install it", input->label, package->apt_only);
+    event_warn(job->batch->events, "%s: %s, so only apt can install it", input->label,
+               package->apt_only);
 }
 
 static bool stage(struct job *job, struct input *input, struct package *package, const char *sha256,

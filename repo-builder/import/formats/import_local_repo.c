@@ -147,11 +147,11 @@ static bool import_package(struct repo *repo, const struct member *member, struc
                          &inner, err))
         return false;
     checksum_list_apply(job->arena, &repo->sums, member->path, inner);
-    if (repo->signer && !inner->checksums.count) {
-        error_set(err, ERROR_TRUST, "%s is not in the list that the vendor signed", member->path);
-        return error_hint(err, "move it out of the repository's folder, and add it on its own if "
-                               "you trust it");
-    }
+    if (repo->signer && !inner->checksums.count)
+        return error_fail(err, ERROR_TRUST,
+                          CAUSE("%s is not in the list that the vendor signed", member->path),
+                          HINT("move it out of the repository's folder, and add it on its own if "
+                               "you trust it"));
     if (!checksums_check(inner, err))
         return error_wrap(err, "%s", member->path) || (repo->signer && altered(err));
     inner->checksums = (struct checksums){0};
@@ -180,16 +180,17 @@ static bool import(struct job *job, struct input *input, struct error *err)
     if (!import_pass_on_failures(job, input, failures, err))
         return false;
     if (repo.signer)
-        ui_note(job->batch->ui,
-                "%s: its packages match the list signed by key %s. That key came inside the same "
-                "download, so this shows that they are intact, not who made them.",
-                input->label, repo.signer);
+        event_note(
+            job->batch->events,
+            "%s: its packages match the list signed by key %s. That key came inside the same "
+            "download, so this shows that they are intact, not who made them.",
+            input->label, repo.signer);
     else
-        ui_warn(job->batch->ui, "%s: it has no signature with a key to check it against",
-                input->label);
+        event_warn(job->batch->events, "%s: it has no signature with a key to check it against",
+                   input->label);
     if (repo.signer && repo.sums.sums.count > count && !members_find(input->members, "*.rpm"))
-        ui_warn(job->batch->ui, "%s: %zu of the packages that it lists are missing", input->label,
-                repo.sums.sums.count - count);
+        event_warn(job->batch->events, "%s: %zu of the packages that it lists are missing",
+                   input->label, repo.sums.sums.count - count);
     return true;
 }
 

@@ -140,8 +140,8 @@ static bool import(struct job *job, struct input *input, struct error *err)
     if (is_wrapper)
         return true;
     if (rpm.is_signed && !input->depth)
-        ui_note(job->batch->ui, "%s: its rpm signature was not checked; rpm -K can do that",
-                input->label);
+        event_note(job->batch->events, "%s: its rpm signature was not checked; rpm -K can do that",
+                   input->label);
     const struct platform *platform = platform_find(rpm.architecture);
     const char *foreign = text_ends(rpm.architecture, "86") ? "i386" : rpm.architecture;
     struct members members = debian_members(arena, input->members, platform);

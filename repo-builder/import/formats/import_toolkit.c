@@ -70,10 +70,10 @@ static bool settle_release(struct job *job, const struct input *input, const cha
     }
     *release = series;
     if (series)
-        ui_note(job->batch->ui,
-                "%s: imported as CUDA %s; only the original name held the update number, which "
-                "--release %s.N supplies",
-                input->label, series, series);
+        event_note(job->batch->events,
+                   "%s: imported as CUDA %s; only the original name held the update number, which "
+                   "--release %s.N supplies",
+                   input->label, series, series);
     return series || import_needs_flag("its version", "--release X.Y.Z", err);
 }
 
@@ -144,10 +144,11 @@ static bool import(struct job *job, struct input *input, struct error *err)
         (xml && !installer_manifest_parse(arena, xml, &manifest, err)))
         return false;
     if (manifest.is_unread)
-        ui_warn(job->batch->ui,
-                "%s: its XML manifest is past a limit and is not used; the components go to their "
-                "usual places, without pkg-config files",
-                input->label);
+        event_warn(
+            job->batch->events,
+            "%s: its XML manifest is past a limit and is not used; the components go to their "
+            "usual places, without pkg-config files",
+            input->label);
     json_error_t problem;
     AUTO_JSON json_t *versions = json_loads(text_or(json, "{}"), 0, &problem);
     if (!versions)

@@ -1,7 +1,8 @@
 /* A machine's profile, from a file that the user names. */
 #pragma once
-#include "common/ui/ui.h"
+#include "common/base/event.h"
+#include "common/base/json.h"
 
 /* The caller owns the result. */
-MUST_CHECK bool profile_file_read(struct ui *ui, const char *path, json_t **profile,
+MUST_CHECK bool profile_file_read(struct events *events, const char *path, json_t **profile,
                                   struct error *err);

@@ -1,4 +1,4 @@
-#include "common/cli/profile_file.h"
+#include "common/format/profile_file.h"
 
 #include "common/base/text.h"
 #include "common/system/file.h"
@@ -6,7 +6,7 @@
 enum { LARGEST_PROFILE = 16 << 20 };
 
 /* A field that is left out constrains nothing, so a misspelt one must not pass in silence. */
-static void warn_of_unknown_fields(struct ui *ui, const char *path, json_t *profile)
+static void warn_of_unknown_fields(struct events *events, const char *path, json_t *profile)
 {
     SCRATCH_ARENA(scratch);
     struct strings known = strings_split(
@@ -19,11 +19,12 @@ static void warn_of_unknown_fields(struct ui *ui, const char *path, json_t *prof
     json_object_foreach (profile, key, value) {
         const char *nearest = strings_nearest(known, text_lower(scratch, key));
         if (nearest && !text_equal(nearest, key))
-            ui_warn(ui, "%s: the field '%s' is ignored; did you mean '%s'?", path, key, nearest);
+            event_warn(events, "%s: the field '%s' is ignored; did you mean '%s'?", path, key,
+                       nearest);
     }
 }
 
-bool profile_file_read(struct ui *ui, const char *path, json_t **profile, struct error *err)
+bool profile_file_read(struct events *events, const char *path, json_t **profile, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     char *data = NULL;
@@ -32,9 +33,10 @@ bool profile_file_read(struct ui *ui, const char *path, json_t **profile, struct
     if (!file_read_given(scratch, path, LARGEST_PROFILE, &data, &size, err))
         return false;
     *profile = json_loads(text_from_bytes(scratch, data, size), JSON_REJECT_DUPLICATES, &problem);
-    warn_of_unknown_fields(ui, path, *profile);
+    warn_of_unknown_fields(events, path, *profile);
     if (*profile)
         return true;
-    error_set(err, ERROR_INPUT, "%s is not JSON: line %d: %s", path, problem.line, problem.text);
-    return error_hint(err, "'pkgtool profile' prints one in the right form");
+    return error_fail(err, ERROR_INPUT,
+                      CAUSE("%s is not JSON: line %d: %s", path, problem.line, problem.text),
+                      HINT("`pkgtool profile` prints one in the right form"));
 }
