@@ -1,7 +1,7 @@
 /* Turns pins, packages and a machine's facts into a plan or an explanation. It does no I/O and
  * shows no libsolv type. A refusal is ERROR_UNSATISFIABLE. */
 #pragma once
-#include "common/package/shelf.h"
+#include "common/package/lazy_index.h"
 #include "common/package/world.h"
 #include "solver/machine.h"
 
@@ -13,11 +13,11 @@ struct plan {
     struct map reasons; /* "toolkit name" -> why that package is there */
 };
 
-/* Where packages come from: `known` at once, and the rest as the solver asks, by shelf_take()'s
- * rules. Either is in the order of the repositories. */
+/* Where packages come from: `known` at once, and the rest as the solver asks, by
+ * lazy_index_take()'s rules. Either is in the order of the repositories. */
 struct supply {
     struct packages known;
-    struct packages (*take)(void *context, enum shelf_key key, const char *value); /* or NULL */
+    struct packages (*take)(void *context, enum lookup_key key, const char *value); /* or NULL */
     void *context;
 };
 

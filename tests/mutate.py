@@ -28,21 +28,21 @@ MUTANTS = [
     ),
     (
         "index hash",
-        "common/trust/index.c",
+        "common/repository/index.c",
         "text_equal(digest_sha256(arena, *data, *size), sha256)",
         "true",
         "mixed_in",
     ),
     (
         "plain index",
-        "common/trust/index.c",
+        "common/repository/index.c",
         "check_plain_copy(arena, medium, copy, err))",
         "true)",
         "changed_byte and Packages",
     ),
     (
         "index by hash only",
-        "common/trust/index.c",
+        "common/repository/index.c",
         "text_equal(copy->sha256, file->sha256) && "
         "file_holds(medium_path(arena, medium, file->stored), copy->data, copy->size)",
         "copy->sha256",
@@ -50,14 +50,14 @@ MUTANTS = [
     ),
     (
         "index size",
-        "common/trust/index.c",
+        "common/repository/index.c",
         "file->size > LARGEST_INDEX",
         "false",
         "wrong and endless",
     ),
     (
         "format number",
-        "common/trust/index.c",
+        "common/repository/index.c",
         "format > REPOSITORY_FORMAT",
         "false",
         "wrong and format",
@@ -123,7 +123,7 @@ MUTANTS = [
     ),
     (
         "successor's signature",
-        "common/trust/succession.c",
+        "common/repository/succession.c",
         "!signature_check_clear(arena, &retiring, message, size, &statement, err)",
         "(signature_check_clear(arena, &retiring, message, size, &statement, err) && false)",
         "vouches",

@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/package/distribution.h"
+#include "common/package/repository_layout.h"
 #include "common/package/version.h"
 #include "common/stream/digest.h"
 
@@ -205,7 +206,7 @@ char *package_label(struct arena *arena, const struct package *package)
 
 char *package_list_path(struct arena *arena, const struct package *package)
 {
-    return path_join(arena, "lists", package->list_sha256);
+    return path_join(arena, LISTS_DIRECTORY, package->list_sha256);
 }
 
 json_t *package_json(const struct package *package, const char *toolkit)

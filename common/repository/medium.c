@@ -68,28 +68,28 @@ static const char *whole_name(struct arena *arena, const char *name)
                                                   : name;
 }
 
-bool medium_read_cargo(struct arena *arena, const struct medium *medium, struct cargo *cargo,
-                       struct error *err)
+bool medium_read_inventory(struct arena *arena, const struct medium *medium,
+                           struct inventory *inventory, struct error *err)
 {
     struct stanza *listed = NULL;
     if (!read_export_list(arena, medium, &listed, err))
         return false;
-    *cargo = (struct cargo){medium, listed != NULL};
+    *inventory = (struct inventory){medium, listed != NULL};
     if (listed)
         FOR_EACH (file, *listed)
-            map_put(arena, &cargo->listed, whole_name(arena, file->name), file);
+            map_put(arena, &inventory->listed, whole_name(arena, file->name), file);
     return true;
 }
 
 /* One that an export lists counts even if it is gone, so that reading it names the missing part. */
-bool cargo_has(const struct cargo *cargo, const struct package *package)
+bool inventory_has(const struct inventory *inventory, const struct package *package)
 {
     SCRATCH_ARENA(scratch);
-    const char *path = medium_path(scratch, cargo->medium, package->filename);
-    if (map_get(&cargo->listed, package->filename))
+    const char *path = medium_path(scratch, inventory->medium, package->filename);
+    if (map_get(&inventory->listed, package->filename))
         return true;
-    if (medium_is_remote(cargo->medium))
-        return !cargo->is_export;
+    if (medium_is_remote(inventory->medium))
+        return !inventory->is_export;
     return file_type_followed(path) != FILE_ABSENT ||
            file_type_followed(medium_part_name(scratch, path, 1)) != FILE_ABSENT;
 }
@@ -97,11 +97,11 @@ bool cargo_has(const struct cargo *cargo, const struct package *package)
 bool medium_find_carried(struct arena *arena, const struct medium *medium, struct packages packages,
                          struct error *err)
 {
-    struct cargo cargo;
-    if (!medium_read_cargo(arena, medium, &cargo, err))
+    struct inventory inventory;
+    if (!medium_read_inventory(arena, medium, &inventory, err))
         return false;
     FOR_EACH (package, packages)
-        package->not_carried = !cargo_has(&cargo, package);
+        package->not_carried = !inventory_has(&inventory, package);
     return true;
 }
 

@@ -2,11 +2,9 @@
 #pragma once
 #include "common/base/map.h"
 #include "common/package/package.h"
+#include "common/package/repository_layout.h"
 #include "common/stream/http.h"
 
-/* Marks an export, and lists what it carries as sha256sum does. It is not signed, so it only
- * tells which packages to look for, and which part to blame. */
-#define EXPORT_FILE "export.sha256"
 #define COPY_AGAIN "copy the repository again from the machine that built it"
 
 struct medium {
@@ -22,14 +20,14 @@ char *medium_path(struct arena *arena, const struct medium *medium, const char *
 MUST_CHECK bool medium_read(struct arena *arena, const struct medium *medium, const char *name,
                             size_t limit, char **data, size_t *size, struct error *err);
 
-struct cargo {
+struct inventory {
     const struct medium *medium;
     bool is_export;
     struct map listed; /* its packages' file names */
 };
-MUST_CHECK bool medium_read_cargo(struct arena *arena, const struct medium *medium,
-                                  struct cargo *cargo, struct error *err);
-bool cargo_has(const struct cargo *cargo, const struct package *package);
+MUST_CHECK bool medium_read_inventory(struct arena *arena, const struct medium *medium,
+                                      struct inventory *inventory, struct error *err);
+bool inventory_has(const struct inventory *inventory, const struct package *package);
 /* Sets `not_carried` in each. */
 MUST_CHECK bool medium_find_carried(struct arena *arena, const struct medium *medium,
                                     struct packages packages, struct error *err);

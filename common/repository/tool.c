@@ -4,7 +4,7 @@
 #include "common/binary/platform.h"
 #include "common/package/version.h"
 #include "common/repository/extract.h"
-#include "common/trust/index.h"
+#include "common/repository/index.h"
 
 static const char *const architectures[] = {"amd64", "arm64"};
 

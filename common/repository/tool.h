@@ -4,7 +4,6 @@
 #include "common/format/file_list.h"
 #include "common/repository/medium.h"
 
-#define TOOL_DIRECTORY "pkgtool"        /* in a repository, above a folder for each processor */
 #define TOOL_PLACE "opt/pkgtool"        /* in the package */
 #define TOOL_MARK "libexec/pkgtool/gpg" /* only a self-contained release has it */
 

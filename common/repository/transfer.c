@@ -49,7 +49,7 @@ bool transfer_index(struct transfer *transfer, struct error *err)
     FOR_EACH (file, files)
         if (!copy_hashed(transfer, file->stored, file->name, err))
             return false;
-    return write_small(transfer, "InRelease", index->signed_release.data,
+    return write_small(transfer, SIGNED_RELEASE_FILE, index->signed_release.data,
                        index->signed_release.size, err);
 }
 

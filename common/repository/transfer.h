@@ -1,6 +1,6 @@
 /* Copies a repository's signed index with some of its packages, checking them on the way. */
 #pragma once
-#include "common/trust/index.h"
+#include "common/repository/index.h"
 
 struct transfer {
     struct arena *arena;

@@ -235,22 +235,23 @@ bool disk_link_durably(const char *from, const char *to, struct error *err)
            (file_same(from, to) || disk_hard_link(from, to, err)) && disk_sync(directory, err);
 }
 
-bool disk_replace_hard_link(const char *from, const char *path, const char *workshop,
+bool disk_replace_hard_link(const char *from, const char *path, const char *temporary_directory,
                             struct error *err)
 {
     SCRATCH_ARENA(scratch);
-    const char *temporary = path_join(scratch, workshop, DISK_TEMPORARY_NAME);
+    const char *temporary = path_join(scratch, temporary_directory, DISK_TEMPORARY_NAME);
     return (file_same(from, path) ||
             (disk_remove(temporary, err) && disk_hard_link(from, temporary, err) &&
              disk_rename(temporary, path, err))) &&
            disk_sync(path_parent(scratch, path), err);
 }
 
-bool disk_replace_link(const char *text, const char *path, const char *workshop, struct error *err)
+bool disk_replace_link(const char *text, const char *path, const char *temporary_directory,
+                       struct error *err)
 {
     SCRATCH_ARENA(scratch);
     const char *parent = path_parent(scratch, path);
-    const char *temporary = path_join(scratch, workshop, DISK_TEMPORARY_NAME);
+    const char *temporary = path_join(scratch, temporary_directory, DISK_TEMPORARY_NAME);
     /* A plain rename, because NFS rejects every renameat2 flag. */
     if (disk_remove(temporary, err) && disk_symlink(text, temporary, err) &&
         disk_rename(temporary, path, err))

@@ -62,14 +62,15 @@ MUST_CHECK bool disk_write_file(const char *path, const void *data, size_t size,
                                 struct error *err);
 /* A second name for `from`, with its parents. One that is there already is fine. */
 MUST_CHECK bool disk_link_durably(const char *from, const char *to, struct error *err);
-/* A second name for `from`, replacing `path` atomically; the temporary name is in `workshop`. */
-MUST_CHECK bool disk_replace_hard_link(const char *from, const char *path, const char *workshop,
-                                       struct error *err);
+/* A second name for `from`, replacing `path` atomically; the temporary name is in
+ * `temporary_directory`. */
+MUST_CHECK bool disk_replace_hard_link(const char *from, const char *path,
+                                       const char *temporary_directory, struct error *err);
 /* These two replace atomically and durably. Their temporary name is fixed: hold a lock. */
 MUST_CHECK bool disk_replace_file(const char *path, const void *data, size_t size,
                                   struct error *err);
-/* The new link is made in `workshop`, a directory on the same filesystem. */
-MUST_CHECK bool disk_replace_link(const char *text, const char *path, const char *workshop,
-                                  struct error *err);
+/* The new link is made in `temporary_directory`, a directory on the same filesystem. */
+MUST_CHECK bool disk_replace_link(const char *text, const char *path,
+                                  const char *temporary_directory, struct error *err);
 
 #define DISK_TEMPORARY_NAME ".pkgtool-new"

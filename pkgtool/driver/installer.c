@@ -2,9 +2,9 @@
 
 #include "common/base/path.h"
 #include "common/repository/extract.h"
+#include "common/repository/index.h"
 #include "common/system/interrupt.h"
 #include "common/system/process.h"
-#include "common/trust/index.h"
 
 /* The runfile unpacks to about four times its size, and then builds a module. */
 enum { SERVICE_SECONDS = 120, SPACE_FACTOR = 6 };
@@ -23,7 +23,7 @@ static bool systemctl(struct arena *arena, const char *verb, const char *service
 }
 
 /* Not /tmp, which hardened hosts mount noexec. */
-static const char *workshop(const struct installer_run *run)
+static const char *work_directory(const struct installer_run *run)
 {
     return context_own(run->context, STATE_DIRECTORY "/driver");
 }
@@ -42,7 +42,7 @@ static bool name_runfile(struct installer_run *run, struct error *err)
              text_format(arena, "unpack and check %s from '%s'", run->entries.items[0]->path,
                          run->package->medium->alias));
     LIST_ADD(arena, run->argv, "/bin/sh");
-    LIST_ADD(arena, run->argv, path_join(arena, workshop(run), run->entries.items[0]->path));
+    LIST_ADD(arena, run->argv, path_join(arena, work_directory(run), run->entries.items[0]->path));
     return true;
 }
 
@@ -87,14 +87,14 @@ bool installer_prepare(struct installer_run *run, struct error *err)
 static bool unpack_runfile(const struct installer_run *run, struct error *err)
 {
     const struct context *context = run->context;
-    if (!file_check_space(workshop(run), SPACE_FACTOR * run->package->unpacked_size, err))
+    if (!file_check_space(work_directory(run), SPACE_FACTOR * run->package->unpacked_size, err))
         return error_hint(err, "free some space on that filesystem; nothing was changed");
     struct progress progress =
         progress_start(&context->ui->events, "Unpacking", run->package->size);
     const struct extraction extraction = {run->package->medium,
                                           run->package,
                                           run->entries,
-                                          .directory = workshop(run),
+                                          .directory = work_directory(run),
                                           .threads = context->call->jobs,
                                           .progress = &progress};
     bool ok = package_extract(&extraction, err);
@@ -113,7 +113,7 @@ static bool run_program(const struct installer_run *run, struct error *err)
                 err, ERROR_SYSTEM, CAUSE("cannot stop %s", service),
                 HINT("the driver was not touched; see 'systemctl status %s'", service));
     if (run->package)
-        LIST_ADD(arena, process.environment, text_format(arena, "TMPDIR=%s", workshop(run)));
+        LIST_ADD(arena, process.environment, text_format(arena, "TMPDIR=%s", work_directory(run)));
     if (!interrupt_check(err) || !process_run(arena, &process, &result, err))
         return false;
     return result.exit_status == 0 ||
@@ -132,7 +132,7 @@ bool installer_carry_out(const struct installer_run *run, struct error *err)
     if (run->package && !unpack_runfile(run, err))
         return false;
     bool ok = run_program(run, err);
-    disk_discard(workshop(run));
+    disk_discard(work_directory(run));
     for (size_t i = run->services.count; i > 0 && (run->package || !ok); i--)
         if (!systemctl(run->context->arena, "start", run->services.items[i - 1]))
             event_warn(&run->context->ui->events,

@@ -3,8 +3,8 @@
 #include "common/system/file.h"
 
 struct offering {
-    struct cargo cargo;
-    struct shelf *shelf;
+    struct inventory inventory;
+    struct lazy_index *records;
     unsigned order;
     struct packages taken;
 };
@@ -22,8 +22,8 @@ static bool open_offering(struct context *context, struct repository *repository
          (context->lock_fd >= 0 && !repository_write(context, repository, err))))
         return false;
     context->tables = tables_newer(context->tables, index.tables);
-    offering->shelf = shelf_new(context->arena, index.packages_text.data);
-    return medium_read_cargo(context->arena, &repository->medium, &offering->cargo, err);
+    offering->records = lazy_index_new(context->arena, index.packages_text.data);
+    return medium_read_inventory(context->arena, &repository->medium, &offering->inventory, err);
 }
 
 bool available_load(struct context *context, struct available *available, struct error *err)
@@ -47,18 +47,18 @@ bool available_load(struct context *context, struct available *available, struct
     return true;
 }
 
-struct packages available_take(void *available, enum shelf_key key, const char *value)
+struct packages available_take(void *available, enum lookup_key key, const char *value)
 {
     const struct available *from = available;
     struct packages fresh = {0};
     FOR_EACH (offering, from->offerings) {
         size_t before = offering->taken.count;
-        shelf_take(offering->shelf, key, value, &offering->taken);
+        lazy_index_take(offering->records, key, value, &offering->taken);
         for (size_t i = before; i < offering->taken.count; i++) {
             struct package *package = offering->taken.items[i];
-            package->medium = offering->cargo.medium;
+            package->medium = offering->inventory.medium;
             package->repository_order = offering->order;
-            package->not_carried = !cargo_has(&offering->cargo, package);
+            package->not_carried = !inventory_has(&offering->inventory, package);
             LIST_ADD(from->arena, fresh, package);
         }
     }
@@ -68,7 +68,7 @@ struct packages available_take(void *available, enum shelf_key key, const char *
 struct packages available_all(struct available *available)
 {
     struct packages all = {0};
-    available_take(available, SHELF_ALL, "");
+    available_take(available, LOOKUP_ALL, "");
     FOR_EACH (offering, available->offerings)
         FOR_EACH (package, offering->taken)
             LIST_ADD(available->arena, all, package);

@@ -1,6 +1,6 @@
 /* What the configured repositories offer, each checked against its pinned trust. */
 #pragma once
-#include "common/package/shelf.h"
+#include "common/package/lazy_index.h"
 #include "pkgtool/repos/open.h"
 
 struct offering;
@@ -16,8 +16,8 @@ struct available {
  * tables replace the context's. */
 MUST_CHECK bool available_load(struct context *context, struct available *available,
                                struct error *err);
-/* As shelf_take(), from each repository in turn. It fits struct supply. */
-struct packages available_take(void *available, enum shelf_key key, const char *value);
+/* As lazy_index_take(), from each repository in turn. It fits struct supply. */
+struct packages available_take(void *available, enum lookup_key key, const char *value);
 /* Everything that is on offer, also what was taken before. */
 struct packages available_all(struct available *available);
 /* When a refusal may only be due to a missing repository, says so in its hint. */

@@ -1,8 +1,8 @@
 /* /etc/pkgtool/repos: one file for each repository, with its pinned keys, signed name and highest
  * serial. A file is replaced as a whole, so these never disagree. */
 #pragma once
+#include "common/repository/index.h"
 #include "common/repository/medium.h"
-#include "common/trust/index.h"
 #include "pkgtool/context.h"
 
 struct repository {

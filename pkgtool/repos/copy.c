@@ -90,7 +90,7 @@ static bool carry_over(const struct context *context, const struct index *index,
             (!link_in(arena, old, place, package->filename, err) ||
              !link_in(arena, old, place, package_list_path(arena, package), err)))
             return false;
-    struct strings files = file_glob(arena, old, "pool/*.deb");
+    struct strings files = file_glob(arena, old, POOL_DIRECTORY "/*.deb");
     FOR_EACH (file, files)
         if (file_type(path_join(arena, place, path_below(file, old))) == FILE_ABSENT)
             LIST_ADD(arena, dropped, path_name(file));

@@ -1,6 +1,6 @@
 #include "pkgtool/repos/open.h"
 
-#include "common/trust/succession.h"
+#include "common/repository/succession.h"
 
 #include <inttypes.h>
 

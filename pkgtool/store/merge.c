@@ -2,7 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/binary/elf.h"
-#include "common/format/build_folders.h"
+#include "common/package/build_folders.h"
 #include "common/package/version.h"
 
 enum { MOST_LINK_STEPS = 16 };

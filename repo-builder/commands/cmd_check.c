@@ -26,14 +26,14 @@ static bool check_one(void *context, size_t index, struct error *err)
 static bool check_detached(const struct repo *repo, struct error *err)
 {
     struct arena *arena = repo->arena;
-    const char *path = repo_path(repo, "Release");
-    const char *signature_path = repo_path(repo, "Release.gpg");
+    const char *path = repo_path(repo, RELEASE_FILE);
+    const char *signature_path = repo_path(repo, RELEASE_SIGNATURE_FILE);
     const char *text = file_read_optional(arena, path);
     struct trust trust = {0};
     struct buffer signature = buffer_new(arena);
     struct signed_text release = {buffer_new(arena)};
     if (!text_equal(text, stanza_text(arena, repo->index.release)))
-        return medium_mismatch(&repo->medium, "Release", err);
+        return medium_mismatch(&repo->medium, RELEASE_FILE, err);
     buffer_printf(&release.text, "%s", text);
     buffer_printf(&signature, "%s", text_or(file_read_optional(arena, signature_path), ""));
     LIST_ADD(arena, trust.fingerprints, repo->index.signer);

@@ -1,7 +1,7 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/base/path.h"
-#include "common/trust/succession.h"
+#include "common/repository/succession.h"
 #include "repo-builder/repo/repo.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "repo-builder/export/closure.h"
 
-#include "common/format/lock_file.h"
 #include "common/format/profile_file.h"
+#include "common/package/lock_file.h"
 #include "common/repository/tool.h"
 #include "solver/driver.h"
 #include "solver/overrule.h"

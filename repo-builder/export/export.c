@@ -1,11 +1,11 @@
 #include "repo-builder/export/export.h"
 
 #include "common/base/path.h"
+#include "common/repository/succession.h"
 #include "common/repository/tool.h"
 #include "common/repository/transfer.h"
 #include "common/system/interrupt.h"
-#include "common/trust/succession.h"
-#include "repo-builder/repo/by_hash.h"
+#include "repo-builder/repo/prune.h"
 
 /* An export deletes what it does not carry, so it must not adopt other files. */
 static bool check_place(const struct repo *repo, const char *directory, struct error *err)
@@ -44,8 +44,8 @@ static bool check_fit(const struct repo *repo, struct packages packages, uint64_
     struct packages tools = tools_among(arena, packages);
     struct strings programs =
         strings_split(arena, stanza_get(repo->index.release, FIELD_PREFIX "Programs"), " \n");
-    note_size(repo, "Packages", &largest);
-    note_size(repo, "InRelease", &largest);
+    note_size(repo, PACKAGES_FILE, &largest);
+    note_size(repo, SIGNED_RELEASE_FILE, &largest);
     note_size(repo, TABLES_FILE, &largest);
     FOR_EACH (package, packages)
         note_size(repo, package_list_path(arena, package), &largest);
@@ -70,28 +70,23 @@ static bool copy_unsigned(const struct repo *repo, struct transfer *transfer, st
         if (!transfer_optional(transfer, path_join(repo->arena, SUCCESSORS_DIRECTORY, name), err))
             return false;
     return transfer_optional(transfer, KEY_FILE, err) &&
-           transfer_optional(transfer, "Release", err) &&
-           transfer_optional(transfer, "Release.gpg", err);
+           transfer_optional(transfer, RELEASE_FILE, err) &&
+           transfer_optional(transfer, RELEASE_SIGNATURE_FILE, err);
 }
 
-static bool delete_others(const struct transfer *transfer, const char *folder, struct error *err)
+/* The list comes first too, so that what an interruption leaves is known for an export. */
+static bool write_packages(struct transfer *transfer, struct error *err)
 {
-    struct arena *arena = transfer->arena;
-    struct strings names;
-    struct map written = {0}; /* without regard to case, as on FAT */
-    FOR_EACH (name, transfer->written)
-        map_put(arena, &written, text_lower(arena, name), name);
-    if (!file_list_directory(arena, path_join(arena, transfer->directory, folder), &names, err))
+    const char *list = path_join(transfer->arena, transfer->directory, EXPORT_FILE);
+    if (!disk_make_directories(transfer->directory, err))
         return false;
-    FOR_EACH (name, names) {
-        const char *path = path_join(arena, folder, name);
-        if ((digest_is_sha256(name) || text_glob(name, "*_*_*.deb*")) &&
-            !map_get(&written, text_lower(arena, path)) &&
-            !by_hash_is_in_grace(path_join(arena, transfer->directory, path)) &&
-            !disk_remove(path_join(arena, transfer->directory, path), err))
-            return false;
-    }
-    return true;
+    if (file_type(list) == FILE_ABSENT && !disk_replace_file(list, "", 0, err))
+        return false;
+    if (!transfer_packages(transfer, err))
+        return false;
+    if (!prune_folder(transfer->directory, POOL_DIRECTORY, transfer->written, err))
+        return false;
+    return disk_replace_file(list, transfer->pool.data, transfer->pool.size, err);
 }
 
 bool export_write(const struct repo *repo, struct packages packages, const char *directory,
@@ -101,20 +96,18 @@ bool export_write(const struct repo *repo, struct packages packages, const char 
     struct transfer transfer = {arena,    repo->events, &repo->index,
                                 packages, directory,    largest_file};
     const struct medium written = {directory};
-    const char *list = path_join(arena, directory, EXPORT_FILE);
     uint64_t bytes = 0;
     if (!check_place(repo, directory, err) || !check_fit(repo, packages, largest_file, &bytes, err))
         return false;
     if (!file_check_space(directory, bytes, err))
         return error_hint(err, "free some space there, or export less with pins and --for");
     interrupt_catch();
-    by_hash_supersede(arena, directory);
-    /* The list comes first too, so that what an interruption leaves is known for an export. */
-    return disk_make_directories(directory, err) &&
-           (file_type(list) != FILE_ABSENT || disk_replace_file(list, "", 0, err)) &&
-           transfer_packages(&transfer, err) && delete_others(&transfer, "pool", err) &&
-           disk_replace_file(list, transfer.pool.data, transfer.pool.size, err) &&
-           tools_unpack(&written, packages, err) && copy_unsigned(repo, &transfer, err) &&
-           transfer_index(&transfer, err) && delete_others(&transfer, "lists", err) &&
-           delete_others(&transfer, BY_HASH_DIRECTORY, err);
+    prune_start_grace(arena, directory);
+    if (!write_packages(&transfer, err) || !tools_unpack(&written, packages, err))
+        return false;
+    /* InRelease is written last, and only then do the files that the old one named go. */
+    if (!copy_unsigned(repo, &transfer, err) || !transfer_index(&transfer, err))
+        return false;
+    return prune_folder(directory, LISTS_DIRECTORY, transfer.written, err) &&
+           prune_folder(directory, BY_HASH_DIRECTORY, transfer.written, err);
 }

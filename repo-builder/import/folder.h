@@ -1,7 +1,7 @@
 /* Finds the downloads in a folder, or in an archive that someone made of one. */
 #pragma once
-#include "repo-builder/import/failure.h"
 #include "repo-builder/input/checksum_file.h"
+#include "repo-builder/input/failure.h"
 
 enum { MOST_SKIPS_NAMED = 30 }; /* in one note */
 

@@ -3,7 +3,7 @@
 #include "common/base/path.h"
 #include "common/binary/elf.h"
 #include "common/binary/symbol_version.h"
-#include "common/format/build_folders.h"
+#include "common/package/build_folders.h"
 #include "common/package/distribution.h"
 #include "common/package/gpu_code.h"
 #include "repo-builder/pack/layout.h"

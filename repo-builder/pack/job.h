@@ -2,7 +2,7 @@
 #pragma once
 #include "common/package/package.h"
 #include "common/package/tables.h"
-#include "repo-builder/import/failure.h"
+#include "repo-builder/input/failure.h"
 #include "repo-builder/input/input.h"
 #include "repo-builder/input/spool.h"
 

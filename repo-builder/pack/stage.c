@@ -1,5 +1,6 @@
 #include "repo-builder/pack/stage.h"
 
+#include "common/package/repository_layout.h"
 #include "common/package/version.h"
 #include "repo-builder/pack/deb_writer.h"
 #include "repo-builder/pack/describe.h"
@@ -39,7 +40,7 @@ bool stage_deb(struct job *job, struct package *package, const char *deb_path,
     const char *version = text_replace(arena, package->version, ":", "_");
     package->size = deb.size;
     package->list_sha256 = digest_sha256(arena, list, strlen(list));
-    package->filename = text_format(arena, "pool/%s_%s_%s.deb", package->name, version,
+    package->filename = text_format(arena, POOL_DIRECTORY "/%s_%s_%s.deb", package->name, version,
                                     text_or(package->architecture, ""));
     struct staged *staged = NEW(arena, struct staged);
     *staged = (struct staged){package, deb_path, batch_new_path(job->batch), NULL};

@@ -1,7 +1,7 @@
 #include "repo-builder/repo/add.h"
 
 #include "common/system/doubt.h"
-#include "repo-builder/import/failure.h"
+#include "repo-builder/input/failure.h"
 #include "repo-builder/pack/stage.h"
 
 #include <errno.h>

@@ -4,7 +4,7 @@
 #include "common/repository/tool.h"
 #include "common/system/doubt.h"
 #include "common/system/interrupt.h"
-#include "repo-builder/repo/by_hash.h"
+#include "repo-builder/repo/prune.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -101,8 +101,8 @@ static struct stanza *make_release(const struct repo *repo, struct packages pack
 
 static bool move_in(const struct repo *repo, struct staged_list staged, struct error *err)
 {
-    if (!disk_make_directories(repo_path(repo, "pool"), err) ||
-        !disk_make_directories(repo_path(repo, "lists"), err))
+    if (!disk_make_directories(repo_path(repo, POOL_DIRECTORY), err) ||
+        !disk_make_directories(repo_path(repo, LISTS_DIRECTORY), err))
         return false;
     struct strings files = {0};
     FOR_EACH (one, staged) {
@@ -116,7 +116,8 @@ static bool move_in(const struct repo *repo, struct staged_list staged, struct e
             !disk_rename(one->list_path,
                          repo_path(repo, package_list_path(repo->arena, one->package)), err))
             return false;
-    return disk_sync(repo_path(repo, "pool"), err) && disk_sync(repo_path(repo, "lists"), err);
+    return disk_sync(repo_path(repo, POOL_DIRECTORY), err) &&
+           disk_sync(repo_path(repo, LISTS_DIRECTORY), err);
 }
 
 /* A key with a weak digest setting would sign a repository that no server accepts. */
@@ -150,7 +151,7 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
         return false;
     bool ok =
         disk_make_directories(repo_path(repo, BY_HASH_DIRECTORY), err) &&
-        store_by_hash(repo, "Packages", packages_text(arena, packages), &listing, &made, err) &&
+        store_by_hash(repo, PACKAGES_FILE, packages_text(arena, packages), &listing, &made, err) &&
         store_by_hash(repo, TABLES_FILE, repo->tables->text, &listing, &made, err);
     struct stanza *release = make_release(repo, packages, listing.data, programs.data);
     ok = ok && sign_release(repo, stanza_text(arena, release), &clear, err) &&
@@ -163,8 +164,8 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
             event_warn(repo->events, "%s; the next change will clear up", later.message);
         return false;
     }
-    by_hash_supersede(arena, repo->directory);
-    if (!disk_replace_file(repo_path(repo, "InRelease"), clear.data, clear.size, err))
+    prune_start_grace(arena, repo->directory);
+    if (!disk_replace_file(repo_path(repo, SIGNED_RELEASE_FILE), clear.data, clear.size, err))
         return false;
     repo->index.serial++;
     repo->index.release = release;

@@ -1,17 +1,14 @@
 #include "repo-builder/repo/repo.h"
 
 #include "common/base/path.h"
+#include "common/repository/succession.h"
 #include "common/repository/tool.h"
 #include "common/system/doubt.h"
 #include "common/system/interrupt.h"
 #include "common/system/lock.h"
-#include "common/trust/succession.h"
 
 #include <sys/stat.h>
 #include <time.h>
-
-#define LOCK_FILE ".lock"
-#define STAGING_DIRECTORY ".staging"
 
 enum { CLOCK_TOLERANCE_SECONDS = 60 };
 
@@ -128,27 +125,22 @@ static void share_like_directory(const struct repo *repo)
 /* A new repository deletes what its index does not name, so it must not adopt other files. */
 static bool check_unused(const struct repo *repo, struct error *err)
 {
-    static const char *const owned[] = {
-        "pool", "lists", "by-hash", KEY_FILE, TOOL_DIRECTORY "/x86_64", TOOL_DIRECTORY "/aarch64"};
     if (file_type(repo_path(repo, STAGING_DIRECTORY)) != FILE_ABSENT)
         return true; /* they are left from a first add that was interrupted */
-    for (size_t i = 0; i < COUNT_OF(owned); i++) {
-        if (file_type(repo_path(repo, owned[i])) != FILE_ABSENT)
-            return error_fail(
-                err, ERROR_INPUT,
-                CAUSE("%s is not a repository, but already holds '%s'", repo->directory, owned[i]),
-                HINT("choose a new or empty directory"));
-    }
+    FOR_EACH_LAYOUT_NAME (name, LAYOUT_CONTENT)
+        if (file_type(repo_path(repo, name->path)) != FILE_ABSENT)
+            return error_fail(err, ERROR_INPUT,
+                              CAUSE("%s is not a repository, but already holds '%s'",
+                                    repo->directory, name->path),
+                              HINT("choose a new or empty directory"));
     return true;
 }
 
 /* On a stick that was tampered with, a link could lead the builder's deletions elsewhere. */
 bool repo_check_no_links(struct arena *arena, const char *directory, struct error *err)
 {
-    static const char *const owned[] = {
-        "pool", "lists", "by-hash", BY_HASH_DIRECTORY, SUCCESSORS_DIRECTORY, TOOL_DIRECTORY};
-    for (size_t i = 0; i < COUNT_OF(owned); i++) {
-        const char *path = path_join(arena, directory, owned[i]);
+    FOR_EACH_LAYOUT_NAME (name, LAYOUT_DIRECTORY) {
+        const char *path = path_join(arena, directory, name->path);
         if (file_type(path) == FILE_LINK)
             return error_fail(err, ERROR_TRUST,
                               CAUSE("%s is a link, which repo-builder never makes", path),
@@ -179,16 +171,18 @@ bool repo_is_export(struct arena *arena, const char *directory)
 /* If this first run fails, it takes away what it made, and nothing that was there before. */
 static void note_what_is_new(struct repo *repo)
 {
-    static const char *const names[] = {"pool", "lists", "by-hash", KEY_FILE};
     struct strings absent = {0};
     struct error doubt;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (file_type(repo_path(repo, names[i])) == FILE_ABSENT)
-            LIST_ADD(repo->arena, absent, names[i]);
-    /* With leftovers in it, the staging directory stays, since it marks them as ours. */
-    if (absent.count == COUNT_OF(names))
+    bool has_leftovers = false;
+    FOR_EACH_LAYOUT_NAME (name, LAYOUT_CONTENT) {
+        if (file_type(repo_path(repo, name->path)) == FILE_ABSENT)
+            LIST_ADD(repo->arena, absent, name->path);
+        else
+            has_leftovers = true;
+    }
+    if (!has_leftovers) /* otherwise it stays, to mark them as ours */
         LIST_ADD(repo->arena, absent, STAGING_DIRECTORY);
-    LIST_ADD(repo->arena, absent, LOCK_FILE);
+    LIST_ADD(repo->arena, absent, REPOSITORY_LOCK_FILE);
     if (doubt_check(&doubt))
         repo->made_by_first_run = absent;
 }
@@ -220,7 +214,8 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
     share_like_directory(repo);
     if (!repo_check_no_links(arena, repo->directory, err) ||
         !disk_make_directories(repo->directory, err) ||
-        !lock_take(repo_path(repo, LOCK_FILE), 0666, cli_flag(call, "wait"), &repo->lock_fd, err))
+        !lock_take(repo_path(repo, REPOSITORY_LOCK_FILE), 0666, cli_flag(call, "wait"),
+                   &repo->lock_fd, err))
         return false;
     /* The run that held the lock may have made the site key, or another. */
     if (cli_flag(call, "wait") && !signer_reload(&repo->signer, err))

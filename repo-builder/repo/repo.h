@@ -1,7 +1,7 @@
 /* A repository on the builder's side: read it, or change it as a whole or not at all. */
 #pragma once
 #include "common/cli/cli.h"
-#include "common/trust/index.h"
+#include "common/repository/index.h"
 #include "repo-builder/pack/job.h"
 #include "repo-builder/repo/signer.h"
 

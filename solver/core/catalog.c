@@ -87,7 +87,7 @@ static struct package *add_package(const struct resolver *resolver, struct packa
 }
 
 /* A list is whole once it has been asked for, so none grows while a caller walks it. */
-static void ask_for(const struct resolver *resolver, enum shelf_key key, const char *value)
+static void ask_for(const struct resolver *resolver, enum lookup_key key, const char *value)
 {
     const struct supply *supply = &resolver->catalog->supply;
     struct packages fresh =
@@ -106,11 +106,11 @@ struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
     resolver->catalog->supply = supply;
     FOR_EACH (package, supply.known)
         add_package(resolver, package);
-    ask_for(resolver, SHELF_TOOLKIT, "");
+    ask_for(resolver, LOOKUP_TOOLKIT, "");
     FOR_EACH (state, resolver->world.toolkits) {
         struct packages installed = {0};
         FOR_EACH (package, state->packages) {
-            ask_for(resolver, SHELF_NAME, package->name);
+            ask_for(resolver, LOOKUP_NAME, package->name);
             LIST_ADD(arena, installed, add_package(resolver, package));
         }
         state->packages = installed;
@@ -127,14 +127,14 @@ struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
 
 struct offers catalog_named(const struct resolver *resolver, const char *name)
 {
-    ask_for(resolver, SHELF_NAME, name);
+    ask_for(resolver, LOOKUP_NAME, name);
     const struct offers *offers = map_get(&resolver->catalog->by_name, name);
     return offers ? *offers : (struct offers){0};
 }
 
 struct package *catalog_same(const struct resolver *resolver, const struct package *wanted)
 {
-    ask_for(resolver, SHELF_NAME, wanted->name);
+    ask_for(resolver, LOOKUP_NAME, wanted->name);
     struct package *package = map_get(&resolver->catalog->by_hash, wanted->sha256);
     return package && text_equal(package->name, wanted->name) ? package : NULL;
 }
@@ -147,13 +147,13 @@ static struct packages filed_under(const struct map *map, const char *key)
 
 struct packages catalog_family(const struct resolver *resolver, const char *family)
 {
-    ask_for(resolver, SHELF_FAMILY, family);
+    ask_for(resolver, LOOKUP_FAMILY, family);
     return filed_under(&resolver->catalog->by_family, family);
 }
 
 struct packages catalog_library(const struct resolver *resolver, const char *name)
 {
-    ask_for(resolver, SHELF_LIBRARY, name);
+    ask_for(resolver, LOOKUP_LIBRARY, name);
     return filed_under(&resolver->catalog->by_library, name);
 }
 
@@ -210,7 +210,7 @@ bool resolver_check_name(const struct resolver *resolver, const char *name, stru
     LIST_ADD(resolver->arena, names, FAMILY_CUDA);
     FOR_EACH (family, resolver->tables->families)
         LIST_ADD(resolver->arena, names, family->name);
-    ask_for(resolver, SHELF_ALL, "");
+    ask_for(resolver, LOOKUP_ALL, "");
     FOR_EACH (package, resolver->catalog->packages)
         LIST_ADD(resolver->arena, names, package->name);
     const char *nearest = strings_nearest(names, name);

@@ -1,7 +1,7 @@
 /* libFuzzer's entry to every parser written here. The first byte picks one. */
 #include "common/binary/elf.h"
 #include "common/format/file_list.h"
-#include "common/format/lock_file.h"
+#include "common/package/lock_file.h"
 #include "common/package/pin.h"
 #include "common/package/version.h"
 #include "common/trust/gpg.h"

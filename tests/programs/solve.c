@@ -24,11 +24,11 @@ static json_t *compare_versions(const json_t *pairs)
     return signs;
 }
 
-static struct packages offer(void *shelf, enum shelf_key key, const char *value)
+static struct packages offer(void *records, enum lookup_key key, const char *value)
 {
     static const struct medium medium;
     struct packages packages = {0};
-    shelf_take(shelf, key, value, &packages);
+    lazy_index_take(records, key, value, &packages);
     FOR_EACH (package, packages) {
         package->medium = &medium;
         package->repository_order =
@@ -52,8 +52,9 @@ static bool take_step(struct arena *arena, const json_t *step, const struct worl
     FOR_EACH (state, world->toolkits) /* as when they are read from the database */
         FOR_EACH (package, state->packages)
             package->medium = NULL;
-    struct resolver *resolver = resolver_new(arena, tables_built_in(arena), &machine, world,
-                                             (struct supply){{0}, offer, shelf_new(arena, text)});
+    struct resolver *resolver =
+        resolver_new(arena, tables_built_in(arena), &machine, world,
+                     (struct supply){{0}, offer, lazy_index_new(arena, text)});
     if (text_equal(command, "remove"))
         return resolver_remove(resolver, pins, plan, err);
     if (text_equal(command, "upgrade"))

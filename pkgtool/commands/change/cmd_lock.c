@@ -1,7 +1,7 @@
 /* freeze and apply. */
 #include "pkgtool/commands/commands.h"
 
-#include "common/format/lock_file.h"
+#include "common/package/lock_file.h"
 #include "pkgtool/change/change.h"
 #include "pkgtool/change/planner.h"
 #include "pkgtool/settings/default_link.h"

@@ -3,8 +3,8 @@
 #include "common/base/path.h"
 #include "common/binary/platform.h"
 #include "common/package/version.h"
+#include "common/repository/index.h"
 #include "common/repository/tool.h"
-#include "common/trust/index.h"
 #include "pkgtool/host/bundle.h"
 #include "pkgtool/repos/available.h"
 

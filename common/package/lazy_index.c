@@ -1,4 +1,4 @@
-#include "common/package/shelf.h"
+#include "common/package/lazy_index.h"
 
 #include "common/base/map.h"
 #include "common/format/file_list.h"
@@ -12,22 +12,22 @@ struct record {
 };
 DECLARE_LIST(records, struct record);
 
-struct shelf {
+struct lazy_index {
     struct arena *arena;
-    struct map filed[SHELF_KEY_COUNT]; /* value -> struct records */
+    struct map filed[LOOKUP_KEY_COUNT]; /* value -> struct records */
     struct map toolkits;
 };
 
 enum { LONGEST_WORD = 256 };
 
-static void file_under(struct shelf *shelf, enum shelf_key key, const char *word,
+static void file_under(struct lazy_index *index, enum lookup_key key, const char *word,
                        struct record *record)
 {
-    struct records *records = map_get(&shelf->filed[key], word);
+    struct records *records = map_get(&index->filed[key], word);
     if (!records)
-        records = map_obtain(shelf->arena, &shelf->filed[key], text_copy(shelf->arena, word),
+        records = map_obtain(index->arena, &index->filed[key], text_copy(index->arena, word),
                              sizeof *records);
-    LIST_ADD(shelf->arena, *records, record);
+    LIST_ADD(index->arena, *records, record);
 }
 
 static bool ends_word(char character)
@@ -50,17 +50,17 @@ static bool next_word(const char **at, const char *end, char word[LONGEST_WORD])
 }
 
 /* The versions in Provides are filed as names too, which does no harm. */
-static void file_words(struct shelf *shelf, enum shelf_key key, const char *at, const char *end,
-                       struct record *record)
+static void file_words(struct lazy_index *index, enum lookup_key key, const char *at,
+                       const char *end, struct record *record)
 {
     char word[LONGEST_WORD];
     while (next_word(&at, end, word)) {
-        if (key == SHELF_NAME)
+        if (key == LOOKUP_NAME)
             *strchrnul(word, ':') = '\0';
-        file_under(shelf, key, word, record);
-        if (key == SHELF_LIBRARY) {
+        file_under(index, key, word, record);
+        if (key == LOOKUP_LIBRARY) {
             word[library_stem_length(word)] = '\0';
-            file_under(shelf, key, word, record);
+            file_under(index, key, word, record);
         }
     }
 }
@@ -76,7 +76,7 @@ static inline const char *value_of(const char *line, const char *end, const char
 }
 
 /* The builder spells these fields' names itself, so their case is known. Returns where it ends. */
-static const char *file_record(struct shelf *shelf, struct record *record)
+static const char *file_record(struct lazy_index *index, struct record *record)
 {
     char suits[LONGEST_WORD] = "";
     bool is_cuda = false, is_apt_only = false, may_be_cuda = false;
@@ -89,13 +89,13 @@ static const char *file_record(struct shelf *shelf, struct record *record)
         if (*line != 'P')
             continue;
         if ((value = value_of(line, end, "Package")) || (value = value_of(line, end, "Provides"))) {
-            file_words(shelf, SHELF_NAME, value, end, record);
+            file_words(index, LOOKUP_NAME, value, end, record);
             may_be_cuda |= text_starts(value, " libcu") || text_starts(value, " libnv");
         } else if ((value = value_of(line, end, FIELD_PREFIX "Family"))) {
-            file_words(shelf, SHELF_FAMILY, value, end, record);
+            file_words(index, LOOKUP_FAMILY, value, end, record);
             is_cuda = text_starts(value, " " FAMILY_CUDA "\n");
         } else if ((value = value_of(line, end, FIELD_PREFIX "Sonames"))) {
-            file_words(shelf, SHELF_LIBRARY, value, end, record);
+            file_words(index, LOOKUP_LIBRARY, value, end, record);
         } else if ((value = value_of(line, end, FIELD_PREFIX "Cuda-Suits"))) {
             next_word(&value, end, suits);
         } else if (value_of(line, end, FIELD_PREFIX "Apt-Only")) {
@@ -103,31 +103,31 @@ static const char *file_record(struct shelf *shelf, struct record *record)
         }
     }
     if (!*suits && (is_cuda || may_be_cuda)) { /* only its parsed record tells its toolkit */
-        file_under(shelf, SHELF_TOOLKIT, "", record);
-    } else if (is_cuda && !is_apt_only && !map_get(&shelf->toolkits, suits)) {
-        map_put(shelf->arena, &shelf->toolkits, text_copy(shelf->arena, suits), record);
-        file_under(shelf, SHELF_TOOLKIT, "", record);
+        file_under(index, LOOKUP_TOOLKIT, "", record);
+    } else if (is_cuda && !is_apt_only && !map_get(&index->toolkits, suits)) {
+        map_put(index->arena, &index->toolkits, text_copy(index->arena, suits), record);
+        file_under(index, LOOKUP_TOOLKIT, "", record);
     }
-    file_under(shelf, SHELF_ALL, "", record);
+    file_under(index, LOOKUP_ALL, "", record);
     return line;
 }
 
-struct shelf *shelf_new(struct arena *arena, const char *text)
+struct lazy_index *lazy_index_new(struct arena *arena, const char *text)
 {
-    struct shelf *shelf = NEW(arena, struct shelf);
-    shelf->arena = arena;
+    struct lazy_index *index = NEW(arena, struct lazy_index);
+    index->arena = arena;
     while (*(text += strspn(text, "\n"))) {
         struct record *record = NEW(arena, struct record);
         record->start = text;
-        text = record->end = file_record(shelf, record);
+        text = record->end = file_record(index, record);
     }
-    return shelf;
+    return index;
 }
 
-void shelf_take(struct shelf *shelf, enum shelf_key key, const char *value,
-                struct packages *packages)
+void lazy_index_take(struct lazy_index *index, enum lookup_key key, const char *value,
+                     struct packages *packages)
 {
-    const struct records *records = map_get(&shelf->filed[key], value);
+    const struct records *records = map_get(&index->filed[key], value);
     struct error ignored;
     if (!records)
         return;
@@ -135,7 +135,7 @@ void shelf_take(struct shelf *shelf, enum shelf_key key, const char *value,
         size_t size = (size_t)(record->end - record->start);
         if (!record->taken)
             record->taken =
-                packages_parse(shelf->arena, text_slice(shelf->arena, record->start, size), size,
+                packages_parse(index->arena, text_slice(index->arena, record->start, size), size,
                                packages, &ignored);
     }
 }

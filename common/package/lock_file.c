@@ -1,4 +1,4 @@
-#include "common/format/lock_file.h"
+#include "common/package/lock_file.h"
 
 #include "common/package/version.h"
 #include "common/stream/digest.h"

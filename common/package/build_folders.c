@@ -1,4 +1,4 @@
-#include "common/format/build_folders.h"
+#include "common/package/build_folders.h"
 
 #include "common/base/path.h"
 #include "common/base/text.h"

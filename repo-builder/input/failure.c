@@ -1,4 +1,4 @@
-#include "repo-builder/import/failure.h"
+#include "repo-builder/input/failure.h"
 
 #include "common/base/map.h"
 #include "common/base/path.h"

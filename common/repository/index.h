@@ -10,9 +10,6 @@
 
 #include <time.h>
 
-#define BY_HASH_DIRECTORY "by-hash/SHA256"
-#define KEY_FILE "key.asc"
-
 #define RELEASE_DATE_FORMAT "%a, %d %b %Y %H:%M:%S UTC"
 
 enum { REPOSITORY_FORMAT = 1, SECONDS_PER_DAY = 86400 };

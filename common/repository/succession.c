@@ -1,4 +1,4 @@
-#include "common/trust/succession.h"
+#include "common/repository/succession.h"
 
 #include <errno.h>
 

@@ -3,8 +3,6 @@
 #include "common/repository/medium.h"
 #include "common/trust/signature.h"
 
-#define SUCCESSORS_DIRECTORY "successors"
-
 char *succession_name(struct arena *arena, const char *retiring);
 /* The text for the retiring key to sign. */
 char *succession_text(struct arena *arena, const char *repository_name, const char *successor,

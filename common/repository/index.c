@@ -1,4 +1,4 @@
-#include "common/trust/index.h"
+#include "common/repository/index.h"
 
 #include "common/base/path.h"
 #include "common/stream/source.h"
@@ -11,9 +11,8 @@ enum { LARGEST_RELEASE = 1 << 20, LARGEST_KEYS = 1 << 20, LARGEST_INDEX = 512 <<
 
 bool index_exists(struct arena *arena, const char *directory)
 {
-    static const char *const names[] = {"InRelease", "Release", "Packages"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (file_type_followed(path_join(arena, directory, names[i])) != FILE_ABSENT)
+    FOR_EACH_LAYOUT_NAME (name, LAYOUT_INDEX)
+        if (file_type_followed(path_join(arena, directory, name->path)) != FILE_ABSENT)
             return true;
     return false;
 }
@@ -26,7 +25,8 @@ const char *index_absence(struct arena *arena, const struct medium *medium)
         return index_exists(arena, medium->location)
                    ? NULL
                    : text_format(arena, "%s is absent or cannot be read", medium->location);
-    return http_open(&medium->http, medium_path(arena, medium, "InRelease"), 0, &source, &err) ||
+    return http_open(&medium->http, medium_path(arena, medium, SIGNED_RELEASE_FILE), 0, &source,
+                     &err) ||
                    (err.system_errno != ENOENT && err.system_errno != EHOSTUNREACH)
                ? NULL
                : text_copy(arena, err.message);
@@ -183,11 +183,12 @@ static bool parse_release(struct arena *arena, struct buffer text, struct index 
 static bool read_release(struct arena *arena, const struct trust *trust, struct index *index,
                          struct error *err)
 {
-    const char *path = medium_path(arena, &index->medium, "InRelease");
+    const char *path = medium_path(arena, &index->medium, SIGNED_RELEASE_FILE);
     char *message = NULL;
     size_t size = 0;
     struct signed_text release = {0};
-    if (!read_part(arena, &index->medium, "InRelease", LARGEST_RELEASE, &message, &size, err))
+    if (!read_part(arena, &index->medium, SIGNED_RELEASE_FILE, LARGEST_RELEASE, &message, &size,
+                   err))
         return err->kind == ERROR_TRUST && !medium_is_remote(&index->medium) &&
                error_wrap(err, "the repository is not signed");
     index->signed_release = (struct buffer){.data = message, .size = size};
@@ -220,7 +221,7 @@ static bool read_one_side(void *context, size_t side, struct error *err)
 bool index_read_text(struct arena *arena, const struct medium *medium, const struct trust *trust,
                      struct index *index, struct error *err)
 {
-    struct first_reading reading = {arena, trust, index, {"Packages"}};
+    struct first_reading reading = {arena, trust, index, {PACKAGES_FILE}};
     struct plain_copy plain_tables = {TABLES_FILE};
     struct buffer tables = {0};
     *index = (struct index){.medium = *medium};

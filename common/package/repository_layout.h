@@ -1,0 +1,37 @@
+/* The names inside a repository, for the builder that writes them and the servers that read them.
+ * docs/formats.md says what each holds. */
+#pragma once
+
+#define SIGNED_RELEASE_FILE "InRelease"
+#define RELEASE_FILE "Release"
+#define RELEASE_SIGNATURE_FILE "Release.gpg"
+#define PACKAGES_FILE "Packages"
+#define KEY_FILE "key.asc"
+/* Marks an export, and lists what it carries as sha256sum does. It is not signed, so it only tells
+ * which packages to look for, and which part to blame. */
+#define EXPORT_FILE "export.sha256"
+#define REPOSITORY_LOCK_FILE ".lock"
+
+#define POOL_DIRECTORY "pool"
+#define LISTS_DIRECTORY "lists"
+#define BY_HASH_TOP "by-hash"
+#define BY_HASH_DIRECTORY BY_HASH_TOP "/SHA256"
+#define SUCCESSORS_DIRECTORY "successors"
+#define TOOL_DIRECTORY "pkgtool" /* above a folder for each processor */
+#define STAGING_DIRECTORY ".staging"
+
+enum layout_trait {
+    LAYOUT_INDEX = 1 << 0,     /* any one of these makes a directory a repository */
+    LAYOUT_DIRECTORY = 1 << 1, /* the builder writes below it, so it must not be a link */
+    LAYOUT_CONTENT = 1 << 2,   /* a publish overwrites it, or deletes from it */
+};
+
+struct layout_name {
+    const char *path;
+    unsigned traits;
+};
+extern const struct layout_name repository_layout[];
+
+#define FOR_EACH_LAYOUT_NAME(name, trait)                                                          \
+    for (const struct layout_name *(name) = repository_layout; (name)->path; (name)++)             \
+        if ((name)->traits & (trait))
