@@ -34,34 +34,6 @@ static const struct command *const commands[] = {&cmd_install,
                                                  &cmd_self_install,
                                                  NULL};
 
-static const struct cli_option options[] = {
-    {"for", "NAME=VERSION", "choose what suits a framework; may be repeated"},
-    {"ignore", "FIELD",
-     "overrule driver, gpus, glibc, libraries or system_packages; may be repeated"},
-    {"no-verify", NULL, "do not run the probe"},
-    {"require-gpu", NULL, "exit 5 and change nothing unless a GPU passes"},
-    {"no-ldconfig", NULL, "leave the loader cache alone"},
-    {"if-idle", NULL, "exit 7 if a running program uses what would change"},
-    {"step-timeout", "SECONDS", "give up on a step of the probe after this long (default 300)"},
-    {"facts-from", "DIR", "read /proc, /sys and /lib/modules from a copy under DIR"},
-    {"replace", NULL, "set another installer's toolkit aside as a whole"},
-    {"repair", NULL, "put back links from the store and content from a repository"},
-    {"keep", "N", "keep N generations, counting the one in use (default 3)"},
-    {"older-than", "AGE", "keep what was in use within AGE, such as 30d"},
-    {"shell", "NAME", "sh, csh or fish, instead of going by $SHELL"},
-    {"copy", NULL, "keep a copy of the repository on this machine"},
-    {"available", NULL, "list the repositories' packages"},
-    {"fingerprint", "FPR", "the key that must have signed it; may be repeated"},
-    {"ca-file", "FILE", "trust this certificate authority for the URL"},
-    {"proxy", "URL", "reach the URL through this proxy"},
-    {"root", "DIR", "manage the system under DIR; needs no privileges", 0, true},
-    {"prefix", "DIR", "keep toolkits, configuration and state in DIR alone", 0, true},
-    {"dry-run", NULL, "print the plan and change nothing", 'n', true},
-    {"profile", "FILE", "use these facts instead of this machine's", 0, true},
-    {"allow-expired", NULL, "accept an index past its expiry, as when the clock is wrong", 0, true},
-    {0},
-};
-
 static const struct misnomer misnomers[] = {
     {"add fetch export key sign",
      "that is a command of repo-builder; here, 'pkgtool repo add' adds a repository"},
@@ -75,10 +47,16 @@ static const struct misnomer misnomers[] = {
 
 int main(int argc, char **argv)
 {
+    static struct options values;
     static const struct program program = {
-        "pkgtool", "Installs CUDA, cuDNN and NCCL from a signed local repository",
-        commands,  options,
-        misnomers, complete_operand};
+        .name = "pkgtool",
+        .summary = "Installs CUDA, cuDNN and NCCL from a signed local repository",
+        .commands = commands,
+        .options = pkgtool_options,
+        .misnomers = misnomers,
+        .values = &values,
+        .dry_run = OPTION(DRY_RUN),
+        .complete = complete_operand};
     SCRATCH_ARENA(arena);
     const char *bundle = bundle_own_directory(arena);
     if (bundle)

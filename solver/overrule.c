@@ -14,12 +14,10 @@ static unsigned field_named(const char *name)
     return 0;
 }
 
-bool machine_fields_parse(struct arena *arena, struct strings names, unsigned *fields,
-                          struct error *err)
+bool machine_fields_add(struct arena *arena, const char *names, unsigned *fields, struct error *err)
 {
-    struct strings words = strings_split(arena, strings_join(arena, names, ","), ", ");
-    *fields = 0;
-    if (names.count && !words.count)
+    struct strings words = strings_split(arena, names, ", ");
+    if (!words.count)
         LIST_ADD(arena, words, "");
     FOR_EACH (word, words) {
         unsigned field = field_named(text_replace(arena, text_lower(arena, word), "-", "_"));

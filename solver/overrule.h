@@ -11,9 +11,9 @@ enum machine_field {
     EVERY_FIELD = (1 << 5) - 1,
 };
 
-/* Each of `names` may list several, with commas. An unknown one is ERROR_USAGE. */
-MUST_CHECK bool machine_fields_parse(struct arena *arena, struct strings names, unsigned *fields,
-                                     struct error *err);
+/* `names` may list several, with commas. An unknown one is ERROR_USAGE. */
+MUST_CHECK bool machine_fields_add(struct arena *arena, const char *names, unsigned *fields,
+                                   struct error *err);
 struct strings machine_fields_names(struct arena *arena, unsigned fields);
 struct machine machine_without(const struct machine *machine, unsigned fields);
 /* Adds to a refusal's hint that ignoring `fields` ends it. Returns false. */

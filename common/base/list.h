@@ -35,6 +35,9 @@ bool list_has(const void *items, size_t count, const void *item);
 
 DECLARE_LIST(strings, const char);
 
+/* A list of one, which lives until the end of the block. */
+#define STRINGS_OF(text) ((struct strings){.items = (const char *[]){(text), NULL}, .count = 1})
+
 bool strings_contain(struct strings list, const char *text);
 void strings_add_once(struct arena *arena, struct strings *list, const char *text);
 void strings_sort(struct strings list);

@@ -1,30 +1,17 @@
 #include "common/cli/audit.h"
 
 #include "common/base/text.h"
-#include "common/system/file.h"
+#include "common/system/login.h"
 
-#include <pwd.h>
-#include <stdlib.h>
 #include <syslog.h>
 #include <unistd.h>
-
-const char *audit_user(struct arena *arena)
-{
-    uint64_t login = UINT32_MAX; /* the kernel's "nobody has logged in" */
-    text_to_number(file_read_optional(arena, "/proc/self/loginuid"), &login);
-    if (login == UINT32_MAX && getuid() == 0 && getenv("SUDO_USER"))
-        return text_copy(arena, getenv("SUDO_USER"));
-    uid_t uid = login == UINT32_MAX ? getuid() : (uid_t)login;
-    const struct passwd *user = getpwuid(uid);
-    return user ? text_copy(arena, user->pw_name) : text_format(arena, "uid %u", uid);
-}
 
 void audit_log(const char *program, const struct invocation *call, const struct error *err)
 {
     struct arena *arena = call->arena;
     const json_t *generation = json_object_get(call->ui->result, "generation");
     struct buffer line = buffer_new(arena);
-    buffer_printf(&line, "user=%s uid=%u result=%s", text_shell_quote(arena, audit_user(arena)),
+    buffer_printf(&line, "user=%s uid=%u result=%s", text_shell_quote(arena, login_name(arena)),
                   getuid(), err ? error_kind_name(err->kind) : "ok");
     if (generation)
         buffer_printf(&line, " generation=%" JSON_INTEGER_FORMAT, json_integer_value(generation));

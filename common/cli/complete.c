@@ -1,5 +1,5 @@
 /* What the scripts in completion/ ask for with the hidden command "__complete". */
-#include "common/cli/cli.h"
+#include "common/cli/parse.h"
 
 #include "common/base/text.h"
 
@@ -19,17 +19,18 @@ static struct strings next_command_words(const struct program *program, struct a
     return next;
 }
 
-void cli_print_completions(const struct program *program, struct invocation *call,
-                           struct strings words, const char *typed)
+void cli_print_completions(const struct command_line *line, const char *typed)
 {
-    struct cli_options known = cli_all_options(call->arena, program);
+    const struct program *program = line->program;
+    struct invocation *call = line->call;
     struct strings candidates = {0};
     if (*typed == '-') {
-        FOR_EACH (option, known)
-            if (cli_takes(call->command, option))
-                LIST_ADD(call->arena, candidates, text_format(call->arena, "--%s", option->name));
+        FOR_EACH (known, line->known)
+            if (command_takes(call->command, known))
+                LIST_ADD(call->arena, candidates,
+                         text_format(call->arena, "--%s", known->option->name));
     } else if (!call->command) {
-        candidates = next_command_words(program, call->arena, words);
+        candidates = next_command_words(program, call->arena, line->words);
     } else if (call->operands.count < call->command->most && !call->passed_on.count) {
         candidates = program->complete(call);
     }

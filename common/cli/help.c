@@ -1,14 +1,15 @@
 #include "common/base/text.h"
-#include "common/cli/cli.h"
+#include "common/cli/parse.h"
 #include "common/ui/table.h"
 
-static void print_options(const struct program *program, const struct invocation *call)
+static void print_options(const struct command_line *line)
 {
+    const struct invocation *call = line->call;
     struct arena *arena = call->arena;
-    struct cli_options known = cli_all_options(arena, program);
     struct table table = {arena, .indent = "  "};
-    FOR_EACH (option, known) {
-        if (!cli_takes(call->command, option))
+    FOR_EACH (known, line->known) {
+        const struct cli_option *option = known->option;
+        if (!command_takes(call->command, known))
             continue;
         const char *letter = option->letter ? text_format(arena, "-%c, ", option->letter) : "";
         const char *usage =
@@ -23,8 +24,10 @@ static void print_options(const struct program *program, const struct invocation
     table_print(&table, call->ui, ui_print);
 }
 
-void cli_print_help(const struct program *program, const struct invocation *call)
+void cli_print_help(const struct command_line *line)
 {
+    const struct program *program = line->program;
+    const struct invocation *call = line->call;
     struct ui *ui = call->ui;
     const struct command *command = call->command;
     if (command) {
@@ -33,7 +36,7 @@ void cli_print_help(const struct program *program, const struct invocation *call
         ui_set(ui, "example", json_string(text_or(command->example, "")));
         ui_print(ui, "Usage: %s %s [OPTION]... %s\n\n%s.", program->name, command->name,
                  command->operands, command->summary);
-        print_options(program, call);
+        print_options(line);
         if (command->example)
             ui_print(ui, "\nExample:\n  %s %s %s", program->name, command->name, command->example);
         return;
@@ -46,6 +49,6 @@ void cli_print_help(const struct program *program, const struct invocation *call
     ui_print(ui, "Usage: %s COMMAND [OPTION]... [ARGUMENT]...\n\n%s.\n\nCommands:", program->name,
              program->summary);
     table_print(&table, ui, ui_print);
-    print_options(program, call);
+    print_options(line);
     ui_print(ui, "\nRun '%s COMMAND --help' for a command's arguments and options.", program->name);
 }

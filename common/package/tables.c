@@ -159,7 +159,10 @@ const struct tables *tables_built_in(struct arena *arena)
     struct error err;
     if (!tables_parse(arena, compatibility_json, &tables, &err))
         abort();
-    return tables;
+    struct tables *own = NEW(arena, struct tables);
+    *own = *tables;
+    own->is_built_in = true;
+    return own;
 }
 
 const struct tables *tables_newer(const struct tables *own, const struct tables *carried)

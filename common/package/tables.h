@@ -70,6 +70,7 @@ DECLARE_LIST(framework_table, struct framework_release);
 struct tables {
     const char *text;
     long long revision;
+    bool is_built_in;
     struct toolkit_table toolkits; /* oldest first */
     struct family_table families;
     struct rule_table rules;

@@ -203,7 +203,6 @@ bool file_walk(struct arena *arena, const char *path, struct strings *paths, str
 static void add_matches(struct arena *arena, const char *directory, struct strings pattern,
                         struct strings *paths)
 {
-    struct strings names = {pattern.items, 1};
     struct error doubted;
     if (!pattern.count) {
         if (file_type(directory) != FILE_ABSENT)
@@ -211,6 +210,7 @@ static void add_matches(struct arena *arena, const char *directory, struct strin
         return;
     }
     const char *first = pattern.items[0];
+    struct strings names = STRINGS_OF(first);
     if (strpbrk(first, "*?[") && !file_list_directory(arena, directory, &names, &doubted))
         return;
     FOR_EACH (name, names)

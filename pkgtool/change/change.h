@@ -1,6 +1,7 @@
 /* The one commit path. Install, remove, upgrade, apply, default and rollback differ only in how
  * they arrive at the generation that they want. */
 #pragma once
+#include "pkgtool/change/installation.h"
 #include "pkgtool/store/tree.h"
 #include "pkgtool/verify/verification.h"
 #include "solver/solver.h"
@@ -19,28 +20,36 @@ struct step {
 };
 DECLARE_LIST(steps, struct step);
 
-struct change {
-    struct context *context;
-    const struct plan *plan; /* for the reasons; may be NULL */
-    struct generation target;
-    bool is_rollback;
-    struct journal journal;
-    struct steps steps;
-    struct checks checks;
-    struct faults stale_settings;        /* looked for only when nothing else changes */
-    struct strings outgoing, to_restart; /* files, and the programs that have them mapped */
+struct change_options {
+    bool verifies, requires_gpu;
+    bool only_if_idle;
+    int step_seconds;         /* for the probe; 0 for its default */
+    const char *command_line; /* for the history */
 };
 
-/* Makes a new generation of `plan`. `link` is a new text for /usr/local/cuda, or NULL. */
-MUST_CHECK bool change_apply(struct context *context, const struct plan *plan, const char *link,
-                             struct error *err);
-MUST_CHECK bool change_roll_back(struct context *context, const struct generation *target,
-                                 struct error *err);
+struct change {
+    struct installation *installation;
+    struct change_options options;
+    const struct plan *plan; /* for the reasons; NULL for a rollback */
+    struct generation target;
+    bool is_rollback;
+    /* Set by change_prepare(). */
+    struct journal journal;
+    struct steps steps;
+    bool is_needed;                      /* otherwise no generation is made or left */
+    struct faults stale_settings;        /* looked for only when nothing else changes */
+    struct strings outgoing, to_restart; /* files, and the programs that have them mapped */
+    /* Set by change_commit(). */
+    struct checks checks;
+};
+
+/* A new generation of `plan`. `link` is a new text for /usr/local/cuda, or NULL. */
+struct change change_of_plan(struct installation *installation, const struct plan *plan,
+                             const char *link);
+struct change change_of_rollback(struct installation *installation,
+                                 const struct generation *target);
 
 /* prepare.c. Works out the steps and finds what would stop them, writing nothing. */
 MUST_CHECK bool change_prepare(struct change *change, struct error *err);
-
-/* report.c */
-void change_print_plan(const struct change *change);
-void change_print_outcome(const struct change *change, bool changed);
-void change_set_json(const struct change *change, bool changed);
+/* Afterwards the whole change is made, or none of it. */
+MUST_CHECK bool change_commit(struct change *change, struct error *err);

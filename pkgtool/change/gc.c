@@ -5,6 +5,7 @@
 #include "common/system/lock.h"
 #include "pkgtool/host/processes.h"
 #include "pkgtool/store/tree.h"
+#include "pkgtool/sysroot/prefixes.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -20,17 +21,17 @@ static struct generation *numbered(struct generations all, int64_t number)
 }
 
 /* The one in use, then those that `rollback` would reach, then the newest. 0 always stays. */
-static struct generations choose_kept(const struct context *context, struct generations all,
-                                      uint64_t count)
+static struct generations choose_kept(const struct installation *installation,
+                                      struct generations all, uint64_t count)
 {
     struct generations kept = {0};
-    for (struct generation *next = numbered(all, context->current.number);
+    for (struct generation *next = numbered(all, installation->current.number);
          next && next->number && (kept.count < count || !kept.count);
          next = numbered(all, next->parent))
-        LIST_ADD(context->arena, kept, next);
+        LIST_ADD(installation->arena, kept, next);
     for (size_t i = all.count - 1; i > 0 && kept.count < count; i--)
         if (!all.items[i]->deleted && !LIST_HAS(kept, all.items[i]))
-            LIST_ADD(context->arena, kept, all.items[i]);
+            LIST_ADD(installation->arena, kept, all.items[i]);
     return kept;
 }
 
@@ -73,13 +74,13 @@ static void find_users(const struct prefix *prefix, struct mappings mappings, co
 }
 
 /* A program loads more from the tree that it first opened, so the whole tree must stay. */
-static bool is_in_use(const struct context *context, struct mappings mappings,
+static bool is_in_use(const struct installation *installation, struct mappings mappings,
                       struct generations kept, const struct generation *generation)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = installation->arena;
     struct strings users = {0};
     FOR_EACH (state, generation->world.toolkits) {
-        struct prefix prefix = prefix_of(context, state->version);
+        struct prefix prefix = prefix_of(installation->sysroot, state->version);
         if (has_tree(kept, state->version, state->tree))
             continue;
         find_users(&prefix, mappings, text_format(arena, "%" PRId64, state->tree), &users);
@@ -91,7 +92,7 @@ static bool is_in_use(const struct context *context, struct mappings mappings,
             LIST_ADD(arena, users, "a job of another user or machine");
     }
     if (users.count)
-        event_note(&context->ui->events, "generation %" PRId64 " stays: it is in use by %s",
+        event_note(installation->events, "generation %" PRId64 " stays: it is in use by %s",
                    generation->number, strings_join(arena, users, ", "));
     return users.count;
 }
@@ -114,11 +115,11 @@ static int64_t left_at(const struct generation *generation, struct generations a
 }
 
 /* As after a gc that was interrupted, or a restore of the toolkits. */
-static bool has_files_left(const struct context *context, struct generations living,
+static bool has_files_left(const struct installation *installation, struct generations living,
                            const struct generation *deleted)
 {
     FOR_EACH (state, deleted->world.toolkits) {
-        struct prefix prefix = prefix_of(context, state->version);
+        struct prefix prefix = prefix_of(installation->sysroot, state->version);
         if (state->tree && !has_tree(living, state->version, state->tree) &&
             file_type(prefix_in_tree(&prefix, state->tree, "")) != FILE_ABSENT)
             return true;
@@ -126,27 +127,28 @@ static bool has_files_left(const struct context *context, struct generations liv
     return false;
 }
 
-bool gc_choose(const struct context *context, struct gc_policy policy, struct gc_plan *plan,
-               struct error *err)
+bool gc_choose(const struct installation *installation, struct gc_policy policy,
+               struct gc_plan *plan, struct error *err)
 {
     struct generations all = {0}, living = {0};
     struct rollbacks rollbacks = {0};
-    if (!db_history(context->db, &all, err) || !db_rollbacks(context->db, &rollbacks, err))
+    if (!db_history(installation->db, &all, err) ||
+        !db_rollbacks(installation->db, &rollbacks, err))
         return false;
-    struct mappings mappings = processes_mappings(context->arena);
-    mappings_add_bound(context->arena, &mappings);
-    *plan = (struct gc_plan){choose_kept(context, all, policy.count)};
+    struct mappings mappings = processes_mappings(installation->arena);
+    mappings_add_bound(installation->arena, &mappings);
+    *plan = (struct gc_plan){choose_kept(installation, all, policy.count)};
     FOR_EACH (generation, all)
         if (!generation->deleted)
-            LIST_ADD(context->arena, living, generation);
+            LIST_ADD(installation->arena, living, generation);
     FOR_EACH (generation, all) {
         if (!generation->number || LIST_HAS(plan->kept, generation) ||
-            (generation->deleted && !has_files_left(context, living, generation)))
+            (generation->deleted && !has_files_left(installation, living, generation)))
             continue;
         bool is_recent = policy.seconds && !generation->deleted &&
                          left_at(generation, all, rollbacks) > time(NULL) - (int64_t)policy.seconds;
-        bool stays = is_recent || is_in_use(context, mappings, plan->kept, generation);
-        LIST_ADD(context->arena, *(stays ? &plan->kept : &plan->going), generation);
+        bool stays = is_recent || is_in_use(installation, mappings, plan->kept, generation);
+        LIST_ADD(installation->arena, *(stays ? &plan->kept : &plan->going), generation);
     }
     return doubt_check(err);
 }
@@ -162,7 +164,7 @@ static bool sweep_toolkit(const struct prefix *prefix, const struct gc_plan *pla
         if (tree == prefix_tree_in_use(prefix) || has_tree(plan->kept, prefix->toolkit, tree))
             continue;
         if (!has_tree(plan->going, prefix->toolkit, tree))
-            event_note(&prefix->context->ui->events,
+            event_note(prefix->sysroot->events,
                        "%s stays: it is no generation that pkgtool can read",
                        prefix_in_tree(prefix, tree, ""));
         else if (!tree_delete(prefix, tree, err))
@@ -171,13 +173,14 @@ static bool sweep_toolkit(const struct prefix *prefix, const struct gc_plan *pla
     return tree_clear_away(prefix, err);
 }
 
-static bool sweep(const struct context *context, const struct gc_plan *plan, struct error *err)
+static bool sweep(const struct installation *installation, const struct gc_plan *plan,
+                  struct error *err)
 {
     struct strings toolkits;
-    if (!prefixes_list(context, &toolkits, err))
+    if (!prefixes_list(installation->sysroot, &toolkits, err))
         return false;
     FOR_EACH (toolkit, toolkits) {
-        struct prefix prefix = prefix_of(context, toolkit);
+        struct prefix prefix = prefix_of(installation->sysroot, toolkit);
         if (file_type(prefix_own(&prefix, "")) == FILE_DIRECTORY &&
             !sweep_toolkit(&prefix, plan, err))
             return false;
@@ -186,10 +189,11 @@ static bool sweep(const struct context *context, const struct gc_plan *plan, str
 }
 
 /* The record comes first, so that no rollback meets half a tree, unless there is no room for it. */
-bool gc_carry_out(const struct context *context, const struct gc_plan *plan, struct error *err)
+bool gc_carry_out(const struct installation *installation, const struct gc_plan *plan,
+                  struct error *err)
 {
-    if (!plan->going.count || db_delete(context->db, plan->going, err))
-        return sweep(context, plan, err);
+    if (!plan->going.count || db_delete(installation->db, plan->going, err))
+        return sweep(installation, plan, err);
     return (err->system_errno == ENOSPC || err->system_errno == EDQUOT) &&
-           sweep(context, plan, err) && db_delete(context->db, plan->going, err);
+           sweep(installation, plan, err) && db_delete(installation->db, plan->going, err);
 }

@@ -5,60 +5,47 @@
 #include "solver/overrule.h"
 #include "solver/world_profile.h"
 
-void planner_close(struct planner *planner)
+void planner_start(struct planner *planner, const struct installation *installation)
 {
-    json_decref(planner->profile);
-}
-
-void planner_start(struct planner *planner, const struct context *context)
-{
-    planner->resolver =
-        resolver_new(context->arena, context->tables, &planner->machine, &context->current.world,
-                     (struct supply){planner->known, available_take, &planner->available});
+    planner->resolver = resolver_new(
+        installation->arena, installation->tables, &planner->machine, &installation->current.world,
+        (struct supply){planner->known, available_take, &planner->available});
 }
 
 struct opening {
     struct planner *planner;
-    struct context *context;
+    struct installation *installation;
 };
 
 /* The two mostly wait for other programs, so they run side by side. */
 static bool read_one_side(void *argument, size_t side, struct error *err)
 {
     struct opening *opening = argument;
-    return side ? available_load(opening->context, &opening->planner->available, err)
-                : facts_gather(opening->context, &opening->planner->profile, err);
+    return side ? installation_load_available(opening->installation, &opening->planner->available,
+                                              err)
+                : host_profile(opening->installation->host, &opening->planner->profile, err);
 }
 
-static bool overrule(struct planner *planner, const struct context *context, struct error *err)
+bool planner_open(struct planner *planner, struct installation *installation, unsigned ignored,
+                  struct error *err)
 {
-    unsigned fields = 0;
-    if (!machine_fields_parse(context->arena, cli_values(context->call, "ignore"), &fields, err))
+    if (!parallel_run(2, installation->jobs, read_one_side,
+                      &(struct opening){planner, installation}, err))
         return false;
-    planner->machine = machine_without(&planner->machine, fields);
-    if (fields)
-        ui_set(context->ui, "ignored", json_texts(machine_fields_names(context->arena, fields)));
+    if (!machine_from_profile(installation->arena, planner->profile, &planner->machine, err))
+        return error_wrap(err, "%s", text_or(installation->host->profile_path, "this machine"));
+    planner->machine = machine_without(&planner->machine, ignored);
+    world_take_foreign(installation->arena, planner->profile, &installation->current.world);
+    planner_start(planner, installation);
     return true;
 }
 
-bool planner_open(struct planner *planner, struct context *context, struct error *err)
+bool planner_open_offline(struct planner *planner, struct installation *installation,
+                          unsigned ignored, struct error *err)
 {
-    if (!parallel_run(2, context->call->jobs, read_one_side, &(struct opening){planner, context},
-                      err))
+    if (!db_known_packages(installation->db, &planner->known, err))
         return false;
-    if (!machine_from_profile(context->arena, planner->profile, &planner->machine, err))
-        return error_wrap(err, "%s", text_or(cli_value(context->call, "profile"), "this machine"));
-    if (!overrule(planner, context, err))
-        return false;
-    world_take_foreign(context->arena, planner->profile, &context->current.world);
-    planner_start(planner, context);
-    return true;
-}
-
-bool planner_open_offline(struct planner *planner, struct context *context, struct error *err)
-{
-    if (!overrule(planner, context, err) || !db_known_packages(context->db, &planner->known, err))
-        return false;
-    planner_start(planner, context);
+    planner->machine = machine_without(&planner->machine, ignored);
+    planner_start(planner, installation);
     return true;
 }

@@ -1,22 +1,21 @@
 /* Sets the solver up with the repositories, the machine and what is installed. */
 #pragma once
-#include "pkgtool/repos/available.h"
+#include "pkgtool/change/installation.h"
 #include "solver/solver.h"
 
 struct planner {
-    json_t *profile;
+    json_t *profile; /* the host's */
     struct machine machine;
     struct available available;
     struct packages known; /* from earlier generations, when no repository is read */
     struct resolver *resolver;
 };
 
-void planner_close(struct planner *planner);
-#define AUTO_PLANNER(name) CLEANUP(planner_close) struct planner name = {0}
-
-MUST_CHECK bool planner_open(struct planner *planner, struct context *context, struct error *err);
+/* `ignored` are the facts that the user overrules, of enum machine_field. */
+MUST_CHECK bool planner_open(struct planner *planner, struct installation *installation,
+                             unsigned ignored, struct error *err);
 /* For work on what is installed: it needs no repository, and no fact of the machine stops it. */
-MUST_CHECK bool planner_open_offline(struct planner *planner, struct context *context,
-                                     struct error *err);
+MUST_CHECK bool planner_open_offline(struct planner *planner, struct installation *installation,
+                                     unsigned ignored, struct error *err);
 /* Starts the resolver with what the planner has been given so far. */
-void planner_start(struct planner *planner, const struct context *context);
+void planner_start(struct planner *planner, const struct installation *installation);

@@ -1,9 +1,11 @@
 #include "pkgtool/change/change.h"
 
+#include "common/system/doubt.h"
 #include "pkgtool/host/owners.h"
 #include "pkgtool/host/processes.h"
 #include "pkgtool/repos/config.h"
 #include "pkgtool/settings/default_link.h"
+#include "pkgtool/sysroot/prefixes.h"
 #include "pkgtool/toolkit/publish.h"
 #include "pkgtool/toolkit/strangers.h"
 
@@ -24,7 +26,7 @@ static bool add_part(struct step *step, struct package *package, struct error *e
     if (file_type(store_path(&step->prefix, store_name(&step->prefix, package))) != FILE_ABSENT &&
         package->medium && !package->not_carried)
         event_note(
-            &step->prefix.context->ui->events,
+            step->prefix.sysroot->events,
             "files of %s were changed or lost; they are put back, and what was changed is kept",
             package_label(arena, package));
     if (package->medium && !package->not_carried)
@@ -44,29 +46,30 @@ static bool lay_out(struct step *step, const struct tree *in_use, struct error *
     FOR_EACH (package, step->wanted->packages)
         step->tree.replaces |= text_equal(package->family, FAMILY_CUDA) &&
                                (step->wanted->replace_foreign || in_use->replaces);
+    step->tree.tables = in_use->tables;
     return tree_merge(&step->prefix, in_use, step->parts, &step->tree, err);
 }
 
-static bool read_sound_tree(const struct prefix *prefix, const struct toolkit_state *state,
-                            struct tree *tree, struct error *err)
+static bool read_sound_tree(const struct installation *installation, const struct prefix *prefix,
+                            const struct toolkit_state *state, struct tree *tree, struct error *err)
 {
     struct faults faults = {0};
-    if (!tree_read(prefix, state->tree, tree, err))
+    if (!tree_read(prefix, installation->tables, state->tree, tree, err))
         return false;
     if (state->tree && !tree_holds(prefix, state))
         return error_set(err, ERROR_VERIFICATION, "%s holds other packages",
                          prefix_in_tree(prefix, state->tree, ""));
-    tree_find_faults(prefix, tree, HASH_IF_TOUCHED, &faults);
+    tree_find_faults(prefix, tree, HASH_IF_TOUCHED, installation->jobs, &faults);
     return !faults.count || error_set(err, ERROR_VERIFICATION, "%s",
                                       faults_text(prefix->arena, faults, "; ", MOST_FAULTS_NAMED));
 }
 
-static bool is_sound(const struct context *context, const struct generation *generation)
+static bool is_sound(const struct installation *installation, const struct generation *generation)
 {
     struct error ignored;
     FOR_EACH (state, generation->world.toolkits) {
-        struct prefix prefix = prefix_of(context, state->version);
-        if (!read_sound_tree(&prefix, state, &(struct tree){0}, &ignored))
+        struct prefix prefix = prefix_of(installation->sysroot, state->version);
+        if (!read_sound_tree(installation, &prefix, state, &(struct tree){0}, &ignored))
             return false;
     }
     return true;
@@ -74,17 +77,17 @@ static bool is_sound(const struct context *context, const struct generation *gen
 
 static bool reuse_tree(const struct change *change, struct step *step, struct error *err)
 {
-    const struct context *context = change->context;
+    const struct installation *installation = change->installation;
     struct generations all = {0};
     int64_t wanted = change->target.number, nearest = 0;
-    if (read_sound_tree(&step->prefix, step->wanted, &step->tree, err))
+    if (read_sound_tree(installation, &step->prefix, step->wanted, &step->tree, err))
         return true;
-    if (err->kind != ERROR_VERIFICATION || !db_history(context->db, &all, err))
+    if (err->kind != ERROR_VERIFICATION || !db_history(installation->db, &all, err))
         return false;
     FOR_EACH (generation, all)
-        if (generation->number != context->current.number && !generation->deleted &&
+        if (generation->number != installation->current.number && !generation->deleted &&
             (!nearest || llabs(generation->number - wanted) < llabs(nearest - wanted)) &&
-            is_sound(context, generation))
+            is_sound(installation, generation))
             nearest = generation->number;
     error_drop_hint(err);
     return error_wrap_with_hint(err, CAUSE("generation %" PRId64 " is damaged", wanted),
@@ -111,11 +114,11 @@ static bool needs_mending(const struct change *change, const struct step *step,
             return false;
     struct faults faults = {0};
     publish_find_faults(&step->prefix, in_use, &faults);
-    tree_find_faults(&step->prefix, in_use, HASH_IF_TOUCHED, &faults);
+    tree_find_faults(&step->prefix, in_use, HASH_IF_TOUCHED, change->installation->jobs, &faults);
     if (in_use->number == step->from_tree && !faults.count &&
-        !tree_find_unlinked(change->context->tables, in_use, step->wanted->packages))
+        !tree_find_unlinked(in_use, step->wanted->packages))
         return false;
-    event_note(&change->context->ui->events,
+    event_note(change->installation->events,
                "files or links in %s were changed or lost; they are put back", step->prefix.path);
     return true;
 }
@@ -145,11 +148,11 @@ static void note_outgoing_programs(struct change *change, const struct step *ste
 
 static bool check_idle(struct change *change, struct error *err)
 {
-    struct arena *arena = change->context->arena;
+    struct arena *arena = change->installation->arena;
     if (change->outgoing.count)
         mappings_find_users(arena, processes_mappings(arena), change->outgoing,
                             &change->to_restart);
-    if (!change->to_restart.count || !cli_flag(change->context->call, "if-idle"))
+    if (!change->to_restart.count || !change->options.only_if_idle)
         return true;
     return error_fail(err, ERROR_BUSY,
                       CAUSE("what would change is in use by %s",
@@ -178,15 +181,16 @@ static bool keep_installed_records(struct step *step, const struct toolkit_state
 
 static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted, struct error *err)
 {
-    struct context *context = change->context;
-    const struct toolkit_state *now = world_find(&context->current.world, wanted->version);
-    struct step *step = NEW(context->arena, struct step);
-    *step = (struct step){prefix_of(context, wanted->version), wanted, now ? now->tree : 0,
-                          toolkit_difference(context->arena, wanted, now),
-                          toolkit_difference(context->arena, now, wanted)};
+    struct installation *installation = change->installation;
+    const struct toolkit_state *now = world_find(&installation->current.world, wanted->version);
+    struct step *step = NEW(installation->arena, struct step);
+    *step = (struct step){prefix_of(installation->sysroot, wanted->version), wanted,
+                          now ? now->tree : 0, toolkit_difference(installation->arena, wanted, now),
+                          toolkit_difference(installation->arena, now, wanted)};
     bool differs = (change->is_rollback ? wanted->tree != step->from_tree
                                         : keep_installed_records(step, now)) ||
                    step->coming.count || step->going.count;
+    step->prefix.checked_links = NEW(installation->arena, struct map);
     int64_t on_disk = prefix_tree_in_use(&step->prefix);
     struct tree in_use;
     if ((differs || wanted->packages.count) && !prefix_check_not_alias(&step->prefix, err))
@@ -194,12 +198,12 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
     if ((on_disk && on_disk != step->from_tree) ||
         file_type(prefix_own(&step->prefix, "current")) == FILE_DIRECTORY)
         return (!differs && !is_asked_about(change, step)) || current_is_damaged(step, err);
-    if (!tree_read(&step->prefix, on_disk, &in_use, err))
+    if (!tree_read(&step->prefix, installation->tables, on_disk, &in_use, err))
         return false;
     differs |= wanted->replace_foreign && !in_use.replaces;
     if (!differs && !needs_mending(change, step, &in_use))
         return true;
-    LIST_ADD(context->arena, change->steps, step);
+    LIST_ADD(installation->arena, change->steps, step);
     if (!(change->is_rollback ? reuse_tree(change, step, err) : lay_out(step, &in_use, err)))
         return false;
     struct hiding hiding = hiding_of(&step->prefix, &step->tree);
@@ -227,17 +231,17 @@ static bool check_space(const struct change *change, struct error *err)
 /* A rollback restores the link, unless someone has since made it their own. */
 static const char *link_after_rollback(const struct change *change, const char *present)
 {
-    const struct generation *current = &change->context->current;
+    const struct generation *current = &change->installation->current;
     bool ours = !present || text_equal(present, current->default_link);
     return ours ? change->target.default_link : present;
 }
 
 static const char *link_after_change(const struct change *change, const char *present)
 {
-    const struct context *context = change->context;
+    const struct installation *installation = change->installation;
     const char *created = NULL;
     FOR_EACH (step, change->steps) {
-        const char *text = default_link_text_for(context->arena, step->wanted->version);
+        const char *text = default_link_text_for(installation->arena, step->wanted->version);
         if (step->wanted->packages.count)
             created = text;
         else if (!step->wanted->foreign_release && text_equal(present, text))
@@ -246,22 +250,45 @@ static const char *link_after_change(const struct change *change, const char *pr
     return text_or(present, created);
 }
 
+static bool judge_need(struct change *change, struct error *err)
+{
+    const struct installation *installation = change->installation;
+    const struct generation *current = &installation->current;
+    const struct toolkit_state *chosen =
+        world_find(&current->world, current->world.default_toolkit);
+    change->is_needed = change->steps.count ||
+                        !text_equal(change->journal.from_link, change->journal.to_link) ||
+                        (change->is_rollback && change->target.number != current->number);
+    if (change->is_needed)
+        return true;
+    if (!loader_find_faults(installation_settings(installation, &change->target),
+                            &change->stale_settings, err))
+        return false;
+    /* The first choice of a default that is another installer's can be undone like any change. */
+    bool is_first_choice = change->target.chose_default && !current->chose_default;
+    change->is_needed = is_first_choice && change->stale_settings.count && chosen &&
+                        !chosen->packages.count && !installation->sysroot->own_prefix;
+    return true;
+}
+
 bool change_prepare(struct change *change, struct error *err)
 {
-    struct context *context = change->context;
+    struct installation *installation = change->installation;
     struct world *world = &change->target.world;
-    FOR_EACH (state, context->current.world.toolkits)
-        world_obtain(context->arena, world, state->version);
+    FOR_EACH (state, installation->current.world.toolkits)
+        world_obtain(installation->arena, world, state->version);
     FOR_EACH (state, world->toolkits)
         if (!prepare_toolkit(change, state, err))
             return false;
     struct journal *journal = &change->journal;
-    journal->from_link = default_link_text(context);
-    if (!journal->from_link && file_type(default_link_path(context)) != FILE_ABSENT)
+    journal->from_link = default_link_text(installation->sysroot);
+    if (!journal->from_link && file_type(default_link_path(installation->sysroot)) != FILE_ABSENT)
         journal->to_link = NULL;
     else if (change->is_rollback)
         journal->to_link = link_after_rollback(change, journal->from_link);
     else if (!journal->to_link)
         journal->to_link = link_after_change(change, journal->from_link);
-    return check_space(change, err) && check_idle(change, err);
+    if (!check_space(change, err) || !check_idle(change, err))
+        return false;
+    return judge_need(change, err) && doubt_check(err);
 }

@@ -4,24 +4,27 @@
 #include "common/system/doubt.h"
 #include "pkgtool/settings/default_link.h"
 #include "pkgtool/store/tree.h"
+#include "pkgtool/sysroot/prefixes.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
 struct survey {
-    struct context *context;
+    struct installation *installation;
     struct toolkit_states unknown; /* trees that no generation has */
     struct world in_use;
-    struct strings differences, missing;
+    struct strings differences;
+    struct reconciliation *found;
 };
 
 /* A copy that followed the links has a directory for "current", with the list of its tree. */
-static int64_t tree_in_use(const struct prefix *prefix, struct strings numbers)
+static int64_t tree_in_use(const struct survey *survey, const struct prefix *prefix,
+                           struct strings numbers)
 {
     if (file_type(prefix_own(prefix, "current")) != FILE_DIRECTORY)
         return prefix_tree_in_use(prefix);
     const struct toolkit_state *recorded =
-        world_find(&prefix->context->current.world, prefix->toolkit);
+        world_find(&survey->installation->current.world, prefix->toolkit);
     int64_t found = 0;
     FOR_EACH (number, numbers) {
         int64_t tree = (int64_t)version_component(number, 0);
@@ -51,25 +54,25 @@ static void compare_in_use(struct survey *survey, const struct prefix *prefix, i
 
 static bool survey_toolkit(struct survey *survey, const char *toolkit, struct error *err)
 {
-    struct context *context = survey->context;
-    struct prefix prefix = prefix_of(context, toolkit);
+    struct installation *installation = survey->installation;
+    struct prefix prefix = prefix_of(installation->sysroot, toolkit);
     struct strings numbers;
     struct error unreadable;
-    DOUBT_TOLERATE(world_find(&context->current.world, toolkit) ? 0 : EACCES);
+    DOUBT_TOLERATE(world_find(&installation->current.world, toolkit) ? 0 : EACCES);
     if (file_type(prefix_own(&prefix, "")) != FILE_DIRECTORY)
         return true;
     if (!prefix_list_trees(&prefix, &numbers, err))
         return false;
     FOR_EACH (number, numbers) {
-        struct toolkit_state *state = NEW(context->arena, struct toolkit_state);
+        struct toolkit_state *state = NEW(installation->arena, struct toolkit_state);
         bool known = false;
         *state = (struct toolkit_state){toolkit, .tree = (int64_t)version_component(number, 0)};
-        if (!db_knows_tree(context->db, toolkit, state->tree, &known, err))
+        if (!db_knows_tree(installation->db, toolkit, state->tree, &known, err))
             return false;
         if (!known && tree_read_state(&prefix, state, &unreadable))
-            LIST_ADD(context->arena, survey->unknown, state);
+            LIST_ADD(installation->arena, survey->unknown, state);
     }
-    compare_in_use(survey, &prefix, tree_in_use(&prefix, numbers));
+    compare_in_use(survey, &prefix, tree_in_use(survey, &prefix, numbers));
     return true;
 }
 
@@ -92,7 +95,7 @@ static bool is_within(struct arena *arena, const struct world *part, const struc
 }
 
 struct adoption {
-    const struct context *context;
+    const struct installation *installation;
     struct generations added;
     int64_t parent, next;
 };
@@ -101,31 +104,31 @@ struct adoption {
 static struct generation *add_generation(struct adoption *adoption, int64_t wanted_number,
                                          const struct world *world)
 {
-    const struct context *context = adoption->context;
-    struct generation *generation = NEW(context->arena, struct generation);
+    const struct installation *installation = adoption->installation;
+    struct generation *generation = NEW(installation->arena, struct generation);
     *generation =
         (struct generation){wanted_number > adoption->next ? wanted_number : adoption->next,
                             adoption->parent,
                             time(NULL),
                             .command = "(rebuilt from the toolkits)",
-                            .default_link = default_link_text(context),
-                            .chose_default = context->current.chose_default,
-                            .world = world_copy(context->arena, world)};
+                            .default_link = default_link_text(installation->sysroot),
+                            .chose_default = installation->current.chose_default,
+                            .world = world_copy(installation->arena, world)};
     adoption->parent = generation->number;
     adoption->next = generation->number + 1;
-    LIST_ADD(context->arena, adoption->added, generation);
+    LIST_ADD(installation->arena, adoption->added, generation);
     return generation;
 }
 
 static bool adopt(struct survey *survey, struct adoption *adoption, struct error *err)
 {
-    struct context *context = survey->context;
-    struct arena *arena = context->arena;
-    struct world world = world_copy(arena, &context->current.world);
+    struct installation *installation = survey->installation;
+    struct arena *arena = installation->arena;
+    struct world world = world_copy(arena, &installation->current.world);
     struct toolkit_states trees = survey->unknown;
     struct generations all = {0};
-    struct generation *current = survey->differences.count ? NULL : &context->current;
-    if (!db_history(context->db, &all, err))
+    struct generation *current = survey->differences.count ? NULL : &installation->current;
+    if (!db_history(installation->db, &all, err))
         return false;
     LIST_SORT(trees, oldest_first);
     for (size_t i = 0; i < trees.count; i++) {
@@ -145,87 +148,79 @@ static bool adopt(struct survey *survey, struct adoption *adoption, struct error
     if (current->deleted) /* its files were restored */
         LIST_ADD(arena, adoption->added, current);
     current->deleted = false;
-    return db_adopt(context->db, adoption->added, current->number, err) &&
-           db_current(context->db, &context->current, err);
+    return db_adopt(installation->db, adoption->added, current->number, err) &&
+           installation_read_current(installation, err);
 }
 
 static void report(const struct survey *survey, bool was_lost, int64_t recorded, size_t adopted)
 {
-    struct context *context = survey->context;
+    struct installation *installation = survey->installation;
     /* A node that only mounts the toolkits never had one. */
-    if (was_lost && file_type(context_own(context, STATE_DIRECTORY)) == FILE_ABSENT) {
-        event_note(&context->ui->events,
+    if (was_lost && file_type(sysroot_own(installation->sysroot, STATE_DIRECTORY)) == FILE_ABSENT) {
+        event_note(installation->events,
                    "there is no state database, so this goes by what the toolkits hold");
     } else if (was_lost) {
         event_warn(
-            &context->ui->events,
+            installation->events,
             "the state database was lost, and is rebuilt from the toolkits: %zu generation%s, "
             "without their times, users and commands",
             adopted, text_plural(adopted));
     } else if (survey->differences.count) {
-        context->mismatch = text_format(
-            context->arena,
-            "names generation %" PRId64 ", but generation %" PRId64 " is in use in %s", recorded,
-            context->current.number, strings_join(context->arena, survey->differences, " and "));
-        event_warn(&context->ui->events,
+        survey->found->mismatch =
+            text_format(installation->arena,
+                        "names generation %" PRId64 ", but generation %" PRId64 " is in use in %s",
+                        recorded, installation->current.number,
+                        strings_join(installation->arena, survey->differences, " and "));
+        event_warn(installation->events,
                    "the state database %s, as after a restore of one without the other; this goes "
                    "by what is in use, and `pkgtool check --repair` puts the rest right",
-                   context->mismatch);
+                   survey->found->mismatch);
     } else {
-        event_note(&context->ui->events,
+        event_note(installation->events,
                    "the toolkits hold %zu generation%s that the database did not know", adopted,
                    text_plural(adopted));
     }
 }
 
 /* `toolkits` are those on the disk. */
-static void find_missing(struct context *context, struct strings toolkits, struct strings *missing)
+static void find_missing(struct installation *installation, struct strings toolkits,
+                         struct strings *missing)
 {
-    FOR_EACH (state, context->current.world.toolkits) {
-        struct prefix prefix = prefix_of(context, state->version);
+    FOR_EACH (state, installation->current.world.toolkits) {
+        struct prefix prefix = prefix_of(installation->sysroot, state->version);
         if (state->tree && (!strings_contain(toolkits, state->version) ||
                             file_type_followed(prefix_own(&prefix, "current")) != FILE_DIRECTORY))
-            LIST_ADD(context->arena, *missing, state->version);
+            LIST_ADD(installation->arena, *missing, state->version);
     }
 }
 
-static void report_missing(struct context *context, struct strings missing)
+bool reconcile(struct installation *installation, struct reconciliation *found, struct error *err)
 {
-    struct toolkit_states present = {0};
-    FOR_EACH (state, context->current.world.toolkits) {
-        bool is_missing = strings_contain(missing, state->version);
-        if (is_missing)
-            event_warn(&context->ui->events,
-                       "CUDA %s is recorded as installed, but is not in %s; `pkgtool check "
-                       "--repair` puts it back",
-                       state->version, prefix_of(context, state->version).path);
-        if (!is_missing || context->access != ACCESS_READ)
-            LIST_ADD(context->arena, present, state);
-    }
-    context->current.world.toolkits = present;
-}
-
-bool reconcile(struct context *context, bool *stale, struct error *err)
-{
-    struct survey survey = {context, .in_use = world_copy(context->arena, &context->current.world)};
-    struct adoption adoption = {context, .parent = context->current.number};
+    struct survey survey = {installation, .found = found,
+                            .in_use =
+                                world_copy(installation->arena, &installation->current.world)};
+    struct adoption adoption = {installation, .parent = installation->current.number};
     struct strings toolkits;
-    int64_t recorded = context->current.number;
-    if (!prefixes_list(context, &toolkits, err) ||
-        !db_next_number(context->db, 0, &adoption.next, err))
+    int64_t recorded = installation->current.number;
+    if (!prefixes_list(installation->sysroot, &toolkits, err) ||
+        !db_next_number(installation->db, 0, &adoption.next, err))
         return false;
     FOR_EACH (toolkit, toolkits)
         if (!survey_toolkit(&survey, toolkit, err))
             return false;
-    find_missing(context, toolkits, &survey.missing);
+    find_missing(installation, toolkits, &found->missing);
     bool differs = survey.unknown.count || survey.differences.count, was_lost = adoption.next == 1;
-    *stale = (differs || survey.missing.count) && db_is_stale(context->db);
-    if (*stale)
+    found->database_is_stale = (differs || found->missing.count) && db_is_stale(installation->db);
+    if (found->database_is_stale)
         return true;
     if (!doubt_check(err) || (differs && !adopt(&survey, &adoption, err)))
         return false;
     if (differs)
         report(&survey, was_lost, recorded, adoption.added.count);
-    report_missing(context, survey.missing);
+    FOR_EACH (toolkit, found->missing)
+        event_warn(installation->events,
+                   "CUDA %s is recorded as installed, but is not in %s; `pkgtool check --repair` "
+                   "puts it back",
+                   toolkit, prefix_of(installation->sysroot, toolkit).path);
     return true;
 }

@@ -5,29 +5,30 @@
 #include "pkgtool/host/owners.h"
 #include "pkgtool/repos/available.h"
 #include "pkgtool/store/modes.h"
+#include "pkgtool/sysroot/prefixes.h"
 #include "pkgtool/toolkit/publish.h"
 #include "pkgtool/toolkit/restored.h"
 #include "pkgtool/toolkit/strangers.h"
 
-bool repair_inspect(const struct context *context, const struct toolkit_state *state,
+bool repair_inspect(const struct installation *installation, const struct toolkit_state *state,
                     struct faults *faults, struct error *err)
 {
-    struct prefix prefix = prefix_of(context, state->version);
+    struct prefix prefix = prefix_of(installation->sysroot, state->version);
     struct tree tree;
     struct strings strangers, dangling;
     if (!prefix_check_not_alias(&prefix, err)) {
-        faults_add(context->arena, faults, prefix.path,
-                   text_format(context->arena, "stands in place of CUDA %s", state->version));
+        faults_add(installation->arena, faults, prefix.path,
+                   text_format(installation->arena, "stands in place of CUDA %s", state->version));
         return err->kind == ERROR_UNSATISFIABLE;
     }
-    if (!tree_read(&prefix, state->tree, &tree, err)) {
+    if (!tree_read(&prefix, installation->tables, state->tree, &tree, err)) {
         bool gone = file_type(prefix.path) == FILE_ABSENT;
-        faults_add(context->arena, faults,
+        faults_add(installation->arena, faults,
                    gone ? prefix.path : prefix_in_tree(&prefix, state->tree, LIST_FILE),
                    gone ? "is missing" : "is missing or damaged");
         return err->kind == ERROR_VERIFICATION;
     }
-    tree_find_faults(&prefix, &tree, HASH_EVERYTHING, faults);
+    tree_find_faults(&prefix, &tree, HASH_EVERYTHING, installation->jobs, faults);
     publish_find_faults(&prefix, &tree, faults);
     struct hiding hiding = hiding_of(&prefix, &tree);
     if (!strangers_find(&hiding, &tree, &strangers, err) ||
@@ -35,17 +36,17 @@ bool repair_inspect(const struct context *context, const struct toolkit_state *s
         (tree.number && !modes_find_faults(&prefix, &tree, faults, err)))
         return false;
     FOR_EACH (path, dangling)
-        faults_add(context->arena, faults, prefix_public(&prefix, path),
+        faults_add(installation->arena, faults, prefix_public(&prefix, path),
                    "is a link of another generation, and leads nowhere");
     FOR_EACH (path, strangers)
         if (!tree_owned(&tree, path))
-            faults_add(context->arena, faults, prefix_public(&prefix, path),
+            faults_add(installation->arena, faults, prefix_public(&prefix, path),
                        "is not pkgtool's, and could be used in place of its files");
     return true;
 }
 
 struct repair {
-    struct context *context;
+    struct installation *installation;
     struct prefix prefix;
     struct available available;
     bool has_looked;
@@ -75,18 +76,19 @@ static const struct package *find_offer(struct repair *repair, const struct pack
             return package;
     struct package *kept = NEW(repair->prefix.arena, struct package);
     *kept = *installed;
-    kept->medium = repository_copy_holding(repair->context, installed);
+    kept->medium = repository_copy_holding(repair->installation->sysroot, installed);
     return kept->medium ? kept : NULL;
 }
 
 static bool unpack_again(struct repair *repair, struct part *part, struct error *err)
 {
-    if (!repair->has_looked && !available_load(repair->context, &repair->available, err))
+    if (!repair->has_looked &&
+        !installation_load_available(repair->installation, &repair->available, err))
         return false;
     repair->has_looked = true;
     const struct package *offer = find_offer(repair, part->package);
     if (!offer) {
-        event_warn(&repair->context->ui->events, "no repository at hand has %s",
+        event_warn(repair->installation->events, "no repository at hand has %s",
                    package_label(repair->prefix.arena, part->package));
         return true;
     }
@@ -95,10 +97,11 @@ static bool unpack_again(struct repair *repair, struct part *part, struct error 
     installed.medium = offer->medium;
     installed.filename = offer->filename;
     struct progress progress =
-        progress_start(&repair->context->ui->events, "Unpacking", offer->size);
+        progress_start(repair->installation->events, "Unpacking", offer->size);
     part->in_store = find_list(repair, &installed, offer, &part->entries, err) &&
                      disk_make_directories(store_path(&repair->prefix, ""), err) &&
-                     store_add(&repair->prefix, &installed, part->entries, &progress, err);
+                     store_add(&repair->prefix, &installed, part->entries,
+                               repair->installation->jobs, &progress, err);
     progress_finish(&progress, part->in_store);
     return part->in_store;
 }
@@ -112,7 +115,8 @@ static bool mend_other_trees(const struct repair *repair, int64_t in_use, struct
         return false;
     FOR_EACH (number, numbers) {
         struct tree tree;
-        if (tree_read(&repair->prefix, (int64_t)version_component(number, 0), &tree, &unreadable) &&
+        if (tree_read(&repair->prefix, repair->installation->tables,
+                      (int64_t)version_component(number, 0), &tree, &unreadable) &&
             tree.number != in_use &&
             (!tree_mend(&repair->prefix, &tree, &repair->sound, err) ||
              !modes_mend(&repair->prefix, &tree, err)))
@@ -121,9 +125,10 @@ static bool mend_other_trees(const struct repair *repair, int64_t in_use, struct
     return true;
 }
 
-bool repair_toolkit(struct context *context, const struct toolkit_state *state, struct error *err)
+bool repair_toolkit(struct installation *installation, const struct toolkit_state *state,
+                    struct error *err)
 {
-    struct repair repair = {context, prefix_of(context, state->version)};
+    struct repair repair = {installation, prefix_of(installation->sysroot, state->version)};
     const struct prefix *prefix = &repair.prefix;
     struct tree tree;
     struct strings strangers;
@@ -132,19 +137,20 @@ bool repair_toolkit(struct context *context, const struct toolkit_state *state, 
     if (!state->tree)
         return restored_remove_dangling(prefix, &(struct tree){0}, err);
     FOR_EACH (package, state->packages) {
-        struct part *part = NEW(context->arena, struct part);
+        struct part *part = NEW(installation->arena, struct part);
         part->package = package;
         part->in_store = store_has_sound(prefix, package, HASH_EVERYTHING, &part->entries);
         if (!part->in_store && !unpack_again(&repair, part, err))
             return false;
         if (part->in_store)
-            map_put(context->arena, &repair.sound, store_name(prefix, package), part);
-        LIST_ADD(context->arena, repair.parts, part);
+            map_put(installation->arena, &repair.sound, store_name(prefix, package), part);
+        LIST_ADD(installation->arena, repair.parts, part);
     }
-    bool is_readable = tree_read(prefix, state->tree, &tree, err);
+    bool is_readable = tree_read(prefix, installation->tables, state->tree, &tree, err);
     if (!is_readable && repair.sound.count < state->packages.count)
         return true; /* it cannot be laid out again; the inspection that follows says so */
-    if (!is_readable && !tree_merge(prefix, &(struct tree){0}, repair.parts, &tree, err))
+    if (!is_readable && !tree_merge(prefix, &(struct tree){.tables = installation->tables},
+                                    repair.parts, &tree, err))
         return false;
     tree.number = state->tree;
     struct hiding hiding = hiding_of(prefix, &tree);

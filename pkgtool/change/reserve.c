@@ -4,6 +4,7 @@
 #include "common/system/disk.h"
 #include "common/system/doubt.h"
 #include "pkgtool/store/store.h"
+#include "pkgtool/sysroot/prefixes.h"
 
 #include <fcntl.h>
 
@@ -11,18 +12,18 @@
 enum { BYTES_PER_LIST_BYTE = 24, STEP_BYTES = 256 << 10, BLOCK_BYTES = 4096 };
 
 /* One file for each filesystem; `size` is 0 when there is no tree. */
-static struct strings find_places(const struct context *context, uint64_t *size)
+static struct strings find_places(const struct installation *installation, uint64_t *size)
 {
-    struct arena *arena = context->arena;
-    const char *state = context_own(context, STATE_DIRECTORY);
+    struct arena *arena = installation->arena;
+    const char *state = sysroot_own(installation->sysroot, STATE_DIRECTORY);
     struct strings places = {0}, toolkits = {0};
     struct stat of_state = {0}, of_list;
     struct error ignored;
     uint64_t largest = 0;
     LIST_ADD(arena, places, path_join(arena, state, RESERVE_FILE));
-    if (file_status(state, &of_state) && prefixes_list(context, &toolkits, &ignored))
+    if (file_status(state, &of_state) && prefixes_list(installation->sysroot, &toolkits, &ignored))
         FOR_EACH (toolkit, toolkits) {
-            struct prefix prefix = prefix_of(context, toolkit);
+            struct prefix prefix = prefix_of(installation->sysroot, toolkit);
             struct strings lists = file_glob(arena, prefix_own(&prefix, ""), "[1-9]*/" LIST_FILE);
             FOR_EACH (list, lists)
                 if (file_status(list, &of_list) && (uint64_t)of_list.st_size > largest)
@@ -31,16 +32,16 @@ static struct strings find_places(const struct context *context, uint64_t *size)
                 of_list.st_dev != of_state.st_dev)
                 LIST_ADD(arena, places, prefix_own(&prefix, RESERVE_FILE));
         }
-    uint64_t bytes = BYTES_PER_LIST_BYTE * largest + 2 * db_size(context->db);
+    uint64_t bytes = BYTES_PER_LIST_BYTE * largest + 2 * db_size(installation->db);
     *size = largest ? (bytes / STEP_BYTES + 2) * STEP_BYTES : 0;
     return places;
 }
 
-void reserve_release(const struct context *context)
+void reserve_release(const struct installation *installation)
 {
     DOUBT_SET_ASIDE;
     uint64_t size = 0;
-    struct strings places = find_places(context, &size);
+    struct strings places = find_places(installation, &size);
     FOR_EACH (place, places)
         disk_discard(place);
 }
@@ -61,17 +62,17 @@ static void hold(const char *path, uint64_t size)
         size = (held + size) / 2 / BLOCK_BYTES * BLOCK_BYTES;
 }
 
-void reserve_take(const struct context *context)
+void reserve_take(const struct installation *installation)
 {
     DOUBT_SET_ASIDE;
     uint64_t size = 0;
     struct error doubt;
-    struct strings places = find_places(context, &size);
+    struct strings places = find_places(installation, &size);
     FOR_EACH (place, places) {
         if (!size && doubt_check(&doubt))
             disk_discard(place);
         else if (!file_is_on_overlay(
-                     path_parent(context->arena, place))) /* it would fill a layer */
+                     path_parent(installation->arena, place))) /* it would fill a layer */
             hold(place, size);
     }
 }

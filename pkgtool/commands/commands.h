@@ -1,8 +1,16 @@
+/* The commands, and what they share. Only this layer sees the command line and prints. */
 #pragma once
 #include "common/cli/cli.h"
+#include "pkgtool/change/planner.h"
+#include "pkgtool/commands/options.h"
+#include "pkgtool/session/session.h"
+#include "pkgtool/verify/verification.h"
+#include "solver/solver.h"
 
-#define CHANGE_OPTIONS "no-verify require-gpu no-ldconfig if-idle step-timeout"
-#define SOLVING_OPTIONS "ignore facts-from " CHANGE_OPTIONS
+#define CHANGE_OPTIONS                                                                             \
+    (OPTION(NO_VERIFY) | OPTION(REQUIRE_GPU) | OPTION(NO_LDCONFIG) | OPTION(IF_IDLE) |             \
+     OPTION(STEP_TIMEOUT))
+#define SOLVING_OPTIONS (OPTION(IGNORE) | OPTION(FACTS_FROM) | CHANGE_OPTIONS)
 
 extern const struct command cmd_repo_add, cmd_repo_list, cmd_repo_remove, cmd_install, cmd_remove,
     cmd_upgrade, cmd_rollback, cmd_list, cmd_show, cmd_provides, cmd_history, cmd_verify,
@@ -11,3 +19,18 @@ extern const struct command cmd_repo_add, cmd_repo_list, cmd_repo_remove, cmd_in
     cmd_driver_install, cmd_driver_uninstall;
 
 struct strings complete_operand(struct invocation *call);
+
+/* open.c */
+MUST_CHECK bool open_session(struct session *session, const struct invocation *call,
+                             enum access access, struct error *err);
+/* Reads an operand such as "13.0", and finds that toolkit. */
+MUST_CHECK bool find_toolkit(const struct installation *installation, const char *text,
+                             const struct toolkit_state **state, struct error *err);
+/* Asks before what cannot be undone, unless -y was given. With no terminal, it refuses. */
+MUST_CHECK bool confirm(const struct invocation *call, const char *question, struct error *err);
+/* Reads the repositories and the machine's facts, but for those that --ignore names. */
+MUST_CHECK bool open_planner(struct planner *planner, const struct invocation *call,
+                             struct installation *installation, struct error *err);
+void report_ignored(const struct invocation *call);
+
+void print_checks(struct ui *ui, struct checks checks);

@@ -6,37 +6,42 @@
 
 #include <inttypes.h>
 
-static void suggest_pins(struct context *context, struct strings *found)
+static void suggest_pins(const struct invocation *call, struct installation *installation,
+                         struct strings *found)
 {
     struct available available;
     struct error ignored;
-    FOR_EACH (state, context->current.world.toolkits)
-        pins_suggest(context->arena, state->packages, found);
-    if (context->call->command != &cmd_remove && available_load(context, &available, &ignored))
-        pins_suggest(context->arena, available_all(&available), found);
+    FOR_EACH (state, installation->current.world.toolkits)
+        pins_suggest(installation->arena, state->packages, found);
+    if (call->command != &cmd_remove &&
+        installation_load_available(installation, &available, &ignored))
+        pins_suggest(installation->arena, available_all(&available), found);
 }
 
 struct strings complete_operand(struct invocation *call)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     const char *operands = call->command->operands;
     struct strings found = {0};
     struct repositories repositories;
     struct generations generations = {0};
     struct error ignored;
-    if (!context_open(&context, call, ACCESS_READ, &ignored))
+    if (!open_session(&session, call, ACCESS_READ, &ignored))
         return found;
     if (text_starts(operands, "PIN"))
-        suggest_pins(&context, &found);
+        suggest_pins(call, installation, &found);
     if (call->operands.count)
         return found;
     if (text_starts(operands, "[X.Y]"))
-        FOR_EACH (state, context.current.world.toolkits)
+        FOR_EACH (state, installation->current.world.toolkits)
             LIST_ADD(call->arena, found, state->version);
-    if (text_starts(operands, "NAME") && repositories_read(&context, &repositories, &ignored))
+    if (text_starts(operands, "NAME") &&
+        repositories_read(installation->sysroot, &repositories, &ignored))
         FOR_EACH (repository, repositories)
             LIST_ADD(call->arena, found, repository->alias);
-    if (text_starts(operands, "[GENERATION]") && db_history(context.db, &generations, &ignored))
+    if (text_starts(operands, "[GENERATION]") &&
+        db_history(installation->db, &generations, &ignored))
         FOR_EACH (generation, generations)
             LIST_ADD(call->arena, found, text_format(call->arena, "%" PRId64, generation->number));
     return found;

@@ -1,6 +1,9 @@
 /* Explains a machine. It changes nothing, and needs neither root nor an earlier install. */
 #pragma once
-#include "pkgtool/context.h"
+#include "common/package/tables.h"
+#include "common/package/world.h"
+#include "pkgtool/host/facts.h"
+#include "pkgtool/sysroot/sysroot.h"
 
 enum severity { SEVERITY_WARNING, SEVERITY_BROKEN };
 
@@ -11,12 +14,26 @@ struct finding {
 };
 DECLARE_LIST(findings, struct finding);
 
+/* One of CUDA's libraries that a traced program asked for. */
+struct library_request {
+    const char *name, *wanted_by;
+    const char *path, *why; /* the last place tried, and what led there */
+    bool loaded;
+};
+DECLARE_LIST(library_requests, struct library_request);
+
 struct doctor {
-    const struct context *context;
     struct arena *arena;
-    const char *facts_root; /* /proc, /sys and /lib/modules are below it */
-    struct stanza facts;    /* what was seen, in the order to print it */
+    const struct sysroot *sysroot;
+    const struct world *world;
+    const struct tables *tables;
+    struct host *host;
+    unsigned jobs;
+    /* What it found. */
+    struct stanza facts; /* what was seen, in the order to print it */
     struct findings findings;
+    struct library_requests requests; /* of a traced program, each once */
+    int exit_status;                  /* of that program */
 };
 
 void doctor_state(struct doctor *doctor, const char *subject, const char *format, ...) PRINTF(3, 4);

@@ -6,6 +6,7 @@
 #include "common/stream/decoder.h"
 #include "pkgtool/host/facts.h"
 #include "pkgtool/host/pci.h"
+#include "pkgtool/host/probe_process.h"
 #include "pkgtool/verify/probe.h"
 
 #include <gnu/libc-version.h>
@@ -20,7 +21,7 @@ struct bus {
 
 static struct bus examine_bus(struct doctor *doctor)
 {
-    struct pci_devices devices = pci_find_nvidia(doctor->arena, doctor->facts_root);
+    struct pci_devices devices = pci_find_nvidia(doctor->arena, doctor->host->top);
     struct bus bus = {0};
     FOR_EACH (device, devices) {
         const char *bound = text_or(device->driver, "no driver");
@@ -73,7 +74,7 @@ static const char *module_version(struct arena *arena, const char *path)
 static const char *version_on_disk(const struct doctor *doctor, const char *kernel)
 {
     const char *directory =
-        text_format(doctor->arena, "%s/lib/modules/%s", doctor->facts_root, kernel);
+        text_format(doctor->arena, "%s/lib/modules/%s", doctor->host->top, kernel);
     const char *name =
         text_capture(doctor->arena, file_read_fact(doctor->arena, directory, "modules.dep"),
                      "^([^: ]*/nvidia(-current)?(-open)?\\.ko[.a-z]*):");
@@ -99,7 +100,7 @@ static void compare_parts(struct doctor *doctor, const char *loaded, const char 
 
 static bool fabric_manager_runs(const struct doctor *doctor)
 {
-    struct strings processes = file_glob(doctor->arena, doctor->facts_root, "proc/[0-9]*");
+    struct strings processes = file_glob(doctor->arena, doctor->host->top, "proc/[0-9]*");
     FOR_EACH (process, processes)
         if (text_starts(file_read_fact(doctor->arena, process, "comm"), "nv-fabricmanage"))
             return true;
@@ -110,8 +111,9 @@ static void ask_driver(struct doctor *doctor, bool has_gpu)
 {
     struct checks checks = {0};
     struct error err;
-    if (!probe_run(doctor->context->call, "", strings_split(doctor->arena, "--list-gpus", " "),
-                   (struct strings){0}, &checks, &err)) {
+    const struct probe_request request = {
+        .toolkit = "", .arguments = strings_split(doctor->arena, "--list-gpus", " ")};
+    if (!probe_run(doctor->arena, &request, &checks, &err)) {
         doctor_state(doctor, "CUDA driver", "not asked: %s", err.message);
         return;
     }
@@ -133,14 +135,14 @@ void examine_driver(struct doctor *doctor)
     doctor_state(
         doctor, "System", "%s, %s, kernel %s, glibc %s",
         text_or(text_capture(arena,
-                             file_read_fact(doctor->arena, doctor->facts_root, "etc/os-release"),
+                             file_read_fact(doctor->arena, doctor->host->top, "etc/os-release"),
                              "^PRETTY_NAME=\"?([^\"]*)"),
                 "Linux"),
         system.machine, system.release, gnu_get_libc_version());
     struct bus bus = examine_bus(doctor);
     if (!bus.gpus)
         doctor_state(doctor, "GPU", "none of NVIDIA's on the PCI bus");
-    const char *loaded = facts_driver_version(arena, doctor->facts_root),
+    const char *loaded = facts_driver_version(arena, doctor->host->top),
                *on_disk = version_on_disk(doctor, system.release);
     const char *library = loader_choice(arena, "/", "libcuda.so.1", &why),
                *real = library ? file_real_path(arena, library) : NULL;

@@ -6,16 +6,9 @@
 #include "common/format/file_list.h"
 #include "common/system/process.h"
 #include "common/system/scratch.h"
-#include "pkgtool/toolkit/prefix.h"
+#include "pkgtool/sysroot/prefix.h"
 
 #include <string.h>
-
-struct attempt {
-    const char *name, *wanted_by;
-    const char *path, *why; /* the last place tried, and what led there */
-    bool loaded;
-};
-DECLARE_LIST(attempts, struct attempt);
 
 static bool is_cuda_library(const char *name)
 {
@@ -28,8 +21,9 @@ static bool is_cuda_library(const char *name)
 }
 
 /* Returns the attempt that later lines belong to. */
-static struct attempt *read_line(struct arena *arena, const char *line, struct attempt *attempt,
-                                 struct attempts *attempts)
+static struct library_request *read_line(struct arena *arena, const char *line,
+                                         struct library_request *attempt,
+                                         struct library_requests *attempts)
 {
     line += strspn(line, " " DIGITS);
     line += strspn(line, ": \t");
@@ -38,8 +32,8 @@ static struct attempt *read_line(struct arena *arena, const char *line, struct a
         const char *name = text_slice(arena, file, (size_t)(strstr(file, " [") - file));
         if (!is_cuda_library(name))
             return NULL;
-        attempt = NEW(arena, struct attempt);
-        *attempt = (struct attempt){
+        attempt = NEW(arena, struct library_request);
+        *attempt = (struct library_request){
             name, text_or(text_capture(arena, by, "^ by (.*) \\[[0-9]+\\]$"), "the program"), name,
             "it asked for that path"};
         LIST_ADD(arena, *attempts, attempt);
@@ -54,14 +48,14 @@ static struct attempt *read_line(struct arena *arena, const char *line, struct a
     return attempt;
 }
 
-static struct attempts read_traces(struct arena *arena, const char *folder)
+static struct library_requests read_traces(struct arena *arena, const char *folder)
 {
-    struct attempts attempts = {0};
+    struct library_requests attempts = {0};
     struct strings traces = file_glob(arena, folder, "trace.*");
     FOR_EACH (trace, traces) {
         SCRATCH_ARENA(scratch);
         struct strings lines = strings_split(scratch, file_read_optional(scratch, trace), "\n");
-        struct attempt *attempt = NULL;
+        struct library_request *attempt = NULL;
         FOR_EACH (line, lines)
             attempt = read_line(arena, line, attempt, &attempts);
     }
@@ -69,7 +63,7 @@ static struct attempts read_traces(struct arena *arena, const char *folder)
 }
 
 /* cuDNN tries .so.9.18.1 and .so.9.18 before .so.9, and frameworks try several places. */
-static bool was_found_otherwise(struct attempts attempts, const char *name)
+static bool was_found_otherwise(struct library_requests attempts, const char *name)
 {
     size_t stem = library_stem_length(name);
     FOR_EACH (other, attempts)
@@ -79,17 +73,16 @@ static bool was_found_otherwise(struct attempts attempts, const char *name)
     return false;
 }
 
-static void judge_loaded(struct doctor *doctor, const struct attempt *attempt,
+static void judge_loaded(struct doctor *doctor, const struct library_request *attempt,
                          const char **cudnn_directory)
 {
     struct arena *arena = doctor->arena;
     const char *name = path_name(attempt->name),
                *real = text_or(file_real_path(arena, attempt->path), attempt->path);
-    const char *toolkit = doctor->context->current.world.default_toolkit,
-               *directory = path_parent(arena, real);
+    const char *toolkit = doctor->world->default_toolkit, *directory = path_parent(arena, real);
     const char *ours =
         toolkit ? file_real_path(arena, text_format(arena, "%s/lib64/%s",
-                                                    prefix_of(doctor->context, toolkit).path, name))
+                                                    prefix_of(doctor->sysroot, toolkit).path, name))
                 : NULL;
     const char *drop = doctor_drop_from_path(doctor, path_parent(arena, attempt->path));
     if (text_equal(path_name(directory), "stubs"))
@@ -112,11 +105,10 @@ static void judge_loaded(struct doctor *doctor, const struct attempt *attempt,
                     attempt->why);
 }
 
-static void judge(struct doctor *doctor, struct attempts attempts, bool program_failed)
+static void judge(struct doctor *doctor, struct library_requests attempts, bool program_failed)
 {
     struct arena *arena = doctor->arena;
-    json_t *loaded = ui_array(doctor->context->ui, "loaded"),
-           *missing = ui_array(doctor->context->ui, "missing");
+    bool loaded_any = false;
     const char *cudnn_directory = NULL;
     struct strings seen = {0};
     FOR_EACH (attempt, attempts) {
@@ -124,18 +116,15 @@ static void judge(struct doctor *doctor, struct attempts attempts, bool program_
         if (strings_contain(seen, key) || (!attempt->loaded && was_found_otherwise(attempts, name)))
             continue;
         LIST_ADD(arena, seen, key);
-        json_t *object = json_pack("{s:o, s:o}", "name", json_text(name), "wanted_by",
-                                   json_text(attempt->wanted_by));
-        json_array_append_new(attempt->loaded ? loaded : missing, object);
+        LIST_ADD(arena, doctor->requests, attempt);
         if (attempt->loaded) {
-            json_set_text(object, "path", attempt->path);
-            json_set_text(object, "why", attempt->why);
+            loaded_any = true;
             doctor_state(doctor, name, "%s (%s), for %s", attempt->path, attempt->why,
                          attempt->wanted_by);
             judge_loaded(doctor, attempt, &cudnn_directory);
             continue;
         }
-        bool of_driver = patterns_match(doctor->context->tables->driver_libraries, name);
+        bool of_driver = patterns_match(doctor->tables->driver_libraries, name);
         doctor_find(
             doctor, program_failed ? SEVERITY_BROKEN : SEVERITY_WARNING, "library-not-found",
             of_driver ? "pkgtool doctor"
@@ -143,7 +132,7 @@ static void judge(struct doctor *doctor, struct attempts attempts, bool program_
             "%s looked for %s in vain%s", attempt->wanted_by, attempt->name,
             of_driver ? "; it comes with the driver" : "");
     }
-    if (!json_array_size(loaded))
+    if (!loaded_any)
         doctor_state(doctor, "Libraries",
                      "it loaded none of CUDA's, or it is static or setuid and cannot be traced");
 }
@@ -168,7 +157,7 @@ bool examine_program(struct doctor *doctor, struct strings argv, struct error *e
     if (!process_run(arena, &process, &result, err))
         return false;
     int status = result.signal ? 128 + result.signal : result.exit_status;
-    ui_set(doctor->context->ui, "exit_status", json_integer(status));
+    doctor->exit_status = status;
     doctor_state(doctor, "Program", "%s ended with status %d", program, status);
     judge(doctor, read_traces(arena, folder), status != 0);
     return true;

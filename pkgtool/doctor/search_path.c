@@ -6,7 +6,7 @@
 #include "common/package/compat.h"
 #include "common/system/process.h"
 #include "pkgtool/host/facts.h"
-#include "pkgtool/toolkit/prefix.h"
+#include "pkgtool/sysroot/prefix.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,9 +34,9 @@ const char *loader_choice(struct arena *arena, const char *root, const char *son
 
 static bool is_needed_compat(const struct doctor *doctor, const char *directory)
 {
-    FOR_EACH (state, doctor->context->current.world.toolkits)
-        if (path_below(directory, prefix_of(doctor->context, state->version).path))
-            return facts_need_compat(doctor->context, state->packages);
+    FOR_EACH (state, doctor->world->toolkits)
+        if (path_below(directory, prefix_of(doctor->sysroot, state->version).path))
+            return host_needs_compat(doctor->host, state->packages);
     return false;
 }
 
@@ -62,8 +62,8 @@ static void examine_directories(struct doctor *doctor)
     struct arena *arena = doctor->arena;
     struct strings directories = strings_split(arena, getenv("LD_LIBRARY_PATH"), ":;");
     struct strings files =
-        file_glob(arena, context_path(doctor->context, "etc"), "ld.so.conf.d/*.conf");
-    LIST_ADD(arena, files, context_path(doctor->context, "etc/ld.so.conf"));
+        file_glob(arena, sysroot_path(doctor->sysroot, "etc"), "ld.so.conf.d/*.conf");
+    LIST_ADD(arena, files, sysroot_path(doctor->sysroot, "etc/ld.so.conf"));
     FOR_EACH (directory, directories)
         examine_directory(doctor, directory, "LD_LIBRARY_PATH",
                           doctor_drop_from_path(doctor, directory));
@@ -91,7 +91,7 @@ static void examine_library(struct doctor *doctor, const char *ours)
 {
     struct arena *arena = doctor->arena;
     const char *why = NULL, *soname = path_name(ours), *directory = path_parent(arena, ours);
-    const char *winner = loader_choice(arena, doctor->context->root, soname, &why);
+    const char *winner = loader_choice(arena, doctor->sysroot->root, soname, &why);
     const char *real = winner ? file_real_path(arena, winner) : NULL;
     const char *put_first =
         text_format(arena, "export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
@@ -123,8 +123,8 @@ static void examine_wheels(struct doctor *doctor)
     const char *prefixes[] = {
         getenv("VIRTUAL_ENV"), getenv("CONDA_PREFIX"),
         home ? path_join(arena, home, ".local") : NULL,
-        context_path(doctor->context, context_beside_toolkits(doctor->context, "")),
-        context_path(doctor->context, "usr")};
+        sysroot_path(doctor->sysroot, sysroot_beside_toolkits(doctor->sysroot, "")),
+        sysroot_path(doctor->sysroot, "usr")};
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         struct strings copies =
             file_glob(arena, prefixes[i], "lib*/python*/*-packages/nvidia/*/lib/lib*.so.*");
@@ -144,9 +144,9 @@ void examine_search_path(struct doctor *doctor)
 {
     static const char *const patterns[] = {"libcudart.so.*", "libcublas.so.*", "libcudnn.so.*",
                                            "libnccl.so.*"};
-    const char *toolkit = doctor->context->current.world.default_toolkit;
+    const char *toolkit = doctor->world->default_toolkit;
     const char *directory =
-        toolkit ? path_join(doctor->arena, prefix_of(doctor->context, toolkit).path, "lib64")
+        toolkit ? path_join(doctor->arena, prefix_of(doctor->sysroot, toolkit).path, "lib64")
                 : NULL;
     examine_directories(doctor);
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {

@@ -96,7 +96,7 @@ static const char *installer_of(const struct prefix *prefix, const struct toolki
 static void examine_toolkit(struct doctor *doctor, const struct toolkit_state *state)
 {
     struct arena *arena = doctor->arena;
-    struct prefix prefix = prefix_of(doctor->context, state->version);
+    struct prefix prefix = prefix_of(doctor->sysroot, state->version);
     const char *directory = prefix_public(&prefix, "lib64");
     struct faults faults = {0};
     struct tree tree;
@@ -104,14 +104,13 @@ static void examine_toolkit(struct doctor *doctor, const struct toolkit_state *s
     doctor_state(
         doctor, "Toolkit", "%s, installed by %s%s%s", prefix.path, installer_of(&prefix, state),
         state->foreign_release && state->packages.count ? ", with libraries from pkgtool" : "",
-        text_equal(state->version, doctor->context->current.world.default_toolkit) ? " (default)"
-                                                                                   : "");
-    if (!tree_read(&prefix, state->tree, &tree, &err))
+        text_equal(state->version, doctor->world->default_toolkit) ? " (default)" : "");
+    if (!tree_read(&prefix, doctor->tables, state->tree, &tree, &err))
         faults_add(arena, &faults, prefix.path, "is missing or damaged");
     else if (state->tree)
         publish_find_faults(&prefix, &tree, &faults);
     if (!faults.count)
-        tree_find_faults(&prefix, &tree, HASH_IF_TOUCHED, &faults);
+        tree_find_faults(&prefix, &tree, HASH_IF_TOUCHED, doctor->jobs, &faults);
     if (faults.count)
         doctor_find(doctor, SEVERITY_BROKEN, "damaged-install", "sudo pkgtool check --repair", "%s",
                     faults_text(arena, faults, "; ", 3));
@@ -153,10 +152,10 @@ static void examine_host_compiler(struct doctor *doctor, const char *nvcc)
 static void examine_nvcc(struct doctor *doctor)
 {
     struct arena *arena = doctor->arena;
-    const char *toolkit = doctor->context->current.world.default_toolkit,
+    const char *toolkit = doctor->world->default_toolkit,
                *found = process_find_on_path(arena, "nvcc");
     const char *bin =
-        toolkit ? path_join(arena, prefix_of(doctor->context, toolkit).path, "bin") : NULL;
+        toolkit ? path_join(arena, prefix_of(doctor->sysroot, toolkit).path, "bin") : NULL;
     const char *wanted = bin ? file_real_path(arena, path_join(arena, bin, "nvcc")) : NULL;
     doctor_state(doctor, "nvcc on PATH", "%s", text_or(found, "none"));
     if (wanted && !(found && text_equal(file_real_path(arena, found), wanted)))
@@ -170,21 +169,21 @@ static void examine_nvcc(struct doctor *doctor)
 
 void examine_toolkits(struct doctor *doctor)
 {
-    const struct context *context = doctor->context;
+    const struct sysroot *sysroot = doctor->sysroot;
     const char *newest = NULL;
-    FOR_EACH (state, context->current.world.toolkits) {
+    FOR_EACH (state, doctor->world->toolkits) {
         examine_toolkit(doctor, state);
         newest = state->version;
     }
     if (!newest)
         doctor_state(doctor, "Toolkit", "none in %s",
-                     context_path(context, context_beside_toolkits(context, "")));
-    if (default_link_text(context) &&
-        file_type(context_path(context, context_beside_toolkits(context, "cuda"))) == FILE_ABSENT)
+                     sysroot_path(sysroot, sysroot_beside_toolkits(sysroot, "")));
+    if (default_link_text(sysroot) &&
+        file_type(sysroot_path(sysroot, sysroot_beside_toolkits(sysroot, "cuda"))) == FILE_ABSENT)
         doctor_find(doctor, SEVERITY_BROKEN, "dangling-default",
                     newest ? text_format(doctor->arena, "sudo pkgtool default %s", newest)
                            : text_format(doctor->arena, "sudo rm %s",
-                                         doctor_quote(doctor, default_link_path(context))),
-                    "%s leads nowhere", default_link_path(context));
+                                         doctor_quote(doctor, default_link_path(sysroot))),
+                    "%s leads nowhere", default_link_path(sysroot));
     examine_nvcc(doctor);
 }

@@ -25,12 +25,12 @@ static bool systemctl(struct arena *arena, const char *verb, const char *service
 /* Not /tmp, which hardened hosts mount noexec. */
 static const char *work_directory(const struct installer_run *run)
 {
-    return context_own(run->context, STATE_DIRECTORY "/driver");
+    return sysroot_own(run->sysroot, STATE_DIRECTORY "/driver");
 }
 
 static bool name_runfile(struct installer_run *run, struct error *err)
 {
-    struct arena *arena = run->context->arena;
+    struct arena *arena = run->sysroot->arena;
     if (!index_read_file_list(arena, run->package->medium, run->package, &run->entries, err))
         return false;
     if (run->entries.count != 1)
@@ -48,22 +48,22 @@ static bool name_runfile(struct installer_run *run, struct error *err)
 
 static bool name_uninstaller(struct installer_run *run, struct error *err)
 {
-    const struct context *context = run->context;
-    const char *usual = context_name(context, "usr/bin/nvidia-uninstall");
+    const struct sysroot *sysroot = run->sysroot;
+    const char *usual = sysroot_name(sysroot, "usr/bin/nvidia-uninstall");
     const char *program =
-        text_equal(context->root, "/") ? process_find(context->arena, "nvidia-uninstall") : NULL;
+        text_equal(sysroot->root, "/") ? process_find(sysroot->arena, "nvidia-uninstall") : NULL;
     if (!program && file_type(usual) == FILE_ABSENT)
         return error_fail(
             err, ERROR_UNSATISFIABLE,
             CAUSE("no driver from NVIDIA's installer is here: there is no nvidia-uninstall"),
             HINT("`pkgtool driver status` shows what this machine has"));
-    LIST_ADD(context->arena, run->argv, text_or(program, usual));
+    LIST_ADD(sysroot->arena, run->argv, text_or(program, usual));
     return true;
 }
 
 bool installer_prepare(struct installer_run *run, struct error *err)
 {
-    struct arena *arena = run->context->arena;
+    struct arena *arena = run->sysroot->arena;
     struct strings quoted = {0};
     if (!(run->package ? name_runfile(run, err) : name_uninstaller(run, err)))
         return false;
@@ -86,17 +86,13 @@ bool installer_prepare(struct installer_run *run, struct error *err)
 
 static bool unpack_runfile(const struct installer_run *run, struct error *err)
 {
-    const struct context *context = run->context;
+    const struct sysroot *sysroot = run->sysroot;
     if (!file_check_space(work_directory(run), SPACE_FACTOR * run->package->unpacked_size, err))
         return error_hint(err, "free some space on that filesystem; nothing was changed");
-    struct progress progress =
-        progress_start(&context->ui->events, "Unpacking", run->package->size);
-    const struct extraction extraction = {run->package->medium,
-                                          run->package,
-                                          run->entries,
-                                          .directory = work_directory(run),
-                                          .threads = context->call->jobs,
-                                          .progress = &progress};
+    struct progress progress = progress_start(sysroot->events, "Unpacking", run->package->size);
+    const struct extraction extraction = {run->package->medium, run->package,
+                                          run->entries,         .directory = work_directory(run),
+                                          .threads = run->jobs, .progress = &progress};
     bool ok = package_extract(&extraction, err);
     progress_finish(&progress, ok);
     return ok;
@@ -104,7 +100,7 @@ static bool unpack_runfile(const struct installer_run *run, struct error *err)
 
 static bool run_program(const struct installer_run *run, struct error *err)
 {
-    struct arena *arena = run->context->arena;
+    struct arena *arena = run->sysroot->arena;
     struct process process = {run->argv, .inherits_output = true};
     struct process_result result;
     FOR_EACH (service, run->services)
@@ -134,9 +130,8 @@ bool installer_carry_out(const struct installer_run *run, struct error *err)
     bool ok = run_program(run, err);
     disk_discard(work_directory(run));
     for (size_t i = run->services.count; i > 0 && (run->package || !ok); i--)
-        if (!systemctl(run->context->arena, "start", run->services.items[i - 1]))
-            event_warn(&run->context->ui->events,
-                       "%s did not start again; see 'systemctl status %s'",
+        if (!systemctl(run->sysroot->arena, "start", run->services.items[i - 1]))
+            event_warn(run->sysroot->events, "%s did not start again; see 'systemctl status %s'",
                        run->services.items[i - 1], run->services.items[i - 1]);
     return ok;
 }

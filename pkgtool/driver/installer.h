@@ -1,12 +1,14 @@
 /* Runs NVIDIA's installer or uninstaller, with the driver's services stopped meanwhile. */
 #pragma once
 #include "common/format/file_list.h"
-#include "pkgtool/context.h"
+#include "common/package/package.h"
+#include "pkgtool/sysroot/sysroot.h"
 
 struct installer_run {
-    const struct context *context;
+    const struct sysroot *sysroot;
     const struct package *package; /* NULL to uninstall */
     struct strings arguments;
+    unsigned jobs;
     /* Set by installer_prepare(). */
     struct strings services; /* those that run now */
     struct strings steps;    /* in words */

@@ -32,7 +32,7 @@ static const char *fabric_manager_version(struct arena *arena)
                : NULL;
 }
 
-static const char *distribution_removal(const struct context *context, const char *kernel)
+static const char *distribution_removal(const struct sysroot *sysroot, const char *kernel)
 {
     const char *patterns[] = {
         "usr/lib/*-linux-gnu/libcuda.so.*.*",
@@ -41,16 +41,16 @@ static const char *distribution_removal(const struct context *context, const cha
         "usr/bin/nvidia-smi",
         "usr/src/nvidia-[0-9c]*/dkms.conf",
         "usr/src/nvidia-open-*/dkms.conf",
-        text_format(context->arena, "lib/modules/%s/*/nvidia*/nvidia.ko*", kernel)};
+        text_format(sysroot->arena, "lib/modules/%s/*/nvidia*/nvidia.ko*", kernel)};
     struct strings files = {0};
     struct owners owners;
     struct error ignored;
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        struct strings found = file_glob(context->arena, context->root, patterns[i]);
+        struct strings found = file_glob(sysroot->arena, sysroot->root, patterns[i]);
         FOR_EACH (file, found)
-            LIST_ADD(context->arena, files, context_name(context, path_below(file, context->root)));
+            LIST_ADD(sysroot->arena, files, sysroot_name(sysroot, path_below(file, sysroot->root)));
     }
-    return owners_find(context, files, &owners, &ignored) ? owners.removal : NULL;
+    return owners_find(sysroot, files, &owners, &ignored) ? owners.removal : NULL;
 }
 
 static const char *module_type(struct arena *arena, const char *top)
@@ -61,10 +61,9 @@ static const char *module_type(struct arena *arena, const char *top)
     return strstr(banner, "Open Kernel Module") ? "open" : "proprietary";
 }
 
-json_t *driver_setup_gather(const struct context *context)
+json_t *driver_setup_gather(const struct sysroot *sysroot, const char *top)
 {
-    struct arena *arena = context->arena;
-    const char *top = facts_top(context);
+    struct arena *arena = sysroot->arena;
     struct pci_devices devices = pci_find_nvidia(arena, top);
     struct strings ids = {0};
     struct utsname system = {0};
@@ -86,25 +85,24 @@ json_t *driver_setup_gather(const struct context *context)
         has_secure_boot(arena, top), "module", json_text(module_type(arena, top)), "pci_devices",
         json_texts(ids), "nvswitch", has_switch, "fabric_manager",
         json_text(fabric_manager_version(arena)), "distribution_removal",
-        json_text(distribution_removal(context, system.release)));
+        json_text(distribution_removal(sysroot, system.release)));
 }
 
-struct strings driver_users(const struct context *context)
+struct strings driver_users(const struct sysroot *sysroot, const char *top)
 {
     SCRATCH_ARENA(scratch);
     /* As the kernel shortens them. */
     struct strings services =
         strings_split(scratch, "nvidia-persiste nv-fabricmanage nv-hostengine", " ");
-    struct strings descriptors = file_glob(scratch, facts_top(context), "proc/[0-9]*/fd/*"),
-                   users = {0};
+    struct strings descriptors = file_glob(scratch, top, "proc/[0-9]*/fd/*"), users = {0};
     FOR_EACH (descriptor, descriptors) {
         if (!text_starts(text_or(file_link_text(scratch, descriptor), ""), "/dev/nvidia"))
             continue;
         const char *process = path_parent(scratch, path_parent(scratch, descriptor));
         const char *name = file_read_fact(scratch, process, "comm");
         if (!strings_contain(services, name))
-            strings_add_once(context->arena, &users,
-                             text_format(context->arena, "%s (pid %s)", name, path_name(process)));
+            strings_add_once(sysroot->arena, &users,
+                             text_format(sysroot->arena, "%s (pid %s)", name, path_name(process)));
     }
     return users;
 }

@@ -9,18 +9,13 @@
 #include "common/package/version.h"
 #include "common/system/doubt.h"
 #include "common/system/process.h"
-#include "pkgtool/verify/probe.h"
+#include "pkgtool/host/probe_process.h"
 
 #include <errno.h>
 #include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-
-const char *facts_top(const struct context *context)
-{
-    return text_or(cli_value(context->call, "facts-from"), "/");
-}
 
 const char *facts_driver_version(struct arena *arena, const char *top)
 {
@@ -45,11 +40,11 @@ static bool is_jetson(struct arena *arena, const char *top)
                        "tegra");
 }
 
-static void add_driver(const struct context *context, json_t *profile, bool in_loader_cache)
+static void add_driver(const struct host *host, json_t *profile, bool in_loader_cache)
 {
-    struct arena *arena = context->arena;
-    const char *module = facts_driver_version(arena, facts_top(context));
-    bool jetson = is_jetson(arena, facts_top(context)) || driver_is_jetsons(module);
+    struct arena *arena = host->arena;
+    const char *module = facts_driver_version(arena, host->top);
+    bool jetson = is_jetson(arena, host->top) || driver_is_jetsons(module);
     struct driver_answer answer = {0};
     if (module || in_loader_cache || probe_driver_directories(arena).count)
         answer = probe_ask_driver(arena);
@@ -135,9 +130,9 @@ static json_t *system_packages(const char *architecture)
     return if_it_has(packages, "libc6");
 }
 
-static json_t *look_at_machine(const struct context *context)
+static json_t *look_at_machine(const struct host *host)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = host->arena;
     struct utsname system = {0};
     DOUBT_TOLERATE(EACCES); /* that fact is then unknown */
     uname(&system);
@@ -145,7 +140,7 @@ static json_t *look_at_machine(const struct context *context)
     json_t *profile = json_object(), *libraries = system_libraries(arena);
     json_set_text(profile, "arch", system.machine);
     json_set_text(profile, "glibc", version_head(arena, gnu_get_libc_version(), 2));
-    add_driver(context, profile, json_object_get(libraries, "libcuda.so.1") != NULL);
+    add_driver(host, profile, json_object_get(libraries, "libcuda.so.1") != NULL);
     /* Jansson ignores a NULL value, which leaves that fact unknown. */
     json_object_set_new(profile, "libraries", libraries);
     json_object_set_new(profile, "system_packages",
@@ -153,23 +148,30 @@ static json_t *look_at_machine(const struct context *context)
     return profile;
 }
 
-bool facts_gather(const struct context *context, json_t **profile, struct error *err)
+bool host_profile(struct host *host, json_t **profile, struct error *err)
 {
-    const char *path = cli_value(context->call, "profile");
-    if (path)
-        return profile_file_read(context->call->events, path, profile, err);
-    *profile = look_at_machine(context);
+    if (!host->profile && !host->profile_path)
+        host->profile = look_at_machine(host);
+    if (!host->profile && !profile_file_read(host->events, host->profile_path, &host->profile, err))
+        return false;
+    *profile = host->profile;
     return true;
 }
 
-bool facts_need_compat(const struct context *context, struct packages packages)
+void host_close(struct host *host)
+{
+    if (host)
+        json_decref(host->profile);
+}
+
+bool host_needs_compat(struct host *host, struct packages packages)
 {
     const struct package *compat = packages_find_compat(packages);
-    AUTO_JSON json_t *profile = NULL;
+    json_t *profile = NULL;
     struct error ignored;
     if (!compat)
         return false;
-    if (cli_flag(context->call, "profile") && facts_gather(context, &profile, &ignored))
+    if (host->profile_path && host_profile(host, &profile, &ignored))
         return compat_is_needed(compat, json_get_text(profile, "driver"));
-    return compat_is_needed(compat, facts_driver_version(context->arena, facts_top(context)));
+    return compat_is_needed(compat, facts_driver_version(host->arena, host->top));
 }

@@ -1,14 +1,21 @@
-/* The facts of this machine, as a JSON profile. They are the host's, whatever --root says. */
+/* The facts of the machine that pkgtool runs on, whatever --root says; or those of a profile. */
 #pragma once
-#include "pkgtool/context.h"
+#include "common/base/event.h"
+#include "common/package/package.h"
 
-/* From the file that --profile names, or else by looking. The caller owns the result. */
-MUST_CHECK bool facts_gather(const struct context *context, json_t **profile, struct error *err);
+struct host {
+    struct arena *arena;
+    struct events *events;
+    const char *top;          /* /proc, /sys and /lib/modules are read below it */
+    const char *profile_path; /* a file that stands in for looking; or NULL */
+    json_t *profile;          /* once it was asked for */
+};
 
+void host_close(struct host *host); /* accepts NULL */
+/* Read or gathered once. The host owns the result. */
+MUST_CHECK bool host_profile(struct host *host, json_t **profile, struct error *err);
 /* Whether programs of a toolkit with these packages need its compat folder on this machine. */
-bool facts_need_compat(const struct context *context, struct packages packages);
+bool host_needs_compat(struct host *host, struct packages packages);
 
-/* Where /proc, /sys and /lib/modules are read: "/", or what --facts-from names. */
-const char *facts_top(const struct context *context);
 /* The loaded kernel module's version, with /sys and /proc below `top`; or NULL. */
 const char *facts_driver_version(struct arena *arena, const char *top);

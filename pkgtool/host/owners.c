@@ -5,17 +5,17 @@
 
 #include <string.h>
 
-static bool ask_dpkg(const struct context *context, struct strings paths, struct owners *owners,
+static bool ask_dpkg(const struct sysroot *sysroot, struct strings paths, struct owners *owners,
                      struct error *err)
 {
-    const char *directory = context_path(context, "var/lib/dpkg/info");
+    const char *directory = sysroot_path(sysroot, "var/lib/dpkg/info");
     struct map wanted = {0};
     struct strings names;
     FOR_EACH (path, paths) {
-        map_put(context->arena, &wanted, path_name(path), path);
-        map_put(context->arena, &wanted, path, path);
+        map_put(sysroot->arena, &wanted, path_name(path), path);
+        map_put(sysroot->arena, &wanted, path, path);
     }
-    if (!file_list_directory(context->arena, directory, &names, err))
+    if (!file_list_directory(sysroot->arena, directory, &names, err))
         return false;
     FOR_EACH (name, names) {
         SCRATCH_ARENA(scratch);
@@ -25,57 +25,57 @@ static bool ask_dpkg(const struct context *context, struct strings paths, struct
             scratch, file_read_optional(scratch, path_join(scratch, directory, name)), "\n");
         FOR_EACH (line, lines) {
             const char *file =
-                map_get(&wanted, path_name(line)) ? context_name(context, line) : NULL;
+                map_get(&wanted, path_name(line)) ? sysroot_name(sysroot, line) : NULL;
             if (!file || !map_get(&wanted, file))
                 continue;
             owners->example = file;
-            strings_add_once(context->arena, &owners->packages,
-                             text_slice(context->arena, name, strlen(name) - strlen(".list")));
+            strings_add_once(sysroot->arena, &owners->packages,
+                             text_slice(sysroot->arena, name, strlen(name) - strlen(".list")));
         }
     }
     return true;
 }
 
 /* rpm's database has had three formats, so only the host's own rpm can be trusted to read it. */
-static bool ask_rpm(const struct context *context, struct strings paths, struct owners *owners,
+static bool ask_rpm(const struct sysroot *sysroot, struct strings paths, struct owners *owners,
                     struct error *err)
 {
-    const char *program = process_find(context->arena, "rpm");
-    if (!program || file_type_followed(context_path(context, "var/lib/rpm")) != FILE_DIRECTORY)
+    const char *program = process_find(sysroot->arena, "rpm");
+    if (!program || file_type_followed(sysroot_path(sysroot, "var/lib/rpm")) != FILE_DIRECTORY)
         return true;
     FOR_EACH (file, paths) {
-        const char *inside = path_join(context->arena, "/", path_below(file, context->root));
-        const char *argv[] = {program,         "--root",           context->root, "-qf",
+        const char *inside = path_join(sysroot->arena, "/", path_below(file, sysroot->root));
+        const char *argv[] = {program,         "--root",           sysroot->root, "-qf",
                               "--queryformat", "owner %{NAME}\\n", inside,        NULL};
         const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 60};
         struct process_result result;
-        if (!process_run(context->arena, &process, &result, err))
+        if (!process_run(sysroot->arena, &process, &result, err))
             return false;
-        const char *owner = text_capture(context->arena, result.output, "^owner (.+)$");
+        const char *owner = text_capture(sysroot->arena, result.output, "^owner (.+)$");
         if (owner) {
             owners->example = file;
-            strings_add_once(context->arena, &owners->packages, owner);
+            strings_add_once(sysroot->arena, &owners->packages, owner);
         }
     }
     return true;
 }
 
-bool owners_find(const struct context *context, struct strings files, struct owners *owners,
+bool owners_find(const struct sysroot *sysroot, struct strings files, struct owners *owners,
                  struct error *err)
 {
     struct strings quoted = {0};
     *owners = (struct owners){0};
-    if (files.count && !ask_dpkg(context, files, owners, err))
+    if (files.count && !ask_dpkg(sysroot, files, owners, err))
         return false;
     bool by_dpkg = owners->packages.count > 0;
-    if (!by_dpkg && files.count && !ask_rpm(context, files, owners, err))
+    if (!by_dpkg && files.count && !ask_rpm(sysroot, files, owners, err))
         return false;
     FOR_EACH (package, owners->packages)
-        LIST_ADD(context->arena, quoted, text_shell_quote(context->arena, package));
+        LIST_ADD(sysroot->arena, quoted, text_shell_quote(sysroot->arena, package));
     owners->manager = by_dpkg ? "dpkg" : "rpm";
     if (quoted.count)
-        owners->removal = text_format(context->arena, "%s remove %s", by_dpkg ? "apt-get" : "dnf",
-                                      strings_join(context->arena, quoted, " "));
+        owners->removal = text_format(sysroot->arena, "%s remove %s", by_dpkg ? "apt-get" : "dnf",
+                                      strings_join(sysroot->arena, quoted, " "));
     return true;
 }
 
@@ -85,7 +85,7 @@ bool owners_check(const struct prefix *prefix, struct strings paths, struct erro
     struct owners owners;
     FOR_EACH (path, paths)
         LIST_ADD(prefix->arena, files, prefix_public(prefix, path));
-    if (!owners_find(prefix->context, files, &owners, err))
+    if (!owners_find(prefix->sysroot, files, &owners, err))
         return false;
     return !owners.removal || error_fail(err, ERROR_UNSATISFIABLE,
                                          CAUSE("%s is in the way, and belongs to a package of %s",

@@ -1,6 +1,6 @@
 /* Files that dpkg or rpm installed are theirs to remove. */
 #pragma once
-#include "pkgtool/toolkit/prefix.h"
+#include "pkgtool/sysroot/prefix.h"
 
 struct owners {
     struct strings packages;
@@ -8,7 +8,7 @@ struct owners {
     const char *removal;           /* the command that removes them; NULL when there are none */
 };
 
-MUST_CHECK bool owners_find(const struct context *context, struct strings files,
+MUST_CHECK bool owners_find(const struct sysroot *sysroot, struct strings files,
                             struct owners *owners, struct error *err);
 /* Refuses, with the command that removes the owner, if any of `paths` in the prefix has one. */
 MUST_CHECK bool owners_check(const struct prefix *prefix, struct strings paths, struct error *err);

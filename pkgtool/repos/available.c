@@ -5,44 +5,49 @@
 struct offering {
     struct inventory inventory;
     struct lazy_index *records;
+    const struct tables *tables;
     unsigned order;
     struct packages taken;
 };
 
-static bool open_offering(struct context *context, struct repository *repository,
-                          struct offering *offering, struct error *err)
+static bool open_offering(const struct sysroot *sysroot, struct repository_policy policy,
+                          struct repository *repository, struct offering *offering,
+                          struct error *err)
 {
     struct index index;
     const char *seen = repository->release_sha256;
-    if (!repository_open(context, repository, &index, err))
+    if (!repository_open(sysroot, policy, repository, &index, err))
         return false;
     /* Every record is checked once, when an index is first seen. */
     if (!text_equal(index.release_sha256, seen) &&
-        (!index_parse(context->arena, &index, err) ||
-         (context->lock_fd >= 0 && !repository_write(context, repository, err))))
+        (!index_parse(sysroot->arena, &index, err) ||
+         (policy.may_record && !repository_write(sysroot, repository, err))))
         return false;
-    context->tables = tables_newer(context->tables, index.tables);
-    offering->records = lazy_index_new(context->arena, index.packages_text.data);
-    return medium_read_inventory(context->arena, &repository->medium, &offering->inventory, err);
+    offering->tables = index.tables;
+    offering->records = lazy_index_new(sysroot->arena, index.packages_text.data);
+    return medium_read_inventory(sysroot->arena, &repository->medium, &offering->inventory, err);
 }
 
-bool available_load(struct context *context, struct available *available, struct error *err)
+bool available_load(const struct sysroot *sysroot, struct repository_policy policy,
+                    struct available *available, struct error *err)
 {
     struct repositories repositories;
-    *available = (struct available){context->arena};
-    if (!repositories_read(context, &repositories, err))
+    *available = (struct available){sysroot->arena};
+    if (!repositories_read(sysroot, &repositories, err))
         return false;
     FOR_EACH (repository, repositories) {
-        struct offering *offering = NEW(context->arena, struct offering);
-        const char *absence = index_absence(context->arena, &repository->medium);
+        struct offering *offering = NEW(sysroot->arena, struct offering);
+        const char *absence = index_absence(sysroot->arena, &repository->medium);
         offering->order = (unsigned)available->configured++;
         if (absence)
-            event_warn(&context->ui->events, "skipping the repository '%s': %s", repository->alias,
+            event_warn(sysroot->events, "skipping the repository '%s': %s", repository->alias,
                        absence);
-        else if (open_offering(context, repository, offering, err))
-            LIST_ADD(context->arena, available->offerings, offering);
+        else if (open_offering(sysroot, policy, repository, offering, err))
+            LIST_ADD(sysroot->arena, available->offerings, offering);
         else
             return false;
+        available->tables = available->tables ? tables_newer(available->tables, offering->tables)
+                                              : offering->tables;
     }
     return true;
 }

@@ -21,14 +21,14 @@ bool repository_check_alias(const char *alias, struct error *err)
         HINT("use letters, digits, '.', '_' and '-'; the name comes before the path"));
 }
 
-static const char *directory(const struct context *context)
+static const char *directory(const struct sysroot *sysroot)
 {
-    return context_own(context, "etc/pkgtool/repos");
+    return sysroot_own(sysroot, "etc/pkgtool/repos");
 }
 
-static const char *config_path(const struct context *context, const char *alias)
+static const char *config_path(const struct sysroot *sysroot, const char *alias)
 {
-    return text_format(context->arena, "%s/%s" SUFFIX, directory(context), alias);
+    return text_format(sysroot->arena, "%s/%s" SUFFIX, directory(sysroot), alias);
 }
 
 static bool parse(struct arena *arena, const char *text, struct repository *repository,
@@ -70,20 +70,20 @@ static int compare_order(const void *left, const void *right)
                                 : (a->order > b->order) - (a->order < b->order);
 }
 
-bool repositories_read(const struct context *context, struct repositories *repositories,
+bool repositories_read(const struct sysroot *sysroot, struct repositories *repositories,
                        struct error *err)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = sysroot->arena;
     struct strings names;
     *repositories = (struct repositories){0};
-    if (!file_list_directory(arena, directory(context), &names, err))
+    if (!file_list_directory(arena, directory(sysroot), &names, err))
         return false;
     FOR_EACH (name, names) {
         if (!text_ends(name, SUFFIX) || name[0] == '.')
             continue;
         struct repository *repository = NEW(arena, struct repository);
         repository->alias = text_slice(arena, name, strlen(name) - strlen(SUFFIX));
-        const char *path = config_path(context, repository->alias);
+        const char *path = config_path(sysroot, repository->alias);
         char *data = NULL;
         size_t size = 0;
         if (!file_read(arena, path, LARGEST_CONFIG, &data, &size, err))
@@ -93,7 +93,7 @@ bool repositories_read(const struct context *context, struct repositories *repos
                                         HINT("run `pkgtool repo remove %s`, then add it again",
                                              text_shell_quote(arena, repository->alias)));
         repository->medium.location =
-            repository_copy_rebase(context, repository->alias, repository->medium.location);
+            repository_copy_rebase(sysroot, repository->alias, repository->medium.location);
         LIST_ADD(arena, *repositories, repository);
     }
     LIST_SORT(*repositories, compare_order);
@@ -120,10 +120,10 @@ void repository_revoke(struct arena *arena, struct repository *repository,
     repository->trust.fingerprints = left;
 }
 
-bool repository_write(const struct context *context, const struct repository *repository,
+bool repository_write(const struct sysroot *sysroot, const struct repository *repository,
                       struct error *err)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = sysroot->arena;
     const struct field fields[] = {
         {"Format", text_format(arena, "%d", CONFIG_FORMAT)},
         {"Location", repository->medium.location},
@@ -139,8 +139,8 @@ bool repository_write(const struct context *context, const struct repository *re
         {"Keys", keys_to_field(arena, repository->trust.keys)},
     };
     const char *text = stanza_text(arena, stanza_of(arena, fields, COUNT_OF(fields)));
-    return disk_make_directories(directory(context), err) &&
-           disk_replace_file(config_path(context, repository->alias), text, strlen(text), err);
+    return disk_make_directories(directory(sysroot), err) &&
+           disk_replace_file(config_path(sysroot, repository->alias), text, strlen(text), err);
 }
 
 bool repository_unknown(const char *alias, struct error *err)
@@ -149,10 +149,14 @@ bool repository_unknown(const char *alias, struct error *err)
                       HINT("`pkgtool repo list` shows them"));
 }
 
-bool repository_delete(const struct context *context, const char *alias, struct error *err)
+bool repository_check_known(const struct sysroot *sysroot, const char *alias, struct error *err)
 {
-    const char *path = config_path(context, alias);
-    if (file_type(path) == FILE_ABSENT)
-        return repository_unknown(alias, err);
-    return context->dry_run || (disk_remove(path, err) && disk_sync(directory(context), err));
+    return file_type(config_path(sysroot, alias)) != FILE_ABSENT || repository_unknown(alias, err);
+}
+
+bool repository_delete(const struct sysroot *sysroot, const char *alias, struct error *err)
+{
+    if (!disk_remove(config_path(sysroot, alias), err) || !disk_sync(directory(sysroot), err))
+        return false;
+    return disk_remove_tree(repository_copy_path(sysroot, alias), err);
 }

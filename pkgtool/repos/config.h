@@ -3,7 +3,7 @@
 #pragma once
 #include "common/repository/index.h"
 #include "common/repository/medium.h"
-#include "pkgtool/context.h"
+#include "pkgtool/sysroot/sysroot.h"
 
 struct repository {
     const char *alias;
@@ -17,13 +17,17 @@ struct repository {
 DECLARE_LIST(repositories, struct repository);
 
 MUST_CHECK bool repository_check_alias(const char *alias, struct error *err);
-MUST_CHECK bool repositories_read(const struct context *context, struct repositories *repositories,
+MUST_CHECK bool repositories_read(const struct sysroot *sysroot, struct repositories *repositories,
                                   struct error *err); /* in order */
 struct repository *repositories_find(struct repositories repositories, const char *alias);
 bool repository_unknown(const char *alias, struct error *err);
 void repository_revoke(struct arena *arena, struct repository *repository,
                        struct strings fingerprints);
-MUST_CHECK bool repository_write(const struct context *context, const struct repository *repository,
+MUST_CHECK bool repository_write(const struct sysroot *sysroot, const struct repository *repository,
                                  struct error *err);
-MUST_CHECK bool repository_delete(const struct context *context, const char *alias,
+/* It need not be readable. */
+MUST_CHECK bool repository_check_known(const struct sysroot *sysroot, const char *alias,
+                                       struct error *err);
+/* With its copy on this machine, if there is one. */
+MUST_CHECK bool repository_delete(const struct sysroot *sysroot, const char *alias,
                                   struct error *err);

@@ -38,34 +38,35 @@ static bool check_name(const struct repository *repository, const struct index *
 }
 
 /* Only an expiry that the builder asked for can stop anything: this clock may be years off. */
-static bool check_time(const struct context *context, const struct repository *repository,
-                       const struct index *index, struct error *err)
+static bool check_time(const struct sysroot *sysroot, struct repository_policy policy,
+                       const struct repository *repository, const struct index *index,
+                       struct error *err)
 {
     time_t now = time(NULL);
     long long days = (now - index->signed_at) / SECONDS_PER_DAY;
-    if (index->valid_until && now > index->valid_until && !cli_flag(context->call, "allow-expired"))
+    if (index->valid_until && now > index->valid_until && !policy.allows_expired)
         return error_fail(err, ERROR_TRUST,
                           CAUSE("the index of '%s' expired on %s, by this machine's clock",
                                 repository->alias, stanza_get(index->release, "Valid-Until")),
                           HINT("renew it with `repo-builder sign REPO`; if the clock is wrong, set "
                                "it or pass --allow-expired"));
     if (days < 0)
-        event_warn(&context->ui->events,
+        event_warn(sysroot->events,
                    "this machine's clock is behind: '%s' was signed %lld days from now",
                    repository->alias, -days);
     else if (days > DAYS_UNTIL_OLD)
-        event_note(&context->ui->events,
+        event_note(sysroot->events,
                    "'%s' was signed %lld days ago, unless this machine's clock is ahead",
                    repository->alias, days);
     return true;
 }
 
 /* A key on the medium counts only if its fingerprint is pinned, as a recovery key's may be. */
-static bool read_index(const struct context *context, const struct repository *repository,
+static bool read_index(const struct sysroot *sysroot, const struct repository *repository,
                        struct trust *trust, struct strings *retired, struct index *index,
                        struct error *err)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = sysroot->arena;
     struct buffer carried = {0};
     *trust = repository->trust;
     if (index_read_text(arena, &repository->medium, trust, index, err))
@@ -80,33 +81,34 @@ static bool read_index(const struct context *context, const struct repository *r
            index_read_text(arena, &repository->medium, trust, index, err);
 }
 
-bool repository_open(const struct context *context, struct repository *repository,
-                     struct index *index, struct error *err)
+bool repository_open(const struct sysroot *sysroot, struct repository_policy policy,
+                     struct repository *repository, struct index *index, struct error *err)
 {
     struct trust trust;
     struct strings retired = {0};
-    bool ok = read_index(context, repository, &trust, &retired, index, err);
+    bool ok = read_index(sysroot, repository, &trust, &retired, index, err);
     if ((ok || err->kind == ERROR_TRUST) && strings_contain(repository->revoked, index->signer))
         ok = error_set(err, ERROR_TRUST, "%s is signed by a revoked key, %s",
                        repository->medium.location, index->signer);
-    if (!ok)
-        return err->kind == ERROR_TRUST &&
-               error_hint(err,
+    if (!ok && err->kind == ERROR_TRUST)
+        error_record_hint(err,
                           "nothing from it is used; copy it again from the machine that built it, "
                           "whose key must be %s",
-                          strings_join(context->arena, repository->trust.fingerprints, " or "));
+                          strings_join(sysroot->arena, repository->trust.fingerprints, " or "));
+    if (!ok)
+        return false;
     if (!check_name(repository, index, err) || !check_serial(repository, index, err) ||
-        !check_time(context, repository, index, err))
+        !check_time(sysroot, policy, repository, index, err))
         return false;
     FOR_EACH (fingerprint, index->revoked)
         if (!text_equal(fingerprint, index->signer))
-            strings_add_once(context->arena, &retired, fingerprint);
+            strings_add_once(sysroot->arena, &retired, fingerprint);
     FOR_EACH (fingerprint, repository->trust.fingerprints)
         if (strings_contain(retired, fingerprint))
-            event_note(&context->ui->events, "'%s' has revoked the key %s, and is now signed by %s",
+            event_note(sysroot->events, "'%s' has revoked the key %s, and is now signed by %s",
                        repository->alias, fingerprint, index->signer);
     repository->trust = trust;
-    repository_revoke(context->arena, repository, retired);
+    repository_revoke(sysroot->arena, repository, retired);
     repository->signed_name = index->name;
     repository->serial = index->serial;
     repository->signed_at = (uint64_t)index->signed_at;

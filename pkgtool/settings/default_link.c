@@ -8,14 +8,14 @@
 
 #include <string.h>
 
-const char *default_link_path(const struct context *context)
+const char *default_link_path(const struct sysroot *sysroot)
 {
-    return context_name(context, context_beside_toolkits(context, "cuda"));
+    return sysroot_name(sysroot, sysroot_beside_toolkits(sysroot, "cuda"));
 }
 
-const char *default_link_text(const struct context *context)
+const char *default_link_text(const struct sysroot *sysroot)
 {
-    return file_link_text(context->arena, default_link_path(context));
+    return file_link_text(sysroot->arena, default_link_path(sysroot));
 }
 
 const char *default_link_text_for(struct arena *arena, const char *toolkit)
@@ -23,44 +23,44 @@ const char *default_link_text_for(struct arena *arena, const char *toolkit)
     return text_format(arena, "cuda-%s", toolkit);
 }
 
-const char *default_link_toolkit(const struct context *context, const struct world *world)
+const char *default_link_toolkit(const struct sysroot *sysroot, const struct world *world)
 {
-    const char *target = context_path(context, context_beside_toolkits(context, "cuda"));
+    const char *target = sysroot_path(sysroot, sysroot_beside_toolkits(sysroot, "cuda"));
     FOR_EACH (state, world->toolkits)
         if ((state->packages.count || state->foreign_release) &&
-            text_equal(prefix_of(context, state->version).path, target))
+            text_equal(prefix_of(sysroot, state->version).path, target))
             return state->version;
     return NULL;
 }
 
-bool default_link_set(const struct context *context, const char *text, struct error *err)
+bool default_link_set(const struct sysroot *sysroot, const char *text, struct error *err)
 {
-    const char *path = default_link_path(context);
+    const char *path = default_link_path(sysroot);
     enum file_type type = file_type(path);
-    const char *parent = context_path(context, context_beside_toolkits(context, ""));
-    if (!disk_remove(path_join(context->arena, parent, DISK_TEMPORARY_NAME),
+    const char *parent = sysroot_path(sysroot, sysroot_beside_toolkits(sysroot, ""));
+    if (!disk_remove(path_join(sysroot->arena, parent, DISK_TEMPORARY_NAME),
                      err)) /* from a crash */
         return false;
-    if ((type != FILE_ABSENT && type != FILE_LINK) || text_equal(default_link_text(context), text))
+    if ((type != FILE_ABSENT && type != FILE_LINK) || text_equal(default_link_text(sysroot), text))
         return true;
     if (text)
         return disk_make_directories(parent, err) && disk_replace_link(text, path, parent, err);
     return disk_remove(path, err) && disk_sync(parent, err);
 }
 
-bool default_link_plan(const struct context *context, const char *toolkit, const char **text,
-                       struct error *err)
+bool default_link_plan(const struct sysroot *sysroot, const struct generation *current,
+                       const char *toolkit, const char **text, struct error *err)
 {
-    const char *path = default_link_path(context), *present = default_link_text(context);
+    const char *path = default_link_path(sysroot), *present = default_link_text(sysroot);
     if (!present && file_type(path) != FILE_ABSENT)
         return error_fail(err, ERROR_UNSATISFIABLE,
                           CAUSE("%s is not a link, so pkgtool will not replace it", path),
                           HINT("if it is a toolkit, rename it to cuda-X.Y; then run this again"));
-    *text = text_equal(context->current.world.default_toolkit, toolkit) && present
+    *text = text_equal(current->world.default_toolkit, toolkit) && present
                 ? present
-                : default_link_text_for(context->arena, toolkit);
+                : default_link_text_for(sysroot->arena, toolkit);
     if (present && *text != present && strstr(present, "/alternatives/"))
-        event_note(&context->ui->events,
+        event_note(sysroot->events,
                    "%s is managed by alternatives, which may move it again when a package is "
                    "installed; `pkgtool rollback` restores that link",
                    path);
@@ -68,57 +68,59 @@ bool default_link_plan(const struct context *context, const char *toolkit, const
 }
 
 /* The text of a link to a toolkit that is there, or NULL. */
-static const char *if_sound(const struct context *context, const char *text)
+static const char *if_sound(const struct generation *current, const char *text)
 {
     const char *toolkit = text ? text_after(text, "cuda-") : NULL;
-    const struct toolkit_state *state =
-        toolkit ? world_find(&context->current.world, toolkit) : NULL;
+    const struct toolkit_state *state = toolkit ? world_find(&current->world, toolkit) : NULL;
     return state && (state->packages.count || state->foreign_release) ? text : NULL;
 }
 
 /* The toolkit that was copied into its place, by a copy that followed the links. */
-static const char *copied_toolkit(const struct context *context)
+static const char *copied_toolkit(const struct sysroot *sysroot, const struct generation *current)
 {
     const char *list =
-        path_join(context->arena, default_link_path(context), PREFIX_OWN "/current/" LIST_FILE);
-    if (file_type(default_link_path(context)) != FILE_DIRECTORY)
+        path_join(sysroot->arena, default_link_path(sysroot), PREFIX_OWN "/current/" LIST_FILE);
+    if (file_type(default_link_path(sysroot)) != FILE_DIRECTORY)
         return NULL;
-    FOR_EACH (state, context->current.world.toolkits) {
-        struct prefix prefix = prefix_of(context, state->version);
-        if (!text_equal(prefix.path, default_link_path(context)) &&
+    FOR_EACH (state, current->world.toolkits) {
+        struct prefix prefix = prefix_of(sysroot, state->version);
+        if (!text_equal(prefix.path, default_link_path(sysroot)) &&
             file_equals(list, prefix_in_tree(&prefix, state->tree, LIST_FILE)))
             return state->version;
     }
     return NULL;
 }
 
-const char *default_link_fault(const struct context *context, const char **text)
+const char *default_link_fault(const struct sysroot *sysroot, const struct generation *current,
+                               const char **text)
 {
-    const char *present = default_link_text(context), *copied = copied_toolkit(context);
-    const char *target = context_path(context, context_beside_toolkits(context, "cuda"));
-    *text = copied ? default_link_text_for(context->arena, copied)
-                   : if_sound(context, context->current.default_link);
+    const char *present = default_link_text(sysroot), *copied = copied_toolkit(sysroot, current);
+    const char *target = sysroot_path(sysroot, sysroot_beside_toolkits(sysroot, "cuda"));
+    *text = copied ? default_link_text_for(sysroot->arena, copied)
+                   : if_sound(current, current->default_link);
     if (copied)
         return "is a copy in place of a link";
-    if (file_type(default_link_path(context)) == FILE_ABSENT)
+    if (file_type(default_link_path(sysroot)) == FILE_ABSENT)
         return *text ? "is missing" : NULL;
     bool is_like_ours = present && version_is_dotted(text_after(present, "cuda-"), 2, 2);
-    return is_like_ours && context->current.number && !if_sound(context, present) &&
+    return is_like_ours && current->number && !if_sound(current, present) &&
                    file_type(target) == FILE_ABSENT
                ? "leads nowhere"
                : NULL;
 }
 
-bool default_link_mend(const struct context *context, struct error *err)
+bool default_link_mend(const struct sysroot *sysroot, const struct generation *current,
+                       struct error *err)
 {
-    const char *path = default_link_path(context), *copied = copied_toolkit(context), *text = NULL;
-    if (!default_link_fault(context, &text))
+    const char *path = default_link_path(sysroot), *copied = copied_toolkit(sysroot, current),
+               *text = NULL;
+    if (!default_link_fault(sysroot, current, &text))
         return true;
     if (copied) {
-        struct prefix prefix = prefix_of(context, copied);
+        struct prefix prefix = prefix_of(sysroot, copied);
         if (!salvage_differences(&prefix, path, prefix.path, "cuda", err) ||
             !disk_remove_tree(path, err))
             return false;
     }
-    return default_link_set(context, text, err);
+    return default_link_set(sysroot, text, err);
 }

@@ -1,15 +1,17 @@
 /* What makes the default toolkit, and no other, visible to programs: the loader cache and PATH.
  * These go by what is on the disk, and cover the modulefiles too; under --prefix there are only
- * those. `generation` is the one in use, and says whether the default was asked for. */
+ * those. */
 #pragma once
-#include "pkgtool/context.h"
-#include "pkgtool/store/faults.h"
+#include "pkgtool/settings/settings_file.h"
 
-/* With `run_ldconfig`, also refreshes the cache. */
-MUST_CHECK bool loader_refresh(const struct context *context, const struct generation *generation,
-                               bool run_ldconfig, struct error *err);
-MUST_CHECK bool loader_find_faults(const struct context *context,
-                                   const struct generation *generation, struct faults *faults,
+struct loader_policy {
+    bool runs_ldconfig;
+    bool tolerates_full_disk; /* it then only warns, so that a rollback can still free space */
+};
+
+MUST_CHECK bool loader_refresh(struct settings settings, struct loader_policy policy,
+                               struct error *err);
+MUST_CHECK bool loader_find_faults(struct settings settings, struct faults *faults,
                                    struct error *err);
 /* Whether the cache lacks the default toolkit's directory, as after --no-ldconfig. */
-bool loader_cache_is_behind(const struct context *context);
+bool loader_cache_is_behind(struct settings settings);

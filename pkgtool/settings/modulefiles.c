@@ -5,6 +5,7 @@
 #include "common/package/version.h"
 #include "common/system/disk.h"
 #include "pkgtool/store/tree.h"
+#include "pkgtool/sysroot/prefixes.h"
 
 #include <string.h>
 
@@ -19,9 +20,9 @@ static const char profile_text[] = "# Written by pkgtool, so that 'module load c
                                    "*) export MODULEPATH=\"$MODULEPATH:/etc/modulefiles\" ;;\n"
                                    "esac\n";
 
-const char *modulefiles_directory(const struct context *context)
+const char *modulefiles_directory(const struct sysroot *sysroot)
 {
-    return context_own(context, context->own_prefix ? "modulefiles" : "etc/modulefiles");
+    return sysroot_own(sysroot, sysroot->own_prefix ? "modulefiles" : "etc/modulefiles");
 }
 
 static const char *tcl_word(struct arena *arena, const char *text)
@@ -50,7 +51,8 @@ static const char *compat_text(struct arena *arena, const struct package *compat
 }
 
 /* It finds the toolkit from its own place, so it is right wherever the two are mounted. */
-static const char *modulefile_text(const struct prefix *prefix, const char *path)
+static const char *modulefile_text(const struct prefix *prefix, const struct tables *tables,
+                                   const char *path)
 {
     struct arena *arena = prefix->arena;
     struct toolkit_state state = {.tree = prefix_tree_in_use(prefix)};
@@ -61,8 +63,7 @@ static const char *modulefile_text(const struct prefix *prefix, const char *path
     LIST_ADD(arena, contents, text_format(arena, "CUDA %s", prefix->toolkit));
     if (tree_read_state(prefix, &state, &unreadable))
         FOR_EACH (package, state.packages) {
-            const struct family_facts *family =
-                tables_family(prefix->context->tables, package->family);
+            const struct family_facts *family = tables_family(tables, package->family);
             if (family && package->role == ROLE_RUNTIME)
                 strings_add_once(arena, &contents,
                                  text_format(arena, "%s %s", family->title, package->upstream));
@@ -83,16 +84,16 @@ static const char *modulefile_text(const struct prefix *prefix, const char *path
         compat_text(arena, packages_find_compat(state.packages)));
 }
 
-bool modulefiles_refresh(const struct context *context, struct settings_pass *pass,
-                         struct error *err)
+bool modulefiles_refresh(struct settings settings, struct settings_pass *pass, struct error *err)
 {
-    struct arena *arena = context->arena;
-    const char *folder = path_join(arena, modulefiles_directory(context), "cuda");
+    const struct sysroot *sysroot = settings.sysroot;
+    struct arena *arena = sysroot->arena;
+    const char *folder = path_join(arena, modulefiles_directory(sysroot), "cuda");
     struct strings toolkits, written;
     bool any = false;
     if (file_type_followed(folder) == FILE_REGULAR) /* the site's own, with no versions */
         return true;
-    if (!prefixes_list(context, &toolkits, err) ||
+    if (!prefixes_list(sysroot, &toolkits, err) ||
         !file_list_directory(arena, folder, &written, err))
         return false;
     FOR_EACH (toolkit, toolkits)
@@ -100,10 +101,11 @@ bool modulefiles_refresh(const struct context *context, struct settings_pass *pa
     FOR_EACH (toolkit, written) {
         if (!version_is_dotted(toolkit, 2, 2))
             continue;
-        struct prefix prefix = prefix_of(context, toolkit);
+        struct prefix prefix = prefix_of(sysroot, toolkit);
         const char *path = path_join(arena, folder, toolkit),
-                   *text =
-                       strings_contain(toolkits, toolkit) ? modulefile_text(&prefix, path) : NULL;
+                   *text = strings_contain(toolkits, toolkit)
+                               ? modulefile_text(&prefix, settings.tables, path)
+                               : NULL;
         bool ours = file_type(path) == FILE_ABSENT ||
                     (file_type(path) == FILE_REGULAR &&
                      text_starts(text_or(file_read_optional(arena, path), ""), HEADING));
@@ -112,6 +114,6 @@ bool modulefiles_refresh(const struct context *context, struct settings_pass *pa
             return false;
     }
     return (any || !pass->writes || disk_remove_if_empty(folder, err)) &&
-           (context->own_prefix || settings_file_set(pass, context_name(context, PROFILE_FILE),
+           (sysroot->own_prefix || settings_file_set(pass, sysroot_name(sysroot, PROFILE_FILE),
                                                      any ? profile_text : NULL, err));
 }

@@ -3,6 +3,15 @@
 #include "pkgtool/store/faults.h"
 
 #include "common/base/error.h"
+#include "common/package/tables.h"
+#include "pkgtool/sysroot/sysroot.h"
+
+/* What those files follow from, besides the toolkits on the disk. */
+struct settings {
+    const struct sysroot *sysroot;
+    const struct tables *tables;
+    bool default_was_chosen; /* by `default` or a lock file, for the generation in use */
+};
 
 /* One pass over those files, which either writes them or only compares them. */
 struct settings_pass {

@@ -32,7 +32,7 @@ bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err)
     const char *path = prefix_in_tree(prefix, number, "");
     struct tree tree;
     struct error unlisted; /* nothing in it is then known to be ours */
-    if (!tree_read(prefix, number, &tree, &unlisted))
+    if (!tree_read(prefix, NULL, number, &tree, &unlisted))
         tree = (struct tree){number};
     return salvage_run(
                &(struct salvage){prefix, path, "", is_as_written, &(struct leaving){prefix, &tree}},

@@ -32,7 +32,7 @@ static bool inspect(void *context, size_t index, struct error *err)
 }
 
 void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum scrutiny scrutiny,
-                      struct faults *faults)
+                      unsigned jobs, struct faults *faults)
 {
     struct arena *arena = prefix->arena;
     size_t count = tree->entries.count;
@@ -52,9 +52,8 @@ void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum
     }
     struct error never;
 
-    inspection.progress = progress_start(&prefix->context->ui->events, "Hashing", bytes);
-    progress_finish(&inspection.progress,
-                    parallel_run(count, prefix->context->call->jobs, inspect, &inspection, &never));
+    inspection.progress = progress_start(prefix->sysroot->events, "Hashing", bytes);
+    progress_finish(&inspection.progress, parallel_run(count, jobs, inspect, &inspection, &never));
     for (size_t i = 0; i < count; i++)
         if (inspection.faults[i])
             faults_add(arena, faults, prefix_public(prefix, tree->entries.items[i]->path),

@@ -10,6 +10,7 @@ enum { MOST_LINK_STEPS = 16 };
 struct merge {
     const struct prefix *prefix;
     struct arena *arena;
+    const struct tables *tables;
     struct directories directories;
     struct map directory_links; /* by the paths that the packages give them */
     struct entries placed;
@@ -45,8 +46,7 @@ static bool place_part(struct merge *merge, const struct part *part, struct erro
     const char *stored = store_name(merge->prefix, part->package);
     bool is_patch = part->package->role == ROLE_PATCH;
     struct entries entries = part->entries;
-    if (tables_family(merge->prefix->context->tables, part->package->family) ||
-        part->package->cuda_suits)
+    if (tables_family(merge->tables, part->package->family) || part->package->cuda_suits)
         entries = build_folders_link(merge->arena, entries, merge->prefix->toolkit);
     FOR_EACH (listed, entries) {
         if (listed->type != ENTRY_FILE &&
@@ -215,8 +215,8 @@ static bool place_directory_links(struct merge *merge, struct error *err)
 bool tree_merge(const struct prefix *prefix, const struct tree *in_use, struct parts parts,
                 struct tree *tree, struct error *err)
 {
-    struct merge merge = {prefix, prefix->arena};
-    *tree = (struct tree){.replaces = tree->replaces};
+    struct merge merge = {prefix, prefix->arena, tree->tables};
+    *tree = (struct tree){.tables = tree->tables, .replaces = tree->replaces};
     if (!parts.count)
         return true;
     merge.directories =
@@ -225,7 +225,7 @@ bool tree_merge(const struct prefix *prefix, const struct tree *in_use, struct p
         FOR_EACH (part, parts)
             if ((part->package->role == ROLE_PATCH) == patches && !place_part(&merge, part, err))
                 return false;
-    FOR_EACH (family, prefix->context->tables->families)
+    FOR_EACH (family, tree->tables->families)
         add_unversioned_names(&merge, parts, family->name);
     add_toolkit_names(&merge);
     return place_directory_links(&merge, err) && assemble(&merge, tree, err);

@@ -32,7 +32,7 @@ static void look_at(const struct prefix *prefix, const char *path, const char *s
     if (!file_status(path, &status) || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
         return;
     mode_t present = status.st_mode & ALLPERMS;
-    mode_t matters = prefix->context->own_prefix ? S_IRUSR | S_IXUSR : ALLPERMS & ~S_IWUSR;
+    mode_t matters = prefix->sysroot->own_prefix ? S_IRUSR | S_IXUSR : ALLPERMS & ~S_IWUSR;
     mode_t right =
         file ? modes_of_file(file) : present | ALL_READ | (S_ISDIR(status.st_mode) ? ALL_RUN : 0);
     mode_t wanted = (present & ~matters) | (right & matters);

@@ -73,7 +73,7 @@ bool salvage_run(const struct salvage *salvage, struct error *err)
             LIST_ADD(arena, places, place);
     }
     if (places.count)
-        event_warn(&prefix->context->ui->events,
+        event_warn(prefix->sysroot->events,
                    "what someone else wrote or changed in %s is kept as %s", salvage->location,
                    strings_summary(arena, places, ", ", MOST_FILES_NAMED));
     return true;

@@ -1,7 +1,7 @@
 /* .pkgtool/displaced: whatever pkgtool did not write, and found where it had to delete or replace
  * something. Call one of these before any such step. Nothing is ever deleted from there. */
 #pragma once
-#include "pkgtool/toolkit/prefix.h"
+#include "pkgtool/sysroot/prefix.h"
 
 /* Whether `file`, at `path` below what is being salvaged, may go. */
 typedef bool salvage_judge_fn(const void *context, const char *path, const char *file);

@@ -149,7 +149,7 @@ const char *store_name_of(struct arena *arena, const struct entry *entry)
 }
 
 bool store_add(const struct prefix *prefix, const struct package *package, struct entries entries,
-               struct progress *progress, struct error *err)
+               unsigned jobs, struct progress *progress, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     const struct field texts[] = {{RECORDS_FILE, stanza_text(scratch, package->stanza)},
@@ -159,7 +159,7 @@ bool store_add(const struct prefix *prefix, const struct package *package, struc
                                           entries,
                                           *stanza_of(scratch, texts, COUNT_OF(texts)),
                                           store_path(prefix, store_name(prefix, package)),
-                                          prefix->context->call->jobs,
+                                          jobs,
                                           progress};
     return salvage_stored(prefix, store_name(prefix, package), entries, 0, err) &&
            package_extract(&extraction, err);

@@ -1,8 +1,10 @@
 /* .pkgtool/store: each package unpacked once, read-only, beside its record and file list. */
 #pragma once
 #include "common/format/file_list.h"
+#include "common/package/tables.h"
+#include "common/package/world.h"
 #include "common/system/progress.h"
-#include "pkgtool/toolkit/prefix.h"
+#include "pkgtool/sysroot/prefix.h"
 
 #define OWN_FILE ".pkgtool-" /* how the names of our files start, in the store and in trees */
 #define RECORDS_FILE OWN_FILE "packages"
@@ -25,7 +27,8 @@ MUST_CHECK bool store_read_list(const struct prefix *prefix, const char *name,
                                 struct entries *entries, struct error *err);
 /* From the package's repository. Like the next, it first salvages what was changed there. */
 MUST_CHECK bool store_add(const struct prefix *prefix, const struct package *package,
-                          struct entries entries, struct progress *progress, struct error *err);
+                          struct entries entries, unsigned jobs, struct progress *progress,
+                          struct error *err);
 MUST_CHECK bool store_delete(const struct prefix *prefix, const char *name, struct error *err);
 /* The name of the stored package that a tree's file comes from. */
 const char *store_name_of(struct arena *arena, const struct entry *entry);

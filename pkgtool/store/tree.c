@@ -16,11 +16,11 @@ const struct entry *tree_owned(const struct tree *tree, const char *path)
     return entry && entry->owner ? entry : NULL;
 }
 
-const struct package *tree_find_unlinked(const struct tables *tables, const struct tree *tree,
-                                         struct packages packages)
+const struct package *tree_find_unlinked(const struct tree *tree, struct packages packages)
 {
     FOR_EACH (package, packages) {
-        bool linked = package->role != ROLE_RUNTIME || !tables_family(tables, package->family);
+        bool linked =
+            package->role != ROLE_RUNTIME || !tables_family(tree->tables, package->family);
         for (size_t i = 0; !linked && i < tree->entries.count; i++)
             linked = tree->entries.items[i]->soname &&
                      text_equal(tree->entries.items[i]->owner, package->name);
@@ -101,15 +101,18 @@ bool tree_write_pins(const struct prefix *prefix, const struct toolkit_state *st
 bool tree_describe(const struct prefix *prefix, const struct tree *tree,
                    const struct toolkit_state *state, struct error *err)
 {
-    const struct context *context = prefix->context;
-    return (!tree->replaces || write_text(prefix, tree->number, REPLACES_FILE, "", err)) &&
-           (context->tables == context->built_in_tables ||
-            write_text(prefix, tree->number, TABLES_COPY, context->tables->text, err)) &&
-           tree_write_pins(prefix, state, err) &&
-           write_text(prefix, tree->number, RECORDS_FILE,
-                      packages_text(prefix->arena, state->packages), err) &&
-           write_text(prefix, tree->number, LIST_FILE, file_list_text(prefix->arena, tree->entries),
-                      err);
+    int64_t number = tree->number;
+    if (tree->replaces && !write_text(prefix, number, REPLACES_FILE, "", err))
+        return false;
+    if (!tree->tables->is_built_in &&
+        !write_text(prefix, number, TABLES_COPY, tree->tables->text, err))
+        return false;
+    if (!tree_write_pins(prefix, state, err))
+        return false;
+    if (!write_text(prefix, number, RECORDS_FILE, packages_text(prefix->arena, state->packages),
+                    err))
+        return false;
+    return write_text(prefix, number, LIST_FILE, file_list_text(prefix->arena, tree->entries), err);
 }
 
 bool tree_write(const struct prefix *prefix, const struct tree *tree, struct parts parts,
@@ -133,11 +136,13 @@ bool tree_write(const struct prefix *prefix, const struct tree *tree, struct par
     return disk_sync_all(directories, err) && tree_describe(prefix, tree, state, err);
 }
 
-bool tree_read(const struct prefix *prefix, int64_t number, struct tree *tree, struct error *err)
+bool tree_read(const struct prefix *prefix, const struct tables *tables, int64_t number,
+               struct tree *tree, struct error *err)
 {
     const char *path = prefix_in_tree(prefix, number, LIST_FILE);
     char *text = NULL;
     *tree = (struct tree){.number = number,
+                          .tables = tables,
                           .replaces = file_type(prefix_in_tree(prefix, number, REPLACES_FILE)) !=
                                       FILE_ABSENT};
     if (number && (!file_read(prefix->arena, path, LARGEST_FILE_LIST, &text, NULL, err) ||

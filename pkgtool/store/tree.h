@@ -9,7 +9,8 @@ struct tree {
     int64_t number;         /* 0 is the empty tree */
     struct entries entries; /* parents first */
     struct map by_path;
-    bool replaces; /* it stands in place of a whole foreign toolkit */
+    const struct tables *tables; /* those that say what its libraries and headers are */
+    bool replaces;               /* it stands in place of a whole foreign toolkit */
 };
 
 /* A package, with its list from the store or the repository. */
@@ -20,8 +21,8 @@ struct part {
 };
 DECLARE_LIST(parts, struct part);
 
-/* merge.c. Lays the parts out in this prefix, writing nothing; only tree->replaces is read.
- * A clash is ERROR_UNSATISFIABLE. */
+/* merge.c. Lays the parts out in this prefix, writing nothing; of `tree`, only `tables` and
+ * `replaces` are read. A clash is ERROR_UNSATISFIABLE. */
 MUST_CHECK bool tree_merge(const struct prefix *prefix, const struct tree *in_use,
                            struct parts parts, struct tree *tree, struct error *err);
 
@@ -36,8 +37,8 @@ MUST_CHECK bool tree_describe(const struct prefix *prefix, const struct tree *tr
                               const struct toolkit_state *state, struct error *err);
 MUST_CHECK bool tree_write_pins(const struct prefix *prefix, const struct toolkit_state *state,
                                 struct error *err);
-MUST_CHECK bool tree_read(const struct prefix *prefix, int64_t number, struct tree *tree,
-                          struct error *err);
+MUST_CHECK bool tree_read(const struct prefix *prefix, const struct tables *tables, int64_t number,
+                          struct tree *tree, struct error *err);
 /* Reads the packages and pins of state->tree. */
 MUST_CHECK bool tree_read_state(const struct prefix *prefix, struct toolkit_state *state,
                                 struct error *err);
@@ -55,8 +56,7 @@ MUST_CHECK bool tree_clear_away(const struct prefix *prefix, struct error *err);
 /* NULL also for a directory or directory link that was there before. */
 const struct entry *tree_owned(const struct tree *tree, const char *path);
 /* A library's runtime package that has no library there for the loader to find, or NULL. */
-const struct package *tree_find_unlinked(const struct tables *tables, const struct tree *tree,
-                                         struct packages packages);
+const struct package *tree_find_unlinked(const struct tree *tree, struct packages packages);
 /* Where "lib64" or "include" really is. */
 const char *tree_directory(const struct tree *tree, const char *name);
 /* The text of an entry's link inside the tree; NULL unless it is a link. */
@@ -69,4 +69,4 @@ const char *tree_file(const struct prefix *prefix, const struct tree *tree,
 
 /* inspect.c. Adds each file or link of the tree that is not as it was written. */
 void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum scrutiny scrutiny,
-                      struct faults *faults);
+                      unsigned jobs, struct faults *faults);

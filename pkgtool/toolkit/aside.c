@@ -28,7 +28,7 @@ static bool displace(const struct prefix *prefix, const char *file, const char *
     if (!salvage_keep(prefix, file, path, &place, err))
         return false;
     if (place)
-        event_warn(&prefix->context->ui->events,
+        event_warn(prefix->sysroot->events,
                    "%s was replaced behind pkgtool's back; one version is kept as %s",
                    prefix_public(prefix, path), place);
     return true;

@@ -102,7 +102,7 @@ static bool make_names(struct publishing *publishing, bool before_switch, struct
     FOR_EACH (entry, publishing->to->entries) {
         bool is_directory = entry->type == ENTRY_DIRECTORY;
         if ((!entry->owner && !is_directory) ||
-            (!is_directory && map_get(prefix->settled, entry->path)))
+            (!is_directory && prefix->checked_links && map_get(prefix->checked_links, entry->path)))
             continue;
         const char *name = prefix_public(prefix, entry->path);
         const char *text = is_directory ? NULL : public_link_text(prefix, entry);
@@ -164,7 +164,7 @@ static bool find_taken_over(const struct publishing *publishing, struct map *tak
         if (entry->type != ENTRY_DIRECTORY_LINK || stays(publishing, entry))
             continue;
         const char *name = prefix_public(publishing->prefix, entry->path);
-        if (!owners_find(publishing->prefix->context, (struct strings){&name, 1}, &owners, err))
+        if (!owners_find(publishing->prefix->sysroot, STRINGS_OF(name), &owners, err))
             return false;
         if (!owners.packages.count || map_get(&publishing->to->by_path, entry->path))
             continue;
@@ -186,7 +186,8 @@ static bool drop_names(struct publishing *publishing, struct error *err)
             map_get(&taken, entry->path) || !is_disposable_link(prefix, entry->path, entry))
             continue;
         touch(publishing, entry->path);
-        map_put(publishing->arena, prefix->settled, entry->path, NULL);
+        if (prefix->checked_links)
+            map_put(publishing->arena, prefix->checked_links, entry->path, NULL);
         if (!disk_remove(prefix_public(prefix, entry->path), err))
             return false;
     }

@@ -60,7 +60,7 @@ struct hiding hiding_of(const struct prefix *prefix, const struct tree *tree)
         LIST_ADD(arena, hiding.sonames, entry->soname);
         LIST_ADD(arena, hiding.library_patterns, text_format(arena, "%s.*", entry->soname));
     }
-    FOR_EACH (family, prefix->context->tables->families)
+    FOR_EACH (family, tree->tables->families)
         add_family(&hiding, family);
     return hiding;
 }
@@ -126,12 +126,12 @@ static bool is_settled(const struct hiding *hiding, const struct tree *other,
                        const struct entry *entry)
 {
     const struct prefix *prefix = hiding->prefix;
-    if (entry->type == ENTRY_DIRECTORY_LINK || strstr(entry->path, ".so") ||
-        !tree_owned(other, entry->path))
+    if (!prefix->checked_links || entry->type == ENTRY_DIRECTORY_LINK ||
+        strstr(entry->path, ".so") || !tree_owned(other, entry->path))
         return false;
-    if (!map_get(prefix->settled, entry->path) && prefix_has_our_link(prefix, entry->path))
-        map_put(prefix->arena, prefix->settled, entry->path, entry);
-    return map_get(prefix->settled, entry->path) != NULL;
+    if (!map_get(prefix->checked_links, entry->path) && prefix_has_our_link(prefix, entry->path))
+        map_put(prefix->arena, prefix->checked_links, entry->path, entry);
+    return map_get(prefix->checked_links, entry->path) != NULL;
 }
 
 bool strangers_find(const struct hiding *hiding, const struct tree *other, struct strings *paths,

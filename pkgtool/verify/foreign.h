@@ -1,6 +1,7 @@
 /* What the probe is told of libraries that pkgtool did not install. */
 #pragma once
-#include "pkgtool/toolkit/prefix.h"
+#include "common/package/tables.h"
+#include "pkgtool/sysroot/prefix.h"
 
 /* The library that "<stem>.so" leads to, or else the first "<stem>.so.*"; NULL if it is ours. */
 const char *foreign_library(const struct prefix *prefix, const char *stem);

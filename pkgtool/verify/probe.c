@@ -1,75 +1,13 @@
 #include "pkgtool/verify/probe.h"
 
-#include "common/base/path.h"
 #include "common/base/text.h"
-#include "common/system/file.h"
-#include "common/system/process.h"
+#include "pkgtool/host/probe_process.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define PROBE_NAME "pkgtool-probe"
-
 /* Compiling PTX for a new GPU can take minutes. */
-enum { STEP_SECONDS = 300, LISTING_SECONDS = 60, MOST_OUTPUT_SHOWN = 400 };
-
-struct strings probe_driver_directories(struct arena *arena)
-{
-    struct strings all = strings_split(arena, getenv("LD_LIBRARY_PATH"), ":;"), found = {0};
-    FOR_EACH (directory, all)
-        if (file_type_followed(path_join(arena, directory, "libcuda.so.1")) == FILE_REGULAR)
-            LIST_ADD(arena, found, directory);
-    return found;
-}
-
-static bool launch(struct arena *arena, struct strings arguments, struct strings directories,
-                   int seconds, struct process_result *result, struct error *err)
-{
-    const char *own = process_own_directory(arena);
-    const char *program = path_join(arena, own, PROBE_NAME);
-    if (file_type_followed(program) == FILE_ABSENT)
-        program = path_join(arena, own, PROBE_FROM_BINDIR "/" PROBE_NAME);
-    struct process process = {.silence_seconds = seconds};
-    struct strings search = {0}, drivers = probe_driver_directories(arena);
-    LIST_ADD(arena, process.argv, program);
-    FOR_EACH (argument, arguments)
-        LIST_ADD(arena, process.argv, argument);
-    FOR_EACH (directory, directories) {
-        strings_add_once(arena, &search, directory);
-        if (owner_can_reach(directory)) /* and so could have put anything there */
-            process.user = owner_adopted();
-    }
-    FOR_EACH (directory, drivers)
-        strings_add_once(arena, &search, directory);
-    LIST_ADD(arena, process.environment, "LD_PRELOAD");
-    LIST_ADD(arena, process.environment,
-             text_format(arena, "LD_LIBRARY_PATH=%s", strings_join(arena, search, ":")));
-    if (process_run(arena, &process, result, err))
-        return true;
-    return error_replace_hint(err, "keep " PROBE_NAME " beside pkgtool, or pass --no-verify");
-}
-
-struct driver_answer probe_ask_driver(struct arena *arena)
-{
-    struct driver_answer answer = {0};
-    struct process_result result;
-    struct error ignored;
-    if (!launch(arena, strings_split(arena, "--list-gpus", " "), (struct strings){0},
-                LISTING_SECONDS, &result, &ignored))
-        return answer;
-    struct strings lines = strings_split(arena, result.report, "\n");
-    FOR_EACH (line, lines) {
-        struct strings fields = strings_split(arena, line, "\t");
-        if (fields.count == 2 && text_equal(fields.items[0], "cuda"))
-            answer.cuda = fields.items[1];
-        if (fields.count != 3 || !text_equal(fields.items[0], "gpu"))
-            continue;
-        struct gpu *gpu = NEW(arena, struct gpu);
-        *gpu = (struct gpu){fields.items[2], fields.items[1]};
-        LIST_ADD(arena, answer.gpus, gpu);
-    }
-    return answer;
-}
+enum { STEP_SECONDS = 300, MOST_OUTPUT_SHOWN = 400 };
 
 /* "<word> <stage> <gpu> <text>", with tabs between. */
 static const char *parse_line(struct arena *arena, const char *line, struct check *check)
@@ -109,19 +47,15 @@ static const char *describe_end(struct arena *arena, const struct process_result
                        *output ? "; it said: " : "", output);
 }
 
-bool probe_run(const struct invocation *call, const char *toolkit, struct strings arguments,
-               struct strings directories, struct checks *checks, struct error *err)
+bool probe_run(struct arena *arena, const struct probe_request *request, struct checks *checks,
+               struct error *err)
 {
+    const char *toolkit = request->toolkit;
     static const char *const outcomes[] = {"pass", "fail", "skip", "untested"};
     struct process_result result;
     struct check step = {toolkit, STAGE_LOADER, -1, .detail = "starting"};
-    struct arena *arena = call->arena;
-    uint64_t seconds = STEP_SECONDS;
-    if (cli_flag(call, "step-timeout") &&
-        (!text_to_number(cli_value(call, "step-timeout"), &seconds) || !seconds ||
-         seconds > INT32_MAX))
-        return error_set(err, ERROR_USAGE, "--step-timeout takes a number of seconds from 1");
-    if (!launch(arena, arguments, directories, (int)seconds, &result, err))
+    int seconds = request->step_seconds ? request->step_seconds : STEP_SECONDS;
+    if (!probe_launch(arena, request->arguments, request->directories, seconds, &result, err))
         return false;
     struct strings lines = strings_split(arena, result.report, "\n");
     FOR_EACH (line, lines) {

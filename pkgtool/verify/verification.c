@@ -1,9 +1,12 @@
 #include "pkgtool/verify/verification.h"
 
 #include "common/base/text.h"
-#include "common/ui/table.h"
 
-static const char *const statuses[] = {"pass", "fail", "skip", "skip"};
+const char *outcome_status(enum outcome outcome)
+{
+    static const char *const statuses[] = {"pass", "fail", "skip", "skip"};
+    return statuses[outcome];
+}
 
 const char *stage_name(enum stage stage)
 {
@@ -42,7 +45,7 @@ json_t *checks_json(struct checks checks)
     FOR_EACH (check, checks) {
         json_t *object = json_object();
         json_set_text(object, "stage", stage_name(check->stage));
-        json_set_text(object, "status", statuses[check->outcome]);
+        json_set_text(object, "status", outcome_status(check->outcome));
         json_set_text(object, "detail", check->detail);
         json_set_text(object, "toolkit", check->toolkit);
         if (check->gpu >= 0)
@@ -50,25 +53,6 @@ json_t *checks_json(struct checks checks)
         json_array_append_new(array, object);
     }
     return json_pack("{s:s, s:o}", "result", checks_result(checks), "checks", array);
-}
-
-void checks_print(struct ui *ui, struct checks checks)
-{
-    SCRATCH_ARENA(scratch);
-    for (size_t i = 0; i < checks.count;) {
-        const char *toolkit = checks.items[i]->toolkit;
-        struct table table = {scratch, .indent = "  "};
-        for (; i < checks.count && text_equal(checks.items[i]->toolkit, toolkit); i++) {
-            const struct check *check = checks.items[i];
-            TABLE_ROW(&table, stage_name(check->stage),
-                      check->outcome == OUTCOME_FAIL ? "FAIL" : statuses[check->outcome],
-                      check->gpu < 0
-                          ? check->detail
-                          : text_format(scratch, "GPU %d: %s", check->gpu, check->detail));
-        }
-        ui_say(ui, "Verification of CUDA %s:", toolkit);
-        table_print(&table, ui, ui_say);
-    }
 }
 
 bool checks_judge(struct checks checks, enum error_kind untested_kind, struct error *err)

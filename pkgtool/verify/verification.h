@@ -1,6 +1,7 @@
 /* The outcome of the nine stages, for one or more toolkits. */
 #pragma once
-#include "common/ui/ui.h"
+#include "common/base/error.h"
+#include "common/base/json.h"
 
 enum stage {
     STAGE_FILES,
@@ -32,12 +33,12 @@ struct check {
 DECLARE_LIST(checks, struct check);
 
 const char *stage_name(enum stage stage);
+const char *outcome_status(enum outcome outcome); /* "pass", "fail" or "skip" */
 void checks_add(struct arena *arena, struct checks *checks, struct check check);
 const struct check *checks_find(struct checks checks, enum outcome outcome); /* the first */
 /* "passed", "failed", "gpu-not-tested", or "not-run" when there are none. */
 const char *checks_result(struct checks checks);
 json_t *checks_json(struct checks checks);
-void checks_print(struct ui *ui, struct checks checks);
 /* ERROR_VERIFICATION for a failed check; else `untested_kind`, unless that is ERROR_NONE, when the
  * GPU was not tested. */
 MUST_CHECK bool checks_judge(struct checks checks, enum error_kind untested_kind,

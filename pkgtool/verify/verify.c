@@ -20,6 +20,7 @@ struct verifier {
     const struct tree *tree;
     struct packages packages;
     enum viewpoint viewpoint;
+    const struct verify_options *options;
     struct checks checks;
     struct strings arguments; /* for the probe */
 };
@@ -48,7 +49,7 @@ static void check_files(struct verifier *verifier)
     if (verifier->viewpoint != VIEW_SWITCHED)
         tree_find_faults(verifier->prefix, verifier->tree,
                          verifier->viewpoint == VIEW_IN_USE ? HASH_EVERYTHING : HASH_IF_TOUCHED,
-                         &faults);
+                         verifier->options->jobs, &faults);
     if (verifier->viewpoint != VIEW_STAGED)
         publish_find_faults(verifier->prefix, verifier->tree, &faults);
     if (faults.count)
@@ -117,7 +118,7 @@ static const char *check_header(struct verifier *verifier, const struct family_f
 static void check_headers(struct verifier *verifier)
 {
     struct strings agreed = {0};
-    FOR_EACH (family, verifier->prefix->context->tables->families) {
+    FOR_EACH (family, verifier->tree->tables->families) {
         const char *fault = check_header(verifier, family, &agreed);
         if (fault) {
             report(verifier, STAGE_HEADER, OUTCOME_FAIL, fault);
@@ -129,7 +130,7 @@ static void check_headers(struct verifier *verifier)
                         : "pkgtool installed no version header here");
 }
 
-static void argue(struct verifier *verifier, const char *option, const char *value)
+static void add_argument(struct verifier *verifier, const char *option, const char *value)
 {
     LIST_ADD(verifier->arena, verifier->arguments,
              text_format(verifier->arena, "--%s=%s", option, value));
@@ -145,7 +146,7 @@ static const char *library_path(const struct verifier *verifier, const char *nam
  * display, a network stack or the driver just to load. */
 static bool must_load(const struct verifier *verifier, const struct entry *entry)
 {
-    const struct tables *tables = verifier->prefix->context->tables;
+    const struct tables *tables = verifier->tree->tables;
     const struct package *owner = entry->soname ? owner_of(verifier, entry) : NULL;
     if (!owner || patterns_match(tables->optional_libraries, entry->soname))
         return false;
@@ -165,10 +166,10 @@ static void name_libraries(struct verifier *verifier)
             continue;
         const char *plain = text_format(verifier->arena, "%.*s.so",
                                         (int)library_stem_length(entry->soname), entry->soname);
-        argue(verifier, "library", library_path(verifier, entry->soname));
+        add_argument(verifier, "library", library_path(verifier, entry->soname));
         if (tree_owned(verifier->tree,
                        path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), plain)))
-            argue(verifier, "library", library_path(verifier, plain));
+            add_argument(verifier, "library", library_path(verifier, plain));
     }
 }
 
@@ -176,27 +177,28 @@ static void name_libraries(struct verifier *verifier)
  * install's. Where nothing is ours, they are what is being verified. */
 static void name_foreign_library(struct verifier *verifier, const char *role, const char *stem)
 {
-    const struct family_facts *family = tables_family(verifier->prefix->context->tables, role);
+    const struct family_facts *family = tables_family(verifier->tree->tables, role);
     const char *path = foreign_library(verifier->prefix, stem);
     if (!path || (family && verifier->tree->number))
         return;
-    argue(verifier,
-          verifier->tree->number ? text_format(verifier->arena, "foreign-%s", role) : role, path);
+    add_argument(verifier,
+                 verifier->tree->number ? text_format(verifier->arena, "foreign-%s", role) : role,
+                 path);
     if (!family) {
         if (!verifier->tree->number)
-            argue(verifier, "library", path);
+            add_argument(verifier, "library", path);
         return;
     }
     struct strings parts = foreign_family(verifier->prefix, family, path);
     const char *version = foreign_header_version(verifier->prefix, family);
     FOR_EACH (part, parts)
-        argue(verifier, "library", part);
+        add_argument(verifier, "library", part);
     if (version)
-        argue(verifier, text_format(verifier->arena, "%s-version", role), version);
+        add_argument(verifier, text_format(verifier->arena, "%s-version", role), version);
     const char *names = strings_join(verifier->arena, parts, " ");
     if (strstr(names, "_runtime_compiled.") && !strstr(names, "_ops.") &&
         !strstr(names, "_precompiled."))
-        argue(verifier, "jit", role);
+        add_argument(verifier, "jit", role);
 }
 
 /* A new tree holds only what is ours, so a change does not spend a second on a foreign nvcc. */
@@ -212,7 +214,7 @@ static void try_nvcc(struct verifier *verifier)
     const char *ptx =
         nvcc_compile(verifier->arena, nvcc, whole || !verifier->tree->number, &outcome);
     if (ptx)
-        argue(verifier, "nvcc-ptx", ptx);
+        add_argument(verifier, "nvcc-ptx", ptx);
     else
         checks_add(verifier->arena, &verifier->checks, outcome);
 }
@@ -224,17 +226,17 @@ static void name_roles(struct verifier *verifier)
         const char *stem = text_format(verifier->arena, "lib%s", roles[i]);
         const struct entry *library = main_library(verifier, stem);
         const struct package *owner = owner_of(verifier, library);
-        bool is_family = tables_family(verifier->prefix->context->tables, roles[i]) != NULL;
+        bool is_family = tables_family(verifier->tree->tables, roles[i]) != NULL;
         if (!owner) {
 
             name_foreign_library(verifier, roles[i], stem);
             continue;
         }
-        argue(verifier, roles[i], library_path(verifier, library->soname));
-        argue(verifier, text_format(verifier->arena, "%s-version", roles[i]),
-              is_family ? owner->upstream : verifier->prefix->toolkit);
+        add_argument(verifier, roles[i], library_path(verifier, library->soname));
+        add_argument(verifier, text_format(verifier->arena, "%s-version", roles[i]),
+                     is_family ? owner->upstream : verifier->prefix->toolkit);
         if (text_equal(owner->variant, "jit"))
-            argue(verifier, "jit", roles[i]);
+            add_argument(verifier, "jit", roles[i]);
     }
 }
 
@@ -252,7 +254,7 @@ static void withhold_loader_pass(struct verifier *verifier)
 {
     FOR_EACH (package, verifier->packages) {
         bool loaded = package->role != ROLE_RUNTIME ||
-                      !tables_family(verifier->prefix->context->tables, package->family);
+                      !tables_family(verifier->tree->tables, package->family);
         FOR_EACH (entry, verifier->tree->entries)
             loaded =
                 loaded || (text_equal(entry->owner, package->name) && must_load(verifier, entry) &&
@@ -269,8 +271,7 @@ static void withhold_loader_pass(struct verifier *verifier)
 
 static bool check_links(struct verifier *verifier)
 {
-    const struct package *unlinked =
-        tree_find_unlinked(verifier->prefix->context->tables, verifier->tree, verifier->packages);
+    const struct package *unlinked = tree_find_unlinked(verifier->tree, verifier->packages);
     if (unlinked)
         report(verifier, STAGE_LOADER, OUTCOME_FAIL,
                text_format(verifier->arena, "%s has no library for CUDA %s in lib64%s",
@@ -289,20 +290,21 @@ static bool run_probe(struct verifier *verifier, struct error *err)
     try_nvcc(verifier);
     if (verifier->viewpoint == VIEW_SWITCHED)
         LIST_ADD(verifier->arena, verifier->arguments, "--no-gpu");
-    if (facts_need_compat(verifier->prefix->context, verifier->packages))
+    if (host_needs_compat(verifier->options->host, verifier->packages))
         LIST_ADD(verifier->arena, directories, view(verifier, COMPAT_DIRECTORY));
     LIST_ADD(verifier->arena, directories, library_path(verifier, ""));
     LIST_ADD(verifier->arena, directories,
              prefix_public(verifier->prefix,
                            text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64")));
-    return probe_run(verifier->prefix->context->call, verifier->prefix->toolkit,
-                     verifier->arguments, directories, &verifier->checks, err);
+    const struct probe_request request = {verifier->prefix->toolkit, verifier->arguments,
+                                          directories, verifier->options->step_seconds};
+    return probe_run(verifier->arena, &request, &verifier->checks, err);
 }
 
 bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct packages packages,
-                    enum viewpoint viewpoint, struct checks *checks, struct error *err)
+                    const struct verify_options *options, struct checks *checks, struct error *err)
 {
-    struct verifier verifier = {prefix, prefix->arena, tree, packages, viewpoint};
+    struct verifier verifier = {prefix, prefix->arena, tree, packages, options->viewpoint, options};
     check_files(&verifier);
     /* What has been altered is never run. */
     if (!checks_find(verifier.checks, OUTCOME_FAIL)) {

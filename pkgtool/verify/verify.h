@@ -1,5 +1,6 @@
 /* Verifies one toolkit: files and header here, the other stages in the probe. */
 #pragma once
+#include "pkgtool/host/facts.h"
 #include "pkgtool/store/tree.h"
 #include "pkgtool/verify/verification.h"
 
@@ -9,7 +10,14 @@ enum viewpoint {
     VIEW_IN_USE,   /* through the public paths, with every file hashed */
 };
 
+struct verify_options {
+    enum viewpoint viewpoint;
+    struct host *host;
+    unsigned jobs;
+    int step_seconds; /* 0 for the default */
+};
+
 /* Adds a check for every stage. Fails only when the probe cannot be run. */
 MUST_CHECK bool verify_toolkit(const struct prefix *prefix, const struct tree *tree,
-                               struct packages packages, enum viewpoint viewpoint,
+                               struct packages packages, const struct verify_options *options,
                                struct checks *checks, struct error *err);

@@ -45,7 +45,7 @@ static bool check_detached(const struct repo *repo, struct error *err)
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    if (!repo_open_to_read(&repo, call, err) || !check_detached(&repo, err))
+    if (!open_to_read(&repo, call, err) || !check_detached(&repo, err))
         return false;
     struct packages packages = repo_carried(&repo);
     size_t count = packages.count;
@@ -86,6 +86,6 @@ const struct command cmd_check = {
     .summary = "Check every signature and hash",
     .fewest = 1,
     .most = 1,
-    .options = "fingerprint",
+    .options = OPTION(FINGERPRINT),
     .run = run,
 };

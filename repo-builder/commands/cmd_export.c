@@ -1,6 +1,5 @@
 #include "repo-builder/commands/commands.h"
 
-#include "common/cli/values.h"
 #include "common/repository/tool.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/export/closure.h"
@@ -11,12 +10,14 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_REPO(repo);
     struct strings texts = {call->operands.items + 2, call->operands.count - 2};
     const char *directory = file_absolute(call->arena, call->operands.items[1]);
-    struct pins pins = {0};
     struct packages packages;
-    uint64_t split = 0;
+    const struct options *options = call->options;
+    uint64_t split = options->split_bytes;
+    struct closure_request request = {
+        .profile = options->profile, .lock_file = options->lock_file, .ignored = options->ignored};
     /* One byte less, because FAT32's limit is 4 GiB less one. */
-    if (!pins_parse(call->arena, texts, &pins, err) || !cli_size(call, "split", &split, err) ||
-        !repo_open_to_read(&repo, call, err) || !closure_find(&repo, call, pins, &packages, err) ||
+    if (!pins_parse(call->arena, texts, &request.pins, err) || !open_to_read(&repo, call, err) ||
+        !closure_find(&repo, &request, &packages, err) ||
         !export_write(&repo, packages, directory, split - (split > 1), err))
         return false;
     uint64_t bytes = packages_bytes(packages);
@@ -40,6 +41,6 @@ const struct command cmd_export = {
     .example = "repo /media/stick/repo cudnn --for server.json --split 4G",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = "for ignore lock split fingerprint",
+    .options = OPTION(FOR) | OPTION(IGNORE) | OPTION(LOCK) | OPTION(SPLIT) | OPTION(FINGERPRINT),
     .run = run,
 };

@@ -1,7 +1,6 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/binary/platform.h"
-#include "common/cli/values.h"
 #include "common/ui/table.h"
 #include "repo-builder/fetch/download.h"
 #include "repo-builder/fetch/search.h"
@@ -9,15 +8,15 @@
 
 #include <sys/utsname.h>
 
-static bool read_arch(const struct invocation *call, const char **arch, struct error *err)
+static bool choose_arch(const struct invocation *call, const char **arch, struct error *err)
 {
     struct utsname system = {0};
     uname(&system);
-    const char *given = text_or(cli_value(call, "arch"), system.machine);
-    const struct platform *platform = platform_find(given);
-    *arch = platform ? platform->machine : "jetson";
-    return platform || text_equal(given, "jetson") ||
-           error_set(err, ERROR_USAGE, "--arch takes x86_64, aarch64, ppc64le or jetson");
+    const struct platform *own = platform_find(system.machine);
+    *arch = text_or(call->options->arch, own ? own->machine : NULL);
+    return *arch ||
+           error_fail(err, ERROR_USAGE, CAUSE("NVIDIA has no packages for %s", system.machine),
+                      HINT("name the server's processor with --arch"));
 }
 
 /* The manifests spell names with underscores, as in cuda_nvcc. */
@@ -32,11 +31,10 @@ static bool read_pins(const struct invocation *call, struct pins *pins, struct e
 /* A dry run looks into the repository only where there is one. */
 static bool open_repository(struct invocation *call, struct repo *repo, struct error *err)
 {
-    if (!cli_flag(call, "dry-run"))
-        return repo_open_to_change(repo, call, true, err);
+    if (!call->options->dry_run)
+        return open_to_change(repo, call, true, err);
     repo->tables = tables_built_in(call->arena);
-    return !index_exists(call->arena, call->operands.items[0]) ||
-           repo_open_to_read(repo, call, err);
+    return !index_exists(call->arena, call->operands.items[0]) || open_to_read(repo, call, err);
 }
 
 /* `remove` may have taken some of a download's packages; fetching again does not put them back. */
@@ -97,7 +95,7 @@ static void name_toolkits(struct inputs inputs, struct remote_files files, struc
 static bool fetch_and_add(struct invocation *call, const struct site *site, struct repo *repo,
                           struct remote_files files, struct error *err)
 {
-    struct batch batch = repo_new_batch(repo, call);
+    struct batch batch = repo_new_batch(repo, call->jobs);
     struct strings paths = {0};
     struct inputs inputs = {0};
     if (files.count && (!download_all(site, files, &paths, err) ||
@@ -120,10 +118,11 @@ static bool run(struct invocation *call, struct error *err)
     struct remote_files files = {0}, lacking = {0};
     struct strings added = {0};
     const char *arch = NULL;
-    if (!read_pins(call, &pins, err) || !read_arch(call, &arch, err) ||
-        !site_locate(&site, text_or(cli_value(call, "from"), NVIDIA_SITE), err) ||
-        !cli_http_settings(call, &site.http, err) || !open_repository(call, &repo, err))
+    if (!read_pins(call, &pins, err) || !choose_arch(call, &arch, err) ||
+        !site_locate(&site, text_or(call->options->from, NVIDIA_SITE), err) ||
+        !open_repository(call, &repo, err))
         return false;
+    site.http = call->options->http;
     site.tables = repo.tables;
     FOR_EACH (pin, pins)
         if (!search_for_pin(&site, pin, arch, &files, err))
@@ -134,7 +133,7 @@ static bool run(struct invocation *call, struct error *err)
         else
             LIST_ADD(call->arena, lacking, file);
     }
-    if (!cli_flag(call, "dry-run"))
+    if (!call->options->dry_run)
         return fetch_and_add(call, &site, &repo, lacking, err);
     list_archives(call, lacking, added);
     return true;
@@ -147,7 +146,8 @@ const struct command cmd_fetch = {
     .example = "repo cuda=13.0.2 cudnn=9.18.1+cuda13.0",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = "from arch dry-run ca-file proxy " SIGNING_OPTIONS,
+    .options = OPTION(FROM) | OPTION(ARCH) | OPTION(DRY_RUN) | OPTION(CA_FILE) | OPTION(PROXY) |
+               SIGNING_OPTIONS,
     .run = run,
     .changes = true,
 };

@@ -10,7 +10,7 @@
 static bool show(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    if (!repo_open_to_read(&repo, call, err))
+    if (!open_to_read(&repo, call, err))
         return false;
     ui_set(call->ui, "fingerprint", json_text(repo.index.signer));
     ui_set(call->ui, "secret_key_at_hand", json_boolean(repo.key_is_trusted));
@@ -34,18 +34,20 @@ static bool sign_again(struct ui *ui, struct repo *repo, struct error *err)
 static bool sign(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    return repo_open_to_change(&repo, call, false, err) && sign_again(call->ui, &repo, err);
+    return open_to_change(&repo, call, false, err) && sign_again(call->ui, &repo, err);
 }
 
 /* A site's repositories all move to one new key, whichever is rotated first. */
 static bool find_successor(const struct invocation *call, struct strings retired,
                            struct signer *next, struct error *err)
 {
-    if (!signer_find(call, cli_value(call, "to"), next, err))
+    if (!signer_find(call->arena,
+                     (struct signer_choice){call->options->next_key, call->options->passphrase},
+                     next, err))
         return false;
     if (next->key && !strings_contain(retired, next->key->fingerprint))
         return true;
-    return cli_flag(call, "to")
+    return call->options->next_key
                ? error_set(err, ERROR_USAGE, "that key signs the repository already, or is revoked")
                : signer_create_site_key(next, true, err);
 }
@@ -55,7 +57,7 @@ static bool rotate(struct invocation *call, struct error *err)
     AUTO_REPO(repo);
     struct signer next;
     struct buffer statement;
-    if (!repo_open_to_change(&repo, call, false, err))
+    if (!open_to_change(&repo, call, false, err))
         return false;
     const char *retiring = repo.index.signer;
     const char *path =
@@ -88,7 +90,7 @@ static bool revoke_key(struct invocation *call, struct error *err)
     AUTO_REPO(repo);
     struct strings given = {call->operands.items + 1, call->operands.count - 1}, revoked = {0};
     if (!fingerprints_parse(call->arena, given, &revoked, err) ||
-        !repo_open_to_change(&repo, call, false, err))
+        !open_to_change(&repo, call, false, err))
         return false;
     FOR_EACH (fingerprint, revoked) {
         if (repo.signer.key && text_equal(fingerprint, repo.signer.key->fingerprint))
@@ -116,7 +118,8 @@ static bool backup(struct invocation *call, struct error *err)
                *folder = path_parent(call->arena, path);
     struct signer signer;
     struct buffer secrets;
-    if (!signer_find(call, NULL, &signer, err))
+    if (!signer_find(call->arena, (struct signer_choice){.passphrase = call->options->passphrase},
+                     &signer, err))
         return false;
     if (!signer.key)
         return error_fail(err, ERROR_TRUST, CAUSE("there is no site key in %s", signer.home),
@@ -140,7 +143,8 @@ static bool restore(struct invocation *call, struct error *err)
     const char *path = call->operands.items[0];
     struct signer signer;
     struct buffer secrets = {0};
-    if (!signer_find(call, NULL, &signer, err) ||
+    if (!signer_find(call->arena, (struct signer_choice){.passphrase = call->options->passphrase},
+                     &signer, err) ||
         !file_read_given(call->arena, path, LARGEST_BACKUP, &secrets.data, &secrets.size, err))
         return false;
     secrets.data = text_from_bytes(call->arena, secrets.data, secrets.size);
@@ -173,7 +177,7 @@ const struct command cmd_key_rotate = {
     .summary = "Move to a new key, which the old one vouches for",
     .fewest = 1,
     .most = 1,
-    .options = "to passphrase-file",
+    .options = OPTION(TO) | OPTION(PASSPHRASE_FILE),
     .run = rotate,
     .changes = true,
 };
@@ -195,7 +199,7 @@ const struct command cmd_key_backup = {
     .summary = "Save the site's secret keys",
     .fewest = 1,
     .most = 1,
-    .options = "passphrase-file",
+    .options = OPTION(PASSPHRASE_FILE),
     .run = backup,
     .changes = true,
 };
@@ -206,7 +210,7 @@ const struct command cmd_key_restore = {
     .summary = "Add the keys of a backup to the site's",
     .fewest = 1,
     .most = 1,
-    .options = "passphrase-file",
+    .options = OPTION(PASSPHRASE_FILE),
     .run = restore,
     .changes = true,
 };

@@ -6,7 +6,7 @@
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    if (!repo_open_to_read(&repo, call, err))
+    if (!open_to_read(&repo, call, err))
         return false;
     ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
     package_table_print(call->ui, "packages", repo_carried(&repo), ui_print);

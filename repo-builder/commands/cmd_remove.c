@@ -29,8 +29,7 @@ static bool run(struct invocation *call, struct error *err)
     struct strings texts = {call->operands.items + 1, call->operands.count - 1};
     struct pins pins = {0};
     struct packages kept = {0}, removed = {0};
-    if (!pins_parse(call->arena, texts, &pins, err) ||
-        !repo_open_to_change(&repo, call, false, err))
+    if (!pins_parse(call->arena, texts, &pins, err) || !open_to_change(&repo, call, false, err))
         return false;
     FOR_EACH (pin, pins)
         if (!selects_any(&repo, pin, err))

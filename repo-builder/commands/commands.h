@@ -1,11 +1,16 @@
 #pragma once
 #include "common/cli/cli.h"
+#include "repo-builder/commands/options.h"
 #include "repo-builder/repo/repo.h"
 
-#define SIGNING_OPTIONS "fingerprint passphrase-file valid-days"
+#define SIGNING_OPTIONS (OPTION(FINGERPRINT) | OPTION(PASSPHRASE_FILE) | OPTION(VALID_DAYS))
 
 extern const struct command cmd_add, cmd_fetch, cmd_export, cmd_list, cmd_remove, cmd_check,
     cmd_sign, cmd_key_show, cmd_key_rotate, cmd_key_revoke, cmd_key_backup, cmd_key_restore;
 
+/* Both open the repository that is the command's first operand. */
+MUST_CHECK bool open_to_read(struct repo *repo, const struct invocation *call, struct error *err);
+MUST_CHECK bool open_to_change(struct repo *repo, const struct invocation *call, bool may_create,
+                               struct error *err);
 /* Also says how a server takes the repository. */
 void report_added(struct ui *ui, const struct repo *repo, struct packages added);

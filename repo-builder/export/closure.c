@@ -106,16 +106,14 @@ static bool solve(struct closure *closure, struct pins pins, const char *lock, s
     return true;
 }
 
-bool closure_find(const struct repo *repo, const struct invocation *call, struct pins pins,
+bool closure_find(const struct repo *repo, const struct closure_request *request,
                   struct packages *packages, struct error *err)
 {
-    const char *path = cli_value(call, "for"), *lock = cli_value(call, "lock");
+    const char *path = request->profile, *lock = request->lock_file;
+    struct pins pins = request->pins;
     AUTO_JSON json_t *profile = NULL;
     struct closure closure = {repo, repo->arena, tables_newer(repo->tables, repo->index.tables)};
-    unsigned ignored = 0;
     *packages = repo_carried(repo);
-    if (!machine_fields_parse(repo->arena, cli_values(call, "ignore"), &ignored, err))
-        return false;
     if (!path && !lock && !pins.count)
         return true;
     if (path && !profile_file_read(repo->events, path, &profile, err))
@@ -125,7 +123,7 @@ bool closure_find(const struct repo *repo, const struct invocation *call, struct
          !world_from_profile(repo->arena, profile, repo->index.packages, &closure.world, err)))
         return error_wrap(err, "%s", path);
     closure.profile = profile;
-    closure.machine = machine_without(&closure.machine, ignored);
+    closure.machine = machine_without(&closure.machine, request->ignored);
     if (!solve(&closure, pins, lock, err))
         return false;
     struct packages tools = tools_among(repo->arena, repo->index.packages);

@@ -3,6 +3,12 @@
 #include "common/package/pin.h"
 #include "repo-builder/repo/repo.h"
 
-/* Goes by `pins`, --lock and --for; with none of them, it is everything. */
-MUST_CHECK bool closure_find(const struct repo *repo, const struct invocation *call,
-                             struct pins pins, struct packages *packages, struct error *err);
+/* With no pin, lock file or profile, everything is carried. */
+struct closure_request {
+    struct pins pins;
+    const char *profile, *lock_file; /* paths, or NULL */
+    unsigned ignored;                /* of enum machine_field */
+};
+
+MUST_CHECK bool closure_find(const struct repo *repo, const struct closure_request *request,
+                             struct packages *packages, struct error *err);

@@ -102,16 +102,9 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
     return failures_report(repo->events, clashes, err);
 }
 
-struct batch repo_new_batch(const struct repo *repo, const struct invocation *call)
+struct batch repo_new_batch(const struct repo *repo, unsigned jobs)
 {
-    return (struct batch){repo->arena,
-                          repo->events,
-                          repo->tables,
-                          repo->staging,
-                          .jobs = call->jobs,
-                          .recompress = cli_flag(call, "recompress"),
-                          .cuda = cli_value(call, "cuda"),
-                          .release = cli_value(call, "release")};
+    return (struct batch){repo->arena, repo->events, repo->tables, repo->staging, .jobs = jobs};
 }
 
 bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, struct packages *added,

@@ -3,7 +3,7 @@
 #include "repo-builder/import/batch.h"
 #include "repo-builder/repo/repo.h"
 
-struct batch repo_new_batch(const struct repo *repo, const struct invocation *call);
+struct batch repo_new_batch(const struct repo *repo, unsigned jobs);
 /* Imports all inputs or none, and publishes them. */
 MUST_CHECK bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs,
                          struct packages *added, struct error *err);

@@ -19,27 +19,26 @@ static bool no_repository(const struct repo *repo, struct error *err)
                            text_shell_quote(repo->arena, repo->directory)));
 }
 
-static bool start(struct repo *repo, struct invocation *call, struct error *err)
+static bool start(struct repo *repo, const struct repo_request *request, struct error *err)
 {
-    repo->arena = call->arena;
-    repo->events = call->events;
-    repo->directory = file_absolute(call->arena, call->operands.items[0]);
+    repo->arena = request->arena;
+    repo->events = request->events;
+    repo->directory = file_absolute(repo->arena, request->directory);
     repo->medium.location = repo->directory;
-    repo->tables = tables_built_in(call->arena);
-    return fingerprints_parse(call->arena, cli_values(call, "fingerprint"), &repo->named_keys,
-                              err) &&
-           signer_find(call, cli_value(call, "key"), &repo->signer, err);
+    repo->tables = tables_built_in(repo->arena);
+    repo->named_keys = request->named_keys;
+    return signer_find(repo->arena, request->signer, &repo->signer, err);
 }
 
-bool repo_open_to_read(struct repo *repo, struct invocation *call, struct error *err)
+bool repo_open_to_read(struct repo *repo, const struct repo_request *request, struct error *err)
 {
     struct trust trust = {0};
-    if (!start(repo, call, err))
+    if (!start(repo, request, err))
         return false;
     if (!index_exists(repo->arena, repo->directory))
         return no_repository(repo, err);
     trust.fingerprints = repo->named_keys;
-    if (cli_flag(call, "key"))
+    if (request->signer.key)
         LIST_ADD(repo->arena, trust.fingerprints, repo->signer.key->fingerprint);
     if (!index_read_keys(repo->arena, &repo->medium, &trust.keys, err) ||
         !index_read(repo->arena, &repo->medium, &trust, &repo->index, err))
@@ -103,15 +102,6 @@ bool repo_ensure_key(struct repo *repo, struct error *err)
                "repo-builder key backup FILE",
                repo->signer.home);
     return true;
-}
-
-static bool read_validity(struct repo *repo, const struct invocation *call, struct error *err)
-{
-    enum { MOST_DAYS = 36500 };
-    const char *days = cli_value(call, "valid-days");
-    repo->valid_days = repo->index.valid_days;
-    return !days || (text_to_number(days, &repo->valid_days) && repo->valid_days <= MOST_DAYS) ||
-           error_set(err, ERROR_USAGE, "--valid-days takes a number of days, or 0 for no expiry");
 }
 
 /* Admins who share a repository make its directory writable by their group. */
@@ -187,10 +177,10 @@ static void note_what_is_new(struct repo *repo)
         repo->made_by_first_run = absent;
 }
 
-bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_create,
+bool repo_open_to_change(struct repo *repo, const struct repo_request *request, bool may_create,
                          struct error *err)
 {
-    if (!start(repo, call, err))
+    if (!start(repo, request, err))
         return false;
     struct arena *arena = repo->arena;
     enum file_type type = file_type_followed(repo->directory);
@@ -214,19 +204,21 @@ bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_cr
     share_like_directory(repo);
     if (!repo_check_no_links(arena, repo->directory, err) ||
         !disk_make_directories(repo->directory, err) ||
-        !lock_take(repo_path(repo, REPOSITORY_LOCK_FILE), 0666, cli_flag(call, "wait"),
-                   &repo->lock_fd, err))
+        !lock_take(repo_path(repo, REPOSITORY_LOCK_FILE), 0666, request->wait, &repo->lock_fd, err))
         return false;
     /* The run that held the lock may have made the site key, or another. */
-    if (cli_flag(call, "wait") && !signer_reload(&repo->signer, err))
+    if (request->wait && !signer_reload(&repo->signer, err))
         return false;
     interrupt_catch();
     repo->staging = repo_path(repo, STAGING_DIRECTORY);
     if (!index_exists(arena, repo->directory))
         note_what_is_new(repo);
-    return disk_remove_tree(repo->staging, err) && disk_make_directory(repo->staging, err) &&
-           (!index_exists(arena, repo->directory) || read_with_own_key(repo, err)) &&
-           read_validity(repo, call, err);
+    if (!disk_remove_tree(repo->staging, err) || !disk_make_directory(repo->staging, err))
+        return false;
+    if (index_exists(arena, repo->directory) && !read_with_own_key(repo, err))
+        return false;
+    repo->valid_days = request->valid_days ? *request->valid_days : repo->index.valid_days;
+    return true;
 }
 
 static bool remove_unpublished(const struct repo *repo, struct error *err)

@@ -1,9 +1,19 @@
 /* A repository on the builder's side: read it, or change it as a whole or not at all. */
 #pragma once
-#include "common/cli/cli.h"
 #include "common/repository/index.h"
 #include "repo-builder/pack/job.h"
 #include "repo-builder/repo/signer.h"
+
+/* Which repository, and with which keys. */
+struct repo_request {
+    struct arena *arena;
+    struct events *events;
+    const char *directory;
+    struct strings named_keys; /* fingerprints that the user vouches for */
+    struct signer_choice signer;
+    const uint64_t *valid_days; /* NULL keeps what the repository has */
+    bool wait;                  /* for the lock */
+};
 
 struct repo {
     struct arena *arena;
@@ -25,11 +35,11 @@ struct repo {
 void repo_close(struct repo *repo); /* leaves nothing of a change that was not published */
 #define AUTO_REPO(name) CLEANUP(repo_close) struct repo name = {.lock_fd = -1}
 
-/* The repository is the command's first operand. */
-MUST_CHECK bool repo_open_to_read(struct repo *repo, struct invocation *call, struct error *err);
+MUST_CHECK bool repo_open_to_read(struct repo *repo, const struct repo_request *request,
+                                  struct error *err);
 /* Locks it, and checks it against the signing key, never against key.asc. */
-MUST_CHECK bool repo_open_to_change(struct repo *repo, struct invocation *call, bool may_create,
-                                    struct error *err);
+MUST_CHECK bool repo_open_to_change(struct repo *repo, const struct repo_request *request,
+                                    bool may_create, struct error *err);
 
 const char *repo_path(const struct repo *repo, const char *name);
 struct packages repo_carried(const struct repo *repo); /* all of them, unless it is an export */

@@ -120,22 +120,6 @@ static bool load_keys(gpgme_ctx_t context, const char *pattern, struct signer *s
     return !code || gpg_fail(err, ERROR_SYSTEM, code, "read its keys");
 }
 
-static bool read_passphrase(const struct invocation *call, struct signer *signer, struct error *err)
-{
-    enum { LARGEST_FILE = 4096 };
-    const char *path = cli_value(call, "passphrase-file");
-    char *data = NULL;
-    size_t size = 0;
-    if (!path)
-        return true;
-    if (!file_read_given(call->arena, path, LARGEST_FILE, &data, &size, err))
-        return false;
-    const char *text = text_from_bytes(call->arena, data, size);
-    signer->passphrase = text_slice(call->arena, text, strcspn(text, "\n"));
-    return *signer->passphrase ||
-           error_set(err, ERROR_INPUT, "the first line of %s is empty", path);
-}
-
 bool signer_reload(struct signer *signer, struct error *err)
 {
     AUTO_GPG gpgme_ctx_t context = NULL;
@@ -158,19 +142,13 @@ bool signer_check_clock(const struct signer *signer, struct error *err)
         HINT("set the clock; if it is right, it was wrong when the key was made"));
 }
 
-bool signer_find(const struct invocation *call, const char *wanted, struct signer *signer,
+bool signer_find(struct arena *arena, struct signer_choice choice, struct signer *signer,
                  struct error *err)
 {
     AUTO_GPG gpgme_ctx_t context = NULL;
-    const char *fingerprint = wanted ? fingerprint_normalise(call->arena, wanted) : NULL;
-    *signer = (struct signer){call->arena, wanted ? NULL : site_home(call->arena)};
-    if (wanted && !fingerprint)
-        return error_fail(err, ERROR_USAGE,
-                          CAUSE("'%.100s' is not a fingerprint of 40 hexadecimal digits", wanted),
-                          HINT("gpg --list-secret-keys shows it"));
-    if (!read_passphrase(call, signer, err))
-        return false;
-    if (!wanted)
+    const char *fingerprint = choice.key;
+    *signer = (struct signer){arena, fingerprint ? NULL : site_home(arena), choice.passphrase};
+    if (!fingerprint)
         return signer_reload(signer, err);
     if (!gpg_open(NULL, &context, err) || !load_keys(context, fingerprint, signer, err))
         return false;

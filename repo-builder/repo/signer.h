@@ -1,6 +1,5 @@
 /* The keys that sign: the site's, or one in the user's own keyring. */
 #pragma once
-#include "common/cli/cli.h"
 #include "common/trust/signature.h"
 
 struct key {
@@ -18,9 +17,13 @@ struct signer {
     const struct key *key;  /* the one that signs, at first the newest; NULL while there is none */
 };
 
-/* `wanted` is a fingerprint in the user's keyring, or NULL for the site's keys. */
-MUST_CHECK bool signer_find(const struct invocation *call, const char *wanted,
-                            struct signer *signer, struct error *err);
+struct signer_choice {
+    const char *key; /* a fingerprint in the user's keyring, or NULL for the site's keys */
+    const char *passphrase;
+};
+
+MUST_CHECK bool signer_find(struct arena *arena, struct signer_choice choice, struct signer *signer,
+                            struct error *err);
 /* Reads the site's keys again. */
 MUST_CHECK bool signer_reload(struct signer *signer, struct error *err);
 /* After a failure of GnuPG: fails in its place if the key was made after what the clock says. */

@@ -1,6 +1,5 @@
 #include "pkgtool/commands/commands.h"
 
-#include "common/cli/values.h"
 #include "pkgtool/change/gc.h"
 
 #include <inttypes.h>
@@ -9,14 +8,16 @@ enum { KEPT_BY_DEFAULT = 3 };
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    struct gc_policy policy = {cli_flag(call, "older-than") ? 1 : KEPT_BY_DEFAULT};
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct gc_policy policy = {call->given & OPTION(OLDER_THAN) ? 1 : KEPT_BY_DEFAULT,
+                               call->options->older_than_seconds};
     struct gc_plan plan;
     struct strings numbers = {0};
-    if (cli_flag(call, "keep") && !text_to_number(cli_value(call, "keep"), &policy.count))
-        return error_set(err, ERROR_USAGE, "--keep takes a number of generations");
-    if (!cli_duration(call, "older-than", &policy.seconds, err) ||
-        !context_open(&context, call, ACCESS_FREE, err) || !gc_choose(&context, policy, &plan, err))
+    if (call->given & OPTION(KEEP))
+        policy.count = call->options->keep;
+    if (!open_session(&session, call, ACCESS_FREE, err) ||
+        !gc_choose(installation, policy, &plan, err))
         return false;
     struct generations going = plan.going;
     FOR_EACH (generation, going)
@@ -25,19 +26,19 @@ static bool run(struct invocation *call, struct error *err)
     const char *question =
         text_format(call->arena, "Delete generation%s %s? No rollback can reach them afterwards.",
                     text_plural(going.count), list);
-    if (going.count && context.own_prefix && !policy.seconds)
+    if (going.count && installation->sysroot->own_prefix && !policy.seconds)
         event_warn(call->events,
                    "jobs on other nodes cannot be seen from here; --older-than spares what "
                    "they may still use");
-    if (!context.dry_run && ((going.count && !context_confirm(&context, question, err)) ||
-                             !gc_carry_out(&context, &plan, err)))
+    if (!call->options->dry_run &&
+        ((going.count && !confirm(call, question, err)) || !gc_carry_out(installation, &plan, err)))
         return false;
     json_t *deleted = ui_array(call->ui, "deleted");
     FOR_EACH (generation, going)
         json_array_append_new(deleted, json_integer(generation->number));
     ui_set(call->ui, "changed", json_boolean(going.count));
     if (going.count)
-        ui_say(call->ui, "%s generation%s %s.", context.dry_run ? "Would delete" : "Deleted",
+        ui_say(call->ui, "%s generation%s %s.", call->options->dry_run ? "Would delete" : "Deleted",
                text_plural(going.count), list);
     else
         ui_say(call->ui, "No generation to delete.");
@@ -49,7 +50,7 @@ const struct command cmd_gc = {
     .operands = "",
     .summary = "Delete old generations, and the files that only they hold",
     .example = "--keep 2 -y",
-    .options = "keep older-than",
+    .options = OPTION(KEEP) | OPTION(OLDER_THAN),
     .run = run,
     .changes = true,
 };

@@ -2,22 +2,23 @@
 
 #include "common/package/version.h"
 #include "common/system/file.h"
-#include "pkgtool/change/change.h"
 #include "pkgtool/change/planner.h"
+#include "pkgtool/commands/change/run_change.h"
 
 #include <string.h>
 
 /* The solver then sees no toolkit there, and takes the whole of it from the repository. */
-static bool mark_for_replacement(struct context *context, struct pins pins, struct error *err)
+static bool mark_for_replacement(struct installation *installation, struct pins pins,
+                                 struct error *err)
 {
     bool named = false;
     FOR_EACH (pin, pins) {
         const char *toolkit =
-            version_head(context->arena, text_or(pin->cuda, text_or(pin->version, "")), 2);
+            version_head(installation->arena, text_or(pin->cuda, text_or(pin->version, "")), 2);
         if (!text_equal(pin->name, FAMILY_CUDA) || !version_is_dotted(toolkit, 2, 2))
             continue;
         struct toolkit_state *state =
-            world_obtain(context->arena, &context->current.world, toolkit);
+            world_obtain(installation->arena, &installation->current.world, toolkit);
         state->foreign_release = NULL;
         state->replace_foreign = named = true;
     }
@@ -61,22 +62,23 @@ static bool hint_at_habit(const struct invocation *call, struct error *err)
 
 static bool install(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_PLANNER(planner);
-    struct strings frameworks = cli_values(call, "for");
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct planner planner = {0};
+    struct strings frameworks = call->options->frameworks;
     struct pins pins = {0};
     struct plan plan;
     if (!call->operands.count && !frameworks.count)
         return error_fail(err, ERROR_USAGE, CAUSE("'install' needs a pin or --for"),
                           HINT("for example: pkgtool install cudnn=9.18.1+cuda13.0"));
     if (!pins_parse(call->arena, call->operands, &pins, err) ||
-        !context_open(&context, call, ACCESS_CHANGE, err) ||
-        (cli_flag(call, "replace") && !mark_for_replacement(&context, pins, err)) ||
-        !planner_open(&planner, &context, err))
+        !open_session(&session, call, ACCESS_CHANGE, err) ||
+        (call->options->replace && !mark_for_replacement(installation, pins, err)) ||
+        !open_planner(&planner, call, installation, err))
         return false;
     if (!resolver_install_for(planner.resolver, frameworks, pins, &plan, err))
         return available_explain_refusal(&planner.available, err);
-    return change_apply(&context, &plan, NULL, err);
+    return apply_plan(call, installation, &plan, NULL, err);
 }
 
 static bool run(struct invocation *call, struct error *err)
@@ -90,7 +92,7 @@ const struct command cmd_install = {
     .summary = "Install what the pins name, verify it, and switch to it",
     .example = "cudnn=9.18.1+cuda13.0",
     .most = ANY_NUMBER,
-    .options = "for replace " SOLVING_OPTIONS,
+    .options = OPTION(FOR) | OPTION(REPLACE) | SOLVING_OPTIONS,
     .run = run,
     .changes = true,
 };

@@ -2,18 +2,19 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/package/lock_file.h"
-#include "pkgtool/change/change.h"
 #include "pkgtool/change/planner.h"
+#include "pkgtool/commands/change/run_change.h"
 #include "pkgtool/settings/default_link.h"
 
 #include <string.h>
 
 static bool freeze(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    if (!context_open(&context, call, ACCESS_READ, err))
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    if (!open_session(&session, call, ACCESS_READ, err))
         return false;
-    struct world *world = &context.current.world;
+    struct world *world = &installation->current.world;
     const struct toolkit_state *chosen = world_find(world, world->default_toolkit);
     if (chosen && !chosen->packages.count && !chosen->pins.count)
         world->default_toolkit = NULL; /* the lock file does not mention that toolkit */
@@ -25,19 +26,22 @@ static bool freeze(struct invocation *call, struct error *err)
 
 static bool apply(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_PLANNER(planner);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct planner planner = {0};
     struct world wanted;
     struct plan plan;
     const char *link = NULL;
     if (!lock_file_read(call->arena, call->operands.items[0], &wanted, err) ||
-        !context_open(&context, call, ACCESS_CHANGE, err) || !planner_open(&planner, &context, err))
+        !open_session(&session, call, ACCESS_CHANGE, err) ||
+        !open_planner(&planner, call, installation, err))
         return false;
     if (!resolver_match(planner.resolver, &wanted, &plan, err))
         return available_explain_refusal(&planner.available, err);
     return (!wanted.default_toolkit ||
-            default_link_plan(&context, wanted.default_toolkit, &link, err)) &&
-           change_apply(&context, &plan, link, err);
+            default_link_plan(installation->sysroot, &installation->current, wanted.default_toolkit,
+                              &link, err)) &&
+           apply_plan(call, installation, &plan, link, err);
 }
 
 const struct command cmd_freeze = {

@@ -1,19 +1,23 @@
 #include "pkgtool/commands/commands.h"
 
-#include "pkgtool/change/change.h"
 #include "pkgtool/change/planner.h"
+#include "pkgtool/commands/change/run_change.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_PLANNER(planner);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct planner planner = {0};
     struct pins pins = {0};
     struct plan plan;
-    return pins_parse(call->arena, call->operands, &pins, err) &&
-           context_open(&context, call, ACCESS_FREE, err) &&
-           planner_open_offline(&planner, &context, err) &&
-           resolver_remove(planner.resolver, pins, &plan, err) &&
-           change_apply(&context, &plan, NULL, err);
+    if (!pins_parse(call->arena, call->operands, &pins, err) ||
+        !open_session(&session, call, ACCESS_FREE, err))
+        return false;
+    report_ignored(call);
+    if (!planner_open_offline(&planner, installation, call->options->ignored, err) ||
+        !resolver_remove(planner.resolver, pins, &plan, err))
+        return false;
+    return apply_plan(call, installation, &plan, NULL, err);
 }
 
 const struct command cmd_remove = {
@@ -23,7 +27,7 @@ const struct command cmd_remove = {
     .example = "nccl+cuda13.0",
     .fewest = 1,
     .most = ANY_NUMBER,
-    .options = "ignore " CHANGE_OPTIONS,
+    .options = OPTION(IGNORE) | CHANGE_OPTIONS,
     .run = run,
     .changes = true,
 };

@@ -1,46 +1,47 @@
 #include "pkgtool/commands/commands.h"
 
-#include "pkgtool/change/change.h"
+#include "pkgtool/commands/change/run_change.h"
 
 #include <inttypes.h>
 
-static bool explain_deletion(const struct context *context, const struct generation *wanted,
-                             struct error *err)
+static bool explain_deletion(const struct installation *installation,
+                             const struct generation *wanted, struct error *err)
 {
     struct generations all = {0};
     struct strings left = {0};
-    if (!db_history(context->db, &all, err))
+    if (!db_history(installation->db, &all, err))
         return false;
     FOR_EACH (generation, all)
         if (generation->number && !generation->deleted &&
-            generation->number != context->current.number)
-            LIST_ADD(context->arena, left,
-                     text_format(context->arena, "%" PRId64, generation->number));
+            generation->number != installation->current.number)
+            LIST_ADD(installation->arena, left,
+                     text_format(installation->arena, "%" PRId64, generation->number));
     return error_fail(
         err, ERROR_UNSATISFIABLE,
         CAUSE("generation %" PRId64 "%s was deleted by gc", wanted->number,
-              wanted->number == context->current.parent ? ", the one before this," : ""),
+              wanted->number == installation->current.parent ? ", the one before this," : ""),
         HINT("install its packages again, which `pkgtool history` lists%s%s; `pkgtool rollback 0` "
              "removes everything",
              left.count ? ", or name one of these: " : "",
-             strings_join(context->arena, left, ", ")));
+             strings_join(installation->arena, left, ", ")));
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     struct generation target;
     uint64_t number = 0;
     if (call->operands.count && !text_to_number(call->operands.items[0], &number))
         return error_fail(err, ERROR_USAGE,
                           CAUSE("'%s' is not a generation's number", call->operands.items[0]),
                           HINT("`pkgtool history` lists them"));
-    return context_open(&context, call, ACCESS_FREE, err) &&
-           db_generation(context.db,
-                         call->operands.count ? (int64_t)number : context.current.parent, &target,
-                         err) &&
-           (!target.deleted || explain_deletion(&context, &target, err)) &&
-           change_roll_back(&context, &target, err);
+    return open_session(&session, call, ACCESS_FREE, err) &&
+           db_generation(installation->db,
+                         call->operands.count ? (int64_t)number : installation->current.parent,
+                         &target, err) &&
+           (!target.deleted || explain_deletion(installation, &target, err)) &&
+           roll_back(call, installation, &target, err);
 }
 
 const struct command cmd_rollback = {
@@ -49,7 +50,7 @@ const struct command cmd_rollback = {
     .summary = "Undo the last change, or return to a generation",
     .example = "0    # the state before pkgtool",
     .most = 1,
-    .options = "no-ldconfig if-idle",
+    .options = OPTION(NO_LDCONFIG) | OPTION(IF_IDLE),
     .run = run,
     .changes = true,
 };

@@ -1,17 +1,18 @@
 #include "pkgtool/commands/commands.h"
 
-#include "pkgtool/change/change.h"
 #include "pkgtool/change/planner.h"
+#include "pkgtool/commands/change/run_change.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_PLANNER(planner);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct planner planner = {0};
     struct plan plan;
-    return context_open(&context, call, ACCESS_CHANGE, err) &&
-           planner_open(&planner, &context, err) &&
+    return open_session(&session, call, ACCESS_CHANGE, err) &&
+           open_planner(&planner, call, installation, err) &&
            resolver_upgrade(planner.resolver, &plan, err) &&
-           change_apply(&context, &plan, NULL, err);
+           apply_plan(call, installation, &plan, NULL, err);
 }
 
 const struct command cmd_upgrade = {

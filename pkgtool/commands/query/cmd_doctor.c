@@ -1,5 +1,6 @@
 #include "pkgtool/commands/commands.h"
 
+#include "common/base/path.h"
 #include "common/system/doubt.h"
 #include "common/ui/table.h"
 #include "pkgtool/doctor/doctor.h"
@@ -7,10 +8,25 @@
 #include <errno.h>
 #include <unistd.h>
 
-/* Returns how many things are broken. */
-static size_t report(const struct doctor *doctor)
+static void report_program(struct ui *ui, const struct doctor *doctor)
 {
-    struct ui *ui = doctor->context->ui;
+    ui_set(ui, "exit_status", json_integer(doctor->exit_status));
+    json_t *loaded = ui_array(ui, "loaded"), *missing = ui_array(ui, "missing");
+    FOR_EACH (request, doctor->requests) {
+        json_t *object = json_object();
+        json_set_text(object, "name", path_name(request->name));
+        json_set_text(object, "wanted_by", request->wanted_by);
+        if (request->loaded) {
+            json_set_text(object, "path", request->path);
+            json_set_text(object, "why", request->why);
+        }
+        json_array_append_new(request->loaded ? loaded : missing, object);
+    }
+}
+
+/* Returns how many things are broken. */
+static size_t report(struct ui *ui, const struct doctor *doctor)
+{
     struct table table = {doctor->arena};
     json_t *facts = ui_array(ui, "facts"), *findings = ui_array(ui, "findings");
     size_t broken = 0;
@@ -39,11 +55,14 @@ static size_t report(const struct doctor *doctor)
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    if (!context_open(&context, call, ACCESS_INSPECT, err))
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    if (!open_session(&session, call, ACCESS_INSPECT, err))
         return false;
     DOUBT_TOLERATE(EACCES); /* it reports what this user can see */
-    struct doctor doctor = {&context, call->arena, text_or(cli_value(call, "facts-from"), "/")};
+    struct doctor doctor = {
+        call->arena,          installation->sysroot, &installation->current.world,
+        installation->tables, installation->host,    call->jobs};
     if (!call->operands.count) {
         examine_driver(&doctor);
         examine_toolkits(&doctor);
@@ -51,7 +70,9 @@ static bool run(struct invocation *call, struct error *err)
     } else if (!examine_program(&doctor, call->operands, err)) {
         return false;
     }
-    size_t broken = report(&doctor);
+    if (call->operands.count)
+        report_program(call->ui, &doctor);
+    size_t broken = report(call->ui, &doctor);
     return !broken || error_fail(err, ERROR_VERIFICATION,
                                  CAUSE("%zu thing%s broken", broken, broken == 1 ? " is" : "s are"),
                                  HINT("apply the fixes shown, then run this again"));
@@ -63,6 +84,6 @@ const struct command cmd_doctor = {
     .summary = "Explain this machine, or which CUDA libraries a program loads",
     .example = "-- python3 -c 'import torch; torch.backends.cudnn.version()'",
     .most = ANY_NUMBER,
-    .options = "facts-from",
+    .options = OPTION(FACTS_FROM),
     .run = run,
 };

@@ -48,56 +48,57 @@ static const struct shell *find_shell(struct arena *arena, const char *name)
     return NULL;
 }
 
-static bool choose_toolkit(const struct context *context, const char *named,
+static bool choose_toolkit(const struct installation *installation, const char *named,
                            const struct toolkit_state **state, struct error *err)
 {
-    const char *toolkit = text_or(named, context->current.world.default_toolkit);
+    const char *toolkit = text_or(named, installation->current.world.default_toolkit);
     if (toolkit)
-        return context_toolkit(context, toolkit, state, err);
+        return find_toolkit(installation, toolkit, state, err);
     return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("no toolkit is the default"),
                       HINT("name one as X.Y; `pkgtool list` shows them"));
 }
 
-static void print_setting(const struct context *context, const struct shell *shell,
-                          const char *name, const char *value)
+static void print_setting(const struct invocation *call, const struct installation *installation,
+                          const struct shell *shell, const char *name, const char *value)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = installation->arena;
     bool is_search_path = !text_starts(name, "CUDA_");
     ui_print_for_shell(
-        context->ui,
+        call->ui,
         text_format(arena, "%s%s%s;", text_replace(arena, shell->start, "NAME", name),
                     shell->quote(arena, value),
                     is_search_path ? text_replace(arena, shell->then_old, "NAME", name) : ""));
-    json_set_text(json_object_get(context->ui->result, is_search_path ? "prepend" : "set"), name,
+    json_set_text(json_object_get(call->ui->result, is_search_path ? "prepend" : "set"), name,
                   value);
 }
 
 static bool env(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     const struct toolkit_state *state = NULL;
-    const char *named = cli_value(call, "shell");
+    const char *named = call->options->shell;
     const struct shell *shell =
         find_shell(call->arena, text_or(named, path_name(text_or(getenv("SHELL"), ""))));
     if (named && !shell)
         return error_set(err, ERROR_USAGE, "--shell takes sh, csh or fish");
-    if (!context_open(&context, call, ACCESS_READ, err) ||
-        !choose_toolkit(&context, call->operands.count ? call->operands.items[0] : NULL, &state,
+    if (!open_session(&session, call, ACCESS_READ, err) ||
+        !choose_toolkit(installation, call->operands.count ? call->operands.items[0] : NULL, &state,
                         err))
         return false;
-    struct prefix prefix = prefix_of(&context, state->version);
+    struct prefix prefix = prefix_of(installation->sysroot, state->version);
     shell = shell ? shell : &shells[0];
     ui_set(call->ui, "toolkit", json_text(state->version));
     ui_set(call->ui, "set", json_object());
     ui_set(call->ui, "prepend", json_object());
-    print_setting(&context, shell, "CUDA_HOME", prefix.path);
-    print_setting(&context, shell, "CUDA_PATH", prefix.path);
-    print_setting(&context, shell, "PATH", prefix_public(&prefix, "bin"));
+    print_setting(call, installation, shell, "CUDA_HOME", prefix.path);
+    print_setting(call, installation, shell, "CUDA_PATH", prefix.path);
+    print_setting(call, installation, shell, "PATH", prefix_public(&prefix, "bin"));
     const char *libraries = prefix_public(&prefix, "lib64");
-    if (facts_need_compat(&context, state->packages))
+    if (host_needs_compat(installation->host, state->packages))
         libraries =
             text_format(call->arena, "%s:%s", prefix_public(&prefix, COMPAT_DIRECTORY), libraries);
-    print_setting(&context, shell, "LD_LIBRARY_PATH", libraries);
+    print_setting(call, installation, shell, "LD_LIBRARY_PATH", libraries);
     return true;
 }
 
@@ -108,7 +109,8 @@ static void prepend(struct arena *arena, const char *name, const char *directory
 }
 
 /* The generation's own directory never changes, so what the program loads late still matches. */
-static void bind_to_generation(const struct prefix *prefix, const struct toolkit_state *state)
+static void bind_to_generation(struct host *host, const struct prefix *prefix,
+                               const struct toolkit_state *state)
 {
     int64_t tree = prefix_tree_in_use(prefix);
     const char *bound = prefix_in_tree(prefix, tree, "");
@@ -119,7 +121,7 @@ static void bind_to_generation(const struct prefix *prefix, const struct toolkit
     prepend(prefix->arena, "LD_LIBRARY_PATH", path_join(prefix->arena, home, "lib64"));
     if (tree && home != bound)
         prepend(prefix->arena, "LD_LIBRARY_PATH", path_join(prefix->arena, bound, "lib64"));
-    if (tree && facts_need_compat(prefix->context, state->packages))
+    if (tree && host_needs_compat(host, state->packages))
         prepend(prefix->arena, "LD_LIBRARY_PATH",
                 path_join(prefix->arena, bound, COMPAT_DIRECTORY));
     if (tree) {
@@ -136,12 +138,13 @@ static bool exec(struct invocation *call, struct error *err)
         return error_fail(err, ERROR_USAGE, CAUSE("'exec' takes a toolkit and a program"),
                           HINT("for example: pkgtool exec 13.0 -- nvcc --version"));
     { /* the program must not inherit the database or the lock */
-        AUTO_CONTEXT(context);
-        if (!context_open(&context, call, ACCESS_READ, err) ||
-            !choose_toolkit(&context, own ? call->operands.items[0] : NULL, &state, err))
+        AUTO_SESSION(session);
+        struct installation *installation = &session.installation;
+        if (!open_session(&session, call, ACCESS_READ, err) ||
+            !choose_toolkit(installation, own ? call->operands.items[0] : NULL, &state, err))
             return false;
-        struct prefix prefix = prefix_of(&context, state->version);
-        bind_to_generation(&prefix, state);
+        struct prefix prefix = prefix_of(installation->sysroot, state->version);
+        bind_to_generation(installation->host, &prefix, state);
         if (!doubt_check(err))
             return false;
     }
@@ -157,7 +160,7 @@ const struct command cmd_env = {
     .summary = "Print the settings that choose a toolkit for a shell",
     .example = "13.0    # use it as: eval \"$(pkgtool env 13.0)\"",
     .most = 1,
-    .options = "shell",
+    .options = OPTION(SHELL),
     .run = env,
 };
 

@@ -1,7 +1,6 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/ui/table.h"
-#include "pkgtool/context.h"
 
 #include <inttypes.h>
 #include <time.h>
@@ -36,11 +35,12 @@ static json_t *difference(struct arena *arena, const struct world *world, const 
     return array;
 }
 
-static void describe(const struct context *context, const struct generation *generation,
-                     const struct generation *parent, struct table *table)
+static void describe(const struct invocation *call, const struct installation *installation,
+                     const struct generation *generation, const struct generation *parent,
+                     struct table *table)
 {
-    struct arena *arena = context->arena;
-    bool current = generation->number == context->current.number;
+    struct arena *arena = installation->arena;
+    bool current = generation->number == installation->current.number;
     struct strings changes = {0};
     json_t *installed = difference(arena, &generation->world, &parent->world, '+', &changes);
     json_t *removed = difference(arena, &parent->world, &generation->world, '-', &changes);
@@ -52,7 +52,7 @@ static void describe(const struct context *context, const struct generation *gen
     TABLE_ROW(table, "", text_or(json_get_text(verification, "result"), "not-run"), "",
               strings_summary(arena, changes, ", ", MOST_CHANGES_NAMED));
     json_array_append_new(
-        ui_array(context->ui, "generations"),
+        ui_array(call->ui, "generations"),
         json_pack("{s:I, s:I, s:b, s:b, s:s, s:o, s:o, s:o, s:o, s:o?}", "generation",
                   (json_int_t)generation->number, "parent", (json_int_t)generation->parent,
                   "current", current, "deleted", generation->deleted, "time",
@@ -61,15 +61,16 @@ static void describe(const struct context *context, const struct generation *gen
                   removed, "verification", verification));
 }
 
-static void describe_rollback(const struct context *context, const struct rollback *rollback,
-                              struct table *table)
+static void describe_rollback(const struct invocation *call,
+                              const struct installation *installation,
+                              const struct rollback *rollback, struct table *table)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = installation->arena;
     TABLE_ROW(table, "", format_time(arena, rollback->time, false), text_or(rollback->user, ""),
               text_format(arena, "rolled back from %" PRId64 " to %" PRId64, rollback->from,
                           rollback->to));
     json_array_append_new(
-        ui_array(context->ui, "rollbacks"),
+        ui_array(call->ui, "rollbacks"),
         json_pack("{s:s, s:o, s:o, s:I, s:I}", "time", format_time(arena, rollback->time, true),
                   "user", json_text(rollback->user), "command", json_text(rollback->command),
                   "from", (json_int_t)rollback->from, "to", (json_int_t)rollback->to));
@@ -77,25 +78,27 @@ static void describe_rollback(const struct context *context, const struct rollba
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     struct generations generations = {0};
     struct rollbacks rollbacks = {0};
     struct table table = {call->arena};
-    if (!context_open(&context, call, ACCESS_INSPECT, err) ||
-        !db_history(context.db, &generations, err) || !db_rollbacks(context.db, &rollbacks, err))
+    if (!open_session(&session, call, ACCESS_INSPECT, err) ||
+        !db_history(installation->db, &generations, err) ||
+        !db_rollbacks(installation->db, &rollbacks, err))
         return false;
-    ui_set(call->ui, "generation", json_integer(context.current.number));
+    ui_set(call->ui, "generation", json_integer(installation->current.number));
     ui_array(call->ui, "generations");
-    TABLE_ROW(&table, context.current.number ? " 0" : "*0", "", "", "before pkgtool");
+    TABLE_ROW(&table, installation->current.number ? " 0" : "*0", "", "", "before pkgtool");
     for (size_t i = 1; i < generations.count; i++) {
         size_t parent = i - 1;
         while (parent && generations.items[parent]->number != generations.items[i]->parent)
             parent--;
-        describe(&context, generations.items[i], generations.items[parent], &table);
+        describe(call, installation, generations.items[i], generations.items[parent], &table);
     }
     ui_array(call->ui, "rollbacks");
     FOR_EACH (rollback, rollbacks)
-        describe_rollback(&context, rollback, &table);
+        describe_rollback(call, installation, rollback, &table);
     table_print(&table, call->ui, ui_print);
     return true;
 }

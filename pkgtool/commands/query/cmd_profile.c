@@ -7,15 +7,18 @@
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_JSON json_t *profile = NULL;
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    json_t *profile = NULL;
     struct machine machine;
-    if (!context_open(&context, call, ACCESS_READ, err) || !facts_gather(&context, &profile, err) ||
+    if (!open_session(&session, call, ACCESS_READ, err) ||
+        !host_profile(installation->host, &profile, err) ||
         !machine_from_profile(call->arena, profile, &machine, err))
         return false;
-    AUTO_JSON json_t *found = world_to_profile(&context.current.world);
-    if (!cli_flag(call, "profile"))
-        json_object_set_new(profile, "driver_setup", driver_setup_gather(&context));
+    AUTO_JSON json_t *found = world_to_profile(&installation->current.world);
+    if (!call->options->profile)
+        json_object_set_new(profile, "driver_setup",
+                            driver_setup_gather(installation->sysroot, installation->host->top));
     json_object_update_missing(profile, found);
     json_object_update(call->ui->result, profile);
     ui_print(call->ui, "%s", json_to_text(call->arena, profile));
@@ -27,6 +30,6 @@ const struct command cmd_profile = {
     .operands = "",
     .summary = "Print this machine's facts, in the form that --profile reads",
     .example = "> server.json",
-    .options = "facts-from",
+    .options = OPTION(FACTS_FROM),
     .run = run,
 };

@@ -2,15 +2,14 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/package/relation.h"
-#include "pkgtool/context.h"
 
 #include <string.h>
 
-static json_t *licences(const struct context *context, const struct package *package)
+static json_t *licences(const struct installation *installation, const struct package *package)
 {
     const char *licence = package->licence,
-               *family = text_format(context->arena, "%s=", package->family);
-    FOR_EACH (usual, context->tables->licences)
+               *family = text_format(installation->arena, "%s=", package->family);
+    FOR_EACH (usual, installation->tables->licences)
         licence = text_or(licence, text_after(usual, family));
     if (!licence)
         return json_pack("[{s:{s:s}}]", "license", "name", "unknown");
@@ -36,10 +35,10 @@ static const char *reference(struct arena *arena, const struct toolkit_state *st
     return text_format(arena, "cuda-%s/%s", state->version, package->name);
 }
 
-static json_t *component(const struct context *context, const struct toolkit_state *state,
+static json_t *component(const struct installation *installation, const struct toolkit_state *state,
                          const struct package *package)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = installation->arena;
     json_t *properties = json_array();
     add_property(properties, "pkgtool:toolkit", state->version);
     add_property(properties, "pkgtool:family", package->family);
@@ -52,8 +51,8 @@ static json_t *component(const struct context *context, const struct toolkit_sta
         "purl",
         text_format(arena, "pkg:generic/%s@%s?arch=%s", text_url_escape(arena, package->name),
                     text_url_escape(arena, package->version), package->architecture),
-        "hashes", hashes(package->sha256), "licenses", licences(context, package), "properties",
-        properties);
+        "hashes", hashes(package->sha256), "licenses", licences(installation, package),
+        "properties", properties);
     if (package->download)
         json_object_set_new(object, "externalReferences",
                             json_pack("[{s:s, s:s, s:o}]", "type", "distribution", "url",
@@ -62,12 +61,12 @@ static json_t *component(const struct context *context, const struct toolkit_sta
     return object;
 }
 
-static bool depends_on(const struct context *context, const struct package *package,
+static bool depends_on(const struct installation *installation, const struct package *package,
                        const struct package *other)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = installation->arena;
     const struct family_facts *family =
-        package->role == ROLE_RUNTIME ? tables_family(context->tables, package->family) : NULL;
+        package->role == ROLE_RUNTIME ? tables_family(installation->tables, package->family) : NULL;
     struct strings words = strings_split(
         arena,
         text_format(arena, "%s %s", text_or(package->depends, ""), text_or(package->needs, "")),
@@ -81,24 +80,25 @@ static bool depends_on(const struct context *context, const struct package *pack
     return strings_contain(words, other->name);
 }
 
-static json_t *dependencies(const struct context *context, const struct toolkit_state *state,
-                            const struct package *package)
+static json_t *dependencies(const struct installation *installation,
+                            const struct toolkit_state *state, const struct package *package)
 {
     struct strings needed = {0};
     FOR_EACH (other, state->packages)
-        if (other != package && depends_on(context, package, other))
-            LIST_ADD(context->arena, needed, reference(context->arena, state, other));
-    return json_pack("{s:s, s:o}", "ref", reference(context->arena, state, package), "dependsOn",
-                     json_texts(needed));
+        if (other != package && depends_on(installation, package, other))
+            LIST_ADD(installation->arena, needed, reference(installation->arena, state, other));
+    return json_pack("{s:s, s:o}", "ref", reference(installation->arena, state, package),
+                     "dependsOn", json_texts(needed));
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    if (!context_open(&context, call, ACCESS_READ, err))
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    if (!open_session(&session, call, ACCESS_READ, err))
         return false;
     json_t *components = json_array(), *graph = json_array();
-    FOR_EACH (state, context.current.world.toolkits) {
+    FOR_EACH (state, installation->current.world.toolkits) {
         if (state->foreign_release)
             json_array_append_new(
                 components,
@@ -106,8 +106,8 @@ static bool run(struct invocation *call, struct error *err)
                           "version", state->foreign_release, "description",
                           "From another installer; its files are not known to pkgtool"));
         FOR_EACH (package, state->packages) {
-            json_array_append_new(components, component(&context, state, package));
-            json_array_append_new(graph, dependencies(&context, state, package));
+            json_array_append_new(components, component(installation, state, package));
+            json_array_append_new(graph, dependencies(installation, state, package));
         }
     }
     AUTO_JSON json_t *document =

@@ -21,41 +21,42 @@ static void add_finding(struct arena *arena, struct findings *findings, struct f
     LIST_ADD(arena, *findings, copy);
 }
 
-static bool search(struct context *context, struct planner *planner, matcher_fn *matches,
-                   const void *wanted, struct findings *findings, struct error *err)
+static bool search(const struct invocation *call, struct installation *installation,
+                   struct planner *planner, matcher_fn *matches, const void *wanted,
+                   struct findings *findings, struct error *err)
 {
     struct plan plan;
     struct packages seen = {0};
-    if (!available_load(context, &planner->available, err))
+    if (!installation_load_available(installation, &planner->available, err))
         return false;
     planner->known = available_all(&planner->available);
-    planner_start(planner, context);
+    planner_start(planner, installation);
     resolver_explain_installed(planner->resolver, &plan);
-    FOR_EACH (state, context->current.world.toolkits) {
+    FOR_EACH (state, installation->current.world.toolkits) {
         FOR_EACH (package, state->packages) {
             if (!matches(wanted, package, state->version))
                 continue;
             const char *reason =
                 text_or(plan_reason(&plan, state->version, package), "no pin needs it");
-            add_finding(context->arena, findings,
+            add_finding(installation->arena, findings,
                         (struct finding){package, state->version, reason});
-            LIST_ADD(context->arena, seen, package);
+            LIST_ADD(installation->arena, seen, package);
         }
     }
     FOR_EACH (package, planner->known) {
         if (package->not_carried || !matches(wanted, package, NULL) ||
             packages_find_same(seen, package))
             continue;
-        add_finding(context->arena, findings, (struct finding){package});
-        LIST_ADD(context->arena, seen, package);
+        add_finding(installation->arena, findings, (struct finding){package});
+        LIST_ADD(installation->arena, seen, package);
     }
-    json_t *array = ui_array(context->ui, "packages");
+    json_t *array = ui_array(call->ui, "packages");
     FOR_EACH (finding, *findings) {
         json_t *object = package_json(finding->package, finding->toolkit);
         json_object_set_new(object, "installed", json_boolean(finding->toolkit));
         json_object_set_new(
             object, "sonames",
-            json_texts(strings_split(context->arena, finding->package->sonames, " ")));
+            json_texts(strings_split(installation->arena, finding->package->sonames, " ")));
         json_set_text(object, "reason", finding->reason);
         json_set_text(object, "download", finding->package->download);
         json_set_text(object, "download_sha256", finding->package->download_sha256);
@@ -71,9 +72,10 @@ static const char *describe_state(struct arena *arena, const struct finding *fin
                : text_format(arena, "on offer in '%s'", finding->package->medium->alias);
 }
 
-static void print_details(const struct context *context, const struct finding *finding)
+static void print_details(const struct invocation *call, const struct installation *installation,
+                          const struct finding *finding)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = installation->arena;
     const struct package *package = finding->package;
     const struct field rows[] = {
         {"State", describe_state(arena, finding)},
@@ -94,8 +96,8 @@ static void print_details(const struct context *context, const struct finding *f
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (rows[i].value)
             TABLE_ROW(&table, rows[i].name, rows[i].value);
-    ui_print(context->ui, "%s", package_label(arena, package));
-    table_print(&table, context->ui, ui_print);
+    ui_print(call->ui, "%s", package_label(arena, package));
+    table_print(&table, call->ui, ui_print);
 }
 
 static bool matches_pin(const void *wanted, const struct package *package, const char *toolkit)
@@ -107,17 +109,18 @@ static bool matches_pin(const void *wanted, const struct package *package, const
 
 static bool show(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_PLANNER(planner);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct planner planner = {0};
     struct findings findings = {0};
     struct pin *pin = NULL;
     if (!pin_parse(call->arena, call->operands.items[0], &pin, err) ||
-        !context_open(&context, call, ACCESS_READ, err) ||
-        !search(&context, &planner, matches_pin, pin, &findings, err) ||
+        !open_session(&session, call, ACCESS_READ, err) ||
+        !search(call, installation, &planner, matches_pin, pin, &findings, err) ||
         !resolver_check_name(planner.resolver, pin->name, err))
         return false;
     FOR_EACH (finding, findings)
-        print_details(&context, finding);
+        print_details(call, installation, finding);
     if (findings.count)
         return true;
     return error_fail(err, ERROR_UNSATISFIABLE,
@@ -141,13 +144,14 @@ static bool has_library(const void *wanted, const struct package *package, const
 
 static bool provides(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_PLANNER(planner);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct planner planner = {0};
     struct findings findings = {0};
     struct table table = {call->arena};
     const char *soname = path_name(call->operands.items[0]);
-    if (!context_open(&context, call, ACCESS_READ, err) ||
-        !search(&context, &planner, has_library, soname, &findings, err))
+    if (!open_session(&session, call, ACCESS_READ, err) ||
+        !search(call, installation, &planner, has_library, soname, &findings, err))
         return false;
     FOR_EACH (finding, findings)
         TABLE_ROW(&table, finding->package->name, finding->package->version,
@@ -157,7 +161,7 @@ static bool provides(struct invocation *call, struct error *err)
         return true;
     return error_fail(err, ERROR_UNSATISFIABLE,
                       CAUSE("no package that is installed or on offer has %s", soname),
-                      HINT(patterns_match(context.tables->driver_libraries, soname)
+                      HINT(patterns_match(installation->tables->driver_libraries, soname)
                                ? "that library comes with the driver"
                                : "add the download that has it to a repository"));
 }

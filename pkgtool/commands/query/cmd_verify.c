@@ -3,40 +3,49 @@
 #include "common/system/doubt.h"
 #include "pkgtool/verify/verify.h"
 
-static bool choose(const struct context *context, struct toolkit_states *chosen, struct error *err)
+static bool choose(const struct invocation *call, const struct installation *installation,
+                   struct toolkit_states *chosen, struct error *err)
 {
     const struct toolkit_state *named = NULL;
-    if (context->call->operands.count &&
-        !context_toolkit(context, context->call->operands.items[0], &named, err))
+    if (call->operands.count && !find_toolkit(installation, call->operands.items[0], &named, err))
         return false;
-    FOR_EACH (state, context->current.world.toolkits)
+    FOR_EACH (state, installation->current.world.toolkits)
         if (named ? state == named : state->packages.count > 0)
-            LIST_ADD(context->arena, *chosen, state);
+            LIST_ADD(installation->arena, *chosen, state);
     bool has_ours = chosen->count > 0;
-    FOR_EACH (state, context->current.world.toolkits)
+    FOR_EACH (state, installation->current.world.toolkits)
         if (!named && !has_ours && state->foreign_release)
-            LIST_ADD(context->arena, *chosen, state);
+            LIST_ADD(installation->arena, *chosen, state);
     if (chosen->count)
         return true;
     return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("there is no toolkit to verify"),
                       HINT("`pkgtool doctor` shows what this machine has"));
 }
 
-static bool look(struct context *context, void *findings, bool *found_damage, struct error *err)
+struct verification {
+    const struct invocation *call;
+    struct checks checks;
+};
+
+static bool look(struct session *session, void *findings, bool *found_damage, struct error *err)
 {
-    struct checks *checks = findings;
+    const struct invocation *call = ((struct verification *)findings)->call;
+    struct checks *checks = &((struct verification *)findings)->checks;
+    const struct installation *installation = &session->installation;
+    const struct verify_options options = {VIEW_IN_USE, installation->host, call->jobs,
+                                           (int)call->options->step_seconds};
     struct toolkit_states chosen = {0};
     *checks = (struct checks){0};
-    if (!choose(context, &chosen, err))
+    if (!choose(call, installation, &chosen, err))
         return false;
     FOR_EACH (state, chosen) {
-        struct prefix prefix = prefix_of(context, state->version);
+        struct prefix prefix = prefix_of(installation->sysroot, state->version);
         struct tree tree;
-        if (!tree_read(&prefix, state->tree, &tree, err))
-            checks_add(context->arena, checks,
+        if (!tree_read(&prefix, installation->tables, state->tree, &tree, err))
+            checks_add(installation->arena, checks,
                        (struct check){state->version, STAGE_FILES, -1, OUTCOME_FAIL,
-                                      text_copy(context->arena, err->message)});
-        else if (!verify_toolkit(&prefix, &tree, state->packages, VIEW_IN_USE, checks, err))
+                                      text_copy(installation->arena, err->message)});
+        else if (!verify_toolkit(&prefix, &tree, state->packages, &options, checks, err))
             return false;
     }
     *found_damage = checks_find(*checks, OUTCOME_FAIL) != NULL;
@@ -45,13 +54,14 @@ static bool look(struct context *context, void *findings, bool *found_damage, st
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    struct checks checks = {0};
-    if (!context_open(&context, call, ACCESS_INSPECT, err) ||
-        !context_look(&context, look, &checks, err))
+    AUTO_SESSION(session);
+    struct verification verification = {call};
+    if (!open_session(&session, call, ACCESS_INSPECT, err) ||
+        !session_look(&session, look, &verification, err))
         return false;
+    struct checks checks = verification.checks;
     ui_set(call->ui, "verification", checks_json(checks));
-    checks_print(call->ui, checks);
+    print_checks(call->ui, checks);
     if (!checks_judge(checks, ERROR_INCOMPLETE, err))
         return error_hint(err, "`pkgtool check --repair` puts damaged files back; `pkgtool "
                                "rollback` returns to the previous state");
@@ -65,6 +75,6 @@ const struct command cmd_verify = {
     .summary = "Check files, libraries and the GPUs; exit 8 if no GPU was tested",
     .example = "13.0",
     .most = 1,
-    .options = "step-timeout",
+    .options = OPTION(STEP_TIMEOUT),
     .run = run,
 };

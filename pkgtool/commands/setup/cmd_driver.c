@@ -11,12 +11,14 @@
 #include "pkgtool/host/facts.h"
 #include "solver/driver.h"
 
-static bool open_with_setup(struct planner *planner, struct context *context, struct error *err)
+static bool open_with_setup(const struct invocation *call, struct planner *planner,
+                            struct installation *installation, struct error *err)
 {
-    if (!planner_open(planner, context, err))
+    if (!open_planner(planner, call, installation, err))
         return false;
-    if (!cli_flag(context->call, "profile"))
-        json_object_set_new(planner->profile, "driver_setup", driver_setup_gather(context));
+    if (!call->options->profile)
+        json_object_set_new(planner->profile, "driver_setup",
+                            driver_setup_gather(installation->sysroot, installation->host->top));
     return true;
 }
 
@@ -31,12 +33,13 @@ static const char *fact_text(struct arena *arena, const json_t *value)
 
 static bool status(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_PLANNER(planner);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct planner planner = {0};
     struct table table = {call->arena};
     struct strings offered = {0};
-    if (!context_open(&context, call, ACCESS_READ, err) ||
-        !open_with_setup(&planner, &context, err))
+    if (!open_session(&session, call, ACCESS_READ, err) ||
+        !open_with_setup(call, &planner, installation, err))
         return false;
     struct packages packages = available_all(&planner.available);
     FOR_EACH (package, packages)
@@ -44,7 +47,8 @@ static bool status(struct invocation *call, struct error *err)
             strings_add_once(call->arena, &offered, package->upstream);
     AUTO_JSON json_t *facts =
         json_pack("{s:o, s:o, s:o}", "driver", json_text(planner.machine.driver), "available",
-                  json_texts(offered), "in_use_by", json_texts(driver_users(&context)));
+                  json_texts(offered), "in_use_by",
+                  json_texts(driver_users(installation->sysroot, installation->host->top)));
     if (planner.machine.driver_cuda)
         json_set_text(facts, "driver_cuda", planner.machine.driver_cuda);
     json_object_update_missing(facts, json_object_get(planner.profile, "driver_setup"));
@@ -60,16 +64,16 @@ static bool status(struct invocation *call, struct error *err)
 /* A driver belongs to the running machine, so any other target only gets the steps. */
 static bool only_prints(const struct invocation *call)
 {
-    return cli_flag(call, "dry-run") || cli_flag(call, "root") || cli_flag(call, "prefix") ||
-           cli_flag(call, "profile") || cli_flag(call, "facts-from");
+    return call->options->dry_run || call->options->root || call->options->prefix ||
+           call->options->profile || call->options->facts_from;
 }
 
-static bool perform(struct installer_run *run, const char *change,
+static bool perform(const struct invocation *call, const struct installation *installation,
+                    struct installer_run *run, const char *change,
                     const struct judgement *judgement, struct error *err)
 {
-    const struct context *context = run->context;
-    struct ui *ui = context->ui;
-    struct strings users = driver_users(context);
+    struct ui *ui = call->ui;
+    struct strings users = driver_users(installation->sysroot, installation->host->top);
     ui_set(ui, "changed", json_false());
     FOR_EACH (warning, judgement->warnings)
         event_warn(&ui->events, "%s", warning);
@@ -81,27 +85,28 @@ static bool perform(struct installer_run *run, const char *change,
         for (size_t i = 0; i < run->steps.count; i++)
             ui_print(ui, "  %zu. %s", i + 1, run->steps.items[i]);
     }
-    if (only_prints(context->call)) {
+    if (only_prints(call)) {
         ui_set(ui, "obstacles", json_texts(judgement->objections));
         FOR_EACH (objection, judgement->objections)
             event_warn(&ui->events, "this would be refused: %s", objection);
         if (users.count)
             event_warn(&ui->events, "this would be refused: a GPU is in use by %s",
-                       strings_summary(context->arena, users, ", ", MOST_PROGRAMS_NAMED));
+                       strings_summary(installation->arena, users, ", ", MOST_PROGRAMS_NAMED));
         ui_say(ui, "These steps were only printed; nothing was changed.");
         return true;
     }
-    if (!driver_accept(context->arena, change, judgement, err))
+    if (!driver_accept(installation->arena, change, judgement, err))
         return false;
     if (users.count)
-        return error_fail(err, ERROR_BUSY,
-                          CAUSE("a GPU is in use by %s",
-                                strings_summary(context->arena, users, ", ", MOST_PROGRAMS_NAMED)),
-                          HINT("end those programs, then run the command again"));
-    if (!context_confirm(context, "Change the driver? No rollback undoes this.", err) ||
+        return error_fail(
+            err, ERROR_BUSY,
+            CAUSE("a GPU is in use by %s",
+                  strings_summary(installation->arena, users, ", ", MOST_PROGRAMS_NAMED)),
+            HINT("end those programs, then run the command again"));
+    if (!confirm(call, "Change the driver? No rollback undoes this.", err) ||
         !installer_carry_out(run, err))
         return false;
-    const char *loaded = facts_driver_version(context->arena, facts_top(context));
+    const char *loaded = facts_driver_version(installation->arena, installation->host->top);
     bool reboot = !text_equal(loaded, run->package ? run->package->upstream : NULL);
     ui_set(ui, "changed", json_true());
     ui_set(ui, "reboot", json_boolean(reboot));
@@ -110,24 +115,26 @@ static bool perform(struct installer_run *run, const char *change,
     return true;
 }
 
-static void judge_toolkits(const struct context *context, const char *driver,
+static void judge_toolkits(const struct installation *installation, const char *driver,
                            struct judgement *into)
 {
     struct judgement judgement = {0};
     const struct machine machine = {.driver = driver};
-    FOR_EACH (state, context->current.world.toolkits)
+    FOR_EACH (state, installation->current.world.toolkits)
         if (state->packages.count || state->foreign_release)
-            machine_judge_with_compat(context->arena, &machine, context->tables, state->version,
-                                      packages_find_compat(state->packages), &judgement);
+            machine_judge_with_compat(installation->arena, &machine, installation->tables,
+                                      state->version, packages_find_compat(state->packages),
+                                      &judgement);
     FOR_EACH (objection, judgement.objections)
-        LIST_ADD(context->arena, into->warnings,
-                 text_format(context->arena, "afterwards, %s", objection));
+        LIST_ADD(installation->arena, into->warnings,
+                 text_format(installation->arena, "afterwards, %s", objection));
 }
 
 static bool install(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    AUTO_PLANNER(planner);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    struct planner planner = {0};
     struct pin *pin = NULL;
     struct package *driver = NULL;
     size_t own = call->operands.count - call->passed_on.count;
@@ -138,41 +145,47 @@ static bool install(struct invocation *call, struct error *err)
     if (!pin_parse(call->arena,
                    own ? text_format(call->arena, "driver=%s", call->operands.items[0]) : "driver",
                    &pin, err) ||
-        !context_open(&context, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err) ||
-        !open_with_setup(&planner, &context, err))
+        !open_session(&session, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err) ||
+        !open_with_setup(call, &planner, installation, err))
         return false;
-    if (!driver_choose(call->arena, context.tables, planner.profile, &planner.machine,
+    if (!driver_choose(call->arena, installation->tables, planner.profile, &planner.machine,
                        available_all(&planner.available), pin, &driver, err))
         return available_explain_refusal(&planner.available, err);
-    struct driver_plan plan = driver_plan(call->arena, context.tables, planner.profile,
+    struct driver_plan plan = driver_plan(call->arena, installation->tables, planner.profile,
                                           &planner.machine, driver, call->passed_on);
-    struct installer_run run = {&context, driver, plan.arguments};
-    judge_toolkits(&context, driver->upstream, &plan.judgement);
+    struct installer_run run = {installation->sysroot, driver, plan.arguments, call->jobs};
+    judge_toolkits(installation, driver->upstream, &plan.judgement);
     if (text_equal(planner.machine.driver, driver->upstream))
         event_note(call->events, "driver %s is loaded already, and would be installed again",
                    driver->upstream);
     ui_set(call->ui, "driver", json_text(driver->upstream));
-    return perform(&run, text_format(call->arena, "install driver %s", driver->upstream),
-                   &plan.judgement, err);
+    return perform(call, installation, &run,
+                   text_format(call->arena, "install driver %s", driver->upstream), &plan.judgement,
+                   err);
 }
 
 static bool uninstall(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     struct judgement judgement = {0};
-    if (!context_open(&context, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err))
+    if (!open_session(&session, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err))
         return false;
-    AUTO_JSON json_t *profile = json_pack("{s:o}", "driver_setup", driver_setup_gather(&context));
-    struct installer_run run = {&context, NULL, strings_split(call->arena, "--silent", " ")};
+    AUTO_JSON json_t *profile =
+        json_pack("{s:o}", "driver_setup",
+                  driver_setup_gather(installation->sysroot, installation->host->top));
+    struct installer_run run = {installation->sysroot, NULL,
+                                strings_split(call->arena, "--silent", " ")};
     driver_judge_owner(call->arena, profile, &judgement);
-    return perform(&run, "uninstall the driver, and leave CUDA alone", &judgement, err);
+    return perform(call, installation, &run, "uninstall the driver, and leave CUDA alone",
+                   &judgement, err);
 }
 
 const struct command cmd_driver_status = {
     .name = "driver status",
     .operands = "",
     .summary = "Show the driver, those on offer and what they need",
-    .options = "facts-from",
+    .options = OPTION(FACTS_FROM),
     .run = status,
 };
 
@@ -182,7 +195,7 @@ const struct command cmd_driver_install = {
     .summary = "Check this machine, then run NVIDIA's driver installer",
     .example = "580.95.05 -- --no-opengl-files",
     .most = ANY_NUMBER,
-    .options = "ignore facts-from",
+    .options = OPTION(IGNORE) | OPTION(FACTS_FROM),
     .run = install,
     .changes = true,
 };
@@ -191,7 +204,7 @@ const struct command cmd_driver_uninstall = {
     .name = "driver uninstall",
     .operands = "",
     .summary = "Run NVIDIA's driver uninstaller; CUDA stays",
-    .options = "facts-from",
+    .options = OPTION(FACTS_FROM),
     .run = uninstall,
     .changes = true,
 };

@@ -1,7 +1,5 @@
 #include "pkgtool/commands/commands.h"
 
-#include "common/cli/values.h"
-
 #include "common/system/disk.h"
 #include "common/system/doubt.h"
 #include "common/system/file.h"
@@ -10,12 +8,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool report(const struct context *context, bool print, struct error *err)
+static bool report(const struct invocation *call, const struct installation *installation,
+                   bool print, struct error *err)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = installation->arena;
     struct repositories repositories;
-    json_t *array = ui_array(context->ui, "repos");
-    if (!repositories_read(context, &repositories, err))
+    json_t *array = ui_array(call->ui, "repos");
+    if (!repositories_read(installation->sysroot, &repositories, err))
         return false;
     FOR_EACH (repository, repositories) {
         DOUBT_TOLERATE(DOUBT_ANY_ERROR); /* a dead mount must not hide the configuration */
@@ -31,33 +30,32 @@ static bool report(const struct context *context, bool print, struct error *err)
                       "present", present, "age_days", (json_int_t)days, "revoked",
                       json_texts(repository->revoked)));
         if (print)
-            ui_print(context->ui, "%s  %s%s\n  serial %" PRIu64 ", signed %lld days ago\n  key %s",
+            ui_print(call->ui, "%s  %s%s\n  serial %" PRIu64 ", signed %lld days ago\n  key %s",
                      repository->alias, repository->medium.location, present ? "" : " (absent)",
                      repository->serial, days,
                      strings_join(arena, repository->trust.fingerprints, "\n  key "));
     }
     if (print && !repositories.count)
-        ui_say(context->ui, "No repository is configured; `pkgtool repo add` adds one.");
+        ui_say(call->ui, "No repository is configured; `pkgtool repo add` adds one.");
     return true;
 }
 
 /* A key is never trusted just because it came on the same medium, so -y is no answer. */
-static bool ask_about_key(const struct context *context, struct repository *repository,
-                          struct error *err)
+static bool ask_about_key(const struct invocation *call, const struct installation *installation,
+                          struct repository *repository, struct error *err)
 {
     struct index index;
-    if (!index_read(context->arena, &repository->medium, &repository->trust, &index, err))
+    if (!index_read(installation->arena, &repository->medium, &repository->trust, &index, err))
         return false;
-    if (!ui_confirm(context->ui,
-                    text_format(context->arena,
-                                "The repository is signed by the key\n  %s\nIs that what "
-                                "'repo-builder key show' prints where it was built?",
-                                index.signer)))
+    if (!ui_confirm(call->ui, text_format(installation->arena,
+                                          "The repository is signed by the key\n  %s\nIs that what "
+                                          "'repo-builder key show' prints where it was built?",
+                                          index.signer)))
         return error_fail(err, ERROR_TRUST,
                           CAUSE("the repository's key, %s, was not confirmed", index.signer),
                           HINT("pass --fingerprint with what `repo-builder key show REPO` prints "
                                "on the machine that built it"));
-    LIST_ADD(context->arena, repository->trust.fingerprints, index.signer);
+    LIST_ADD(installation->arena, repository->trust.fingerprints, index.signer);
     return true;
 }
 
@@ -70,8 +68,8 @@ static bool locate(const struct invocation *call, struct medium *medium, struct 
     bool remote = strstr(path, "://") != NULL;
     medium->location = remote ? text_slice(arena, path, strlen(path) - text_ends(path, "/"))
                               : file_absolute(arena, path);
-    if ((remote && !http_check_url(medium->location, err)) ||
-        !cli_http_settings(call, &medium->http, err))
+    medium->http = call->options->http;
+    if (remote && !http_check_url(medium->location, err))
         return false;
     if (text_has_control(medium->location) || text_ends(medium->location, " "))
         return error_set(err, ERROR_USAGE,
@@ -94,18 +92,34 @@ static bool same_place(const struct medium *left, const struct medium *right)
            text_equal(left->http.proxy, right->http.proxy);
 }
 
+static bool keep_copy(const struct installation *installation, struct repository *repository,
+                      const struct index *index, struct error *err)
+{
+    struct generations all = {0};
+    struct packages installed = {0};
+    if (!db_history(installation->db, &all, err))
+        return false;
+    FOR_EACH (generation, all)
+        FOR_EACH (state, generation->world.toolkits)
+            FOR_EACH (package, state->packages)
+                if (!generation->deleted)
+                    LIST_ADD(installation->arena, installed, package);
+    return repository_copy(installation->sysroot, installation->repository_policy, repository,
+                           index, installed, err);
+}
+
 static bool add(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     struct repositories all;
     struct repository repository = {call->operands.items[0]};
-    struct strings fingerprints = {0};
+    struct strings fingerprints = call->options->fingerprints;
     struct index index;
     struct medium medium = {0};
-    if (!repository_check_alias(repository.alias, err) ||
-        !fingerprints_parse(call->arena, cli_values(call, "fingerprint"), &fingerprints, err) ||
-        !locate(call, &medium, err) || !context_open(&context, call, ACCESS_CHANGE, err) ||
-        !repositories_read(&context, &all, err))
+    if (!repository_check_alias(repository.alias, err) || !locate(call, &medium, err) ||
+        !open_session(&session, call, ACCESS_CHANGE, err) ||
+        !repositories_read(installation->sysroot, &all, err))
         return false;
     const struct repository *known = repositories_find(all, repository.alias);
     repository.order = all.count ? all.items[all.count - 1]->order + 1 : 1;
@@ -118,47 +132,52 @@ static bool add(struct invocation *call, struct error *err)
     if (new_trust) {
         repository.trust.fingerprints = fingerprints;
         if (!index_read_keys(call->arena, &medium, &repository.trust.keys, err) ||
-            (!fingerprints.count && !ask_about_key(&context, &repository, err)))
+            (!fingerprints.count && !ask_about_key(call, installation, &repository, err)))
             return false;
     }
-    if (!repository_open(&context, &repository, &index, err) ||
+    if (!repository_open(installation->sysroot, installation->repository_policy, &repository,
+                         &index, err) ||
         !index_parse(call->arena, &index, err) ||
-        (!context.dry_run &&
-         !(cli_flag(call, "copy") ? repository_copy(&context, &repository, &index, err)
-                                  : repository_write(&context, &repository, err))))
+        (!call->options->dry_run &&
+         !(call->options->copy ? keep_copy(installation, &repository, &index, err)
+                               : repository_write(installation->sysroot, &repository, err))))
         return false;
     ui_set(call->ui, "changed",
            json_boolean(new_trust || !same_place(&known->medium, &repository.medium)));
     ui_say(call->ui, "%s '%s': %zu package%s at serial %" PRIu64 ", signed by\n  %s",
-           context.dry_run ? "Would add" : "Added", repository.alias, index.packages.count,
+           call->options->dry_run ? "Would add" : "Added", repository.alias, index.packages.count,
            text_plural(index.packages.count), index.serial, index.signer);
-    return report(&context, false, err);
+    return report(call, installation, false, err);
 }
 
 static bool list(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
-    return context_open(&context, call, ACCESS_READ, err) && report(&context, true, err);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
+    return open_session(&session, call, ACCESS_READ, err) && report(call, installation, true, err);
 }
 
 static bool forget(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     const char *alias = call->operands.items[0];
-    if (!repository_check_alias(alias, err) || !context_open(&context, call, ACCESS_CHANGE, err) ||
-        !repository_delete(&context, alias, err) ||
-        (!context.dry_run && !disk_remove_tree(repository_copy_path(&context, alias), err)))
+    if (!repository_check_alias(alias, err) || !open_session(&session, call, ACCESS_CHANGE, err) ||
+        !repository_check_known(installation->sysroot, alias, err) ||
+        (!call->options->dry_run && !repository_delete(installation->sysroot, alias, err)))
         return false;
     ui_say(call->ui, "%s '%s'; what was installed from it stays.",
-           context.dry_run ? "Would remove" : "Removed", alias);
-    return report(&context, false, err);
+           call->options->dry_run ? "Would remove" : "Removed", alias);
+    return report(call, installation, false, err);
 }
 
-static bool open_named(struct context *context, struct invocation *call,
+static bool open_named(struct session *session, struct invocation *call,
                        struct repository **repository, struct error *err)
 {
     struct repositories all;
-    if (!context_open(context, call, ACCESS_CHANGE, err) || !repositories_read(context, &all, err))
+    const struct installation *installation = &session->installation;
+    if (!open_session(session, call, ACCESS_CHANGE, err) ||
+        !repositories_read(installation->sysroot, &all, err))
         return false;
     *repository = repositories_find(all, call->operands.items[0]);
     if (!*repository)
@@ -166,35 +185,37 @@ static bool open_named(struct context *context, struct invocation *call,
     return *repository != NULL;
 }
 
-static bool save(const struct context *context, const struct repository *repository,
-                 struct error *err)
+static bool save(const struct invocation *call, const struct installation *installation,
+                 const struct repository *repository, struct error *err)
 {
-    return (context->dry_run || repository_write(context, repository, err)) &&
-           report(context, !context->ui->quiet, err);
+    return (call->options->dry_run || repository_write(installation->sysroot, repository, err)) &&
+           report(call, installation, !call->ui->quiet, err);
 }
 
 static bool reset(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     struct repository *repository = NULL;
-    if (!open_named(&context, call, &repository, err))
+    if (!open_named(&session, call, &repository, err))
         return false;
     repository->serial = 0;
     repository->release_sha256 = "none";
-    return save(&context, repository, err);
+    return save(call, installation, repository, err);
 }
 
 static bool revoke_key(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     struct repository *repository = NULL;
     struct strings given = {call->operands.items + 1, call->operands.count - 1}, fingerprints = {0};
     if (!fingerprints_parse(call->arena, given, &fingerprints, err) ||
-        !open_named(&context, call, &repository, err))
+        !open_named(&session, call, &repository, err))
         return false;
     repository_revoke(call->arena, repository, fingerprints);
     if (repository->trust.fingerprints.count)
-        return save(&context, repository, err);
+        return save(call, installation, repository, err);
     return error_fail(
         err, ERROR_USAGE, CAUSE("that would leave '%s' with no key", repository->alias),
         HINT("first pin another with 'repo add --fingerprint', or use 'repo remove'"));
@@ -227,7 +248,7 @@ const struct command cmd_repo_add = {
     .example = "stick /media/stick/repo --fingerprint FPR",
     .fewest = 2,
     .most = 2,
-    .options = "fingerprint copy ca-file proxy",
+    .options = OPTION(FINGERPRINT) | OPTION(COPY) | OPTION(CA_FILE) | OPTION(PROXY),
     .run = add,
     .changes = true,
 };

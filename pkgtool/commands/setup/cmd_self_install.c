@@ -20,22 +20,22 @@ struct release {
 };
 
 /* A repository's is checked against the pinned key, so it goes first unless it is older. */
-static bool choose(struct context *context, struct release *release, struct error *err)
+static bool choose(struct installation *installation, struct release *release, struct error *err)
 {
     struct available available;
     struct utsname system = {0};
     struct entries entries;
     uname(&system);
-    if (!available_load(context, &available, err))
+    if (!installation_load_available(installation, &available, err))
         return false;
-    struct bundle own = bundle_at(context->arena, bundle_own_directory(context->arena));
-    struct packages tools = tools_among(context->arena, available_all(&available));
+    struct bundle own = bundle_at(installation->arena, bundle_own_directory(installation->arena));
+    struct packages tools = tools_among(installation->arena, available_all(&available));
     *release = (struct release){NULL, own, PROJECT_VERSION, own.id};
     FOR_EACH (tool, tools) {
         if (platform_find(tool->architecture) != platform_find(system.machine) ||
             (own.id && version_compare(tool->upstream, PROJECT_VERSION) < 0))
             continue;
-        if (!index_read_file_list(context->arena, tool->medium, tool, &entries, err))
+        if (!index_read_file_list(installation->arena, tool->medium, tool, &entries, err))
             return false;
         *release = (struct release){tool, .version = tool->upstream, .id = tool->sha256};
         FOR_EACH (entry, entries)
@@ -51,10 +51,10 @@ static bool choose(struct context *context, struct release *release, struct erro
 }
 
 /* The release that was in use stays, for a program that still runs it and as a way back. */
-static bool put_in_place(const struct context *context, const struct release *release,
+static bool put_in_place(const struct installation *installation, const struct release *release,
                          const char *directory, const char *link, struct error *err)
 {
-    struct arena *arena = context->arena;
+    struct arena *arena = installation->arena;
     const char *program = path_join(arena, directory, "bin/pkgtool"),
                *previous = file_real_path(arena, link);
     if (release->package ? !tool_extract(release->package->medium, release->package, directory, err)
@@ -70,24 +70,27 @@ static bool put_in_place(const struct context *context, const struct release *re
 
 static bool run(struct invocation *call, struct error *err)
 {
-    AUTO_CONTEXT(context);
+    AUTO_SESSION(session);
+    struct installation *installation = &session.installation;
     struct release release;
-    if (!context_open(&context, call, ACCESS_CHANGE, err) || !choose(&context, &release, err))
+    if (!open_session(&session, call, ACCESS_CHANGE, err) || !choose(installation, &release, err))
         return false;
     const char *name = text_format(call->arena, RELEASES "/%s-%.12s", release.version, release.id);
-    const char *directory = context_path(&context, context_beside_toolkits(&context, name));
-    const char *link = context_name(&context, context_beside_toolkits(&context, "bin/pkgtool"));
+    const char *directory =
+        sysroot_path(installation->sysroot, sysroot_beside_toolkits(installation->sysroot, name));
+    const char *link = sysroot_name(installation->sysroot,
+                                    sysroot_beside_toolkits(installation->sysroot, "bin/pkgtool"));
     if (file_type(link) != FILE_ABSENT && file_type(link) != FILE_LINK)
         return error_fail(err, ERROR_UNSATISFIABLE,
                           CAUSE("%s is there already, and was installed in another way", link),
                           HINT("keep using that one, or remove it first"));
     bool changed = !path_below(text_or(file_real_path(call->arena, link), ""), directory);
-    if (!context.dry_run && !put_in_place(&context, &release, directory, link, err))
+    if (!call->options->dry_run && !put_in_place(installation, &release, directory, link, err))
         return false;
     ui_set(call->ui, "changed", json_boolean(changed));
     ui_set(call->ui, "version", json_text(release.version));
     ui_set(call->ui, "path", json_text(link));
-    ui_say(call->ui, "%s %s pkgtool %s, from %s.", link, context.dry_run ? "would be" : "is",
+    ui_say(call->ui, "%s %s pkgtool %s, from %s.", link, call->options->dry_run ? "would be" : "is",
            release.version,
            release.package
                ? text_format(call->arena, "the repository '%s'", release.package->medium->alias)

@@ -1,6 +1,6 @@
 /* The hint of a refused install. Each way out that it names was tried, and solved. */
-#include "solver/attempt.h"
-#include "solver/install.h"
+#include "solver/requests/attempt.h"
+#include "solver/requests/install.h"
 
 #include "common/package/compat.h"
 

@@ -1,4 +1,4 @@
-#include "pkgtool/change/change.h"
+#include "pkgtool/commands/change/run_change.h"
 
 #include "common/base/path.h"
 #include "common/package/version.h"
@@ -45,37 +45,39 @@ static void print_step(const struct step *step, struct ui *ui,
               strings_summary(arena, strangers, ", ", MOST_STRANGERS_NAMED));
 }
 
-void change_print_plan(const struct change *change)
+void report_plan(const struct invocation *call, const struct change *change)
 {
-    const struct context *context = change->context;
+    const struct installation *installation = change->installation;
     const struct journal *journal = &change->journal;
-    void (*print)(struct ui *, const char *, ...) = context->dry_run ? ui_print : ui_say;
+    void (*print)(struct ui *, const char *, ...) = call->options->dry_run ? ui_print : ui_say;
     FOR_EACH (step, change->steps)
-        print_step(step, context->ui, print);
+        print_step(step, call->ui, print);
     if (text_equal(journal->from_link, journal->to_link))
         return;
     if (!journal->to_link)
-        print(context->ui, "%s is removed", default_link_path(context));
+        print(call->ui, "%s is removed", default_link_path(installation->sysroot));
     else
-        print(context->ui, "%s -> %s%s%s", default_link_path(context), journal->to_link,
+        print(call->ui, "%s -> %s%s%s", default_link_path(installation->sysroot), journal->to_link,
               journal->from_link ? ", was " : "", text_or(journal->from_link, ""));
 }
 
-static void explain_how_to_use(const struct change *change)
+static void explain_how_to_use(const struct invocation *call, const struct change *change)
 {
-    const struct context *context = change->context;
-    const char *place = text_or(context->ui->place_option, "");
-    const char *chosen = default_link_toolkit(context, &change->target.world);
+    const struct installation *installation = change->installation;
+    const char *place = text_or(call->ui->place_option, "");
+    const char *chosen = default_link_toolkit(installation->sysroot, &change->target.world);
     FOR_EACH (step, change->steps) {
         const char *toolkit = step->wanted->version;
-        if (step->coming.count && context->own_prefix)
-            ui_say(context->ui,
-                   "To use it:\n  eval \"$(pkgtool --prefix %s env %s)\"\n  module use %s; module "
-                   "load cuda/%s",
-                   text_shell_quote(context->arena, context->own_prefix), toolkit,
-                   text_shell_quote(context->arena, modulefiles_directory(context)), toolkit);
+        if (step->coming.count && installation->sysroot->own_prefix)
+            ui_say(
+                call->ui,
+                "To use it:\n  eval \"$(pkgtool --prefix %s env %s)\"\n  module use %s; module "
+                "load cuda/%s",
+                text_shell_quote(installation->arena, installation->sysroot->own_prefix), toolkit,
+                text_shell_quote(installation->arena, modulefiles_directory(installation->sysroot)),
+                toolkit);
         else if (step->coming.count && !text_equal(toolkit, chosen))
-            ui_say(context->ui,
+            ui_say(call->ui,
                    "CUDA %s is not the default. To use it:\n"
                    "  eval \"$(pkgtool env %s%s)\"  # in this shell\n"
                    "  pkgtool default %s%s        # for everyone",
@@ -83,22 +85,24 @@ static void explain_how_to_use(const struct change *change)
     }
 }
 
-void change_print_outcome(const struct change *change, bool changed)
+void report_outcome(const struct invocation *call, const struct change *change)
 {
-    struct ui *ui = change->context->ui;
+    bool changed = change->is_needed;
+    struct ui *ui = call->ui;
     const struct check *untested = checks_find(change->checks, OUTCOME_UNTESTED);
     if (change->to_restart.count)
         event_warn(
             &ui->events,
             "restart these programs, which still use the old files and could mix versions: %s",
-            strings_summary(change->context->arena, change->to_restart, ", ", MOST_PROGRAMS_NAMED));
+            strings_summary(change->installation->arena, change->to_restart, ", ",
+                            MOST_PROGRAMS_NAMED));
     if (!changed && change->stale_settings.count) {
-        ui_say(ui, "%s right: %s.", change->context->dry_run ? "Would put" : "Put",
-               faults_text(change->context->arena, change->stale_settings, "; ",
+        ui_say(ui, "%s right: %s.", call->options->dry_run ? "Would put" : "Put",
+               faults_text(change->installation->arena, change->stale_settings, "; ",
                            MOST_STRANGERS_NAMED));
     } else if (!changed) {
         ui_say(ui, "Nothing to do.");
-    } else if (change->context->dry_run) {
+    } else if (call->options->dry_run) {
         ui_say(ui, "Dry run: nothing was changed.");
     } else if (change->is_rollback) {
         ui_say(ui, "Rolled back to generation %" PRId64 ".", change->target.number);
@@ -107,18 +111,19 @@ void change_print_outcome(const struct change *change, bool changed)
             event_warn(&ui->events, "the GPU was not tested: %s", untested->detail);
         ui_say(ui, "Generation %" PRId64 " is in use; `pkgtool rollback` undoes it.",
                change->target.number);
-        explain_how_to_use(change);
+        explain_how_to_use(call, change);
     }
 }
 
-void change_set_json(const struct change *change, bool changed)
+void report_json(const struct invocation *call, const struct change *change, bool changed)
 {
-    const struct context *context = change->context;
-    struct ui *ui = context->ui;
-    bool done = changed && !context->dry_run;
+    const struct installation *installation = change->installation;
+    struct ui *ui = call->ui;
+    bool done = changed && !call->options->dry_run;
     ui_set(ui, "changed", json_boolean(changed || change->stale_settings.count));
-    ui_set(ui, "dry_run", json_boolean(context->dry_run));
-    ui_set(ui, "generation", json_integer(done ? change->target.number : context->current.number));
+    ui_set(ui, "dry_run", json_boolean(call->options->dry_run));
+    ui_set(ui, "generation",
+           json_integer(done ? change->target.number : installation->current.number));
     json_t *installed = ui_array(ui, "installed"), *removed = ui_array(ui, "removed");
     json_t *set_aside = ui_array(ui, "set_aside");
     for (size_t i = 0; changed && i < change->steps.count; i++) {

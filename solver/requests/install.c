@@ -1,8 +1,8 @@
-#include "solver/install.h"
+#include "solver/requests/install.h"
 
 #include "common/package/version.h"
-#include "solver/attempt.h"
 #include "solver/core/belonging.h"
+#include "solver/requests/attempt.h"
 
 #include <string.h>
 

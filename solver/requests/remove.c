@@ -1,8 +1,8 @@
 /* Removing drops pins, and with them whatever only they needed. Nothing new comes in. */
-#include "solver/install.h"
+#include "solver/requests/install.h"
 
 #include "common/package/version.h"
-#include "solver/spelling.h"
+#include "solver/requests/spelling.h"
 
 static bool solve_installed(struct resolver *resolver, struct toolkit_state state,
                             struct plan *plan, struct problem *problem, struct error *err)

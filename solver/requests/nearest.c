@@ -1,8 +1,8 @@
 /* The pins nearest to one that was refused, each proven by solving it. */
-#include "solver/install.h"
+#include "solver/requests/install.h"
 
 #include "common/package/version.h"
-#include "solver/attempt.h"
+#include "solver/requests/attempt.h"
 
 enum { MOST_SUGGESTED = 3, MOST_TRIED = 200, MOST_COMPONENTS = 4 };
 

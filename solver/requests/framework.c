@@ -1,10 +1,10 @@
 /* install --for: the toolkit and libraries that suit some frameworks and this machine. */
-#include "solver/install.h"
+#include "solver/requests/install.h"
 
 #include "common/package/version.h"
-#include "solver/attempt.h"
-#include "solver/missing.h"
-#include "solver/spelling.h"
+#include "solver/requests/attempt.h"
+#include "solver/requests/missing.h"
+#include "solver/requests/spelling.h"
 
 #include <string.h>
 

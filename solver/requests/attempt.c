@@ -1,4 +1,4 @@
-#include "solver/attempt.h"
+#include "solver/requests/attempt.h"
 
 #include "solver/overrule.h"
 

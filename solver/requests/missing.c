@@ -1,4 +1,4 @@
-#include "solver/missing.h"
+#include "solver/requests/missing.h"
 
 #include "common/package/compat.h"
 #include "solver/core/problem.h"

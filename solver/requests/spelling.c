@@ -1,4 +1,4 @@
-#include "solver/spelling.h"
+#include "solver/requests/spelling.h"
 
 #include "common/package/name_parts.h"
 #include "common/package/version.h"

@@ -1,22 +1,25 @@
 /* A toolkit's directory, /usr/local/cuda-X.Y, and pkgtool's own folder in it. */
 #pragma once
+#include "common/base/map.h"
+#include "common/base/text.h"
 #include "common/system/file.h"
-#include "pkgtool/context.h"
+#include "pkgtool/sysroot/sysroot.h"
 
 #define PREFIX_OWN ".pkgtool"
 #define RESERVE_FILE "reserve"
 
 struct prefix {
-    const struct context *context;
+    const struct sysroot *sysroot;
     struct arena *arena;
     const char *toolkit;
     const char *path;
-    /* Links of two trees at once that this run has seen to be right, so that a switch need not
-     * look again. Libraries are never among them: a stray ldconfig may change those at any time. */
-    struct map *settled;
+    /* A change has looked at these public links and found them right, so its switch need not look
+     * again. NULL outside a change. Libraries are never here: ldconfig may alter those at any time.
+     */
+    struct map *checked_links;
 };
 
-struct prefix prefix_of(const struct context *context, const char *toolkit);
+struct prefix prefix_of(const struct sysroot *sysroot, const char *toolkit);
 const char *prefix_public(const struct prefix *prefix, const char *path);
 const char *prefix_own(const struct prefix *prefix, const char *path); /* below .pkgtool */
 const char *prefix_in_tree(const struct prefix *prefix, int64_t tree, const char *path);
@@ -32,13 +35,3 @@ bool prefix_has_our_link(const struct prefix *prefix, const char *path);
 int64_t prefix_tree_in_use(const struct prefix *prefix); /* 0 when there is none */
 MUST_CHECK bool prefix_list_trees(const struct prefix *prefix, struct strings *numbers,
                                   struct error *err);
-
-/* Refuses a cuda-X.Y that is only another name of another toolkit's directory. */
-MUST_CHECK bool prefix_check_not_alias(const struct prefix *prefix, struct error *err);
-
-/* The versions of every cuda-X.Y, whoever made it. A directory with two names counts once. */
-MUST_CHECK bool prefixes_list(const struct context *context, struct strings *toolkits,
-                              struct error *err);
-/* Adds to `world` the toolkits that something else installed. */
-MUST_CHECK bool prefixes_find_foreign(const struct context *context, struct world *world,
-                                      struct error *err);

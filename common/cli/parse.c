@@ -1,0 +1,247 @@
+#include "common/cli/parse.h"
+
+#include <getopt.h>
+#include <string.h>
+
+/* getopt_long()'s answers. An option without a letter is known by its place among the others. */
+enum { OPERAND = 1, MISSING_VALUE = ':', UNKNOWN = '?', FIRST_LONG_OPTION = 256 };
+
+static bool read_jobs(const struct option_use *use, void *field, struct error *err)
+{
+    uint64_t *jobs = field;
+    if (text_to_number(use->text, jobs) && *jobs)
+        return true;
+    return error_set(err, ERROR_USAGE, "--jobs takes a whole number from 1");
+}
+
+#define SHARED(field, reader) (reader), offsetof(struct shared_options, field), .global = true
+static const struct cli_option shared_options[] = {
+    {"json", NULL, "print one JSON object, also on failure", SHARED(json, option_read_switch)},
+    {"quiet", NULL, "print only listings, warnings and errors", SHARED(quiet, option_read_switch),
+     .letter = 'q'},
+    {"yes", NULL, "answer yes to any question but whether to trust a key",
+     SHARED(yes, option_read_switch), .letter = 'y'},
+    {"jobs", "N", "use at most N cores", SHARED(jobs, read_jobs), .letter = 'j'},
+    {"wait", NULL, "wait for another run to finish instead of exiting 7",
+     SHARED(wait, option_read_switch)},
+    {"help", NULL, "show this help", SHARED(help, option_read_switch), .letter = 'h'},
+    {"version", NULL, "show the version", SHARED(version, option_read_switch)},
+};
+
+static void add_known(struct command_line *line, const struct cli_option *option, option_set member)
+{
+    struct known_option *known = NEW(line->call->arena, struct known_option);
+    *known = (struct known_option){option, member};
+    LIST_ADD(line->call->arena, line->known, known);
+}
+
+struct command_line parse_start(const struct program *program, struct invocation *call)
+{
+    struct command_line line = {program, call};
+    for (size_t i = 0; program->options[i].name; i++)
+        add_known(&line, &program->options[i], (option_set)1 << i);
+    for (size_t i = 0; i < COUNT_OF(shared_options); i++)
+        add_known(&line, &shared_options[i], 0);
+    return line;
+}
+
+bool command_takes(const struct command *command, const struct known_option *known)
+{
+    return known->option->global || (command && command->options & known->member);
+}
+
+bool command_runs_a_program(const struct command *command)
+{
+    return strstr(command->operands, "PROGRAM") != NULL;
+}
+
+/* People leave "--" out, and the program's options must not be taken for ours. */
+static bool starts_program(const struct command_line *line, const char *word)
+{
+    if (!line->words.count || *word == '-' || text_made_of(word, DIGITS "."))
+        return false;
+    for (const struct command *const *command = line->program->commands; *command; command++)
+        if (text_equal((*command)->name, line->words.items[0]))
+            return command_runs_a_program(*command);
+    return false;
+}
+
+struct getopt_tables {
+    const char *letters;
+    const struct option *names;
+};
+
+static struct getopt_tables make_tables(const struct command_line *line)
+{
+    struct arena *arena = line->call->arena;
+    struct option *names = arena_alloc(arena, (line->known.count + 1) * sizeof *names);
+    struct buffer letters = buffer_new(arena);
+    buffer_printf(&letters, "-:"); /* operands come in their order, and mistakes are ours to word */
+    for (size_t i = 0; i < line->known.count; i++) {
+        const struct cli_option *option = line->known.items[i]->option;
+        names[i] = (struct option){.name = option->name,
+                                   .has_arg = option->value ? required_argument : no_argument,
+                                   .val = FIRST_LONG_OPTION + (int)i};
+        if (option->letter)
+            buffer_printf(&letters, "%c%s", option->letter, option->value ? ":" : "");
+    }
+    return (struct getopt_tables){letters.data, names};
+}
+
+static const struct known_option *find_known(const struct command_line *line, int code)
+{
+    if (code >= FIRST_LONG_OPTION)
+        return line->known.items[code - FIRST_LONG_OPTION];
+    FOR_EACH (known, line->known)
+        if (code && known->option->letter == code)
+            return known;
+    return NULL;
+}
+
+static const char *long_name_in(struct arena *arena, const char *argument)
+{
+    const char *name = text_after(argument, "--");
+    return name ? text_slice(arena, name, strcspn(name, "=")) : NULL;
+}
+
+static bool no_such_option(const struct command_line *line, const char *argument, struct error *err)
+{
+    struct arena *arena = line->call->arena;
+    struct strings names = {0};
+    FOR_EACH (known, line->known)
+        LIST_ADD(arena, names, known->option->name);
+    const char *nearest =
+        strings_nearest(names, text_or(long_name_in(arena, argument), argument + 1));
+    error_record(err, ERROR_USAGE, "there is no option %s", argument);
+    if (nearest)
+        error_record_hint(err, "did you mean --%s?", nearest);
+    return false;
+}
+
+/* `code` is what getopt_long() made of `argument`, and `next` the argument after it. */
+static bool take_option(struct command_line *line, int code, const char *argument, const char *next,
+                        struct error *err)
+{
+    const struct known_option *known =
+        find_known(line, code == UNKNOWN || code == MISSING_VALUE ? optopt : code);
+    const char *name = long_name_in(line->call->arena, argument);
+    /* An abbreviation would stop working as soon as another option began the same way. */
+    if (!known || (name && !text_equal(name, known->option->name)))
+        return no_such_option(line, argument, err);
+    const struct cli_option *option = known->option;
+    if (code == UNKNOWN)
+        return error_set(err, ERROR_USAGE, "--%s takes no value", option->name);
+    bool took_an_option = option->value && optarg && optarg == next && text_starts(next, "--");
+    optind -= took_an_option;
+    if (option->value && (code == MISSING_VALUE || took_an_option || !optarg || !*optarg))
+        return error_set(err, ERROR_USAGE, "--%s needs a value: --%s %s", option->name,
+                         option->name, option->value);
+    struct given_option *given = NEW(line->call->arena, struct given_option);
+    *given = (struct given_option){known, option->value ? optarg : NULL};
+    LIST_ADD(line->call->arena, line->given, given);
+    line->call->given |= known->member;
+    return true;
+}
+
+static bool read_value(const struct command_line *line, const struct given_option *given,
+                       struct error *err)
+{
+    const struct cli_option *option = given->known->option;
+    char *fields =
+        given->known->member ? (char *)line->program->values : (char *)&line->call->shared;
+    const struct option_use use = {line->call->arena, option->name, given->text};
+    return option->read(&use, fields + option->offset, err);
+}
+
+bool parse_arguments(struct command_line *line, int argc, char **argv, struct error *err)
+{
+    struct invocation *call = line->call;
+    const struct getopt_tables tables = make_tables(line);
+    bool ok = true;
+    struct error later; /* it carries on after a mistake, so that a later --json is honoured */
+    for (int at = optind; at < argc; at = optind) {
+        if (starts_program(line, argv[at]))
+            break;
+        int code = getopt_long(argc, argv, tables.letters, tables.names, NULL);
+        if (code < 0)
+            break;
+        if (code == OPERAND)
+            LIST_ADD(call->arena, line->words, optarg);
+        else
+            ok &= take_option(line, code, argv[at], argv[at + 1], ok ? err : &later);
+    }
+    for (int at = optind; at < argc; at++) {
+        LIST_ADD(call->arena, call->passed_on, argv[at]);
+        LIST_ADD(call->arena, line->words, argv[at]);
+    }
+    FOR_EACH (given, line->given)
+        if (!given->known->member && !given->text)
+            read_value(line, given, &later);
+    return ok;
+}
+
+bool parse_command(struct command_line *line, struct error *err)
+{
+    const struct program *program = line->program;
+    struct invocation *call = line->call;
+    struct strings words = line->words;
+    if (!words.items || !words.count)
+        return error_set(err, ERROR_USAGE, "no command was given");
+    const char *first = words.items[0];
+    const char *both =
+        text_format(call->arena, "%s %s", first, words.count > 1 ? words.items[1] : "");
+    struct strings names = {0}, group = {0};
+    for (const struct command *const *command = program->commands; *command; command++) {
+        const char *name = (*command)->name;
+        if (text_equal(name, first) || text_equal(name, both)) {
+            call->command = *command;
+            for (size_t i = text_equal(name, first) ? 1 : 2; i < words.count; i++)
+                LIST_ADD(call->arena, call->operands, words.items[i]);
+            if (call->passed_on.count > call->operands.count) /* "--" stood before the command */
+                call->passed_on = call->operands;
+            return true;
+        }
+        LIST_ADD(call->arena, names, name);
+        if (text_starts(name, first) && name[strlen(first)] == ' ')
+            LIST_ADD(call->arena, group, name);
+    }
+    error_set(err, ERROR_USAGE, "there is no command '%s'",
+              group.count ? text_trim(call->arena, both) : first);
+    if (group.count)
+        return error_hint(err, "use one of: %s", strings_join(call->arena, group, ", "));
+    for (const struct misnomer *other = program->misnomers; other->words; other++)
+        if (strings_contain(strings_split(call->arena, other->words, " "), first))
+            return error_hint(err, "%s", other->advice);
+    const char *nearest = strings_nearest(names, first);
+    if (nearest)
+        error_record_hint(err, "did you mean '%s'?", nearest);
+    return false;
+}
+
+bool parse_check_use(const struct command_line *line, struct error *err)
+{
+    const struct invocation *call = line->call;
+    const struct command *command = call->command;
+    FOR_EACH (given, line->given)
+        if (!command_takes(command, given->known))
+            return error_set(err, ERROR_USAGE, "'%s' does not take --%s", command->name,
+                             given->known->option->name);
+    if (call->operands.count < command->fewest || call->operands.count > command->most)
+        return error_fail(
+            err, ERROR_USAGE,
+            CAUSE("too %s arguments for '%s'",
+                  call->operands.count < command->fewest ? "few" : "many", command->name),
+            HINT("usage: %s %s %s", line->program->name, command->name, command->operands));
+    FOR_EACH (operand, call->operands)
+        if (!*operand && !command_runs_a_program(command))
+            return error_set(err, ERROR_USAGE, "an argument of '%s' is empty", command->name);
+    return true;
+}
+
+bool parse_values(const struct command_line *line, struct error *err)
+{
+    FOR_EACH (given, line->given)
+        if (!read_value(line, given, err))
+            return false;
+    return true;
+}

@@ -1,0 +1,76 @@
+#include "pkgtool/commands/options.h"
+
+#include "solver/overrule.h"
+
+static bool read_step_timeout(const struct option_use *use, void *field, struct error *err)
+{
+    uint64_t *seconds = field;
+    return (text_to_number(use->text, seconds) && *seconds && *seconds <= INT32_MAX) ||
+           error_set(err, ERROR_USAGE, "--step-timeout takes a number of seconds from 1");
+}
+
+static bool read_keep(const struct option_use *use, void *field, struct error *err)
+{
+    return text_to_number(use->text, field) ||
+           error_set(err, ERROR_USAGE, "--keep takes a number of generations");
+}
+
+static bool add_ignored(const struct option_use *use, void *field, struct error *err)
+{
+    return machine_fields_add(use->arena, use->text, field, err);
+}
+
+const struct cli_option pkgtool_options[OPTION_COUNT + 1] = {
+    [OPTION_FOR] = {"for", "NAME=VERSION", "choose what suits a framework; may be repeated",
+                    LIST_INTO(frameworks, option_add_text)},
+    [OPTION_IGNORE] =
+        {"ignore", "FIELD",
+         "overrule driver, gpus, glibc, libraries or system_packages; may be repeated",
+         OPTION_FIELD(ignored, unsigned, add_ignored)},
+    [OPTION_NO_VERIFY] = {"no-verify", NULL, "do not run the probe", SWITCH_INTO(no_verify)},
+    [OPTION_REQUIRE_GPU] = {"require-gpu", NULL, "exit 5 and change nothing unless a GPU passes",
+                            SWITCH_INTO(require_gpu)},
+    [OPTION_NO_LDCONFIG] = {"no-ldconfig", NULL, "leave the loader cache alone",
+                            SWITCH_INTO(no_ldconfig)},
+    [OPTION_IF_IDLE] = {"if-idle", NULL, "exit 7 if a running program uses what would change",
+                        SWITCH_INTO(if_idle)},
+    [OPTION_STEP_TIMEOUT] = {"step-timeout", "SECONDS",
+                             "give up on a step of the probe after this long (default 300)",
+                             NUMBER_INTO(step_seconds, read_step_timeout)},
+    [OPTION_FACTS_FROM] = {"facts-from", "DIR",
+                           "read /proc, /sys and /lib/modules from a copy under DIR",
+                           TEXT_INTO(facts_from, option_read_text)},
+    [OPTION_REPLACE] = {"replace", NULL, "set another installer's toolkit aside as a whole",
+                        SWITCH_INTO(replace)},
+    [OPTION_REPAIR] = {"repair", NULL,
+                       "put back links from the store and content from a repository",
+                       SWITCH_INTO(repair)},
+    [OPTION_KEEP] = {"keep", "N", "keep N generations, counting the one in use (default 3)",
+                     NUMBER_INTO(keep, read_keep)},
+    [OPTION_OLDER_THAN] = {"older-than", "AGE", "keep what was in use within AGE, such as 30d",
+                           NUMBER_INTO(older_than_seconds, option_read_duration)},
+    [OPTION_SHELL] = {"shell", "NAME", "sh, csh or fish, instead of going by $SHELL",
+                      TEXT_INTO(shell, option_read_text)},
+    [OPTION_COPY] = {"copy", NULL, "keep a copy of the repository on this machine",
+                     SWITCH_INTO(copy)},
+    [OPTION_AVAILABLE] = {"available", NULL, "list the repositories' packages",
+                          SWITCH_INTO(available)},
+    [OPTION_FINGERPRINT] = {"fingerprint", "FPR",
+                            "the key that must have signed it; may be repeated",
+                            LIST_INTO(fingerprints, option_add_fingerprint)},
+    [OPTION_CA_FILE] = {"ca-file", "FILE", "trust this certificate authority for the URL",
+                        TEXT_INTO(http.ca_file, option_read_ca_file)},
+    [OPTION_PROXY] = {"proxy", "URL", "reach the URL through this proxy",
+                      TEXT_INTO(http.proxy, option_read_proxy)},
+    [OPTION_ROOT] = {"root", "DIR", "manage the system under DIR; needs no privileges",
+                     TEXT_INTO(root, option_read_text), .global = true},
+    [OPTION_PREFIX] = {"prefix", "DIR", "keep toolkits, configuration and state in DIR alone",
+                       TEXT_INTO(prefix, option_read_text), .global = true},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, "print the plan and change nothing", SWITCH_INTO(dry_run),
+                        .letter = 'n', .global = true},
+    [OPTION_PROFILE] = {"profile", "FILE", "use these facts instead of this machine's",
+                        TEXT_INTO(profile, option_read_text), .global = true},
+    [OPTION_ALLOW_EXPIRED] = {"allow-expired", NULL,
+                              "accept an index past its expiry, as when the clock is wrong",
+                              SWITCH_INTO(allow_expired), .global = true},
+};

@@ -1,0 +1,19 @@
+/* Starts pkgtool-probe, which may abort or hang without harm. */
+#pragma once
+#include "common/system/process.h"
+#include "solver/machine.h"
+
+/* The probe finds libraries only in `directories`, beside the driver and in the system's places. It
+ * is killed after `seconds` without a report. */
+MUST_CHECK bool probe_launch(struct arena *arena, struct strings arguments,
+                             struct strings directories, int seconds, struct process_result *result,
+                             struct error *err);
+
+/* What libcuda says; nothing when it is absent or does not answer. */
+struct driver_answer {
+    const char *cuda; /* the newest toolkit that it was made for, as "12.2" */
+    struct gpus gpus;
+};
+struct driver_answer probe_ask_driver(struct arena *arena);
+/* The directories of LD_LIBRARY_PATH that hold a driver, as in a container. */
+struct strings probe_driver_directories(struct arena *arena);

@@ -1,0 +1,172 @@
+#include "pkgtool/session/session.h"
+
+#include "common/system/disk.h"
+#include "common/system/doubt.h"
+#include "common/system/interrupt.h"
+#include "common/system/lock.h"
+#include "common/system/process.h"
+#include "pkgtool/change/reconcile.h"
+#include "pkgtool/change/reserve.h"
+#include "pkgtool/change/switch.h"
+#include "pkgtool/settings/default_link.h"
+#include "pkgtool/sysroot/prefixes.h"
+
+#include <errno.h>
+#include <poll.h>
+
+enum { PAUSE_MILLISECONDS = 20, PAUSES_FOR_LOCK = 10, SECONDS_FOR_SWITCH = 5, MOST_LOOKS = 3 };
+
+/* Only its owner may open the lock's file. */
+static bool try_lock(struct session *session, bool wait, struct error *err)
+{
+    const char *path = sysroot_own(session->installation.sysroot, STATE_DIRECTORY "/lock");
+    return lock_take(path, 0600, wait, &session->lock_fd, err);
+}
+
+static bool take_lock(struct session *session, struct error *err)
+{
+    const char *directory = sysroot_own(session->installation.sysroot, STATE_DIRECTORY);
+    bool ok = disk_make_directories(directory, err) && try_lock(session, session->wait, err);
+    /* A reader takes it for a moment, to see whether a change is still running. */
+    for (int i = 0; !ok && err->kind == ERROR_BUSY && i < PAUSES_FOR_LOCK; i++) {
+        poll(NULL, 0, PAUSE_MILLISECONDS);
+        ok = try_lock(session, false, err);
+    }
+    if (ok)
+        return true;
+    if (err->system_errno == EROFS)
+        return error_replace_hint(err, "make changes on a machine that can write there");
+    if (err->system_errno == EACCES)
+        return error_replace_hint(
+            err, "run it as root, or install into a folder of your own with --prefix DIR");
+    return false;
+}
+
+static bool open_database(struct session *session, struct journal **pending, struct error *err)
+{
+    struct installation *installation = &session->installation;
+    const char *path = sysroot_own(installation->sysroot, STATE_DIRECTORY "/state.db");
+    db_close(installation->db);
+    if (!db_open(installation->arena, path, session->lock_fd >= 0, &installation->db, err))
+        return false;
+    return db_journal_read(installation->db, pending, err) &&
+           installation_read_current(installation, err);
+}
+
+/* `pending` is a change that is still running, or that this run may not undo. */
+static bool recover(struct session *session, struct journal **pending, struct error *err)
+{
+    struct installation *installation = &session->installation;
+    struct error not_now;
+    if (!open_database(session, pending, err))
+        return false;
+    /* A reader recovers too, if it may and the change is not simply still running. */
+    bool borrows_lock =
+        *pending && session->lock_fd < 0 && !session->dry_run && try_lock(session, false, &not_now);
+    if (borrows_lock && !open_database(session, pending, err))
+        return false;
+    if (*pending && session->lock_fd >= 0) {
+        reserve_release(installation);
+        installation_take_tables(installation, &installation->current.world);
+        if (!switch_undo(installation, *pending, err))
+            return error_wrap(err, "cannot undo an interrupted change");
+        reserve_take(installation);
+        event_note(installation->events, "a change was interrupted, and has now been undone");
+        *pending = NULL;
+    }
+    if (!borrows_lock)
+        return true;
+    file_cleanup(&session->lock_fd);
+    session->lock_fd = -1;
+    return open_database(session, pending, err);
+}
+
+static void leave_out(struct arena *arena, struct world *world, struct strings toolkits)
+{
+    struct toolkit_states others = {0};
+    FOR_EACH (state, world->toolkits)
+        if (!strings_contain(toolkits, state->version))
+            LIST_ADD(arena, others, state);
+    world->toolkits = others;
+}
+
+static bool read_state(struct session *session, struct error *err)
+{
+    struct installation *installation = &session->installation;
+    struct world *world = &installation->current.world;
+    struct journal *pending = NULL;
+    struct reconciliation found;
+    do {
+        found = (struct reconciliation){0};
+        if (!recover(session, &pending, err))
+            return false;
+        if (session->access == ACCESS_FREE && session->lock_fd >= 0)
+            reserve_release(installation);
+        if (!pending && !reconcile(installation, &found, err))
+            return false;
+    } while (found.database_is_stale);
+    session->mismatch = found.mismatch;
+    session->is_switching = pending && pending->switching;
+    if (session->is_switching)
+        event_warn(installation->events,
+                   "a change is running or was interrupted, so the toolkits may differ "
+                   "from this; any command run as root recovers");
+    if (session->access == ACCESS_READ)
+        leave_out(installation->arena, world, found.missing);
+    installation_take_tables(installation, world);
+    if (!prefixes_find_foreign(installation->sysroot, world, err))
+        return false;
+    world->default_toolkit = default_link_toolkit(installation->sysroot, world);
+    return true;
+}
+
+bool session_open(struct session *session, struct error *err)
+{
+    bool changes = session->access >= ACCESS_CHANGE && !session->dry_run;
+    session->installation.repository_policy.may_record = changes;
+    session->installation.loader_policy.tolerates_full_disk = session->access == ACCESS_FREE;
+    if (changes && !take_lock(session, err))
+        return false;
+    if (changes)
+        interrupt_catch();
+    return read_state(session, err) && doubt_check(err);
+}
+
+static bool wait_for_switch(struct session *session, struct error *err)
+{
+    double deadline = process_clock() + SECONDS_FOR_SWITCH;
+    while (session->is_switching && (session->wait || process_clock() < deadline)) {
+        poll(NULL, 0, PAUSE_MILLISECONDS);
+        if (!read_state(session, err))
+            return false;
+    }
+    return true;
+}
+
+bool session_look(struct session *session, session_look_fn *look, void *findings, struct error *err)
+{
+    for (int looks = 0; session->wait || looks < MOST_LOOKS; looks++) {
+        bool found_damage = false;
+        if ((looks && !read_state(session, err)) || !wait_for_switch(session, err))
+            return false;
+        if (session->is_switching)
+            break;
+        bool ok = look(session, findings, &found_damage, err);
+        /* A change writes its journal first, so an unchanged database means a steady view. */
+        if ((ok && !found_damage) || !db_is_stale(session->installation.db))
+            return ok;
+    }
+    return error_fail(err, ERROR_BUSY,
+                      CAUSE("a change is running or was interrupted, so nothing can be said yet"),
+                      HINT("try again when it has finished; any command run as root undoes one "
+                           "that was interrupted"));
+}
+
+void session_close(struct session *session)
+{
+    if (session->installation.db && session->lock_fd >= 0)
+        reserve_take(&session->installation);
+    db_close(session->installation.db);
+    host_close(session->installation.host);
+    file_cleanup(&session->lock_fd);
+}

@@ -1,0 +1,133 @@
+#include "pkgtool/sysroot/prefixes.h"
+
+#include "common/base/path.h"
+#include "common/binary/header_version.h"
+#include "common/package/version.h"
+#include "common/system/doubt.h"
+
+#include <errno.h>
+#include <string.h>
+
+/* The file that `path` leads to, unless it is absent or one of ours. */
+static const char *foreign_file(const struct prefix *prefix, const char *path)
+{
+    const char *from_root = path_below(prefix_public(prefix, path), prefix->sysroot->root);
+    const char *real = from_root ? sysroot_path(prefix->sysroot, from_root) : NULL;
+    return real && !strstr(real, "/" PREFIX_OWN "/") && file_type(real) == FILE_REGULAR ? real
+                                                                                        : NULL;
+}
+
+static const char *foreign_release(const struct prefix *prefix)
+{
+    static const char *const version_files[] = {"version.json", "version.txt"};
+    static const char *const other_signs[] = {"bin/nvcc", "include/cuda.h"};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(version_files); i++) {
+        const char *path = foreign_file(prefix, version_files[i]);
+        const char *text = path ? file_read_optional(prefix->arena, path) : NULL;
+        const char *release =
+            text ? toolkit_version_in(prefix->arena,
+                                      text_from_bytes(prefix->arena, text, strlen(text)))
+                 : NULL;
+        if (release && version_starts_with(release, prefix->toolkit))
+            return release;
+        found |= path != NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(other_signs); i++)
+        found |= foreign_file(prefix, other_signs[i]) != NULL;
+    struct strings names = {0};
+    struct error ignored;
+    const char *libraries = text_or(prefix_resolve(prefix, "lib64"), "lib64");
+    if (file_list_directory(prefix->arena, prefix_public(prefix, libraries), &names, &ignored))
+        FOR_EACH (name, names)
+            found |= text_starts(name, "libcudart.so") &&
+                     foreign_file(prefix, path_join(prefix->arena, libraries, name));
+    return found ? prefix->toolkit : NULL;
+}
+
+static bool list_names(const struct sysroot *sysroot, struct strings *toolkits, struct error *err)
+{
+    struct strings names;
+    *toolkits = (struct strings){0};
+    if (!file_list_directory(sysroot->arena,
+                             sysroot_path(sysroot, sysroot_beside_toolkits(sysroot, "")), &names,
+                             err))
+        return false;
+    FOR_EACH (name, names)
+        if (version_is_dotted(text_after(name, "cuda-"), 2, 2))
+            LIST_ADD(sysroot->arena, *toolkits, text_after(name, "cuda-"));
+    return true;
+}
+
+/* Of two names for one directory, the one that the database knows counts, then the real one. */
+static int claim(const struct sysroot *sysroot, const char *toolkit)
+{
+    const char *name =
+        sysroot_beside_toolkits(sysroot, text_format(sysroot->arena, "cuda-%s", toolkit));
+    return 2 * strings_contain(sysroot->managed, toolkit) +
+           (file_type(sysroot_name(sysroot, name)) != FILE_LINK);
+}
+
+/* The toolkit whose directory this one's name leads to, by a link or a mount; or NULL. */
+static const char *alias_of(const struct prefix *prefix, struct strings toolkits)
+{
+    const struct sysroot *sysroot = prefix->sysroot;
+    DOUBT_TOLERATE(EACCES); /* it leads where nothing of ours is */
+    FOR_EACH (other, toolkits) {
+        if (text_equal(other, prefix->toolkit) ||
+            !file_same(prefix->path, prefix_of(sysroot, other).path))
+            continue;
+        int lead = claim(sysroot, other) - claim(sysroot, prefix->toolkit);
+        if (lead > 0 || (lead == 0 && strcmp(other, prefix->toolkit) < 0))
+            return other;
+    }
+    return NULL;
+}
+
+bool prefix_check_not_alias(const struct prefix *prefix, struct error *err)
+{
+    struct strings toolkits;
+    if (!list_names(prefix->sysroot, &toolkits, err))
+        return false;
+    const char *other = alias_of(prefix, toolkits);
+    if (!other)
+        return true;
+    return error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("cuda-%s is only another name of CUDA %s's directory, %s",
+                            prefix->toolkit, other, prefix->path),
+                      HINT("remove that link or mount, or use CUDA %s", other));
+}
+
+bool prefixes_list(const struct sysroot *sysroot, struct strings *toolkits, struct error *err)
+{
+    struct strings all;
+    *toolkits = (struct strings){0};
+    if (!list_names(sysroot, &all, err))
+        return false;
+    FOR_EACH (toolkit, all) {
+        struct prefix prefix = prefix_of(sysroot, toolkit);
+        if (!alias_of(&prefix, all))
+            LIST_ADD(sysroot->arena, *toolkits, toolkit);
+    }
+    return true;
+}
+
+bool prefixes_find_foreign(const struct sysroot *sysroot, struct world *world, struct error *err)
+{
+    struct strings toolkits;
+    if (!prefixes_list(sysroot, &toolkits, err))
+        return false;
+    FOR_EACH (toolkit, toolkits) {
+        const struct toolkit_state *known = world_find(world, toolkit);
+        bool runtime_is_ours = false; /* a stray file beside it does not make it someone else's */
+        if (known)
+            FOR_EACH (package, known->packages)
+                runtime_is_ours |= strstr(text_or(package->sonames, ""), "libcudart.") != NULL;
+        DOUBT_TOLERATE(EACCES); /* one that this user cannot enter is of no use to them */
+        struct prefix prefix = prefix_of(sysroot, toolkit);
+        const char *release = runtime_is_ours ? NULL : foreign_release(&prefix);
+        if (release)
+            world_obtain(sysroot->arena, world, toolkit)->foreign_release = release;
+    }
+    return true;
+}

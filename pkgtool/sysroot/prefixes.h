@@ -1,0 +1,15 @@
+/* Finds the toolkits on the disk, and tells which are ours, another installer's or only a second
+ * name. */
+#pragma once
+#include "common/package/world.h"
+#include "pkgtool/sysroot/prefix.h"
+
+/* Refuses a cuda-X.Y that is only another name of another toolkit's directory. */
+MUST_CHECK bool prefix_check_not_alias(const struct prefix *prefix, struct error *err);
+
+/* The versions of every cuda-X.Y, whoever made it. A directory with two names counts once. */
+MUST_CHECK bool prefixes_list(const struct sysroot *sysroot, struct strings *toolkits,
+                              struct error *err);
+/* Adds to `world` the toolkits that something else installed. */
+MUST_CHECK bool prefixes_find_foreign(const struct sysroot *sysroot, struct world *world,
+                                      struct error *err);

@@ -1,0 +1,99 @@
+#include "repo-builder/commands/options.h"
+
+#include "common/binary/platform.h"
+#include "common/package/version.h"
+#include "common/system/file.h"
+#include "solver/overrule.h"
+
+#include <string.h>
+
+static bool read_cuda(const struct option_use *use, void *field, struct error *err)
+{
+    *(const char **)field = use->text;
+    return version_is_dotted(use->text, 1, 2) ||
+           error_set(err, ERROR_USAGE, "--cuda takes X or X.Y, such as 10.1");
+}
+
+static bool read_release(const struct option_use *use, void *field, struct error *err)
+{
+    *(const char **)field = use->text;
+    return version_is_dotted(use->text, 2, 4) ||
+           error_set(err, ERROR_USAGE, "--release takes a version, such as 7.6.5.32");
+}
+
+static bool read_arch(const struct option_use *use, void *field, struct error *err)
+{
+    const struct platform *platform = platform_find(use->text);
+    *(const char **)field = platform ? platform->machine : use->text;
+    return platform || text_equal(use->text, "jetson") ||
+           error_set(err, ERROR_USAGE, "--arch takes x86_64, aarch64, ppc64le or jetson");
+}
+
+static bool read_valid_days(const struct option_use *use, void *field, struct error *err)
+{
+    enum { MOST_DAYS = 36500 };
+    uint64_t *days = field;
+    return (text_to_number(use->text, days) && *days <= MOST_DAYS) ||
+           error_set(err, ERROR_USAGE, "--valid-days takes a number of days, or 0 for no expiry");
+}
+
+static bool read_passphrase(const struct option_use *use, void *field, struct error *err)
+{
+    enum { LARGEST_FILE = 4096 };
+    const char **passphrase = field;
+    char *data = NULL;
+    size_t size = 0;
+    if (!file_read_given(use->arena, use->text, LARGEST_FILE, &data, &size, err))
+        return false;
+    const char *text = text_from_bytes(use->arena, data, size);
+    *passphrase = text_slice(use->arena, text, strcspn(text, "\n"));
+    return **passphrase || error_set(err, ERROR_INPUT, "the first line of %s is empty", use->text);
+}
+
+static bool add_ignored(const struct option_use *use, void *field, struct error *err)
+{
+    return machine_fields_add(use->arena, use->text, field, err);
+}
+
+const struct cli_option builder_options[OPTION_COUNT + 1] = {
+    [OPTION_CUDA] = {"cuda", "X.Y", "the CUDA version of a download whose name was lost",
+                     TEXT_INTO(cuda, read_cuda)},
+    [OPTION_RELEASE] = {"release", "VERSION", "the full version of a download whose name was lost",
+                        TEXT_INTO(release, read_release)},
+    [OPTION_RECOMPRESS] = {"recompress", NULL,
+                           "pack vendors' .deb files again with zstd, for faster installs",
+                           SWITCH_INTO(recompress)},
+    [OPTION_FROM] = {"from", "URL|DIR",
+                     "a mirror of NVIDIA's manifests, a folder of them, or one manifest",
+                     TEXT_INTO(from, option_read_text)},
+    [OPTION_ARCH] = {"arch", "NAME",
+                     "fetch for x86_64, aarch64, ppc64le or jetson instead of this machine",
+                     TEXT_INTO(arch, read_arch)},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, "list the archives and their sizes, and change nothing",
+                        SWITCH_INTO(dry_run), .letter = 'n'},
+    [OPTION_CA_FILE] = {"ca-file", "FILE", "trust this certificate authority for the URL",
+                        TEXT_INTO(http.ca_file, option_read_ca_file)},
+    [OPTION_PROXY] = {"proxy", "URL", "reach the URL through this proxy",
+                      TEXT_INTO(http.proxy, option_read_proxy)},
+    [OPTION_FOR] = {"for", "PROFILE", "solve for that server, and leave out what it has",
+                    TEXT_INTO(profile, option_read_text)},
+    [OPTION_IGNORE] =
+        {"ignore", "FIELD",
+         "overrule driver, gpus, glibc, libraries or system_packages; may be repeated",
+         OPTION_FIELD(ignored, unsigned, add_ignored)},
+    [OPTION_LOCK] = {"lock", "FILE", "carry what this lock file names",
+                     TEXT_INTO(lock_file, option_read_text)},
+    [OPTION_SPLIT] = {"split", "SIZE", "keep every file under SIZE, such as 4G for FAT32",
+                      NUMBER_INTO(split_bytes, option_read_size)},
+    [OPTION_FINGERPRINT] = {"fingerprint", "FPR", "accept the repository if this key signed it",
+                            LIST_INTO(fingerprints, option_add_fingerprint)},
+    [OPTION_PASSPHRASE_FILE] = {"passphrase-file", "FILE", "its first line is the key's passphrase",
+                                TEXT_INTO(passphrase, read_passphrase)},
+    [OPTION_VALID_DAYS] = {"valid-days", "N",
+                           "let signatures expire after N days from now on; 0 for never",
+                           NUMBER_INTO(valid_days, read_valid_days)},
+    [OPTION_TO] = {"to", "FPR", "rotate to this key from your own GnuPG keyring",
+                   TEXT_INTO(next_key, option_read_fingerprint)},
+    [OPTION_KEY] = {"key", "FPR", "sign with this key from your own GnuPG keyring",
+                    TEXT_INTO(key, option_read_fingerprint), .global = true},
+};

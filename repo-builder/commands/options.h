@@ -1,0 +1,42 @@
+/* This tool's options, as its commands see them. Each is checked before any command runs. */
+#pragma once
+#include "common/cli/option.h"
+#include "common/stream/http.h"
+
+struct options {
+    bool recompress, dry_run;
+    const char *cuda, *release;
+    const char *from;
+    const char *arch; /* as uname says it, or "jetson"; NULL for this machine's */
+    struct http_settings http;
+    const char *profile, *lock_file; /* paths */
+    unsigned ignored;                /* of enum machine_field */
+    uint64_t split_bytes;            /* 0 splits nothing */
+    struct strings fingerprints;
+    const char *key, *next_key; /* fingerprints in the user's keyring; NULL for the site's key */
+    const char *passphrase;
+    uint64_t valid_days;
+};
+
+enum {
+    OPTION_CUDA,
+    OPTION_RELEASE,
+    OPTION_RECOMPRESS,
+    OPTION_FROM,
+    OPTION_ARCH,
+    OPTION_DRY_RUN,
+    OPTION_CA_FILE,
+    OPTION_PROXY,
+    OPTION_FOR,
+    OPTION_IGNORE,
+    OPTION_LOCK,
+    OPTION_SPLIT,
+    OPTION_FINGERPRINT,
+    OPTION_PASSPHRASE_FILE,
+    OPTION_VALID_DAYS,
+    OPTION_TO,
+    OPTION_KEY,
+    OPTION_COUNT,
+};
+
+extern const struct cli_option builder_options[OPTION_COUNT + 1];
