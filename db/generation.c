@@ -53,7 +53,8 @@ static bool read_generation(struct db *db, int64_t number, struct generation *ge
     bool found = false;
     sqlite3_stmt *row = sql_query(db,
                                   "SELECT parent, time, user, command, default_link, verification,"
-                                  " deleted, chose_default FROM generations WHERE number = ?",
+                                  " deleted, chose_default FROM generations LEFT JOIN marks ON "
+                                  "generation = number WHERE number = ?",
                                   "i", number);
     *generation = (struct generation){0};
     for (; sql_next(db, row); found = true)
@@ -149,10 +150,11 @@ void generation_write(struct db *db, const struct generation *generation)
 {
     int64_t number = generation->number;
     sql_run(db, "DELETE FROM generations WHERE number = ?", "i", number);
-    sql_run(db, "INSERT INTO generations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", "iiittttii", number,
+    sql_run(db, "INSERT INTO generations VALUES (?, ?, ?, ?, ?, ?, ?)", "iiitttt", number,
             generation->parent, generation->time, generation->user, generation->command,
-            generation->default_link, generation->verification, (int64_t)generation->deleted,
-            (int64_t)generation->chose_default);
+            generation->default_link, generation->verification);
+    sql_run(db, "INSERT OR REPLACE INTO marks VALUES (?, ?, ?)", "iii", number,
+            (int64_t)generation->deleted, (int64_t)generation->chose_default);
     FOR_EACH (state, generation->world.toolkits) {
         if (!state->packages.count && !state->pins.count)
             continue;
@@ -178,7 +180,8 @@ bool db_delete(struct db *db, struct generations generations, struct error *err)
 {
     sql_begin(db, true);
     FOR_EACH (generation, generations)
-        sql_run(db, "UPDATE generations SET deleted = 1 WHERE number = ?", "i", generation->number);
+        sql_run(db, "INSERT OR REPLACE INTO marks VALUES (?, 1, ?)", "ii", generation->number,
+                (int64_t)generation->chose_default);
     return sql_end(db, err);
 }
 

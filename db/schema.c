@@ -32,18 +32,22 @@ static const char *const migrations[] = {
     "  to_generation INTEGER NOT NULL, user TEXT, command TEXT);"
     "INSERT INTO generations (number, parent, time) VALUES (0, 0, 0);"
     "INSERT INTO state VALUES (0, 0);",
-    /* In format 1, gc gave the children of what it deleted another parent. Where it has left a
-     * trace, a stand-in keeps a plain rollback from going all the way to 0. */
-    "ALTER TABLE generations ADD COLUMN deleted INTEGER NOT NULL DEFAULT 0;"
-    "ALTER TABLE generations ADD COLUMN chose_default INTEGER NOT NULL DEFAULT 0;"
-    "INSERT OR IGNORE INTO generations (number, parent, time, command, deleted)"
-    "  SELECT number - 1, 0, time, '(its record was not kept)', 1 FROM generations"
-    "  WHERE parent = 0 AND number > 1 AND ("
+};
+
+/* A table that earlier releases can do without needs no new format, so they go on working beside
+ * this one. Their gc gave the children of what it deleted another parent. Where it has left a
+ * trace, a stand-in keeps a plain rollback from going all the way to 0. */
+static const char add_marks[] =
+    "CREATE TABLE marks (generation INTEGER PRIMARY KEY, deleted INTEGER NOT NULL,"
+    "  chose_default INTEGER NOT NULL);"
+    "INSERT INTO marks SELECT number - 1, 1, 0 FROM generations WHERE parent = 0 AND number > 1"
+    "  AND number - 1 NOT IN (SELECT number FROM generations) AND ("
     "    EXISTS (SELECT 1 FROM toolkits WHERE generation = number AND tree < number AND tree > 0)"
     "    OR EXISTS (SELECT 1 FROM packages WHERE sha256 NOT IN (SELECT package FROM installed)));"
-    "UPDATE generations SET parent = number - 1 WHERE parent = 0"
-    "  AND number - 1 IN (SELECT number FROM generations WHERE deleted);",
-};
+    "INSERT INTO generations (number, parent, time, command) SELECT generation, 0, time,"
+    "  '(its record was not kept)' FROM marks JOIN generations ON number = generation + 1;"
+    "UPDATE generations SET parent = number - 1 WHERE number - 1 IN (SELECT generation FROM "
+    "marks);";
 
 static const char *journal_path(const struct db *db)
 {
@@ -104,7 +108,11 @@ static bool migrate(struct db *db, int64_t format, struct error *err)
     sql_begin(db, true);
     for (size_t step = (size_t)format; step < COUNT_OF(migrations); step++)
         sql_script(db, migrations[step]);
-    sql_script(db, text_format(db->arena, "PRAGMA user_version = %zu; PRAGMA application_id = %d;",
+    if (!sql_single_number(db, "SELECT count(*) FROM sqlite_master WHERE name = 'marks'"))
+        sql_script(db, add_marks);
+    if (format < (int64_t)COUNT_OF(migrations))
+        sql_script(db,
+                   text_format(db->arena, "PRAGMA user_version = %zu; PRAGMA application_id = %d;",
                                COUNT_OF(migrations), APPLICATION_ID));
     return sql_end(db, err);
 }
@@ -154,7 +162,7 @@ static bool load(struct db *db, bool writable, struct error *err)
             return false;
         db->on_disk.size = writable ? 0 : db->on_disk.size;
     }
-    if (format < (int64_t)COUNT_OF(migrations) && !migrate(db, format, err))
+    if (!migrate(db, format, err))
         return false;
     return format || !writable || database_store(db, err) || err->system_errno == ENOSPC ||
            err->system_errno == EDQUOT;

@@ -71,7 +71,8 @@ def test_what_the_first_release_made_upgrades_and_rolls_back(repo, tmp_path):
     builder("export", repo.path, stick.path, "nccl+cuda13.0")
     root("repo", "add", "repo0", stick.path, "--copy")
     assert root("upgrade").names("installed") == ["nccl2-dev", "nccl2-runtime"]
-    root("apply", lock)
+    assert root("list", **released) == root("list")
+    root("apply", lock, **released)
     assert contents(root) == seen[1]
     for number in (3, 2, 1, 0):
         root("rollback", *([3] if number == 3 else []))
