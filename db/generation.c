@@ -58,15 +58,15 @@ static bool read_generation(struct db *db, int64_t number, struct generation *ge
                                   "i", number);
     *generation = (struct generation){0};
     for (; sql_next(db, row); found = true)
-        *generation = (struct generation){number,
-                                          sqlite3_column_int64(row, 0),
-                                          sqlite3_column_int64(row, 1),
-                                          sql_text(db, row, 2),
-                                          sql_text(db, row, 3),
-                                          sql_text(db, row, 4),
-                                          sql_text(db, row, 5),
-                                          sqlite3_column_int(row, 6) != 0,
-                                          sqlite3_column_int(row, 7) != 0};
+        *generation = (struct generation){.number = number,
+                                          .parent = sqlite3_column_int64(row, 0),
+                                          .time = sqlite3_column_int64(row, 1),
+                                          .user = sql_text(db, row, 2),
+                                          .command = sql_text(db, row, 3),
+                                          .default_link = sql_text(db, row, 4),
+                                          .verification = sql_text(db, row, 5),
+                                          .deleted = sqlite3_column_int(row, 6) != 0,
+                                          .chose_default = sqlite3_column_int(row, 7) != 0};
     row = sql_query(db, "SELECT version, tree FROM toolkits WHERE generation = ?", "i", number);
     while (sql_next(db, row)) {
         struct toolkit_state *state =

@@ -74,9 +74,19 @@ static int control(sqlite3_file *file, int operation, void *argument)
     return SQLITE_NOTFOUND;
 }
 
-static const sqlite3_io_methods methods = {1,       nothing,  read_bytes, write_bytes, set_size,
-                                           grant,   get_size, grant,      grant,       is_reserved,
-                                           control, nothing,  nothing};
+static const sqlite3_io_methods methods = {.iVersion = 1,
+                                           .xClose = nothing,
+                                           .xRead = read_bytes,
+                                           .xWrite = write_bytes,
+                                           .xTruncate = set_size,
+                                           .xSync = grant,
+                                           .xFileSize = get_size,
+                                           .xLock = grant,
+                                           .xUnlock = grant,
+                                           .xCheckReservedLock = is_reserved,
+                                           .xFileControl = control,
+                                           .xSectorSize = nothing,
+                                           .xDeviceCharacteristics = nothing};
 
 static int open_file(sqlite3_vfs *filesystem, const char *name, sqlite3_file *file, int flags,
                      int *granted)
@@ -87,7 +97,8 @@ static int open_file(sqlite3_vfs *filesystem, const char *name, sqlite3_file *fi
     if (!(flags & (SQLITE_OPEN_MAIN_DB | SQLITE_OPEN_MAIN_JOURNAL)))
         return SQLITE_CANTOPEN;
     *(struct open_file *)file = (struct open_file){
-        {&methods}, flags & SQLITE_OPEN_MAIN_DB ? &image->database : &image->journal};
+        .base = {.pMethods = &methods},
+        .bytes = flags & SQLITE_OPEN_MAIN_DB ? &image->database : &image->journal};
     if (granted)
         *granted = flags;
     return SQLITE_OK;
@@ -117,7 +128,9 @@ static int full_name(sqlite3_vfs *filesystem, const char *name, int size, char *
 
 void image_open(struct image *image, struct arena *arena)
 {
-    *image = (struct image){*sqlite3_vfs_find(NULL), buffer_new(arena), buffer_new(arena)};
+    *image = (struct image){.filesystem = *sqlite3_vfs_find(NULL),
+                            .database = buffer_new(arena),
+                            .journal = buffer_new(arena)};
     image->filesystem.zName = text_format(arena, "image-%p", (void *)image);
     image->filesystem.szOsFile = sizeof(struct open_file);
     image->filesystem.xOpen = open_file;

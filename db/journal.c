@@ -31,15 +31,19 @@ bool db_journal_read(struct db *db, struct journal **journal, struct error *err)
     sqlite3_stmt *row = sql_query(db, "SELECT toolkit, from_tree, to_tree FROM journal_moves", "");
     while (sql_next(db, row)) {
         struct move *move = NEW(db->arena, struct move);
-        *move = (struct move){sql_text(db, row, 0), sqlite3_column_int64(row, 1),
-                              sqlite3_column_int64(row, 2)};
+        *move = (struct move){.toolkit = sql_text(db, row, 0),
+                              .from_tree = sqlite3_column_int64(row, 1),
+                              .to_tree = sqlite3_column_int64(row, 2)};
         LIST_ADD(db->arena, moves, move);
     }
     row = sql_query(db, "SELECT new_generation, switching, from_link, to_link FROM journal", "");
     while (sql_next(db, row)) {
         *journal = NEW(db->arena, struct journal);
-        **journal = (struct journal){sqlite3_column_int64(row, 0), sqlite3_column_int(row, 1) != 0,
-                                     sql_text(db, row, 2), sql_text(db, row, 3), moves};
+        **journal = (struct journal){.new_generation = sqlite3_column_int64(row, 0),
+                                     .switching = sqlite3_column_int(row, 1) != 0,
+                                     .from_link = sql_text(db, row, 2),
+                                     .to_link = sql_text(db, row, 3),
+                                     .moves = moves};
     }
     return sql_end(db, err);
 }
@@ -70,9 +74,11 @@ bool db_rollbacks(struct db *db, struct rollbacks *rollbacks, struct error *err)
     for (sqlite3_stmt *row = sql_query(db, "SELECT * FROM rollbacks ORDER BY rowid", "");
          sql_next(db, row);) {
         struct rollback *rollback = NEW(db->arena, struct rollback);
-        *rollback = (struct rollback){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1),
-                                      sqlite3_column_int64(row, 2), sql_text(db, row, 3),
-                                      sql_text(db, row, 4)};
+        *rollback = (struct rollback){.time = sqlite3_column_int64(row, 0),
+                                      .from = sqlite3_column_int64(row, 1),
+                                      .to = sqlite3_column_int64(row, 2),
+                                      .user = sql_text(db, row, 3),
+                                      .command = sql_text(db, row, 4)};
         LIST_ADD(db->arena, *rollbacks, rollback);
     }
     return sql_end(db, err);

@@ -182,7 +182,8 @@ bool db_open(struct arena *arena, const char *path, bool writable, struct db **d
              struct error *err)
 {
     *db = NEW(arena, struct db);
-    **db = (struct db){arena, path, .on_disk = buffer_new(arena), .writable = writable};
+    **db = (struct db){
+        .arena = arena, .path = path, .on_disk = buffer_new(arena), .writable = writable};
     image_open(&(*db)->image, arena);
     return database_load(*db, err);
 }

@@ -7,7 +7,8 @@
 
 struct array array_new(const struct probe *probe, size_t count, unsigned seed)
 {
-    struct array array = {probe, calloc(count + 1, sizeof(float)), count, 0};
+    struct array array = {
+        .probe = probe, .host = calloc(count + 1, sizeof(float)), .count = count, .device = 0};
     if (!array.host)
         abort();
     for (size_t i = 0, state = seed; i < count; i++) {

@@ -120,7 +120,7 @@ static bool needs_absent_driver(const char *failure)
 
 bool check_loader(struct probe *probe)
 {
-    const struct place place = {"loader", -1};
+    const struct place place = {.stage = "loader", .gpu = -1};
     size_t count = probe->must_load_count;
     for (size_t i = 0; i < probe->must_load_count; i++) {
         report("begin", place, "loading %s", file_name(probe->must_load[i]));

@@ -84,7 +84,8 @@ int main(int argc, char **argv)
         }
     }
     setrlimit(RLIMIT_CORE,
-              &(struct rlimit){0, 0}); /* a broken library aborts, and cores are huge */
+              &(struct rlimit){.rlim_cur = 0,
+                               .rlim_max = 0}); /* a broken library aborts, and cores are huge */
     if (list_gpus)
         check_driver(&probe, true);
     else if (check_loader(&probe) && check_versions(&probe) && use_gpus && check_nvrtc(&probe))

@@ -50,8 +50,10 @@ static bool is_at_least(const char *version, const char *bound)
 static struct case_facts facts_of(struct arena *arena, const struct tables *tables,
                                   const json_t *profile, const struct machine *machine)
 {
-    struct case_facts facts = {arena, tables, &tables->driver,
-                               json_object_get(profile, "driver_setup")};
+    struct case_facts facts = {.arena = arena,
+                               .tables = tables,
+                               .rules = &tables->driver,
+                               .setup = json_object_get(profile, "driver_setup")};
     facts.boards = boards_of(arena, tables, facts.setup, machine);
     facts.judges_gpus = !(machine->ignored & FIELD_GPUS);
     FOR_EACH (board, facts.boards) {

@@ -22,7 +22,8 @@ static bool has_device(const struct gpu_generation *generation, unsigned long de
 static struct board *board_on_bus(struct arena *arena, const struct tables *tables, const char *id)
 {
     struct board *board = NEW(arena, struct board);
-    *board = (struct board){text_format(arena, "device %s", id), hexadecimal(id)};
+    *board =
+        (struct board){.label = text_format(arena, "device %s", id), .device = hexadecimal(id)};
     FOR_EACH (generation, tables->gpu_generations)
         if (has_device(generation, board->device))
             board->generation = generation;

@@ -72,9 +72,11 @@ char *strings_summary(struct arena *arena, struct strings list, const char *sepa
 {
     if (list.count <= most)
         return strings_join(arena, list, separator);
-    return text_format(arena, "%s%sand %zu more",
-                       strings_join(arena, (struct strings){list.items, most, 0}, separator),
-                       separator, list.count - most);
+    return text_format(
+        arena, "%s%sand %zu more",
+        strings_join(arena, (struct strings){.items = list.items, .count = most, .capacity = 0},
+                     separator),
+        separator, list.count - most);
 }
 
 struct strings strings_split(struct arena *arena, const char *text, const char *separators)

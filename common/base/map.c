@@ -59,7 +59,7 @@ void map_put(struct arena *arena, struct map *map, const char *key, const void *
     uint64_t hash = hash_of(key);
     struct map_slot *slot = find_slot(map, key, hash);
     map->count += !slot->key;
-    *slot = (struct map_slot){key, value, hash};
+    *slot = (struct map_slot){.key = key, .value = value, .hash = hash};
 }
 
 void *map_obtain(struct arena *arena, struct map *map, const char *key, size_t bytes)

@@ -149,7 +149,11 @@ struct elf_facts *elf_parse(struct arena *arena, const struct bytes *bytes, bool
     facts->cut_short = !bytes_read(bytes, header.e_shoff, sections, table_bytes);
     if (facts->cut_short)
         return facts;
-    const struct elf elf = {arena, bytes, sections, header.e_shnum, facts};
+    const struct elf elf = {.arena = arena,
+                            .bytes = bytes,
+                            .sections = sections,
+                            .section_count = header.e_shnum,
+                            .facts = facts};
     const Elf64_Shdr *section = find_section(&elf, SHT_DYNAMIC);
     if (section)
         read_dynamic(&elf, section);
@@ -188,7 +192,10 @@ bool elf_read(struct arena *arena, struct extent extent, bool with_gpu_code,
         return true;
     if (!file_open(extent.path, &fd, NULL, err))
         return false;
-    const struct file_bytes file = {{read_file_bytes, extent.size}, extent, fd, &failure};
+    const struct file_bytes file = {.bytes = {.read = read_file_bytes, .size = extent.size},
+                                    .extent = extent,
+                                    .fd = fd,
+                                    .failure = &failure};
     *facts = elf_parse(arena, &file.bytes, with_gpu_code);
     if (failure.kind)
         *err = failure;

@@ -92,7 +92,7 @@ static bool dispatch(struct command_line *line, int argc, char **argv, struct er
     }
     if (!call->shared.help && words->count && text_equal(*words->items, "help")) {
         call->shared.help = true;
-        *words = (struct strings){words->items + 1, words->count - 1};
+        *words = (struct strings){.items = words->items + 1, .count = words->count - 1};
     }
     ok = parse_command(line, err);
     if (call->shared.help) {
@@ -133,9 +133,9 @@ int cli_main(const struct program *program, int argc, char **argv)
     ui_start(&ui);
     for (int i = 1; i < argc; i++)
         LIST_ADD(arena, quoted, text_shell_quote(arena, argv[i]));
-    struct invocation call = {arena,
-                              &ui,
-                              &ui.events,
+    struct invocation call = {.arena = arena,
+                              .ui = &ui,
+                              .events = &ui.events,
                               .options = program->values,
                               .jobs = 1,
                               .command_line = strings_join(arena, quoted, " "),

@@ -6,7 +6,7 @@ static void print_options(const struct command_line *line)
 {
     const struct invocation *call = line->call;
     struct arena *arena = call->arena;
-    struct table table = {arena, .indent = "  "};
+    struct table table = {.arena = arena, .indent = "  "};
     FOR_EACH (known, line->known) {
         const struct cli_option *option = known->option;
         if (!command_takes(call->command, known))
@@ -41,7 +41,7 @@ void cli_print_help(const struct command_line *line)
             ui_print(ui, "\nExample:\n  %s %s %s", program->name, command->name, command->example);
         return;
     }
-    struct table table = {call->arena, .indent = "  "};
+    struct table table = {.arena = call->arena, .indent = "  "};
     for (const struct command *const *each = program->commands; *each; each++) {
         TABLE_ROW(&table, (*each)->name, (*each)->summary);
         json_array_append_new(ui_array(ui, "commands"), json_string((*each)->name));

@@ -31,13 +31,13 @@ static const struct cli_option shared_options[] = {
 static void add_known(struct command_line *line, const struct cli_option *option, option_set member)
 {
     struct known_option *known = NEW(line->call->arena, struct known_option);
-    *known = (struct known_option){option, member};
+    *known = (struct known_option){.option = option, .member = member};
     LIST_ADD(line->call->arena, line->known, known);
 }
 
 struct command_line parse_start(const struct program *program, struct invocation *call)
 {
-    struct command_line line = {program, call};
+    struct command_line line = {.program = program, .call = call};
     for (size_t i = 0; program->options[i].name; i++)
         add_known(&line, &program->options[i], (option_set)1 << i);
     for (size_t i = 0; i < COUNT_OF(shared_options); i++)
@@ -85,7 +85,7 @@ static struct getopt_tables make_tables(const struct command_line *line)
         if (option->letter)
             buffer_printf(&letters, "%c%s", option->letter, option->value ? ":" : "");
     }
-    return (struct getopt_tables){letters.data, names};
+    return (struct getopt_tables){.letters = letters.data, .names = names};
 }
 
 static const struct known_option *find_known(const struct command_line *line, int code)
@@ -137,7 +137,7 @@ static bool take_option(struct command_line *line, int code, const char *argumen
         return error_set(err, ERROR_USAGE, "--%s needs a value: --%s %s", option->name,
                          option->name, option->value);
     struct given_option *given = NEW(line->call->arena, struct given_option);
-    *given = (struct given_option){known, option->value ? optarg : NULL};
+    *given = (struct given_option){.known = known, .text = option->value ? optarg : NULL};
     LIST_ADD(line->call->arena, line->given, given);
     line->call->given |= known->member;
     return true;
@@ -149,7 +149,8 @@ static bool read_value(const struct command_line *line, const struct given_optio
     const struct cli_option *option = given->known->option;
     char *fields =
         given->known->member ? (char *)line->program->values : (char *)&line->call->shared;
-    const struct option_use use = {line->call->arena, option->name, given->text};
+    const struct option_use use = {
+        .arena = line->call->arena, .name = option->name, .text = given->text};
     return option->read(&use, fields + option->offset, err);
 }
 

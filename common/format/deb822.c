@@ -85,7 +85,7 @@ static bool take_field(char **cursor, struct paragraph *paragraph, size_t *line_
         value++;
     *cursor = take_value(value, line_number);
     paragraph->name_lengths[paragraph->count] = length;
-    paragraph->fields[paragraph->count++] = (struct field){name, value};
+    paragraph->fields[paragraph->count++] = (struct field){.name = name, .value = value};
     return true;
 }
 
@@ -97,7 +97,9 @@ static void end_paragraph(struct arena *arena, struct paragraph *paragraph, stru
     struct stanza *stanza = NEW(arena, struct stanza);
     struct field *fields = memcpy(arena_alloc(arena, count * sizeof *fields), paragraph->fields,
                                   count * sizeof *fields);
-    *stanza = (struct stanza){arena_alloc(arena, (count + 1) * sizeof(void *)), count, count + 1};
+    *stanza = (struct stanza){.items = arena_alloc(arena, (count + 1) * sizeof(void *)),
+                              .count = count,
+                              .capacity = count + 1};
     for (size_t i = 0; i < count; i++)
         stanza->items[i] = &fields[i];
     LIST_ADD(arena, *stanzas, stanza);
@@ -167,7 +169,7 @@ void stanza_set(struct arena *arena, struct stanza *stanza, const char *name, co
     if (value && *value) {
         if (index == stanza->count)
             LIST_ADD(arena, *stanza, NEW(arena, struct field));
-        *stanza->items[index] = (struct field){name, value};
+        *stanza->items[index] = (struct field){.name = name, .value = value};
     } else if (index < stanza->count) {
         for (; index < stanza->count; index++)
             stanza->items[index] = stanza->items[index + 1];

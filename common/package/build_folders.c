@@ -59,7 +59,7 @@ struct entries build_folders_link(struct arena *arena, struct entries entries, c
     struct strings versions = build_folder_versions(arena, entries);
     const char *wanted =
         strings_contain(versions, toolkit) ? toolkit : version_head(arena, toolkit, 1);
-    struct linking linking = {arena};
+    struct linking linking = {.arena = arena};
     struct entries inside = {0};
     if (!strings_contain(versions, wanted))
         return entries;

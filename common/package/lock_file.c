@@ -65,7 +65,8 @@ static bool read_package(struct reading *reading, struct strings words, struct e
         !version_is_valid(words.items[2]) ||
         !digest_is_sha256(text_lower(reading->arena, words.items[3])))
         return error_set(err, ERROR_INPUT, "expected 'package NAME VERSION SHA256'");
-    *package = (struct package){words.items[1], words.items[2],
+    *package = (struct package){.name = words.items[1],
+                                .version = words.items[2],
                                 .sha256 = text_lower(reading->arena, words.items[3])};
     FOR_EACH (other, reading->toolkit->packages)
         if (text_equal(other->name, package->name))
@@ -105,7 +106,7 @@ static bool read_line(struct reading *reading, struct strings words, struct erro
 
 bool lock_file_parse(struct arena *arena, const char *text, struct world *world, struct error *err)
 {
-    struct reading reading = {arena, world};
+    struct reading reading = {.arena = arena, .world = world};
     char *rest = text_copy(arena, text);
     *world = (struct world){0};
     for (size_t number = 1; rest; number++) {

@@ -34,30 +34,35 @@ static struct strings words(struct reading *reading, const json_t *row, const ch
 static void read_toolkit(struct reading *reading, const json_t *row)
 {
     struct toolkit_facts *facts = NEW(reading->arena, struct toolkit_facts);
-    *facts = (struct toolkit_facts){
-        required(reading, row, "cuda"),         optional(reading, row, "driver"),
-        required(reading, row, "floor"),        required(reading, row, "lowest_gpu"),
-        optional(reading, row, "compat_floor"), true};
+    *facts = (struct toolkit_facts){.version = required(reading, row, "cuda"),
+                                    .driver = optional(reading, row, "driver"),
+                                    .driver_floor = required(reading, row, "floor"),
+                                    .lowest_gpu = required(reading, row, "lowest_gpu"),
+                                    .compat_floor = optional(reading, row, "compat_floor"),
+                                    .known = true};
     LIST_ADD(reading->arena, reading->tables->toolkits, facts);
 }
 
 static void read_family(struct reading *reading, const json_t *row)
 {
     struct family_facts *facts = NEW(reading->arena, struct family_facts);
-    *facts =
-        (struct family_facts){required(reading, row, "name"),    required(reading, row, "title"),
-                              required(reading, row, "library"), required(reading, row, "headers"),
-                              required(reading, row, "macros"),  words(reading, row, "needs"),
-                              words(reading, row, "may_need")};
+    *facts = (struct family_facts){.name = required(reading, row, "name"),
+                                   .title = required(reading, row, "title"),
+                                   .library = required(reading, row, "library"),
+                                   .version_header = required(reading, row, "headers"),
+                                   .version_macros = required(reading, row, "macros"),
+                                   .needs = words(reading, row, "needs"),
+                                   .may_need = words(reading, row, "may_need")};
     LIST_ADD(reading->arena, reading->tables->families, facts);
 }
 
 static void read_rule(struct reading *reading, const json_t *row)
 {
     struct build_rule *rule = NEW(reading->arena, struct build_rule);
-    *rule = (struct build_rule){
-        required(reading, row, "family"), required(reading, row, "versions"),
-        optional(reading, row, "lowest_gpu"), json_is_true(json_object_get(row, "exact_minor"))};
+    *rule = (struct build_rule){.family = required(reading, row, "family"),
+                                .versions = required(reading, row, "versions"),
+                                .lowest_gpu = optional(reading, row, "lowest_gpu"),
+                                .exact_minor = json_is_true(json_object_get(row, "exact_minor"))};
     LIST_ADD(reading->arena, reading->tables->rules, rule);
 }
 
@@ -87,27 +92,28 @@ static void read_framework(struct reading *reading, const json_t *row)
 
 static struct driver_facts read_driver(struct reading *reading, const json_t *row)
 {
-    return (struct driver_facts){required(reading, row, "open_from_gpu"),
-                                 required(reading, row, "open_from_device"),
-                                 required(reading, row, "only_open_from_gpu"),
-                                 required(reading, row, "only_open_from_device"),
-                                 required(reading, row, "has_open_module"),
-                                 required(reading, row, "has_module_type"),
-                                 required(reading, row, "runs_new_gpus"),
-                                 required(reading, row, "drops_old_gpus"),
-                                 optional(reading, row, "signs_with_dkms")};
+    return (struct driver_facts){.open_from_gpu = required(reading, row, "open_from_gpu"),
+                                 .open_from_device = required(reading, row, "open_from_device"),
+                                 .only_open_from_gpu = required(reading, row, "only_open_from_gpu"),
+                                 .only_open_from_device =
+                                     required(reading, row, "only_open_from_device"),
+                                 .has_open_module = required(reading, row, "has_open_module"),
+                                 .has_module_type = required(reading, row, "has_module_type"),
+                                 .runs_new_gpus = required(reading, row, "runs_new_gpus"),
+                                 .drops_old_gpus = required(reading, row, "drops_old_gpus"),
+                                 .signs_with_dkms = optional(reading, row, "signs_with_dkms")};
 }
 
 static void read_generation(struct reading *reading, const json_t *row)
 {
     struct gpu_generation *generation = NEW(reading->arena, struct gpu_generation);
     *generation = (struct gpu_generation){
-        required(reading, row, "name"),
-        optional(reading, row, "capabilities"),
-        strings_split(reading->arena, required(reading, row, "devices"), " "),
-        optional(reading, row, "first_driver"),
-        optional(reading, row, "last_driver"),
-        json_is_true(json_object_get(row, "only_open"))};
+        .name = required(reading, row, "name"),
+        .capabilities = optional(reading, row, "capabilities"),
+        .devices = strings_split(reading->arena, required(reading, row, "devices"), " "),
+        .first_driver = optional(reading, row, "first_driver"),
+        .last_driver = optional(reading, row, "last_driver"),
+        .only_open = json_is_true(json_object_get(row, "only_open"))};
     LIST_ADD(reading->arena, reading->tables->gpu_generations, generation);
 }
 
@@ -127,7 +133,7 @@ bool tables_parse(struct arena *arena, const char *text, const struct tables **t
     if (!root)
         return error_set(err, ERROR_INPUT, TABLES_FILE ", line %d: %s", problem.line, problem.text);
     struct tables *made = NEW(arena, struct tables);
-    struct reading reading = {arena, made, false};
+    struct reading reading = {.arena = arena, .tables = made, .malformed = false};
     made->text = text;
     made->revision = json_integer_value(json_object_get(root, "revision"));
     read_rows(&reading, root, "toolkits", read_toolkit);

@@ -20,9 +20,9 @@ static struct parts split(const char *version)
     const char *colon = strchr(version, ':');
     const char *start = colon ? colon + 1 : version;
     const char *dash = strrchr(start, '-');
-    return (struct parts){{version, colon ? colon : version},
-                          {start, dash ? dash : end},
-                          {dash ? dash + 1 : end, end}};
+    return (struct parts){.epoch = {.at = version, .end = colon ? colon : version},
+                          .upstream = {.at = start, .end = dash ? dash : end},
+                          .revision = {.at = dash ? dash + 1 : end, .end = end}};
 }
 
 bool version_is_valid(const char *version)
@@ -60,7 +60,7 @@ static struct span take_number(struct span *span)
     const char *start = span->at;
     while (at_digit(*span))
         span->at++;
-    return (struct span){start, span->at};
+    return (struct span){.at = start, .end = span->at};
 }
 
 static int compare_spans(struct span left, struct span right)

@@ -79,7 +79,10 @@ static bool read_package(struct unpacking *unpacking, const struct extraction *e
     AUTO_SOURCE struct source *shown =
         source_observe(hashed, progress_observe, extraction->progress);
     AUTO_SOURCE struct source *ahead = extraction->threads > 1 ? source_read_ahead(shown) : NULL;
-    const struct deb_visitor visitor = {check_control, unpack_item, unpacking, extraction->threads};
+    const struct deb_visitor visitor = {.control = check_control,
+                                        .item = unpack_item,
+                                        .context = unpacking,
+                                        .threads = extraction->threads};
     bool unpacked = deb_visit(ahead ? ahead : shown, &visitor, &unpack_failure);
     if (unpacked || unpack_failure.kind == ERROR_INPUT) {
         if (!source_copy(ahead ? ahead : shown, NULL, UINT64_MAX, err))
@@ -121,8 +124,10 @@ bool package_extract(const struct extraction *extraction, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     const char *final = extraction->directory, *parent = path_parent(scratch, final);
-    struct unpacking unpacking = {scratch, extraction->package,
-                                  text_format(scratch, "%s/.new-%s", parent, path_name(final))};
+    struct unpacking unpacking = {.arena = scratch,
+                                  .package = extraction->package,
+                                  .directory =
+                                      text_format(scratch, "%s/.new-%s", parent, path_name(final))};
     FOR_EACH (entry, extraction->entries)
         if (entry->type == ENTRY_FILE)
             map_put(scratch, &unpacking.wanted, entry->source, entry);

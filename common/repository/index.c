@@ -115,8 +115,10 @@ bool index_listed_files(struct arena *arena, const struct stanza *release,
             file->size > LARGEST_INDEX)
             return error_set(err, ERROR_TRUST, "its entry '%.200s' is malformed or too large",
                              text_trim(arena, line));
-        *file = (struct listed_file){words.items[2], by_hash_name(arena, words.items[0]),
-                                     words.items[0], file->size};
+        *file = (struct listed_file){.name = words.items[2],
+                                     .stored = by_hash_name(arena, words.items[0]),
+                                     .sha256 = words.items[0],
+                                     .size = file->size};
         LIST_ADD(arena, *files, file);
     }
     return true;
@@ -221,8 +223,9 @@ static bool read_one_side(void *context, size_t side, struct error *err)
 bool index_read_text(struct arena *arena, const struct medium *medium, const struct trust *trust,
                      struct index *index, struct error *err)
 {
-    struct first_reading reading = {arena, trust, index, {PACKAGES_FILE}};
-    struct plain_copy plain_tables = {TABLES_FILE};
+    struct first_reading reading = {
+        .arena = arena, .trust = trust, .index = index, .packages = {.name = PACKAGES_FILE}};
+    struct plain_copy plain_tables = {.name = TABLES_FILE};
     struct buffer tables = {0};
     *index = (struct index){.medium = *medium};
     if (!parallel_run(2, 2, read_one_side, &reading, err) ||

@@ -54,7 +54,7 @@ static bool read_export_list(struct arena *arena, const struct medium *medium,
         struct field *field = NEW(arena, struct field);
         if (words.count != 2 || !path_is_clean(words.items[1]))
             continue;
-        *field = (struct field){words.items[1], words.items[0]};
+        *field = (struct field){.name = words.items[1], .value = words.items[0]};
         LIST_ADD(arena, **listed, field);
     }
     return true;
@@ -74,7 +74,7 @@ bool medium_read_inventory(struct arena *arena, const struct medium *medium,
     struct stanza *listed = NULL;
     if (!read_export_list(arena, medium, &listed, err))
         return false;
-    *inventory = (struct inventory){medium, listed != NULL};
+    *inventory = (struct inventory){.medium = medium, .is_export = listed != NULL};
     if (listed)
         FOR_EACH (file, *listed)
             map_put(arena, &inventory->listed, whole_name(arena, file->name), file);
@@ -220,7 +220,11 @@ static void joined_close(struct source *source)
 struct source *medium_open(const struct medium *medium, const char *name, uint64_t size)
 {
     struct joined *joined = heap_alloc(sizeof *joined);
-    *joined =
-        (struct joined){{joined_read, joined_close}, NULL, arena_new(), medium, name, .left = size};
+    *joined = (struct joined){.source = {.read = joined_read, .close = joined_close},
+                              .piece = NULL,
+                              .arena = arena_new(),
+                              .medium = medium,
+                              .name = name,
+                              .left = size};
     return &joined->source;
 }

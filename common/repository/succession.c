@@ -25,7 +25,7 @@ static bool read_statement(struct arena *arena, const char *message, size_t size
                            const char *repository_name, struct trust *trust,
                            const char **fingerprint, struct error *err)
 {
-    struct trust retiring = {trust->keys, .scratch_parent = trust->scratch_parent};
+    struct trust retiring = {.keys = trust->keys, .scratch_parent = trust->scratch_parent};
     struct signed_text statement;
     struct stanza *stanza = NULL;
     LIST_ADD(arena, retiring.fingerprints, *fingerprint);

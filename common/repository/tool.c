@@ -84,7 +84,8 @@ bool tool_extract(const struct medium *medium, const struct package *package, co
                   struct error *err)
 {
     SCRATCH_ARENA(scratch);
-    struct extraction extraction = {medium, package, .directory = directory, .threads = 1};
+    struct extraction extraction = {
+        .medium = medium, .package = package, .directory = directory, .threads = 1};
     if (!index_read_file_list(scratch, medium, package, &extraction.entries, err))
         return false;
     extraction.entries = own_files(scratch, extraction.entries);

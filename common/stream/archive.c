@@ -161,7 +161,7 @@ static bool visit_items(struct reader *reader, struct error *err)
 static struct reader *reader_new(struct archive_reading *reading)
 {
     struct reader *reader = heap_alloc(sizeof *reader);
-    reader->member = (struct source){source_read_lent, NULL, member_lend};
+    reader->member = (struct source){.read = source_read_lent, .close = NULL, .lend = member_lend};
     reader->archive = archive_read_new();
     reader->reading = reading;
     reader->fd = -1;
@@ -223,15 +223,17 @@ bool archive_visit_compressed_as(struct source *source, enum archive_kind kind,
 bool archive_visit(struct source *source, enum archive_kind kind, archive_visitor_fn *visitor,
                    void *context, struct error *err)
 {
-    return archive_visit_as(source, kind, &(struct archive_reading){visitor, context}, err);
+    return archive_visit_as(source, kind,
+                            &(struct archive_reading){.visitor = visitor, .context = context}, err);
 }
 
 bool archive_visit_compressed(struct source *source, enum archive_kind kind,
                               struct decoder_options options, archive_visitor_fn *visitor,
                               void *context, struct error *err)
 {
-    return archive_visit_compressed_as(source, kind, options,
-                                       &(struct archive_reading){visitor, context}, err);
+    return archive_visit_compressed_as(
+        source, kind, options, &(struct archive_reading){.visitor = visitor, .context = context},
+        err);
 }
 
 bool archive_visit_zip(struct extent extent, struct archive_reading *reading, struct error *err)

@@ -120,8 +120,8 @@ static bool zstd_begin(struct codec_state *state)
 
 static enum step zstd_step(struct codec_state *state, struct window *window)
 {
-    ZSTD_inBuffer in = {window->in, window->in_left, 0};
-    ZSTD_outBuffer out = {window->out, window->out_left, 0};
+    ZSTD_inBuffer in = {.src = window->in, .size = window->in_left, .pos = 0};
+    ZSTD_outBuffer out = {.dst = window->out, .size = window->out_left, .pos = 0};
     size_t status = ZSTD_decompressStream(state->zstd, &out, &in);
     window_advance(window, in.size - in.pos, out.size - out.pos);
     if (state->allows_long_window &&

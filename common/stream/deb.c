@@ -50,7 +50,9 @@ static bool visit_part(void *context, const struct archive_item *item, struct er
                                         deb, err) &&
                visitor->control(visitor->context, deb->control.data, deb->control.size, err);
     options.threads = visitor->threads;
-    struct archive_reading reading = {visitor->item, visitor->context, visitor->shows_flawed};
+    struct archive_reading reading = {.visitor = visitor->item,
+                                      .context = visitor->context,
+                                      .shows_flawed = visitor->shows_flawed};
     return archive_visit_compressed_as(item->data, ARCHIVE_KIND_TAR, options, &reading, err);
 }
 

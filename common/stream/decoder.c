@@ -132,7 +132,7 @@ static bool decoder_read(struct source *source, void *data, size_t capacity, siz
 struct source *source_decode(struct source *below, struct decoder_options options)
 {
     struct decoder *decoder = heap_alloc(sizeof *decoder);
-    decoder->source = (struct source){decoder_read, end_stream};
+    decoder->source = (struct source){.read = decoder_read, .close = end_stream};
     decoder->below = below;
     decoder->options = options;
     return &decoder->source;

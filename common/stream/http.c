@@ -241,7 +241,8 @@ bool http_open(const struct http_settings *settings, const char *url, uint64_t o
     if (!curl_load(&curl, err))
         return false;
     struct download *download = heap_alloc(sizeof *download + strlen(url) + 1);
-    download->source = (struct source){source_read_lent, download_close, download_lend};
+    download->source =
+        (struct source){.read = source_read_lent, .close = download_close, .lend = download_lend};
     download->curl = curl;
     download->multi = curl->multi_init();
     download->easy = curl->easy_init();

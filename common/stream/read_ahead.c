@@ -96,7 +96,8 @@ static void ring_close(struct source *source)
 struct source *source_read_ahead(struct source *below)
 {
     struct read_ahead *ring = heap_alloc(sizeof *ring);
-    ring->source = (struct source){source_read_lent, ring_close, ring_lend};
+    ring->source =
+        (struct source){.read = source_read_lent, .close = ring_close, .lend = ring_lend};
     ring->below = below;
     pthread_mutex_init(&ring->mutex, NULL);
     pthread_cond_init(&ring->changed, NULL);

@@ -40,7 +40,8 @@ bool source_open(struct extent extent, struct source **source, struct error *err
     if (extent.size > CHUNK_BYTES)
         posix_fadvise(fd, (off_t)extent.offset, (off_t)extent.size, POSIX_FADV_SEQUENTIAL);
     struct file_source *file = heap_alloc(sizeof *file);
-    *file = (struct file_source){{file_source_read, file_source_close}, extent, fd};
+    *file = (struct file_source){
+        .source = {.read = file_source_read, .close = file_source_close}, .left = extent, .fd = fd};
     *source = &file->source;
     return true;
 }
@@ -74,8 +75,12 @@ static bool observed_lend(struct source *source, const void **data, size_t capac
 struct source *source_observe(struct source *below, source_observer_fn *observer, void *context)
 {
     struct observed_source *observed = heap_alloc(sizeof *observed);
-    *observed = (struct observed_source){
-        {observed_read, NULL, below->lend ? observed_lend : NULL}, below, observer, context};
+    *observed = (struct observed_source){.source = {.read = observed_read,
+                                                    .close = NULL,
+                                                    .lend = below->lend ? observed_lend : NULL},
+                                         .below = below,
+                                         .observer = observer,
+                                         .context = context};
     return &observed->source;
 }
 
@@ -108,7 +113,8 @@ static bool limited_read(struct source *source, void *data, size_t capacity, siz
 struct source *source_limit(struct source *below, uint64_t size)
 {
     struct limited_source *limited = heap_alloc(sizeof *limited);
-    *limited = (struct limited_source){{limited_read, NULL}, below, size};
+    *limited = (struct limited_source){
+        .source = {.read = limited_read, .close = NULL}, .below = below, .left = size};
     return &limited->source;
 }
 

@@ -216,7 +216,8 @@ static void add_matches(struct arena *arena, const char *directory, struct strin
     FOR_EACH (name, names)
         if (text_glob(name, first) && (*name != '.' || *first == '.'))
             add_matches(arena, path_join(arena, directory, name),
-                        (struct strings){pattern.items + 1, pattern.count - 1}, paths);
+                        (struct strings){.items = pattern.items + 1, .count = pattern.count - 1},
+                        paths);
 }
 
 /* glob() would take a directory that it cannot read for an empty one. */

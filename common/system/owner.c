@@ -15,7 +15,7 @@ void owner_adopt(const char *directory)
 {
     struct stat status;
     if (geteuid() == 0 && file_status_followed(directory, &status))
-        adopted = (struct owner){status.st_uid, status.st_gid};
+        adopted = (struct owner){.user = status.st_uid, .group = status.st_gid};
 }
 
 const struct owner *owner_adopted(void)
@@ -47,7 +47,7 @@ bool owner_can_reach(const char *path)
         return false;
     become(adopted);
     AUTO_FD int fd = open(path, O_PATH | O_CLOEXEC);
-    become((struct owner){0, getegid()});
+    become((struct owner){.user = 0, .group = getegid()});
     return fd >= 0 || errno != EACCES;
 }
 
@@ -64,5 +64,5 @@ bool owner_begin_acting(int directory)
 void owner_end_acting(const bool *acting)
 {
     if (*acting)
-        become((struct owner){0, getegid()});
+        become((struct owner){.user = 0, .group = getegid()});
 }

@@ -54,7 +54,13 @@ static void *work(void *argument)
 bool parallel_run(size_t count, unsigned jobs, parallel_task_fn *task, void *context,
                   struct error *err)
 {
-    struct queue queue = {PTHREAD_MUTEX_INITIALIZER, 0, count, count, task, context, err};
+    struct queue queue = {.mutex = PTHREAD_MUTEX_INITIALIZER,
+                          .next = 0,
+                          .count = count,
+                          .first_failure = count,
+                          .task = task,
+                          .context = context,
+                          .err = err};
     pthread_t threads[MOST_THREADS];
     size_t started = 0;
     while (started + 1 < jobs && started + 1 < count && started < MOST_THREADS &&

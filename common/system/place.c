@@ -98,7 +98,8 @@ bool place_open_directory(const char *path, int *fd, struct error *err)
     if (*fd >= 0 || !is_root)
         return *fd >= 0 || cannot_reach(path, err);
     SCRATCH_ARENA(scratch);
-    return walk_from(&(struct walk){scratch, path, MOST_LINKS}, AT_FDCWD, path, fd, err);
+    return walk_from(&(struct walk){.arena = scratch, .whole = path, .links_left = MOST_LINKS},
+                     AT_FDCWD, path, fd, err);
 }
 
 bool place_open(const char *path, struct place *place, struct error *err)

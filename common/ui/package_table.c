@@ -18,7 +18,7 @@ void package_table_print(struct ui *ui, const char *key, struct packages package
                          void (*print)(struct ui *ui, const char *format, ...))
 {
     SCRATCH_ARENA(scratch);
-    struct table table = {scratch};
+    struct table table = {.arena = scratch};
     json_t *array = ui_array(ui, key);
     LIST_SORT(packages, package_compare);
     TABLE_ROW(&table, "PACKAGE", "VERSION", "ARCH", "CUDA", "SIZE");

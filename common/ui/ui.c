@@ -213,7 +213,7 @@ bool ui_confirm(struct ui *ui, const char *question)
     write_line(ui, stderr, "", "", question);
     fputs("[y/N] ", stderr);
     /* Unlike a read, this wait ends on Ctrl-C. */
-    return poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, -1) > 0 &&
+    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN, .revents = 0}, 1, -1) > 0 &&
            fgets(answer, sizeof answer, stdin) &&
            (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0);
 }

@@ -27,7 +27,7 @@ static double measure_gflops(const struct probe *probe, struct place place,
     double gflops = 0, seconds = 0;
     report("begin", place, "timing cublasSgemm_v2");
     for (int size = SMALLEST; size <= LARGEST && seconds < enough_seconds; size *= 2) {
-        AUTO_ARRAY struct array in = {probe}, out = {probe};
+        AUTO_ARRAY struct array in = {.probe = probe}, out = {.probe = probe};
         size_t bytes = sizeof(float) * (size_t)size * (size_t)size;
         bool failed = probe->api.cuMemAlloc_v2(&in.device, bytes) ||
                       probe->api.cuMemAlloc_v2(&out.device, bytes);
@@ -49,7 +49,7 @@ static double measure_gflops(const struct probe *probe, struct place place,
 
 bool check_cublas(struct probe *probe, int gpu)
 {
-    const struct place place = {"cublas", gpu};
+    const struct place place = {.stage = "cublas", .gpu = gpu};
     const float one = 1, zero = 0;
     struct cublasContext *handle = NULL;
     if (!library_is_usable(probe, LIBRARY_CUBLAS, place))

@@ -111,13 +111,16 @@ static bool run_convolution(const struct probe *probe, struct place place,
                 array_on_device(&workspace), workspace_bytes, &zero, made->output,
                 array_on_device(&out)) &&
            array_matches(&out, expected.host, 0, place, "the convolution") &&
-           check_later_layers(probe, place, handle, made->output,
-                              (struct shape){IMAGES, FILTERS, OUT_HEIGHT, OUT_WIDTH}, &out);
+           check_later_layers(
+               probe, place, handle, made->output,
+               (struct shape){
+                   .images = IMAGES, .channels = FILTERS, .height = OUT_HEIGHT, .width = OUT_WIDTH},
+               &out);
 }
 
 bool check_cudnn(struct probe *probe, int gpu)
 {
-    const struct place place = {"cudnn", gpu};
+    const struct place place = {.stage = "cudnn", .gpu = gpu};
     struct cudnnContext *handle = NULL;
     struct descriptors made = {0};
     if (!library_is_usable(probe, LIBRARY_CUDNN, place))

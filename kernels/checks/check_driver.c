@@ -6,7 +6,7 @@
 
 static bool describe_gpu(struct probe *probe, int index, bool list, char *summary, size_t size)
 {
-    const struct place place = {"driver", index};
+    const struct place place = {.stage = "driver", .gpu = index};
     int *device = &probe->gpus[index].device, major = 0, minor = 0;
     char name[128] = "";
     if (!CALL(cuDeviceGet, device, index) ||
@@ -32,7 +32,7 @@ static void report_supported_cuda(struct probe *probe)
 
 bool check_driver(struct probe *probe, bool list_gpus)
 {
-    const struct place place = {"driver", -1};
+    const struct place place = {.stage = "driver", .gpu = -1};
     struct library *driver = &probe->libraries[LIBRARY_DRIVER];
     char summary[1024] = "";
     int version = 0, count = 0;

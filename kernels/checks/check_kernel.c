@@ -60,13 +60,13 @@ void report_unrun_kernels(const struct probe *probe)
 {
     for (enum compiler compiler = 0; compiler < COMPILER_COUNT && !probe->ran_compiled; compiler++)
         if (probe->compiled[compiler])
-            report("skip", (struct place){"kernel", -1}, "%s compiled a kernel, but no GPU ran it",
-                   compiler_names[compiler]);
+            report("skip", (struct place){.stage = "kernel", .gpu = -1},
+                   "%s compiled a kernel, but no GPU ran it", compiler_names[compiler]);
 }
 
 bool check_kernel(struct probe *probe, int gpu)
 {
-    const struct place place = {"kernel", gpu};
+    const struct place place = {.stage = "kernel", .gpu = gpu};
     struct gpu *own = &probe->gpus[gpu];
     struct CUmod_st *module = NULL;
     char log[512] = "";

@@ -13,7 +13,7 @@ struct ranks {
 
 static bool select_gpu(const struct probe *probe, int gpu)
 {
-    const struct place place = {"nccl", gpu};
+    const struct place place = {.stage = "nccl", .gpu = gpu};
     return CALL(cuCtxSetCurrent, probe->gpus[gpu].context);
 }
 
@@ -59,8 +59,8 @@ static bool all_reduce(const struct probe *probe, struct place place, struct ran
             return false;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
         if (!select_gpu(probe, gpu) ||
-            !array_matches(&ranks->receive[gpu], expected.host, 0, (struct place){"nccl", gpu},
-                           "the all-reduce"))
+            !array_matches(&ranks->receive[gpu], expected.host, 0,
+                           (struct place){.stage = "nccl", .gpu = gpu}, "the all-reduce"))
             return false;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
         if (!CALL(ncclCommDestroy, ranks->communicators[gpu]))
@@ -70,7 +70,7 @@ static bool all_reduce(const struct probe *probe, struct place place, struct ran
 
 bool check_nccl(struct probe *probe)
 {
-    const struct place place = {"nccl", -1};
+    const struct place place = {.stage = "nccl", .gpu = -1};
     struct ranks ranks = {0};
     if (!library_is_usable(probe, LIBRARY_NCCL, place))
         return true;

@@ -62,8 +62,10 @@ bool check_later_layers(const struct probe *probe, struct place place, struct cu
                         struct array *convolved)
 {
     const float one = 1, zero = 0;
-    const struct shape small = {shape.images, shape.channels, shape.height / WINDOW_Y,
-                                shape.width / WINDOW_X};
+    const struct shape small = {.images = shape.images,
+                                .channels = shape.channels,
+                                .height = shape.height / WINDOW_Y,
+                                .width = shape.width / WINDOW_X};
     size_t count = (size_t)small.images * small.channels * small.height * small.width;
     struct layers layers = {0};
     AUTO_ARRAY struct array rectified = array_new(probe, convolved->count, 0),

@@ -19,7 +19,7 @@ static void report_log(const struct probe *probe, struct place place, nvrtc_prog
 
 bool check_nvrtc(struct probe *probe)
 {
-    const struct place place = {"kernel", -1};
+    const struct place place = {.stage = "kernel", .gpu = -1};
     const struct library *library = &probe->libraries[LIBRARY_NVRTC];
     nvrtc_program program = NULL;
     size_t size = 0;

@@ -98,7 +98,7 @@ static bool check_cudnn_parts(const struct probe *probe, struct place place)
 bool check_versions(struct probe *probe)
 {
     static const char *const names[] = {"runtime", "cuBLAS", "cuDNN", "NCCL"};
-    const struct place place = {"versions", -1};
+    const struct place place = {.stage = "versions", .gpu = -1};
     char summary[LIBRARY_COUNT * 2 * LONGEST_VERSION] = "";
     for (enum library_kind kind = 0; kind <= LIBRARY_NCCL; kind++) {
         const struct library *library = &probe->libraries[kind];

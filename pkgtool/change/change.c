@@ -36,7 +36,7 @@ static int largest_first(const void *left, const void *right)
 static bool build_tree(const struct installation *installation, const struct step *step,
                        struct error *err)
 {
-    struct unpacking unpacking = {&step->prefix, .jobs = installation->jobs};
+    struct unpacking unpacking = {.prefix = &step->prefix, .jobs = installation->jobs};
     uint64_t bytes = 0;
     FOR_EACH (part, step->parts) {
         if (part->in_store)
@@ -58,9 +58,10 @@ static bool build_tree(const struct installation *installation, const struct ste
 
 static bool verify_steps(struct change *change, enum viewpoint viewpoint, struct error *err)
 {
-    const struct verify_options options = {viewpoint, change->installation->host,
-                                           change->installation->jobs,
-                                           change->options.step_seconds};
+    const struct verify_options options = {.viewpoint = viewpoint,
+                                           .host = change->installation->host,
+                                           .jobs = change->installation->jobs,
+                                           .step_seconds = change->options.step_seconds};
     struct checks checks = {0};
     if (change->is_rollback || !change->options.verifies)
         return true;
@@ -129,9 +130,11 @@ static bool stage(struct change *change, struct error *err)
 static bool switch_over(struct change *change, struct error *err)
 {
     struct installation *installation = change->installation;
-    const struct rollback rollback = {time(NULL), installation->current.number,
-                                      change->target.number, login_name(installation->arena),
-                                      change->options.command_line};
+    const struct rollback rollback = {.time = time(NULL),
+                                      .from = installation->current.number,
+                                      .to = change->target.number,
+                                      .user = login_name(installation->arena),
+                                      .command = change->options.command_line};
     change->journal.switching = true;
     if (!interrupt_check(err) || !db_journal_write(installation->db, &change->journal, err))
         return false;
@@ -163,7 +166,9 @@ static bool make_generation(struct change *change, struct error *err)
         return false;
     FOR_EACH (step, change->steps) {
         struct move *move = NEW(installation->arena, struct move);
-        *move = (struct move){step->wanted->version, step->from_tree, step->tree.number};
+        *move = (struct move){.toolkit = step->wanted->version,
+                              .from_tree = step->from_tree,
+                              .to_tree = step->tree.number};
         LIST_ADD(installation->arena, change->journal.moves, move);
     }
     /* What a rollback will restore is the link as it is now, whoever made it. */

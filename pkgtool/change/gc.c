@@ -137,7 +137,7 @@ bool gc_choose(const struct installation *installation, struct gc_policy policy,
         return false;
     struct mappings mappings = processes_mappings(installation->arena);
     mappings_add_bound(installation->arena, &mappings);
-    *plan = (struct gc_plan){choose_kept(installation, all, policy.count)};
+    *plan = (struct gc_plan){.kept = choose_kept(installation, all, policy.count)};
     FOR_EACH (generation, all)
         if (!generation->deleted)
             LIST_ADD(installation->arena, living, generation);

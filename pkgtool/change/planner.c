@@ -9,7 +9,8 @@ void planner_start(struct planner *planner, const struct installation *installat
 {
     planner->resolver = resolver_new(
         installation->arena, installation->tables, &planner->machine, &installation->current.world,
-        (struct supply){planner->known, available_take, &planner->available});
+        (struct supply){
+            .known = planner->known, .take = available_take, .context = &planner->available});
 }
 
 struct opening {
@@ -30,7 +31,7 @@ bool planner_open(struct planner *planner, struct installation *installation, un
                   struct error *err)
 {
     if (!parallel_run(2, installation->jobs, read_one_side,
-                      &(struct opening){planner, installation}, err))
+                      &(struct opening){.planner = planner, .installation = installation}, err))
         return false;
     if (!machine_from_profile(installation->arena, planner->profile, &planner->machine, err))
         return error_wrap(err, "%s", text_or(installation->host->profile_path, "this machine"));

@@ -41,7 +41,7 @@ static void compare_in_use(struct survey *survey, const struct prefix *prefix, i
 {
     struct arena *arena = prefix->arena;
     const struct toolkit_state *recorded = world_find(&survey->in_use, prefix->toolkit);
-    struct toolkit_state found = {prefix->toolkit, .tree = tree};
+    struct toolkit_state found = {.version = prefix->toolkit, .tree = tree};
     struct error unreadable;
     if (tree == (recorded ? recorded->tree : 0) && (!tree || tree_holds(prefix, recorded)))
         return;
@@ -66,7 +66,8 @@ static bool survey_toolkit(struct survey *survey, const char *toolkit, struct er
     FOR_EACH (number, numbers) {
         struct toolkit_state *state = NEW(installation->arena, struct toolkit_state);
         bool known = false;
-        *state = (struct toolkit_state){toolkit, .tree = (int64_t)version_component(number, 0)};
+        *state = (struct toolkit_state){.version = toolkit,
+                                        .tree = (int64_t)version_component(number, 0)};
         if (!db_knows_tree(installation->db, toolkit, state->tree, &known, err))
             return false;
         if (!known && tree_read_state(&prefix, state, &unreadable))
@@ -106,14 +107,14 @@ static struct generation *add_generation(struct adoption *adoption, int64_t want
 {
     const struct installation *installation = adoption->installation;
     struct generation *generation = NEW(installation->arena, struct generation);
-    *generation =
-        (struct generation){wanted_number > adoption->next ? wanted_number : adoption->next,
-                            adoption->parent,
-                            time(NULL),
-                            .command = "(rebuilt from the toolkits)",
-                            .default_link = default_link_text(installation->sysroot),
-                            .chose_default = installation->current.chose_default,
-                            .world = world_copy(installation->arena, world)};
+    *generation = (struct generation){.number = wanted_number > adoption->next ? wanted_number
+                                                                               : adoption->next,
+                                      .parent = adoption->parent,
+                                      .time = time(NULL),
+                                      .command = "(rebuilt from the toolkits)",
+                                      .default_link = default_link_text(installation->sysroot),
+                                      .chose_default = installation->current.chose_default,
+                                      .world = world_copy(installation->arena, world)};
     adoption->parent = generation->number;
     adoption->next = generation->number + 1;
     LIST_ADD(installation->arena, adoption->added, generation);
@@ -196,10 +197,12 @@ static void find_missing(struct installation *installation, struct strings toolk
 
 bool reconcile(struct installation *installation, struct reconciliation *found, struct error *err)
 {
-    struct survey survey = {installation, .found = found,
+    struct survey survey = {.installation = installation,
+                            .found = found,
                             .in_use =
                                 world_copy(installation->arena, &installation->current.world)};
-    struct adoption adoption = {installation, .parent = installation->current.number};
+    struct adoption adoption = {.installation = installation,
+                                .parent = installation->current.number};
     struct strings toolkits;
     int64_t recorded = installation->current.number;
     if (!prefixes_list(installation->sysroot, &toolkits, err) ||

@@ -128,7 +128,8 @@ static bool mend_other_trees(const struct repair *repair, int64_t in_use, struct
 bool repair_toolkit(struct installation *installation, const struct toolkit_state *state,
                     struct error *err)
 {
-    struct repair repair = {installation, prefix_of(installation->sysroot, state->version)};
+    struct repair repair = {.installation = installation,
+                            .prefix = prefix_of(installation->sysroot, state->version)};
     const struct prefix *prefix = &repair.prefix;
     struct tree tree;
     struct strings strangers;

@@ -7,7 +7,7 @@ void print_checks(struct ui *ui, struct checks checks)
     SCRATCH_ARENA(scratch);
     for (size_t i = 0; i < checks.count;) {
         const char *toolkit = checks.items[i]->toolkit;
-        struct table table = {scratch, .indent = "  "};
+        struct table table = {.arena = scratch, .indent = "  "};
         for (; i < checks.count && text_equal(checks.items[i]->toolkit, toolkit); i++) {
             const struct check *check = checks.items[i];
             TABLE_ROW(&table, stage_name(check->stage),

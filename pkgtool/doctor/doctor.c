@@ -7,7 +7,7 @@ void doctor_state(struct doctor *doctor, const char *subject, const char *format
     struct field *fact = NEW(doctor->arena, struct field);
     va_list args;
     va_start(args, format);
-    *fact = (struct field){subject, text_vformat(doctor->arena, format, args)};
+    *fact = (struct field){.name = subject, .value = text_vformat(doctor->arena, format, args)};
     va_end(args);
     LIST_ADD(doctor->arena, doctor->facts, fact);
 }
@@ -18,7 +18,10 @@ void doctor_find(struct doctor *doctor, enum severity severity, const char *id, 
     struct finding *finding = NEW(doctor->arena, struct finding);
     va_list args;
     va_start(args, format);
-    *finding = (struct finding){id, severity, text_vformat(doctor->arena, format, args), hint};
+    *finding = (struct finding){.id = id,
+                                .severity = severity,
+                                .message = text_vformat(doctor->arena, format, args),
+                                .hint = hint};
     va_end(args);
     FOR_EACH (earlier, doctor->findings)
         if (text_equal(earlier->message, finding->message))

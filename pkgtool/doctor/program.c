@@ -16,8 +16,9 @@ static bool is_cuda_library(const char *name)
         "libcud*",       "libcublas*",   "libcufft*",    "libcufile*",  "libcupti*", "libcurand*",
         "libcusolver*",  "libcusparse*", "libcutensor*", "libnccl.so*", "libnpp*",   "libnvrtc*",
         "libnvJitLink*", "libnvjpeg*",   "libnvidia-*",  NULL};
-    return patterns_match((struct strings){(const char **)patterns, COUNT_OF(patterns) - 1},
-                          path_name(name));
+    return patterns_match(
+        (struct strings){.items = (const char **)patterns, .count = COUNT_OF(patterns) - 1},
+        path_name(name));
 }
 
 /* Returns the attempt that later lines belong to. */
@@ -34,8 +35,10 @@ static struct library_request *read_line(struct arena *arena, const char *line,
             return NULL;
         attempt = NEW(arena, struct library_request);
         *attempt = (struct library_request){
-            name, text_or(text_capture(arena, by, "^ by (.*) \\[[0-9]+\\]$"), "the program"), name,
-            "it asked for that path"};
+            .name = name,
+            .wanted_by = text_or(text_capture(arena, by, "^ by (.*) \\[[0-9]+\\]$"), "the program"),
+            .path = name,
+            .why = "it asked for that path"};
         LIST_ADD(arena, *attempts, attempt);
     } else if (attempt && file && strstr(file, "generating link map")) {
         attempt->loaded = true;

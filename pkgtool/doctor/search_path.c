@@ -21,7 +21,8 @@ const char *loader_choice(struct arena *arena, const char *root, const char *son
             return path_join(arena, directory, soname);
     const char *argv[] = {process_find(arena, "ldconfig"), "-p", "-C",
                           file_resolve_in_root(arena, root, "etc/ld.so.cache"), NULL};
-    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 60};
+    const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
+                                    .silence_seconds = 60};
     struct process_result result;
     struct error ignored;
     *why = "the loader cache";

@@ -130,7 +130,8 @@ static void examine_host_compiler(struct doctor *doctor, const char *nvcc)
     const char *limit =
         text_capture(arena, file_read_optional(arena, header), "^#if __GNUC__ > ([0-9]+)");
     const char *argv[] = {process_find_on_path(arena, "gcc"), "-dumpversion", NULL};
-    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 30};
+    const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
+                                    .silence_seconds = 30};
     struct process_result result;
     struct error ignored;
     if (!argv[0] || !process_run(arena, &process, &result, &ignored)) {

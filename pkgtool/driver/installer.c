@@ -16,7 +16,8 @@ static const char *const services[] = {"nvidia-dcgm", "nvidia-fabricmanager",
 static bool systemctl(struct arena *arena, const char *verb, const char *service)
 {
     const char *argv[] = {process_find(arena, "systemctl"), verb, service, NULL};
-    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = SERVICE_SECONDS};
+    const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
+                                    .silence_seconds = SERVICE_SECONDS};
     struct process_result result;
     struct error ignored;
     return argv[0] && process_run(arena, &process, &result, &ignored) && result.exit_status == 0;
@@ -90,9 +91,12 @@ static bool unpack_runfile(const struct installer_run *run, struct error *err)
     if (!file_check_space(work_directory(run), SPACE_FACTOR * run->package->unpacked_size, err))
         return error_hint(err, "free some space on that filesystem; nothing was changed");
     struct progress progress = progress_start(sysroot->events, "Unpacking", run->package->size);
-    const struct extraction extraction = {run->package->medium, run->package,
-                                          run->entries,         .directory = work_directory(run),
-                                          .threads = run->jobs, .progress = &progress};
+    const struct extraction extraction = {.medium = run->package->medium,
+                                          .package = run->package,
+                                          .entries = run->entries,
+                                          .directory = work_directory(run),
+                                          .threads = run->jobs,
+                                          .progress = &progress};
     bool ok = package_extract(&extraction, err);
     progress_finish(&progress, ok);
     return ok;
@@ -101,7 +105,7 @@ static bool unpack_runfile(const struct installer_run *run, struct error *err)
 static bool run_program(const struct installer_run *run, struct error *err)
 {
     struct arena *arena = run->sysroot->arena;
-    struct process process = {run->argv, .inherits_output = true};
+    struct process process = {.argv = run->argv, .inherits_output = true};
     struct process_result result;
     FOR_EACH (service, run->services)
         if (!systemctl(arena, "stop", service))

@@ -16,15 +16,18 @@ static bool has_secure_boot(struct arena *arena, const char *top)
     struct error ignored;
     char *data = NULL;
     return files.count &&
-           extent_read(arena, (struct extent){files.items[0], 0, ATTRIBUTE_BYTES + 1},
-                       ATTRIBUTE_BYTES + 1, &data, NULL, &ignored) &&
+           extent_read(
+               arena,
+               (struct extent){.path = files.items[0], .offset = 0, .size = ATTRIBUTE_BYTES + 1},
+               ATTRIBUTE_BYTES + 1, &data, NULL, &ignored) &&
            data[ATTRIBUTE_BYTES] == 1;
 }
 
 static const char *fabric_manager_version(struct arena *arena)
 {
     const char *argv[] = {process_find(arena, "nv-fabricmanager"), "--version", NULL};
-    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 10};
+    const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
+                                    .silence_seconds = 10};
     struct process_result result;
     struct error ignored;
     return argv[0] && process_run(arena, &process, &result, &ignored)

@@ -18,8 +18,9 @@ struct bundle bundle_at(struct arena *arena, const char *directory)
         directory ? file_read_optional(arena, path_join(arena, directory, TOOL_LIST_FILE)) : NULL;
     if (!list)
         return (struct bundle){0};
-    return (struct bundle){directory, digest_sha256(arena, list, strlen(list)),
-                           strings_split(arena, list, "\n")};
+    return (struct bundle){.directory = directory,
+                           .id = digest_sha256(arena, list, strlen(list)),
+                           .lines = strings_split(arena, list, "\n")};
 }
 
 static bool copy_file(const struct bundle *bundle, const char *name, const char *sha256,

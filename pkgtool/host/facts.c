@@ -88,7 +88,8 @@ static json_t *if_it_has(json_t *list, const char *libc)
 static json_t *system_libraries(struct arena *arena)
 {
     const char *argv[] = {process_find(arena, "ldconfig"), "-p", NULL};
-    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 60};
+    const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
+                                    .silence_seconds = 60};
     struct process_result result;
     struct error ignored;
     if (!argv[0] || !process_run(arena, &process, &result, &ignored) || result.exit_status != 0)

@@ -47,7 +47,8 @@ static bool ask_rpm(const struct sysroot *sysroot, struct strings paths, struct 
         const char *inside = path_join(sysroot->arena, "/", path_below(file, sysroot->root));
         const char *argv[] = {program,         "--root",           sysroot->root, "-qf",
                               "--queryformat", "owner %{NAME}\\n", inside,        NULL};
-        const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = 60};
+        const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
+                                        .silence_seconds = 60};
         struct process_result result;
         if (!process_run(sysroot->arena, &process, &result, err))
             return false;

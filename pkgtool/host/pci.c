@@ -14,9 +14,10 @@ struct pci_devices pci_find_nvidia(struct arena *arena, const char *top)
         const char *class = file_read_fact(arena, folder, "class");
         const char *driver = file_link_text(arena, path_join(arena, folder, "driver"));
         struct pci_device *device = NEW(arena, struct pci_device);
-        *device =
-            (struct pci_device){path_name(folder), file_read_fact(arena, folder, "device"),
-                                driver ? path_name(driver) : NULL, text_starts(class, "0x0680")};
+        *device = (struct pci_device){.address = path_name(folder),
+                                      .id = file_read_fact(arena, folder, "device"),
+                                      .driver = driver ? path_name(driver) : NULL,
+                                      .is_switch = text_starts(class, "0x0680")};
         if (device->is_switch || text_starts(class, "0x0300") || text_starts(class, "0x0302"))
             LIST_ADD(arena, devices, device);
     }

@@ -62,7 +62,7 @@ struct driver_answer probe_ask_driver(struct arena *arena)
         if (fields.count != 3 || !text_equal(fields.items[0], "gpu"))
             continue;
         struct gpu *gpu = NEW(arena, struct gpu);
-        *gpu = (struct gpu){fields.items[2], fields.items[1]};
+        *gpu = (struct gpu){.name = fields.items[2], .capability = fields.items[1]};
         LIST_ADD(arena, answer.gpus, gpu);
     }
     return answer;

@@ -34,8 +34,9 @@ static void read_process(struct arena *arena, const char *pid, struct mappings *
         for (int i = 0; i < FIELDS_BEFORE_INODE; i++)
             field += strcspn(field, " ") + (strchr(field, ' ') != NULL);
         struct mapping *mapping = NEW(arena, struct mapping);
-        *mapping = (struct mapping){program, text_replace(arena, path, " (deleted)", ""),
-                                    strtoull(field, NULL, 10)};
+        *mapping = (struct mapping){.program = program,
+                                    .path = text_replace(arena, path, " (deleted)", ""),
+                                    .inode = strtoull(field, NULL, 10)};
         LIST_ADD(arena, *mappings, mapping);
     }
 }
@@ -92,10 +93,12 @@ void mappings_add_bound(struct arena *arena, struct mappings *mappings)
             if (!list || !file_status(list, &status))
                 continue;
             struct mapping *mapping = NEW(arena, struct mapping);
-            *mapping = (struct mapping){text_format(arena, "%s (pid %s)",
-                                                    file_read_fact(scratch, process, "comm"),
-                                                    path_name(process)),
-                                        list, status.st_ino};
+            *mapping =
+                (struct mapping){.program = text_format(arena, "%s (pid %s)",
+                                                        file_read_fact(scratch, process, "comm"),
+                                                        path_name(process)),
+                                 .path = list,
+                                 .inode = status.st_ino};
             LIST_ADD(arena, *mappings, mapping);
         }
     }

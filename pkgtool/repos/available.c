@@ -32,7 +32,7 @@ bool available_load(const struct sysroot *sysroot, struct repository_policy poli
                     struct available *available, struct error *err)
 {
     struct repositories repositories;
-    *available = (struct available){sysroot->arena};
+    *available = (struct available){.arena = sysroot->arena};
     if (!repositories_read(sysroot, &repositories, err))
         return false;
     FOR_EACH (repository, repositories) {

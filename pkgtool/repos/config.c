@@ -45,10 +45,10 @@ static bool parse(struct arena *arena, const char *text, struct repository *repo
         return false;
     if (text_to_number(stanza_get(stanza, "Format"), &format) && format > CONFIG_FORMAT)
         return error_set(err, ERROR_INPUT, "a newer pkgtool wrote it, in format %" PRIu64, format);
-    repository->medium =
-        (struct medium){stanza_get(stanza, "Location"),
-                        {stanza_get(stanza, "CA-File"), stanza_get(stanza, "Proxy")},
-                        repository->alias};
+    repository->medium = (struct medium){
+        .location = stanza_get(stanza, "Location"),
+        .http = {.ca_file = stanza_get(stanza, "CA-File"), .proxy = stanza_get(stanza, "Proxy")},
+        .alias = repository->alias};
     repository->signed_name = stanza_get(stanza, "Signed-Name");
     repository->release_sha256 = stanza_get(stanza, "Release-SHA256");
     repository->trust.keys = keys_from_field(arena, stanza_get(stanza, "Keys"));

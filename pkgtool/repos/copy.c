@@ -107,7 +107,8 @@ bool repository_copy(const struct sysroot *sysroot, struct repository_policy pol
     struct index copied;
     for (unsigned attempt = 1; !place || strings_contain(earlier, place); attempt++)
         place = text_format(arena, "%s/%" PRIu64 ".%u", top, index->serial, attempt);
-    struct transfer transfer = {arena, sysroot->events, index, .directory = place};
+    struct transfer transfer = {
+        .arena = arena, .events = sysroot->events, .index = index, .directory = place};
     if (!medium_find_carried(arena, &index->medium, index->packages, err) || !doubt_check(err))
         return false;
     FOR_EACH (package, index->packages)
@@ -116,7 +117,7 @@ bool repository_copy(const struct sysroot *sysroot, struct repository_policy pol
     if (!file_check_space(top, packages_bytes(transfer.packages), err))
         return error_hint(err, "free some space there, or leave --copy out");
 
-    repository->medium = (struct medium){place};
+    repository->medium = (struct medium){.location = place};
     bool ok = transfer_packages(&transfer, err);
     FOR_EACH (old, earlier)
         ok = ok && carry_over(sysroot, index, installed, old, place, err);

@@ -44,7 +44,8 @@ static bool has_any_tree(const struct sysroot *sysroot)
 static const char *default_library_directory(const struct sysroot *sysroot, bool asked_for)
 {
     const char *path = sysroot_path(sysroot, sysroot_beside_toolkits(sysroot, "cuda"));
-    const struct prefix prefix = {sysroot, sysroot->arena, NULL, path};
+    const struct prefix prefix = {
+        .sysroot = sysroot, .arena = sysroot->arena, .toolkit = NULL, .path = path};
     bool was_listed = file_type(sysroot_name(sysroot, LOADER_FILE)) != FILE_ABSENT;
     bool wanted = prefix_tree_in_use(&prefix) ||
                   (file_type_followed(prefix_public(&prefix, "lib64")) == FILE_DIRECTORY &&
@@ -105,7 +106,7 @@ static bool visit(struct settings settings, struct settings_pass *pass, bool *is
 bool loader_refresh(struct settings settings, struct loader_policy policy, struct error *err)
 {
     const struct sysroot *sysroot = settings.sysroot;
-    struct settings_pass pass = {sysroot->arena, .writes = true};
+    struct settings_pass pass = {.arena = sysroot->arena, .writes = true};
     bool is_relevant = false;
     if (visit(settings, &pass, &is_relevant, err) &&
         (!policy.runs_ldconfig || !is_relevant || run_ldconfig_in_root(sysroot, err)))
@@ -121,7 +122,7 @@ bool loader_refresh(struct settings settings, struct loader_policy policy, struc
 bool loader_find_faults(struct settings settings, struct faults *faults, struct error *err)
 {
     const struct sysroot *sysroot = settings.sysroot;
-    struct settings_pass pass = {sysroot->arena, .faults = *faults};
+    struct settings_pass pass = {.arena = sysroot->arena, .faults = *faults};
     bool is_relevant = false, ok = visit(settings, &pass, &is_relevant, err);
     *faults = pass.faults;
     return ok;

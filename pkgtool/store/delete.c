@@ -33,9 +33,13 @@ bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err)
     struct tree tree;
     struct error unlisted; /* nothing in it is then known to be ours */
     if (!tree_read(prefix, NULL, number, &tree, &unlisted))
-        tree = (struct tree){number};
+        tree = (struct tree){.number = number};
     return salvage_run(
-               &(struct salvage){prefix, path, "", is_as_written, &(struct leaving){prefix, &tree}},
+               &(struct salvage){.prefix = prefix,
+                                 .location = path,
+                                 .name = "",
+                                 .is_ours = is_as_written,
+                                 .context = &(struct leaving){.prefix = prefix, .tree = &tree}},
                err) &&
            disk_remove_tree(path, err) && disk_sync(prefix_own(prefix, ""), err);
 }
@@ -92,7 +96,10 @@ bool tree_clear_away(const struct prefix *prefix, struct error *err)
     return disk_remove(prefix_own(prefix, "current"), err) &&
            disk_remove(prefix_own(prefix, DISK_TEMPORARY_NAME), err) &&
            disk_remove(prefix_own(prefix, RESERVE_FILE), err) &&
-           salvage_run(&(struct salvage){prefix, empty_tree, "", is_never_ours}, err) &&
+           salvage_run(
+               &(struct salvage){
+                   .prefix = prefix, .location = empty_tree, .name = "", .is_ours = is_never_ours},
+               err) &&
            disk_remove_tree(empty_tree, err) && disk_remove_if_empty(store_path(prefix, ""), err) &&
            disk_remove_if_empty(prefix_own(prefix, ""), err) &&
            disk_remove_if_empty(prefix->path, err);

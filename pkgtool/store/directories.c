@@ -27,7 +27,8 @@ static void add_link(struct directories *directories, const char *path, const ch
 {
     struct arena *arena = directories->prefix->arena;
     struct entry *link = NEW(arena, struct entry);
-    *link = (struct entry){ENTRY_DIRECTORY_LINK, path, target, .owner = owner};
+    *link = (struct entry){
+        .type = ENTRY_DIRECTORY_LINK, .path = path, .source = target, .owner = owner};
     map_put(arena, &directories->links, path, link);
     LIST_ADD(arena, directories->made, link);
     directories->resolved = (struct map){0};
@@ -126,7 +127,7 @@ static void want_standard_links(struct directories *directories, struct parts pa
 struct directories directories_plan(const struct prefix *prefix, const struct tree *in_use,
                                     bool replacing, struct parts parts, struct map *link_entries)
 {
-    struct directories directories = {prefix, in_use, replacing};
+    struct directories directories = {.prefix = prefix, .in_use = in_use, .replacing = replacing};
     struct map parents = parents_in(prefix->arena, parts);
     FOR_EACH (part, parts) {
         FOR_EACH (entry, part->entries) {

@@ -5,7 +5,7 @@
 void faults_add(struct arena *arena, struct faults *faults, const char *path, const char *what)
 {
     struct fault *fault = NEW(arena, struct fault);
-    *fault = (struct fault){path, what};
+    *fault = (struct fault){.path = path, .what = what};
     LIST_ADD(arena, *faults, fault);
 }
 

@@ -36,8 +36,10 @@ void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum
 {
     struct arena *arena = prefix->arena;
     size_t count = tree->entries.count;
-    struct inspection inspection = {prefix, tree, arena_alloc(arena, count * sizeof(time_t)),
-                                    arena_alloc(arena, count * sizeof(char *))};
+    struct inspection inspection = {.prefix = prefix,
+                                    .tree = tree,
+                                    .stamps = arena_alloc(arena, count * sizeof(time_t)),
+                                    .faults = arena_alloc(arena, count * sizeof(char *))};
     struct map stamps = {0}; /* by owner */
     uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++) {

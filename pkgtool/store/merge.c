@@ -91,8 +91,10 @@ static void add_unversioned_name(struct merge *merge, const struct entry *librar
                                 : directories_resolve(&merge->directories, "lib64");
     struct entry *link = NEW(merge->arena, struct entry);
     *link = (struct entry){
-        ENTRY_LINK, text_format(merge->arena, "%s/%.*s.so", directory, (int)stem, library->soname),
-        path_join(merge->arena, directory, library->soname), .owner = library->owner};
+        .type = ENTRY_LINK,
+        .path = text_format(merge->arena, "%s/%.*s.so", directory, (int)stem, library->soname),
+        .source = path_join(merge->arena, directory, library->soname),
+        .owner = library->owner};
     if (!map_get(&merge->by_path, link->path) &&
         (insist || !names_another_library(merge, link->path, library->soname)))
         put(merge, link);
@@ -161,7 +163,8 @@ static bool add_directory(struct merge *merge, struct tree *tree, const char *pa
     enum file_type foreign = directories_foreign(&merge->directories, path);
     struct entry *directory = NEW(merge->arena, struct entry);
     *directory =
-        (struct entry){ENTRY_DIRECTORY, path,
+        (struct entry){.type = ENTRY_DIRECTORY,
+                       .path = path,
                        .owner = foreign == FILE_ABSENT ? text_or(wanted_by->owner, "-") : NULL};
     if (foreign != FILE_ABSENT && foreign != FILE_DIRECTORY)
         return obstacle(merge, directory, "a file where a directory must go", err);
@@ -215,7 +218,7 @@ static bool place_directory_links(struct merge *merge, struct error *err)
 bool tree_merge(const struct prefix *prefix, const struct tree *in_use, struct parts parts,
                 struct tree *tree, struct error *err)
 {
-    struct merge merge = {prefix, prefix->arena, tree->tables};
+    struct merge merge = {.prefix = prefix, .arena = prefix->arena, .tables = tree->tables};
     *tree = (struct tree){.tables = tree->tables, .replaces = tree->replaces};
     if (!parts.count)
         return true;

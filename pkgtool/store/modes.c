@@ -39,7 +39,8 @@ static void look_at(const struct prefix *prefix, const char *path, const char *s
     if (wanted == present || (file && !S_ISREG(status.st_mode)))
         return;
     struct wrong_mode *wrong = NEW(prefix->arena, struct wrong_mode);
-    *wrong = (struct wrong_mode){path, shown, present, wanted};
+    *wrong =
+        (struct wrong_mode){.path = path, .shown = shown, .present = present, .wanted = wanted};
     LIST_ADD(prefix->arena, *found, wrong);
 }
 

@@ -89,5 +89,10 @@ static bool is_copy(const void *original, const char *path, const char *file)
 bool salvage_differences(const struct prefix *prefix, const char *location, const char *original,
                          const char *name, struct error *err)
 {
-    return salvage_run(&(struct salvage){prefix, location, name, is_copy, original}, err);
+    return salvage_run(&(struct salvage){.prefix = prefix,
+                                         .location = location,
+                                         .name = name,
+                                         .is_ours = is_copy,
+                                         .context = original},
+                       err);
 }

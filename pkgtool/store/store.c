@@ -70,7 +70,8 @@ const char *stored_file_fault(struct arena *arena, const char *path, const struc
     if (stamp && status.st_mtim.tv_sec == stamp && status.st_mtim.tv_nsec == 0)
         return NULL;
     DOUBT_TOLERATE(EIO); /* a bad sector is damage like any other, and can be repaired */
-    if (!extent_digest(arena, (struct extent){path, 0, entry->size}, DIGEST_SHA256, &sha256, &err))
+    if (!extent_digest(arena, (struct extent){.path = path, .offset = 0, .size = entry->size},
+                       DIGEST_SHA256, &sha256, &err))
         return text_format(arena, "cannot be read (%s)", err.message);
     return text_equal(sha256, entry->sha256) ? NULL : "has changed";
 }
@@ -126,8 +127,12 @@ static bool salvage_stored(const struct prefix *prefix, const char *name, struct
     FOR_EACH (entry, entries)
         if (entry->type == ENTRY_FILE)
             map_put(prefix->arena, &stored.by_path, entry->path, entry);
-    return salvage_run(
-        &(struct salvage){prefix, store_path(prefix, name), "", is_as_stored, &stored}, err);
+    return salvage_run(&(struct salvage){.prefix = prefix,
+                                         .location = store_path(prefix, name),
+                                         .name = "",
+                                         .is_ours = is_as_stored,
+                                         .context = &stored},
+                       err);
 }
 
 bool store_delete(const struct prefix *prefix, const char *name, struct error *err)
@@ -154,13 +159,14 @@ bool store_add(const struct prefix *prefix, const struct package *package, struc
     SCRATCH_ARENA(scratch);
     const struct field texts[] = {{RECORDS_FILE, stanza_text(scratch, package->stanza)},
                                   {LIST_FILE, file_list_text(scratch, entries)}};
-    const struct extraction extraction = {package->medium,
-                                          package,
-                                          entries,
-                                          *stanza_of(scratch, texts, COUNT_OF(texts)),
-                                          store_path(prefix, store_name(prefix, package)),
-                                          jobs,
-                                          progress};
+    const struct extraction extraction = {.medium = package->medium,
+                                          .package = package,
+                                          .entries = entries,
+                                          .texts = *stanza_of(scratch, texts, COUNT_OF(texts)),
+                                          .directory =
+                                              store_path(prefix, store_name(prefix, package)),
+                                          .threads = jobs,
+                                          .progress = progress};
     return salvage_stored(prefix, store_name(prefix, package), entries, 0, err) &&
            package_extract(&extraction, err);
 }

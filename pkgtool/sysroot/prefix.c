@@ -11,7 +11,10 @@ struct prefix prefix_of(const struct sysroot *sysroot, const char *toolkit)
 {
     const char *path =
         sysroot_beside_toolkits(sysroot, text_format(sysroot->arena, "cuda-%s", toolkit));
-    return (struct prefix){sysroot, sysroot->arena, toolkit, sysroot_anchor(sysroot, path)};
+    return (struct prefix){.sysroot = sysroot,
+                           .arena = sysroot->arena,
+                           .toolkit = toolkit,
+                           .path = sysroot_anchor(sysroot, path)};
 }
 
 const char *prefix_public(const struct prefix *prefix, const char *path)
@@ -55,7 +58,10 @@ bool prefix_replace_link(const struct prefix *prefix, const char *text, const ch
 bool prefix_has_our_link(const struct prefix *prefix, const char *path)
 {
     SCRATCH_ARENA(scratch);
-    const struct prefix brief = {prefix->sysroot, scratch, prefix->toolkit, prefix->path};
+    const struct prefix brief = {.sysroot = prefix->sysroot,
+                                 .arena = scratch,
+                                 .toolkit = prefix->toolkit,
+                                 .path = prefix->path};
     return text_equal(file_link_text(scratch, prefix_public(&brief, path)),
                       prefix_link_text(&brief, path));
 }

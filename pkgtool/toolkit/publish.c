@@ -213,7 +213,11 @@ static bool point_current_at(const struct prefix *prefix, int64_t number, struct
 bool publish_tree(const struct prefix *prefix, const struct tree *from, const struct tree *to,
                   struct error *err)
 {
-    struct publishing publishing = {prefix, prefix->arena, from, to, hiding_of(prefix, to)};
+    struct publishing publishing = {.prefix = prefix,
+                                    .arena = prefix->arena,
+                                    .from = from,
+                                    .to = to,
+                                    .hiding = hiding_of(prefix, to)};
     if (prefix_tree_in_use(prefix) != to->number) {
         if (file_type(prefix_own(prefix, "current")) == FILE_ABSENT &&
             !point_current_at(prefix, from->number, err))

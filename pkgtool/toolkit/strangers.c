@@ -52,8 +52,11 @@ static void add_family(struct hiding *hiding, const struct family_facts *family)
 struct hiding hiding_of(const struct prefix *prefix, const struct tree *tree)
 {
     struct arena *arena = prefix->arena;
-    struct hiding hiding = {prefix, tree, tree_directory(tree, "lib64"),
-                            tree_directory(tree, "include"), true};
+    struct hiding hiding = {.prefix = prefix,
+                            .tree = tree,
+                            .libraries = tree_directory(tree, "lib64"),
+                            .headers = tree_directory(tree, "include"),
+                            .whole = true};
     FOR_EACH (entry, tree->entries) {
         if (!entry->soname)
             continue;
@@ -103,7 +106,7 @@ static bool list_candidates(const struct hiding *hiding, struct strings *paths, 
 {
     const struct prefix *prefix = hiding->prefix;
     const char *usual[] = {hiding->libraries, hiding->headers};
-    struct strings directories = {usual, COUNT_OF(usual)}, names;
+    struct strings directories = {.items = usual, .count = COUNT_OF(usual)}, names;
     bool everywhere = hiding->tree->replaces && hiding->whole;
     if (everywhere && !file_list_directory(prefix->arena, prefix->path, &directories, err))
         return false;

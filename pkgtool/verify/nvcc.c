@@ -28,7 +28,8 @@ const char *nvcc_compile(struct arena *arena, const char *nvcc, bool whole, stru
     const char *source = path_join(arena, text_or(folder, ""), "kernel.cu"),
                *output = path_join(arena, text_or(folder, ""), "kernel.ptx");
     const char *argv[] = {nvcc, "-ptx", "-o", output, source, NULL};
-    const struct process process = {{argv, COUNT_OF(argv) - 1}, .silence_seconds = COMPILE_SECONDS};
+    const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
+                                    .silence_seconds = COMPILE_SECONDS};
     if (!ok ||
         !disk_write_file(source, MULTIPLY_ADD_SOURCE, strlen(MULTIPLY_ADD_SOURCE), 0600, &err) ||
         !process_run(arena, &process, &result, &err)) {

@@ -53,13 +53,14 @@ bool probe_run(struct arena *arena, const struct probe_request *request, struct 
     const char *toolkit = request->toolkit;
     static const char *const outcomes[] = {"pass", "fail", "skip", "untested"};
     struct process_result result;
-    struct check step = {toolkit, STAGE_LOADER, -1, .detail = "starting"};
+    struct check step = {
+        .toolkit = toolkit, .stage = STAGE_LOADER, .gpu = -1, .detail = "starting"};
     int seconds = request->step_seconds ? request->step_seconds : STEP_SECONDS;
     if (!probe_launch(arena, request->arguments, request->directories, seconds, &result, err))
         return false;
     struct strings lines = strings_split(arena, result.report, "\n");
     FOR_EACH (line, lines) {
-        struct check check = {toolkit};
+        struct check check = {.toolkit = toolkit};
         const char *word = parse_line(arena, line, &check);
         if (text_equal(word, "begin"))
             step = check;

@@ -36,7 +36,11 @@ static void report(struct verifier *verifier, enum stage stage, enum outcome out
                    const char *detail)
 {
     checks_add(verifier->arena, &verifier->checks,
-               (struct check){verifier->prefix->toolkit, stage, -1, outcome, detail});
+               (struct check){.toolkit = verifier->prefix->toolkit,
+                              .stage = stage,
+                              .gpu = -1,
+                              .outcome = outcome,
+                              .detail = detail});
 }
 
 static void check_files(struct verifier *verifier)
@@ -206,7 +210,7 @@ static void try_nvcc(struct verifier *verifier)
 {
     bool ours = tree_owned(verifier->tree, "bin/nvcc") != NULL, whole = false;
     const char *nvcc = view(verifier, "bin/nvcc");
-    struct check outcome = {verifier->prefix->toolkit, STAGE_KERNEL, -1};
+    struct check outcome = {.toolkit = verifier->prefix->toolkit, .stage = STAGE_KERNEL, .gpu = -1};
     if (verifier->viewpoint == VIEW_SWITCHED || file_type_followed(nvcc) != FILE_REGULAR)
         return;
     FOR_EACH (package, verifier->packages)
@@ -296,15 +300,22 @@ static bool run_probe(struct verifier *verifier, struct error *err)
     LIST_ADD(verifier->arena, directories,
              prefix_public(verifier->prefix,
                            text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64")));
-    const struct probe_request request = {verifier->prefix->toolkit, verifier->arguments,
-                                          directories, verifier->options->step_seconds};
+    const struct probe_request request = {.toolkit = verifier->prefix->toolkit,
+                                          .arguments = verifier->arguments,
+                                          .directories = directories,
+                                          .step_seconds = verifier->options->step_seconds};
     return probe_run(verifier->arena, &request, &verifier->checks, err);
 }
 
 bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct packages packages,
                     const struct verify_options *options, struct checks *checks, struct error *err)
 {
-    struct verifier verifier = {prefix, prefix->arena, tree, packages, options->viewpoint, options};
+    struct verifier verifier = {.prefix = prefix,
+                                .arena = prefix->arena,
+                                .tree = tree,
+                                .packages = packages,
+                                .viewpoint = options->viewpoint,
+                                .options = options};
     check_files(&verifier);
     /* What has been altered is never run. */
     if (!checks_find(verifier.checks, OUTCOME_FAIL)) {
@@ -322,7 +333,11 @@ bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct
                 LIST_ADD(prefix->arena, *checks, check);
         if (checks->count == before)
             checks_add(prefix->arena, checks,
-                       (struct check){prefix->toolkit, stage, -1, OUTCOME_SKIP, why});
+                       (struct check){.toolkit = prefix->toolkit,
+                                      .stage = stage,
+                                      .gpu = -1,
+                                      .outcome = OUTCOME_SKIP,
+                                      .detail = why});
     }
     return true;
 }

@@ -5,7 +5,7 @@
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct strings paths = {call->operands.items + 1, call->operands.count - 1};
+    struct strings paths = {.items = call->operands.items + 1, .count = call->operands.count - 1};
     struct inputs inputs;
     if (!open_to_change(&repo, call, true, err))
         return false;

@@ -31,7 +31,7 @@ static bool check_detached(const struct repo *repo, struct error *err)
     const char *text = file_read_optional(arena, path);
     struct trust trust = {0};
     struct buffer signature = buffer_new(arena);
-    struct signed_text release = {buffer_new(arena)};
+    struct signed_text release = {.text = buffer_new(arena)};
     if (!text_equal(text, stanza_text(arena, repo->index.release)))
         return medium_mismatch(&repo->medium, RELEASE_FILE, err);
     buffer_printf(&release.text, "%s", text);
@@ -49,9 +49,11 @@ static bool run(struct invocation *call, struct error *err)
         return false;
     struct packages packages = repo_carried(&repo);
     size_t count = packages.count;
-    struct checking checking = {&repo,
-                                progress_start(call->events, "Checking", packages_bytes(packages)),
-                                packages, arena_alloc(call->arena, count * sizeof(char *))};
+    struct checking checking = {
+        .repo = &repo,
+        .progress = progress_start(call->events, "Checking", packages_bytes(packages)),
+        .packages = packages,
+        .problems = arena_alloc(call->arena, count * sizeof(char *))};
     bool ok = parallel_run(count, call->jobs, check_one, &checking, err);
     progress_finish(&checking.progress, ok);
     if (!ok)

@@ -8,7 +8,7 @@
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct strings texts = {call->operands.items + 2, call->operands.count - 2};
+    struct strings texts = {.items = call->operands.items + 2, .count = call->operands.count - 2};
     const char *directory = file_absolute(call->arena, call->operands.items[1]);
     struct packages packages;
     const struct options *options = call->options;

@@ -64,7 +64,7 @@ static void list_archives(const struct invocation *call, struct remote_files lac
                           struct strings added)
 {
     struct arena *arena = call->arena;
-    struct table table = {arena};
+    struct table table = {.arena = arena};
     json_t *archives = ui_array(call->ui, "archives");
     uint64_t bytes = remote_files_bytes(lacking);
     TABLE_ROW(&table, "ARCHIVE", "SIZE");
@@ -113,7 +113,7 @@ static bool fetch_and_add(struct invocation *call, const struct site *site, stru
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct site site = {call->arena, call->events};
+    struct site site = {.arena = call->arena, .events = call->events};
     struct pins pins = {0};
     struct remote_files files = {0}, lacking = {0};
     struct strings added = {0};

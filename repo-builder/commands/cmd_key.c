@@ -42,7 +42,8 @@ static bool find_successor(const struct invocation *call, struct strings retired
                            struct signer *next, struct error *err)
 {
     if (!signer_find(call->arena,
-                     (struct signer_choice){call->options->next_key, call->options->passphrase},
+                     (struct signer_choice){.key = call->options->next_key,
+                                            .passphrase = call->options->passphrase},
                      next, err))
         return false;
     if (next->key && !strings_contain(retired, next->key->fingerprint))
@@ -88,7 +89,8 @@ static bool rotate(struct invocation *call, struct error *err)
 static bool revoke_key(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct strings given = {call->operands.items + 1, call->operands.count - 1}, revoked = {0};
+    struct strings given = {.items = call->operands.items + 1, .count = call->operands.count - 1},
+                   revoked = {0};
     if (!fingerprints_parse(call->arena, given, &revoked, err) ||
         !open_to_change(&repo, call, false, err))
         return false;

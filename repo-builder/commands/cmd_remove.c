@@ -26,7 +26,7 @@ static bool selects_any(const struct repo *repo, const struct pin *pin, struct e
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct strings texts = {call->operands.items + 1, call->operands.count - 1};
+    struct strings texts = {.items = call->operands.items + 1, .count = call->operands.count - 1};
     struct pins pins = {0};
     struct packages kept = {0}, removed = {0};
     if (!pins_parse(call->arena, texts, &pins, err) || !open_to_change(&repo, call, false, err))

@@ -66,7 +66,7 @@ static void carry_plan(struct closure *closure, const struct plan *plan)
 static struct resolver *start_resolver(const struct closure *closure)
 {
     return resolver_new(closure->arena, closure->tables, &closure->machine, &closure->world,
-                        (struct supply){closure->repo->index.packages});
+                        (struct supply){.known = closure->repo->index.packages});
 }
 
 static bool carry_lock_file(struct closure *closure, const char *path, struct error *err)
@@ -112,7 +112,9 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
     const char *path = request->profile, *lock = request->lock_file;
     struct pins pins = request->pins;
     AUTO_JSON json_t *profile = NULL;
-    struct closure closure = {repo, repo->arena, tables_newer(repo->tables, repo->index.tables)};
+    struct closure closure = {.repo = repo,
+                              .arena = repo->arena,
+                              .tables = tables_newer(repo->tables, repo->index.tables)};
     *packages = repo_carried(repo);
     if (!path && !lock && !pins.count)
         return true;

@@ -93,9 +93,13 @@ bool export_write(const struct repo *repo, struct packages packages, const char 
                   uint64_t largest_file, struct error *err)
 {
     struct arena *arena = repo->arena;
-    struct transfer transfer = {arena,    repo->events, &repo->index,
-                                packages, directory,    largest_file};
-    const struct medium written = {directory};
+    struct transfer transfer = {.arena = arena,
+                                .events = repo->events,
+                                .index = &repo->index,
+                                .packages = packages,
+                                .directory = directory,
+                                .largest_file = largest_file};
+    const struct medium written = {.location = directory};
     uint64_t bytes = 0;
     if (!check_place(repo, directory, err) || !check_fit(repo, packages, largest_file, &bytes, err))
         return false;

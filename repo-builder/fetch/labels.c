@@ -11,7 +11,8 @@ static bool series_may_hold(const struct pin *pin, const char *series)
         struct relation *only[] = {bound, NULL};
         bool lies_inside =
             !text_equal(bound->version, series) && version_starts_with(bound->version, series);
-        if (!lies_inside && !pin_accepts_upstream(&(struct pin){.bounds = {only, 1}}, series))
+        if (!lies_inside &&
+            !pin_accepts_upstream(&(struct pin){.bounds = {.items = only, .count = 1}}, series))
             return false;
     }
     return !pin->version || version_starts_with(series, pin->version) ||

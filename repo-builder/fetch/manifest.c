@@ -155,8 +155,10 @@ bool manifest_read(struct site *site, const char *location, const char *product,
     const char *release = label_release(site->arena, json_get_text(json, "release_label"));
     *manifest = NEW(site->arena, struct manifest);
     **manifest = (struct manifest){
-        location, text_or(release, label_release(site->arena, path_name(location)))};
-    struct reading reading = {site, site->arena, product, *manifest};
+        .location = location,
+        .release = text_or(release, label_release(site->arena, path_name(location)))};
+    struct reading reading = {
+        .site = site, .arena = site->arena, .product = product, .manifest = *manifest};
     json_object_foreach (json, name, component)
         read_component(&reading, name, component);
     if (text_equal(product, FAMILY_CUDA))

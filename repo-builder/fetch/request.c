@@ -45,7 +45,8 @@ static bool read_toolkit_name(struct request *request, const char *name)
 bool request_from_pin(const struct site *site, const struct pin *pin, const char *arch,
                       struct request *request, struct error *err)
 {
-    *request = (struct request){site->arena, site->tables, pin, .cuda = pin->cuda, .arch = arch};
+    *request = (struct request){
+        .arena = site->arena, .tables = site->tables, .pin = pin, .cuda = pin->cuda, .arch = arch};
     bool is_known = read_library_name(request, pin->name) || read_toolkit_name(request, pin->name);
     if (request->facts.left_out)
         return error_fail(

@@ -165,7 +165,7 @@ static bool has_file(struct remote_files files, const struct remote_file *file)
 bool search_for_pin(struct site *site, const struct pin *pin, const char *arch,
                     struct remote_files *files, struct error *err)
 {
-    struct search search = {site};
+    struct search search = {.site = site};
     if (!request_from_pin(site, pin, arch, &search.request, err) || !search_site(&search, err))
         return false;
     FOR_EACH (file, search.found)

@@ -48,7 +48,7 @@ static const char *survey(struct batch *batch, struct input input)
     SCRATCH_ARENA(scratch);
     CLEANUP(spool_cleanup)
     struct spool spool = spool_new(scratch, batch_new_path(batch), input.file.size);
-    struct job job = {batch, scratch, &spool, .only_surveys = true};
+    struct job job = {.batch = batch, .arena = scratch, .spool = &spool, .only_surveys = true};
     struct error problem = {0};
     spool.keeps = may_hold_download;
     if (import_input(&job, &input, &problem))
@@ -88,7 +88,7 @@ static bool import_one(void *context, size_t index, struct error *err)
     struct outcome *outcome = &run->outcomes[index];
     uint64_t bytes = input_bytes(input);
     CLEANUP(spool_cleanup) struct spool spool = spool_new(arena, batch_new_path(run->batch), bytes);
-    struct job job = {run->batch, arena, &spool};
+    struct job job = {.batch = run->batch, .arena = arena, .spool = &spool};
     outcome->why_skipped = is_doubtful(input) ? survey(run->batch, *input) : NULL;
     input->progress = &run->progress;
     bool ok = outcome->why_skipped || import_and_seal(&job, input, err);
@@ -183,8 +183,10 @@ bool batch_import(struct batch *batch, struct inputs inputs, struct staged_list 
     if (!file_check_space(path_parent(arena, batch->staging), needed, err))
         return error_hint(err, "free some space there, or add fewer downloads; each is unpacked "
                                "beside the repository first");
-    struct run run = {batch, inputs, arena_alloc(arena, inputs.count * sizeof *run.outcomes),
-                      progress_start(batch->events, "Importing", total)};
+    struct run run = {.batch = batch,
+                      .inputs = inputs,
+                      .outcomes = arena_alloc(arena, inputs.count * sizeof *run.outcomes),
+                      .progress = progress_start(batch->events, "Importing", total)};
     unsigned at_once = batch->jobs < MOST_IMPORTS_AT_ONCE ? batch->jobs : MOST_IMPORTS_AT_ONCE;
     bool finished = parallel_run(inputs.count, at_once, import_one, &run, err);
     gather(&run, staged);

@@ -60,7 +60,10 @@ bool batch_find_inputs(struct batch *batch, struct strings paths, const char *re
                        struct inputs *inputs, struct error *err)
 {
     struct arena *arena = batch->arena;
-    struct folder folder = {arena, batch->events, batch->tables, .notes_skipped = true,
+    struct folder folder = {.arena = arena,
+                            .events = batch->events,
+                            .tables = batch->tables,
+                            .notes_skipped = true,
                             .failures = &batch->failures};
     struct strings toolkits = {0};
     DOUBT_TOLERATE(EACCES); /* each is reported by name */

@@ -36,7 +36,8 @@ static struct component_series_list read_series(struct arena *arena, json_t *by_
         struct strings versions = strings_split(arena, json_string_value(words), " ");
         FOR_EACH (version, versions) {
             struct component_series *series = NEW(arena, struct component_series);
-            *series = (struct component_series){version, text_copy(arena, toolkit)};
+            *series =
+                (struct component_series){.version = version, .toolkit = text_copy(arena, toolkit)};
             LIST_ADD(arena, list, series);
         }
     }

@@ -52,8 +52,9 @@ static void forget_since(struct job *job, const struct job *earlier)
 
 bool import_contents(struct job *job, struct input *input, struct error *err)
 {
-    struct folder folder = {job->arena, job->only_surveys ? NULL : job->batch->events,
-                            input->tables};
+    struct folder folder = {.arena = job->arena,
+                            .events = job->only_surveys ? NULL : job->batch->events,
+                            .tables = input->tables};
     const struct job before = *job;
     struct tally tally = {0};
     if (!folder_expand(&folder, input, err) || !import_each(job, input, folder.inputs, &tally, err))

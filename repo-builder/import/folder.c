@@ -132,8 +132,11 @@ static bool expand(struct folder *outer, struct input *input, int depth, struct 
 {
     struct arena *arena = outer->arena;
     struct strings skipped_below = {0};
-    struct level level = {{arena, outer->events, outer->tables, .failures = outer->failures},
-                          input};
+    struct level level = {.folder = {.arena = arena,
+                                     .events = outer->events,
+                                     .tables = outer->tables,
+                                     .failures = outer->failures},
+                          .input = input};
     if (importers_know_layout(input)) {
         LIST_ADD(arena, outer->inputs, input);
         return true;

@@ -50,7 +50,8 @@ static void start_element(void *context, const char *name, const char **attribut
         return;
     }
     const struct scope *outer = &reading->scopes[reading->depth++];
-    reading->scopes[reading->depth] = (struct scope){outer->build_path, outer->install_directory};
+    reading->scopes[reading->depth] = (struct scope){.build_path = outer->build_path,
+                                                     .install_directory = outer->install_directory};
 }
 
 static void add_text(void *context, const char *text, int length)
@@ -91,15 +92,18 @@ static void end_element(void *context, const char *name)
         /* The patterns are regular expressions, but use only what a glob can say. */
         const char *glob = text_replace(arena, text_replace(arena, text, ".*", "*"), "\\.", ".");
         struct placement *placement = NEW(arena, struct placement);
-        *placement = (struct placement){NULL, clean_or_empty(arena, glob),
-                                        clean_or_empty(arena, reading->directory)};
+        *placement = (struct placement){.build_path = NULL,
+                                        .pattern = clean_or_empty(arena, glob),
+                                        .destination = clean_or_empty(arena, reading->directory)};
         LIST_ADD(arena, scope->own.placements, placement);
         reading->rules++;
     } else if (text_equal(name, "pcfile") && text_glob(text, "?*-?*.pc") &&
                text_made_of(text, LOWER_CASE UPPER_CASE DIGITS "._-")) {
         struct pkg_config_file *file = NEW(arena, struct pkg_config_file);
-        *file = (struct pkg_config_file){NULL, text, text_or(reading->description, ""),
-                                         clean_or_empty(arena, reading->directory)};
+        *file = (struct pkg_config_file){.build_path = NULL,
+                                         .name = text,
+                                         .description = text_or(reading->description, ""),
+                                         .subdirectory = clean_or_empty(arena, reading->directory)};
         LIST_ADD(arena, scope->own.pkg_config_files, file);
         reading->rules++;
     }
@@ -122,7 +126,11 @@ bool installer_manifest_parse(struct arena *arena, const char *text,
     XML_Parser parser = XML_ParserCreate("UTF-8");
     if (!parser)
         return error_set(err, ERROR_SYSTEM, "cannot start the XML parser");
-    struct reading reading = {arena, parser, manifest, {{"", ""}}, .text = buffer_new(arena)};
+    struct reading reading = {.arena = arena,
+                              .parser = parser,
+                              .manifest = manifest,
+                              .scopes = {{"", ""}},
+                              .text = buffer_new(arena)};
     XML_SetUserData(parser, &reading);
     XML_SetElementHandler(parser, start_element, end_element);
     XML_SetCharacterDataHandler(parser, add_text);

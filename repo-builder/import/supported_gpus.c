@@ -51,10 +51,12 @@ static const char *words_of(struct arena *arena, const json_t *chips)
 const char *supported_gpus_read(struct arena *arena, struct extent runfile,
                                 const struct makeself *header, unsigned threads)
 {
-    struct search search = {arena};
-    struct archive_reading reading = {look_at, &search, .shows_flawed = true, .is_lenient = true};
-    const struct extent payload = {runfile.path, runfile.offset + header->payload_offset,
-                                   runfile.size - header->payload_offset};
+    struct search search = {.arena = arena};
+    struct archive_reading reading = {
+        .visitor = look_at, .context = &search, .shows_flawed = true, .is_lenient = true};
+    const struct extent payload = {.path = runfile.path,
+                                   .offset = runfile.offset + header->payload_offset,
+                                   .size = runfile.size - header->payload_offset};
     AUTO_SOURCE struct source *file = NULL;
     struct error ignored;
     if (!source_open(payload, &file, &ignored) ||

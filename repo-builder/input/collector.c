@@ -12,7 +12,8 @@ enum { FLAWS_FOR_APT = FLAW_SETUID | FLAW_SPECIAL };
 
 struct archive_reading collector_reading(struct collector *collector)
 {
-    return (struct archive_reading){spool_collect, collector, .shows_flawed = true};
+    return (struct archive_reading){
+        .visitor = spool_collect, .context = collector, .shows_flawed = true};
 }
 
 struct members collector_members(const struct collector *collector)
@@ -136,7 +137,8 @@ bool spool_collect(void *collector, const struct archive_item *item, struct erro
     if (!fill_member(into, item, &filled, err))
         return false;
     if (earlier) { /* the later one wins */
-        *earlier = (struct member){earlier->path, filled.content, filled.link};
+        *earlier =
+            (struct member){.path = earlier->path, .content = filled.content, .link = filled.link};
     } else if (*path && !(item->flaws & FLAW_LONG_NAME)) {
         struct member *member = member_moved(arena, &filled, text_copy(arena, path));
         map_put(arena, &into->by_path, member->path, member);

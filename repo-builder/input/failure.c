@@ -12,7 +12,7 @@ void failures_add(struct arena *arena, struct failures *failures, const char *pa
                   const struct error *error)
 {
     struct failure *failure = NEW(arena, struct failure);
-    *failure = (struct failure){path, *error};
+    *failure = (struct failure){.path = path, .error = *error};
     if (error->kind == ERROR_INPUT)
         error_record_hint(&failure->error, "download or copy that file again, or leave it out");
     LIST_ADD(arena, *failures, failure);

@@ -107,12 +107,15 @@ bool input_open(struct input *input, uint64_t offset, uint64_t size, struct sour
 {
     if (offset > input->file.size || size > input->file.size - offset)
         return input_cut_short(input, offset + size, err);
-    struct extent range = {input->file.path, input->file.offset + offset, size};
+    struct extent range = {
+        .path = input->file.path, .offset = input->file.offset + offset, .size = size};
     if ((input->digest && !hash_up_to(input, offset, err)) || !source_open(range, source, err))
         return false;
     if (input->digest && input->hashed_bytes == offset) {
         struct hashing_source *hashing = heap_alloc(sizeof *hashing);
-        *hashing = (struct hashing_source){{hashing_read, hashing_close}, *source, input};
+        *hashing = (struct hashing_source){.source = {.read = hashing_read, .close = hashing_close},
+                                           .file = *source,
+                                           .input = input};
         *source = &hashing->source;
     }
     return true;

@@ -59,8 +59,11 @@ static bool read_parts(struct arena *arena, const char *script, struct makeself 
     uint64_t offset = header->payload_offset;
     for (size_t i = 0; i < (header->is_driver ? 1 : sizes.count); i++) {
         struct makeself_part *part = NEW(arena, struct makeself_part);
-        *part = (struct makeself_part){offset, 0, recorded_sum(crcs, i), recorded_sum(md5s, i),
-                                       recorded_sum(shas, i)};
+        *part = (struct makeself_part){.offset = offset,
+                                       .size = 0,
+                                       .crc = recorded_sum(crcs, i),
+                                       .md5 = recorded_sum(md5s, i),
+                                       .sha256 = recorded_sum(shas, i)};
         if (!header->is_driver &&
             (!text_to_number(sizes.items[i], &part->size) || (offset += part->size) > INT64_MAX))
             return error_set(err, ERROR_INPUT, "its makeself header has a malformed size");

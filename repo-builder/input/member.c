@@ -12,7 +12,7 @@ enum { LARGEST_TEXT = 16 << 20, MOST_LINK_STEPS = 16 };
 struct member *member_moved(struct arena *arena, const struct member *member, const char *path)
 {
     struct member *moved = NEW(arena, struct member);
-    *moved = (struct member){path, member->content, member->link};
+    *moved = (struct member){.path = path, .content = member->content, .link = member->link};
     return moved;
 }
 
@@ -146,7 +146,7 @@ static struct content *content_on_disk(struct arena *arena, const char *path)
     struct content *content = NEW(arena, struct content);
     struct error ignored;
     if (!file_extent(path, &content->extent, &ignored))
-        content->extent = (struct extent){path, 0, 1};
+        content->extent = (struct extent){.path = path, .offset = 0, .size = 1};
     return content;
 }
 

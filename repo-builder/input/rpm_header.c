@@ -64,8 +64,10 @@ static struct value find(const struct header *header, uint32_t tag)
         const unsigned char *entry = header->entries + i * ENTRY_BYTES;
         uint32_t offset = big_endian(entry + 8);
         if (big_endian(entry) == tag && offset < header->store_size)
-            return (struct value){header->store + offset, big_endian(entry + 4),
-                                  big_endian(entry + 12), header->store_size - offset};
+            return (struct value){.data = header->store + offset,
+                                  .type = big_endian(entry + 4),
+                                  .count = big_endian(entry + 12),
+                                  .room = header->store_size - offset};
     }
     return (struct value){0};
 }

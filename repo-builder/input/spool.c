@@ -14,7 +14,13 @@ struct spool spool_new(struct arena *arena, const char *directory, uint64_t down
 {
     uint64_t allowed = GIB + MOST_EXPANSION * download_bytes;
     allowed = allowed < MOST_BYTES ? allowed : MOST_BYTES;
-    return (struct spool){arena, directory, {.fd = -1}, 0, allowed, allowed, MOST_MEMBERS};
+    return (struct spool){.arena = arena,
+                          .directory = directory,
+                          .segment = {.fd = -1},
+                          .segment_count = 0,
+                          .bytes_left = allowed,
+                          .bytes_allowed = allowed,
+                          .members_left = MOST_MEMBERS};
 }
 
 void spool_cleanup(struct spool *spool)
@@ -103,9 +109,11 @@ bool spool_store(struct spool *spool, struct source *data, uint64_t size, struct
     if (!output_write(&spool->segment, head.data, head.size, err) ||
         !source_copy(hashed, &spool->segment, size, err))
         return false;
-    *content = (struct content){{spool->segment.path, offset, spool->segment.size - offset},
-                                digest_finish(spool->arena, digest),
-                                starts_a_program(head.data, head.size)};
+    *content = (struct content){.extent = {.path = spool->segment.path,
+                                           .offset = offset,
+                                           .size = spool->segment.size - offset},
+                                .sha256 = digest_finish(spool->arena, digest),
+                                .is_program = starts_a_program(head.data, head.size)};
     return true;
 }
 
@@ -126,7 +134,8 @@ bool spool_store_all(struct spool *spool, struct source *data, struct extent *ex
             !spool_count_bytes(spool, got, err) ||
             (head.is_kept && !output_write(&spool->segment, chunk, got, err)))
             return false;
-    *extent = (struct extent){spool->segment.path, offset, spool->segment.size - offset};
+    *extent = (struct extent){
+        .path = spool->segment.path, .offset = offset, .size = spool->segment.size - offset};
     return true;
 }
 
@@ -144,9 +153,10 @@ bool spool_text(struct spool *spool, const char *path, const char *text, struct 
     if (!spool_count_bytes(spool, size, err) || !make_room(spool, size, err))
         return false;
     struct content *content = NEW(spool->arena, struct content);
-    *content = (struct content){{spool->segment.path, spool->segment.size, size},
-                                digest_sha256(spool->arena, text, size),
-                                false};
+    *content = (struct content){
+        .extent = {.path = spool->segment.path, .offset = spool->segment.size, .size = size},
+        .sha256 = digest_sha256(spool->arena, text, size),
+        .is_program = false};
     *member = member_moved(spool->arena, &(struct member){.content = content}, path);
     return output_write(&spool->segment, text, size, err);
 }

@@ -104,9 +104,10 @@ static bool unpack_stream(struct unpacking *unpacking, struct error *err)
         return read_tar(unpacking, file, err);
     if (is_unix_compressed(input))
         return archive_visit(file, ARCHIVE_KIND_COMPRESS, keep_item, unpacking, err);
-    struct decoder_options options = {unpacking->threads, .lenient = &unpacking->findings};
+    struct decoder_options options = {.threads = unpacking->threads,
+                                      .lenient = &unpacking->findings};
     AUTO_SOURCE struct source *decoded = source_decode(file, options);
-    struct peeked peeked = {{peeked_read}, decoded};
+    struct peeked peeked = {.source = {.read = peeked_read}, .below = decoded};
     if (!source_fill(decoded, peeked.head, sizeof peeked.head, &peeked.size, err) ||
         !(tar_header_recognise(peeked.head, peeked.size)
               ? read_tar(unpacking, &peeked.source, err)
@@ -131,7 +132,8 @@ static bool unpack_zip(struct unpacking *unpacking, struct error *err)
 
 bool unpack(struct spool *spool, struct input *input, unsigned threads, struct error *err)
 {
-    struct unpacking unpacking = {{spool, .is_lenient = true}, input, threads};
+    struct unpacking unpacking = {
+        .collector = {.spool = spool, .is_lenient = true}, .input = input, .threads = threads};
     struct collector *collector = &unpacking.collector;
     struct error problem = {0};
     bool ok;

@@ -57,9 +57,9 @@ static bool ar_end(struct writer *writer, const char *name)
 static bool compress(struct writer *writer, const void *data, size_t size, ZSTD_EndDirective step)
 {
     char chunk[CHUNK_BYTES];
-    ZSTD_inBuffer in = {data, size, 0};
+    ZSTD_inBuffer in = {.src = data, .size = size, .pos = 0};
     for (size_t pending = 1; step == ZSTD_e_end ? pending > 0 : in.pos < in.size;) {
-        ZSTD_outBuffer out = {chunk, sizeof chunk, 0};
+        ZSTD_outBuffer out = {.dst = chunk, .size = sizeof chunk, .pos = 0};
         pending = ZSTD_compressStream2(writer->zstd, &out, &in, step);
         if (ZSTD_isError(pending))
             return error_set(writer->err, ERROR_SYSTEM, "zstd failed: %s",
@@ -188,7 +188,8 @@ bool deb_write(const char *path, const char *control, struct members members, un
                struct error *err)
 {
     SCRATCH_ARENA(scratch);
-    CLEANUP(writer_cleanup) struct writer writer = {{.fd = -1}, .threads = threads, .err = err};
+    CLEANUP(writer_cleanup)
+    struct writer writer = {.output = {.fd = -1}, .threads = threads, .err = err};
     struct map directories = {0};
     if (!writer_open(&writer, path) || !ar_begin(&writer) ||
         !output_write(&writer.output, "2.0\n", 4, err) || !ar_end(&writer, "debian-binary"))
@@ -223,7 +224,8 @@ static bool recompress_part(void *context, const struct archive_item *item, stru
 
 bool deb_recompress(struct extent from, const char *path, unsigned threads, struct error *err)
 {
-    CLEANUP(writer_cleanup) struct writer writer = {{.fd = -1}, .threads = threads, .err = err};
+    CLEANUP(writer_cleanup)
+    struct writer writer = {.output = {.fd = -1}, .threads = threads, .err = err};
     AUTO_SOURCE struct source *source = NULL;
     return source_open(from, &source, err) && writer_open(&writer, path) &&
            archive_visit(source, ARCHIVE_KIND_AR, recompress_part, &writer, err) &&

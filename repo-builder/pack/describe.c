@@ -101,7 +101,7 @@ bool describe_files(struct job *job, struct package *package, struct members mem
                     struct entries *entries, struct error *err)
 {
     struct arena *arena = job->arena;
-    struct findings found = {package->family};
+    struct findings found = {.family = package->family};
     package->apt_only = text_or(package->apt_only, layout_obstacle(members));
     bool is_program = package->converted && (text_equal(package->name, PACKAGE_DRIVER) ||
                                              text_equal(package->name, PACKAGE_TOOL));

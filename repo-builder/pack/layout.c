@@ -82,8 +82,12 @@ static struct entry *entry_for(struct arena *arena, const struct member *member)
     struct entry *entry = NEW(arena, struct entry);
     entry->path = place(arena, member->path);
     if (content) {
-        *entry = (struct entry){ENTRY_FILE,          entry->path,          member->path,
-                                content->is_program, content->extent.size, content->sha256};
+        *entry = (struct entry){.type = ENTRY_FILE,
+                                .path = entry->path,
+                                .source = member->path,
+                                .executable = content->is_program,
+                                .size = content->extent.size,
+                                .sha256 = content->sha256};
     } else {
         const char *link = member->link;
         entry->type = ENTRY_LINK;

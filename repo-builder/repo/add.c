@@ -104,7 +104,11 @@ static bool merge_staged(struct repo *repo, struct staged_list staged, struct me
 
 struct batch repo_new_batch(const struct repo *repo, unsigned jobs)
 {
-    return (struct batch){repo->arena, repo->events, repo->tables, repo->staging, .jobs = jobs};
+    return (struct batch){.arena = repo->arena,
+                          .events = repo->events,
+                          .tables = repo->tables,
+                          .staging = repo->staging,
+                          .jobs = jobs};
 }
 
 bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, struct packages *added,

@@ -35,7 +35,8 @@ static void session_close(struct session *session)
     const char *gpgconf = session->home ? process_find(session->arena, "gpgconf") : NULL;
     if (gpgconf) {
         const char *argv[] = {gpgconf, "--homedir", session->home, "--kill", "gpg-agent", NULL};
-        struct process process = {.argv = {argv, COUNT_OF(argv) - 1}, .silence_seconds = 10};
+        struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
+                                  .silence_seconds = 10};
         struct process_result result;
         struct error ignored;
         if (!process_run(session->arena, &process, &result, &ignored))
@@ -147,7 +148,9 @@ bool signer_find(struct arena *arena, struct signer_choice choice, struct signer
 {
     AUTO_GPG gpgme_ctx_t context = NULL;
     const char *fingerprint = choice.key;
-    *signer = (struct signer){arena, fingerprint ? NULL : site_home(arena), choice.passphrase};
+    *signer = (struct signer){.arena = arena,
+                              .home = fingerprint ? NULL : site_home(arena),
+                              .passphrase = choice.passphrase};
     if (!fingerprint)
         return signer_reload(signer, err);
     if (!gpg_open(NULL, &context, err) || !load_keys(context, fingerprint, signer, err))
@@ -235,7 +238,7 @@ bool signer_sign(const struct signer *signer, const char *text, gpgme_sig_mode_t
 struct trust signer_trust(const struct signer *signer)
 {
     struct arena *arena = signer->arena;
-    struct trust trust = {buffer_new(arena)};
+    struct trust trust = {.keys = buffer_new(arena)};
     FOR_EACH (key, signer->keys) {
         trust.keys = keys_join(arena, trust.keys,
                                keys_dearmour(arena, key->public_part.data, key->public_part.size));

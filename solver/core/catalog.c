@@ -30,7 +30,7 @@ static void add_offer(const struct resolver *resolver, const char *name, struct 
     struct offers *offers =
         map_obtain(resolver->arena, &resolver->catalog->by_name, name, sizeof *offers);
     struct offer *offer = NEW(resolver->arena, struct offer);
-    *offer = (struct offer){package, version};
+    *offer = (struct offer){.package = package, .version = version};
     LIST_ADD(resolver->arena, *offers, offer);
 }
 
@@ -101,7 +101,8 @@ struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
                               struct supply supply)
 {
     struct resolver *resolver = NEW(arena, struct resolver);
-    *resolver = (struct resolver){arena, tables, machine, world_copy(arena, world)};
+    *resolver = (struct resolver){
+        .arena = arena, .tables = tables, .machine = machine, .world = world_copy(arena, world)};
     resolver->catalog = NEW(arena, struct catalog);
     resolver->catalog->supply = supply;
     FOR_EACH (package, supply.known)

@@ -152,7 +152,7 @@ static void choose_by_anchor(struct problem *problem, struct wish *wish)
                 add_best(problem, wish, &choice->packages, other);
         }
     }
-    struct ordering ordering = {problem, wish};
+    struct ordering ordering = {.problem = problem, .wish = wish};
     if (wish->choices.count > 1)
         qsort_r(wish->choices.items, wish->choices.count, sizeof(void *), compare_choices,
                 &ordering);

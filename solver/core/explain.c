@@ -86,7 +86,7 @@ static void explain_unmet(struct inquiry *inquiry, const struct requirement *req
 struct strings explain_choice(struct problem *problem, const struct wish *wish,
                               const struct choice *choice)
 {
-    struct inquiry inquiry = {problem};
+    struct inquiry inquiry = {.problem = problem};
     find_blocked(&inquiry);
     FOR_EACH (package, choice->packages)
         explain_node(&inquiry, problem_node(problem, package), NULL, wish->fresh, 0);
@@ -100,7 +100,7 @@ struct strings explain_choice(struct problem *problem, const struct wish *wish,
 
 struct strings explain_requirement(struct problem *problem, const struct requirement *requirement)
 {
-    struct inquiry inquiry = {problem};
+    struct inquiry inquiry = {.problem = problem};
     find_blocked(&inquiry);
     explain_unmet(&inquiry, requirement);
     return inquiry.causes;

@@ -110,7 +110,11 @@ static bool names_release(const struct problem *problem, const struct wish *wish
 static void refine_wish(struct problem *problem, struct sat *sat, const struct wish *wish,
                         struct strings *notes)
 {
-    struct refinement refinement = {problem, sat, notes, wish, wish->fresh || problem->upgrade};
+    struct refinement refinement = {.problem = problem,
+                                    .sat = sat,
+                                    .notes = notes,
+                                    .wish = wish,
+                                    .is_open = wish->fresh || problem->upgrade};
     FOR_EACH (package, wish->chosen->packages) {
         LIST_ADD(problem->arena, refinement.reached, problem_node(problem, package));
         refinement.is_open |= !problem_has_installed(problem, package);

@@ -31,7 +31,8 @@ static bool find_release(const struct resolver *resolver, const char *text, stru
         strings_add_once(arena, &names, release->framework);
         if (!text_equal(release->framework, name))
             continue;
-        *found = (struct framework){text_format(arena, "%s %s", name, version), release};
+        *found = (struct framework){.label = text_format(arena, "%s %s", name, version),
+                                    .release = release};
         if (range_accepts(release->versions, version))
             return true;
         struct strings bounds = strings_split(arena, release->versions, "<>=,");
@@ -132,8 +133,8 @@ static struct candidate *consider(const struct resolver *resolver, struct framew
     struct arena *arena = resolver->arena;
     struct candidate *candidate = NEW(arena, struct candidate);
     struct toolkit_state state = catalog_state(resolver, toolkit);
-    *candidate =
-        (struct candidate){toolkit, .present = state.packages.count || state.foreign_release};
+    *candidate = (struct candidate){.toolkit = toolkit,
+                                    .present = state.packages.count || state.foreign_release};
     LIST_ADD(arena, candidate->pins, text_format(arena, "cuda=%s", toolkit));
     FOR_EACH (framework, frameworks) {
         struct framework_builds builds = framework->release->builds;
@@ -318,5 +319,6 @@ static bool fill_order(struct resolver *resolver, const void *request, struct pl
 bool resolver_install_for(struct resolver *resolver, struct strings frameworks, struct pins pins,
                           struct plan *plan, struct error *err)
 {
-    return attempt_run(resolver, fill_order, &(struct order){frameworks, pins}, plan, err);
+    return attempt_run(resolver, fill_order,
+                       &(struct order){.frameworks = frameworks, .pins = pins}, plan, err);
 }

@@ -10,7 +10,7 @@ void requests_add(struct arena *arena, struct requests *requests, struct pin *pi
                   const char *toolkit)
 {
     struct request *request = NEW(arena, struct request);
-    *request = (struct request){pin, toolkit};
+    *request = (struct request){.pin = pin, .toolkit = toolkit};
     LIST_ADD(arena, *requests, request);
 }
 
@@ -38,7 +38,8 @@ static bool solve_with(struct resolver *resolver, const char *toolkit, struct pi
                        struct pins fresh, struct plan *plan, const struct pin **at_fault,
                        struct error *err)
 {
-    struct problem problem = {resolver, resolver->arena, catalog_state(resolver, toolkit)};
+    struct problem problem = {
+        .resolver = resolver, .arena = resolver->arena, .state = catalog_state(resolver, toolkit)};
     FOR_EACH (pin, old)
         problem_add_wish(&problem, pin, false);
     FOR_EACH (pin, fresh)
@@ -228,7 +229,7 @@ static bool assign_toolkits(struct resolver *resolver, struct pins pins, struct 
         if (!toolkit && pin_allows_toolkit(pin, usual))
             toolkit = usual;
         if (!toolkit && !only_fitting_toolkit(resolver, pin, &toolkit, err))
-            return hint_ways_out(resolver, pins, &(struct request){pin}, err);
+            return hint_ways_out(resolver, pins, &(struct request){.pin = pin}, err);
         if (!named.count && text_equal(pin->name, FAMILY_CUDA))
             LIST_ADD(resolver->arena, named, toolkit);
         requests_add(resolver->arena, requests, pin, toolkit);
@@ -267,7 +268,8 @@ static bool upgrade(struct resolver *resolver, const void *request, struct plan 
     const struct pin *at_fault = NULL;
     *plan = plan_unchanged(resolver);
     FOR_EACH (state, resolver->world.toolkits) {
-        struct problem problem = {resolver, resolver->arena, *state, .upgrade = true};
+        struct problem problem = {
+            .resolver = resolver, .arena = resolver->arena, .state = *state, .upgrade = true};
         FOR_EACH (pin, state->pins)
             problem_add_wish(&problem, pin, false);
         if (!problem_resolve(&problem, plan, &at_fault, err))

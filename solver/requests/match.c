@@ -31,8 +31,9 @@ static void wish_for(struct problem *problem, const struct package *wanted, stru
         struct wish *wish = NEW(arena, struct wish);
         struct choice *choice = NEW(arena, struct choice);
         wish->pin = NEW(arena, struct pin);
-        *wish->pin = (struct pin){text_format(arena, "%s=%s", package->name, package->version),
-                                  package->name};
+        *wish->pin =
+            (struct pin){.text = text_format(arena, "%s=%s", package->name, package->version),
+                         .name = package->name};
         wish->fresh = !problem_has_installed(problem, package);
         LIST_ADD(arena, choice->packages, package);
         LIST_ADD(arena, wish->choices, choice);
@@ -81,7 +82,9 @@ static bool match_world(struct resolver *resolver, const void *request, struct p
     }
     for (size_t i = 0; i < wanted->toolkits.count; i++) {
         const struct toolkit_state *state = wanted->toolkits.items[i];
-        problems[i] = (struct problem){resolver, arena, catalog_state(resolver, state->version),
+        problems[i] = (struct problem){.resolver = resolver,
+                                       .arena = arena,
+                                       .state = catalog_state(resolver, state->version),
                                        .exact = true};
         FOR_EACH (package, state->packages)
             wish_for(&problems[i], package, &causes);

@@ -45,7 +45,8 @@ bool find_missing(struct resolver *resolver, const char *toolkit, struct strings
                   struct strings *missing)
 {
     struct arena *arena = resolver->arena;
-    struct problem problem = {resolver, arena, catalog_state(resolver, toolkit)};
+    struct problem problem = {
+        .resolver = resolver, .arena = arena, .state = catalog_state(resolver, toolkit)};
     struct judgement judgement = {0};
     struct pins parsed = {0};
     struct error ignored;

@@ -52,15 +52,19 @@ static void suggest(struct search *search, const char *upstream, const char *too
     struct alternative *alternative = map_obtain(arena, &search->seen, text, sizeof *alternative);
     if (!alternative->text)
         LIST_ADD(arena, search->alternatives, alternative);
-    *alternative = (struct alternative){text, upstream, toolkit, likeness(arena, pin, upstream),
-                                        text_equal(toolkit, search->refused->toolkit)};
+    *alternative =
+        (struct alternative){.text = text,
+                             .upstream = upstream,
+                             .toolkit = toolkit,
+                             .likeness = likeness(arena, pin, upstream),
+                             .same_toolkit = text_equal(toolkit, search->refused->toolkit)};
 }
 
 /* Whatever any pin on that name could select, one of these selects too. */
 static struct alternatives candidates_for(struct resolver *resolver, const struct request *refused)
 {
     struct packages anchors = anchors_of(resolver, refused->pin->name);
-    struct search search = {resolver, refused};
+    struct search search = {.resolver = resolver, .refused = refused};
     FOR_EACH (toolkit, resolver->toolkits) {
         bool has_anchor = false;
         FOR_EACH (package, anchors) {

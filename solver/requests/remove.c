@@ -8,7 +8,8 @@ static bool solve_installed(struct resolver *resolver, struct toolkit_state stat
                             struct plan *plan, struct problem *problem, struct error *err)
 {
     const struct pin *at_fault = NULL;
-    *problem = (struct problem){resolver, resolver->arena, state, .installed_only = true};
+    *problem = (struct problem){
+        .resolver = resolver, .arena = resolver->arena, .state = state, .installed_only = true};
     FOR_EACH (pin, state.pins)
         problem_add_wish(problem, pin, false);
     return problem_resolve(problem, plan, &at_fault, err);
@@ -39,7 +40,7 @@ static struct removal *match(struct resolver *resolver, struct pin *pin,
     struct removal *removal = NEW(resolver->arena, struct removal);
     struct packages anchors = anchors_of(resolver, pin->name);
     bool is_toolkit = text_equal(pin->name, FAMILY_CUDA), matches = false;
-    *removal = (struct removal){pin, state};
+    *removal = (struct removal){.pin = pin, .state = state};
     if (pin->cuda && !version_starts_with(state->version, pin->cuda))
         return NULL;
     FOR_EACH (package, state->packages) {

@@ -62,7 +62,7 @@ static void offer(struct best *best, const struct package *package, int score)
 {
     if (!best->package || score > best->score ||
         (score == best->score && version_compare(package->upstream, best->package->upstream) > 0))
-        *best = (struct best){package, score};
+        *best = (struct best){.package = package, .score = score};
 }
 
 /* A tarball's headers are in its -dev package. Without a role, "lib" means the runtime alone. */
@@ -173,7 +173,10 @@ static struct pin *interpret(const struct resolver *resolver, struct pin *pin, c
     struct arena *arena = resolver->arena;
     bool is_tag = pin->cuda && has_build_tag(resolver, pin);
     if (!is_family(resolver, pin->name) && !names_a_package(resolver, pin)) {
-        struct reading reading = {resolver, arena, pin, name_take_apart(arena, pin->name),
+        struct reading reading = {.resolver = resolver,
+                                  .arena = arena,
+                                  .pin = pin,
+                                  .parts = name_take_apart(arena, pin->name),
                                   .usual = usual};
         reading.cuda = text_or(pin->cuda, reading.parts.cuda);
         struct pin *renamed = translate(&reading);

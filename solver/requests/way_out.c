@@ -122,7 +122,10 @@ bool hint_ways_out(struct resolver *resolver, struct pins pins, const struct req
     bool tried_all = false;
     if (resolver->is_trial || err->hint[0])
         return false;
-    const struct refusal refusal = {resolver_for_trials(resolver), arena, pins, refused->toolkit};
+    const struct refusal refusal = {.resolver = resolver_for_trials(resolver),
+                                    .arena = arena,
+                                    .pins = pins,
+                                    .toolkit = refused->toolkit};
     const char *nearest = refused->pin ? nearest_pins(resolver, pins, refused, &tried_all) : NULL;
     const char *compat = refused->toolkit ? way_by_compat(&refusal) : NULL;
     if (refused->toolkit)

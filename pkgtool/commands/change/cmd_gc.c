@@ -10,8 +10,8 @@ static bool run(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
-    struct gc_policy policy = {call->given & OPTION(OLDER_THAN) ? 1 : KEPT_BY_DEFAULT,
-                               call->options->older_than_seconds};
+    struct gc_policy policy = {.count = call->given & OPTION(OLDER_THAN) ? 1 : KEPT_BY_DEFAULT,
+                               .seconds = call->options->older_than_seconds};
     struct gc_plan plan;
     struct strings numbers = {0};
     if (call->given & OPTION(KEEP))

@@ -22,7 +22,7 @@ static void print_step(const struct step *step, struct ui *ui,
                        void (*print)(struct ui *ui, const char *format, ...))
 {
     struct arena *arena = step->prefix.arena;
-    struct table table = {arena, .indent = "  "};
+    struct table table = {.arena = arena, .indent = "  "};
     struct strings strangers = {0};
     FOR_EACH (package, step->coming) {
         const struct package *old = named(step->going, package->name);

@@ -27,7 +27,7 @@ static void report_program(struct ui *ui, const struct doctor *doctor)
 /* Returns how many things are broken. */
 static size_t report(struct ui *ui, const struct doctor *doctor)
 {
-    struct table table = {doctor->arena};
+    struct table table = {.arena = doctor->arena};
     json_t *facts = ui_array(ui, "facts"), *findings = ui_array(ui, "findings");
     size_t broken = 0;
     FOR_EACH (fact, doctor->facts) {
@@ -60,9 +60,12 @@ static bool run(struct invocation *call, struct error *err)
     if (!open_session(&session, call, ACCESS_INSPECT, err))
         return false;
     DOUBT_TOLERATE(EACCES); /* it reports what this user can see */
-    struct doctor doctor = {
-        call->arena,          installation->sysroot, &installation->current.world,
-        installation->tables, installation->host,    call->jobs};
+    struct doctor doctor = {.arena = call->arena,
+                            .sysroot = installation->sysroot,
+                            .world = &installation->current.world,
+                            .tables = installation->tables,
+                            .host = installation->host,
+                            .jobs = call->jobs};
     if (!call->operands.count) {
         examine_driver(&doctor);
         examine_toolkits(&doctor);

@@ -82,7 +82,7 @@ static bool run(struct invocation *call, struct error *err)
     struct installation *installation = &session.installation;
     struct generations generations = {0};
     struct rollbacks rollbacks = {0};
-    struct table table = {call->arena};
+    struct table table = {.arena = call->arena};
     if (!open_session(&session, call, ACCESS_INSPECT, err) ||
         !db_history(installation->db, &generations, err) ||
         !db_rollbacks(installation->db, &rollbacks, err))

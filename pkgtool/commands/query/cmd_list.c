@@ -29,7 +29,7 @@ static void list_toolkit(const struct invocation *call, const struct installatio
                          const struct toolkit_state *state)
 {
     struct arena *arena = installation->arena;
-    struct table table = {arena, .indent = "  "};
+    struct table table = {.arena = arena, .indent = "  "};
     struct strings pins = {0};
     bool is_default = text_equal(state->version, installation->current.world.default_toolkit);
     FOR_EACH (pin, state->pins)

@@ -38,8 +38,9 @@ static bool search(const struct invocation *call, struct installation *installat
                 continue;
             const char *reason =
                 text_or(plan_reason(&plan, state->version, package), "no pin needs it");
-            add_finding(installation->arena, findings,
-                        (struct finding){package, state->version, reason});
+            add_finding(
+                installation->arena, findings,
+                (struct finding){.package = package, .toolkit = state->version, .reason = reason});
             LIST_ADD(installation->arena, seen, package);
         }
     }
@@ -47,7 +48,7 @@ static bool search(const struct invocation *call, struct installation *installat
         if (package->not_carried || !matches(wanted, package, NULL) ||
             packages_find_same(seen, package))
             continue;
-        add_finding(installation->arena, findings, (struct finding){package});
+        add_finding(installation->arena, findings, (struct finding){.package = package});
         LIST_ADD(installation->arena, seen, package);
     }
     json_t *array = ui_array(call->ui, "packages");
@@ -92,7 +93,7 @@ static void print_details(const struct invocation *call, const struct installati
         {"GPU code", package->gpu_code},
         {"Download", package->download},
     };
-    struct table table = {arena, .indent = "  "};
+    struct table table = {.arena = arena, .indent = "  "};
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (rows[i].value)
             TABLE_ROW(&table, rows[i].name, rows[i].value);
@@ -148,7 +149,7 @@ static bool provides(struct invocation *call, struct error *err)
     struct installation *installation = &session.installation;
     struct planner planner = {0};
     struct findings findings = {0};
-    struct table table = {call->arena};
+    struct table table = {.arena = call->arena};
     const char *soname = path_name(call->operands.items[0]);
     if (!open_session(&session, call, ACCESS_READ, err) ||
         !search(call, installation, &planner, has_library, soname, &findings, err))

@@ -32,8 +32,10 @@ static bool look(struct session *session, void *findings, bool *found_damage, st
     const struct invocation *call = ((struct verification *)findings)->call;
     struct checks *checks = &((struct verification *)findings)->checks;
     const struct installation *installation = &session->installation;
-    const struct verify_options options = {VIEW_IN_USE, installation->host, call->jobs,
-                                           (int)call->options->step_seconds};
+    const struct verify_options options = {.viewpoint = VIEW_IN_USE,
+                                           .host = installation->host,
+                                           .jobs = call->jobs,
+                                           .step_seconds = (int)call->options->step_seconds};
     struct toolkit_states chosen = {0};
     *checks = (struct checks){0};
     if (!choose(call, installation, &chosen, err))
@@ -43,8 +45,11 @@ static bool look(struct session *session, void *findings, bool *found_damage, st
         struct tree tree;
         if (!tree_read(&prefix, installation->tables, state->tree, &tree, err))
             checks_add(installation->arena, checks,
-                       (struct check){state->version, STAGE_FILES, -1, OUTCOME_FAIL,
-                                      text_copy(installation->arena, err->message)});
+                       (struct check){.toolkit = state->version,
+                                      .stage = STAGE_FILES,
+                                      .gpu = -1,
+                                      .outcome = OUTCOME_FAIL,
+                                      .detail = text_copy(installation->arena, err->message)});
         else if (!verify_toolkit(&prefix, &tree, state->packages, &options, checks, err))
             return false;
     }
@@ -55,7 +60,7 @@ static bool look(struct session *session, void *findings, bool *found_damage, st
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
-    struct verification verification = {call};
+    struct verification verification = {.call = call};
     if (!open_session(&session, call, ACCESS_INSPECT, err) ||
         !session_look(&session, look, &verification, err))
         return false;

@@ -36,7 +36,7 @@ static bool status(struct invocation *call, struct error *err)
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
     struct planner planner = {0};
-    struct table table = {call->arena};
+    struct table table = {.arena = call->arena};
     struct strings offered = {0};
     if (!open_session(&session, call, ACCESS_READ, err) ||
         !open_with_setup(call, &planner, installation, err))
@@ -153,7 +153,10 @@ static bool install(struct invocation *call, struct error *err)
         return available_explain_refusal(&planner.available, err);
     struct driver_plan plan = driver_plan(call->arena, installation->tables, planner.profile,
                                           &planner.machine, driver, call->passed_on);
-    struct installer_run run = {installation->sysroot, driver, plan.arguments, call->jobs};
+    struct installer_run run = {.sysroot = installation->sysroot,
+                                .package = driver,
+                                .arguments = plan.arguments,
+                                .jobs = call->jobs};
     judge_toolkits(installation, driver->upstream, &plan.judgement);
     if (text_equal(planner.machine.driver, driver->upstream))
         event_note(call->events, "driver %s is loaded already, and would be installed again",
@@ -174,8 +177,9 @@ static bool uninstall(struct invocation *call, struct error *err)
     AUTO_JSON json_t *profile =
         json_pack("{s:o}", "driver_setup",
                   driver_setup_gather(installation->sysroot, installation->host->top));
-    struct installer_run run = {installation->sysroot, NULL,
-                                strings_split(call->arena, "--silent", " ")};
+    struct installer_run run = {.sysroot = installation->sysroot,
+                                .package = NULL,
+                                .arguments = strings_split(call->arena, "--silent", " ")};
     driver_judge_owner(call->arena, profile, &judgement);
     return perform(call, installation, &run, "uninstall the driver, and leave CUDA alone",
                    &judgement, err);

@@ -113,7 +113,7 @@ static bool add(struct invocation *call, struct error *err)
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
     struct repositories all;
-    struct repository repository = {call->operands.items[0]};
+    struct repository repository = {.alias = call->operands.items[0]};
     struct strings fingerprints = call->options->fingerprints;
     struct index index;
     struct medium medium = {0};
@@ -209,7 +209,8 @@ static bool revoke_key(struct invocation *call, struct error *err)
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
     struct repository *repository = NULL;
-    struct strings given = {call->operands.items + 1, call->operands.count - 1}, fingerprints = {0};
+    struct strings given = {.items = call->operands.items + 1, .count = call->operands.count - 1},
+                   fingerprints = {0};
     if (!fingerprints_parse(call->arena, given, &fingerprints, err) ||
         !open_named(&session, call, &repository, err))
         return false;

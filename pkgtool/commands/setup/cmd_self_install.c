@@ -30,14 +30,15 @@ static bool choose(struct installation *installation, struct release *release, s
         return false;
     struct bundle own = bundle_at(installation->arena, bundle_own_directory(installation->arena));
     struct packages tools = tools_among(installation->arena, available_all(&available));
-    *release = (struct release){NULL, own, PROJECT_VERSION, own.id};
+    *release =
+        (struct release){.package = NULL, .bundle = own, .version = PROJECT_VERSION, .id = own.id};
     FOR_EACH (tool, tools) {
         if (platform_find(tool->architecture) != platform_find(system.machine) ||
             (own.id && version_compare(tool->upstream, PROJECT_VERSION) < 0))
             continue;
         if (!index_read_file_list(installation->arena, tool->medium, tool, &entries, err))
             return false;
-        *release = (struct release){tool, .version = tool->upstream, .id = tool->sha256};
+        *release = (struct release){.package = tool, .version = tool->upstream, .id = tool->sha256};
         FOR_EACH (entry, entries)
             if (entry->sha256 && text_equal(entry->path, TOOL_PLACE "/" TOOL_LIST_FILE))
                 release->id = entry->sha256;

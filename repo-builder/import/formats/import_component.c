@@ -26,13 +26,15 @@ static bool identify(struct arena *arena, const struct input *input, struct comp
         return false;
     if (input_name_matches(arena, input, ARCHIVE_NAME, groups, 2)) {
         const char *name = component_usual_name(arena, groups[0]);
-        *component = (struct component){name, groups[1], input->members};
+        *component =
+            (struct component){.name = name, .version = groups[1], .members = input->members};
         return text_equal(tables_family_of(input->tables, text_replace(arena, name, "_", "-")),
                           FAMILY_CUDA);
     }
     if (compat_driver_recognises(input->members)) {
-        *component = (struct component){COMPONENT_COMPAT, compat_driver_version(input->members),
-                                        input->members};
+        *component = (struct component){.name = COMPONENT_COMPAT,
+                                        .version = compat_driver_version(input->members),
+                                        .members = input->members};
         return component->version != NULL;
     }
     FOR_EACH (member, input->members) {
@@ -41,8 +43,10 @@ static bool identify(struct arena *arena, const struct input *input, struct comp
             continue;
         const char *stem = text_lower(arena, groups[0]);
         bool own_name = strings_contain(input->tables->toolkit_libraries, stem);
-        *component = (struct component){text_format(arena, own_name ? "lib%s" : "cuda_%s", stem),
-                                        groups[1], input->members};
+        *component =
+            (struct component){.name = text_format(arena, own_name ? "lib%s" : "cuda_%s", stem),
+                               .version = groups[1],
+                               .members = input->members};
         if (own_name || text_equal(stem, "cudart") || text_equal(stem, "nvrtc"))
             return true;
     }
@@ -175,4 +179,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
            component_stage(job, input, &component, ORIGIN, err);
 }
 
-const struct importer importer_component = {recognises, import};
+const struct importer importer_component = {.recognises = recognises, .import = import};

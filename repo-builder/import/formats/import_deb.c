@@ -33,8 +33,9 @@ static bool check_length(const struct input *input, struct error *err)
     SCRATCH_ARENA(scratch);
     uint64_t offset = MAGIC_BYTES, size = 0;
     for (int part = 0; part < PARTS && offset + HEADER_BYTES <= input->file.size; part++) {
-        struct extent field = {input->file.path, input->file.offset + offset + SIZE_OFFSET,
-                               SIZE_DIGITS};
+        struct extent field = {.path = input->file.path,
+                               .offset = input->file.offset + offset + SIZE_OFFSET,
+                               .size = SIZE_DIGITS};
         char *digits = NULL;
         if (!extent_read(scratch, field, SIZE_DIGITS, &digits, NULL, err))
             return false;
@@ -71,7 +72,10 @@ static bool read_deb(struct job *job, struct input *input, struct reading *readi
     if (!check_length(input, err) || !input_open(input, 0, input->file.size, &file, err))
         return false;
     AUTO_SOURCE struct source *hashed = source_digest(file, digest);
-    const struct deb_visitor visitor = {read_control, spool_collect, reading, job->batch->jobs,
+    const struct deb_visitor visitor = {.control = read_control,
+                                        .item = spool_collect,
+                                        .context = reading,
+                                        .threads = job->batch->jobs,
                                         .shows_flawed = true};
     if (!deb_visit(hashed, &visitor, err))
         return false;
@@ -147,7 +151,7 @@ static bool stage(struct job *job, struct input *input, struct package *package,
     if (!text_equal(package->sha256, sha256))
         return error_set(err, ERROR_INPUT, "it changed while it was being read");
     if (job->batch->recompress && !package->converted) {
-        struct extent original = {path, 0, input->file.size};
+        struct extent original = {.path = path, .offset = 0, .size = input->file.size};
         path = batch_new_path(job->batch);
         package->sha256 = NULL;
         stanza_set(job->arena, package->stanza, FIELD_ORIGINAL, sha256);
@@ -178,4 +182,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return stage(job, input, package, sha256, err);
 }
 
-const struct importer importer_deb = {recognises, import};
+const struct importer importer_deb = {.recognises = recognises, .import = import};

@@ -48,4 +48,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return stage_converted(job, package, "NVIDIA's driver runfile, unchanged", members, err);
 }
 
-const struct importer importer_driver = {recognises, import};
+const struct importer importer_driver = {.recognises = recognises, .import = import};

@@ -120,4 +120,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return job->staged.count > before || stage_only_build(job, input, &named, err);
 }
 
-const struct importer importer_library = {recognises, import};
+const struct importer importer_library = {.recognises = recognises, .import = import};

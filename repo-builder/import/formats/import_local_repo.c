@@ -80,7 +80,7 @@ static bool read_signed(struct repo *repo, const char *name, const char *clear_n
         return false;
     if (!repo->trust.keys.size || !(clear.data || (signature.data && text->data)))
         return true;
-    struct signed_text result = {*text};
+    struct signed_text result = {.text = *text};
     if (!clear.data && strstr(signature.data, "BEGIN PGP SIGNED MESSAGE"))
         clear = signature;
     if (!(clear.data
@@ -160,8 +160,11 @@ static bool import_package(struct repo *repo, const struct member *member, struc
 
 static bool import(struct job *job, struct input *input, struct error *err)
 {
-    struct repo repo = {job, input, members_by_path(job->arena, input->members),
-                        .trust = {buffer_new(job->arena), .scratch_parent = job->batch->staging,
+    struct repo repo = {.job = job,
+                        .input = input,
+                        .by_path = members_by_path(job->arena, input->members),
+                        .trust = {.keys = buffer_new(job->arena),
+                                  .scratch_parent = job->batch->staging,
                                   .allow_weak = true}};
     struct failures failures = {0};
     size_t count = 0;
@@ -194,4 +197,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return true;
 }
 
-const struct importer importer_local_repo = {recognises, import};
+const struct importer importer_local_repo = {.recognises = recognises, .import = import};

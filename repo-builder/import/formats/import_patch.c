@@ -107,4 +107,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
                               members, err);
 }
 
-const struct importer importer_patch = {recognises, import};
+const struct importer importer_patch = {.recognises = recognises, .import = import};

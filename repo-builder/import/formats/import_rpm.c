@@ -38,7 +38,7 @@ static bool read_headers(struct job *job, const struct input *input, struct rpm 
 static bool read_payload(struct job *job, struct input *input, const struct rpm *rpm,
                          struct error *err)
 {
-    struct collector collector = {job->spool, .is_lenient = true};
+    struct collector collector = {.spool = job->spool, .is_lenient = true};
     struct archive_reading reading = collector_reading(&collector);
     AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
     AUTO_SOURCE struct source *file = NULL;
@@ -46,7 +46,7 @@ static bool read_payload(struct job *job, struct input *input, const struct rpm 
         return false;
     AUTO_SOURCE struct source *hashed = source_digest(file, digest);
     struct decoder_findings findings = {0};
-    struct decoder_options options = {job->batch->jobs, .lenient = &findings};
+    struct decoder_options options = {.threads = job->batch->jobs, .lenient = &findings};
     if (!archive_visit_compressed_as(hashed, ARCHIVE_KIND_CPIO, options, &reading, err))
         return false;
     if (findings.has_trailing_garbage)
@@ -78,7 +78,9 @@ static const char *debian_relations(struct job *job, struct relations relations,
     struct arena *arena = job->arena;
     struct strings texts = {0};
     FOR_EACH (original, relations) {
-        struct relation relation = {debian_name(arena, original->name), NULL, original->comparison};
+        struct relation relation = {.name = debian_name(arena, original->name),
+                                    .version = NULL,
+                                    .comparison = original->comparison};
         if (!package_name_is_valid(relation.name) || text_equal(relation.name, self) ||
             text_equal(tables_family_of(job->batch->tables, relation.name), FAMILY_OTHER))
             continue;
@@ -162,4 +164,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
            refused_package(input, name, err);
 }
 
-const struct importer importer_rpm = {recognises, import};
+const struct importer importer_rpm = {.recognises = recognises, .import = import};

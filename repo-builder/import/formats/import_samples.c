@@ -47,4 +47,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return stage_converted(job, package, "cuDNN's sample sources", members, err);
 }
 
-const struct importer importer_samples = {recognises, import};
+const struct importer importer_samples = {.recognises = recognises, .import = import};

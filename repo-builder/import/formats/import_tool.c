@@ -33,4 +33,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return stage_converted(job, package, "pkgtool, self-contained", members, err);
 }
 
-const struct importer importer_tool = {recognises, import};
+const struct importer importer_tool = {.recognises = recognises, .import = import};

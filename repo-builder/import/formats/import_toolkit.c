@@ -172,4 +172,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return toolkit_stage(job, &toolkit, err) && toolkit_import_driver(job, input, "builds", err);
 }
 
-const struct importer importer_toolkit = {recognises, import};
+const struct importer importer_toolkit = {.recognises = recognises, .import = import};

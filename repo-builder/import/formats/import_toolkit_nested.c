@@ -39,4 +39,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return toolkit_import_driver(job, input, "run_files", err);
 }
 
-const struct importer importer_toolkit_nested = {recognises, import};
+const struct importer importer_toolkit_nested = {.recognises = recognises, .import = import};

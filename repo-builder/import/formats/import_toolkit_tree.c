@@ -27,4 +27,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
            toolkit_import_driver(job, input, "builds", err);
 }
 
-const struct importer importer_toolkit_tree = {recognises, import};
+const struct importer importer_toolkit_tree = {.recognises = recognises, .import = import};

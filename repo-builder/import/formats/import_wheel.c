@@ -77,16 +77,20 @@ static bool import(struct job *job, struct input *input, struct error *err)
     if (cuda)
         name = text_slice(arena, name, strlen(name) - strlen("-cu") - strlen(cuda));
     struct members members = payload(arena, input->members);
-    struct library_set set = {library_family_in(job->batch->tables, members, "lib64"), members,
-                              version, .cuda = cuda, .origin = VERSION_MARK};
+    struct library_set set = {.family = library_family_in(job->batch->tables, members, "lib64"),
+                              .members = members,
+                              .version = version,
+                              .cuda = cuda,
+                              .origin = VERSION_MARK};
     if (set.family)
         return library_set_stage(job, input, &set, err);
     bool in_toolkit = text_equal(tables_family_of(job->batch->tables, name), FAMILY_CUDA) ||
                       text_equal(name, "nvtx");
     if (!in_toolkit || members.count <= (members_find(members, "LICENSE") != NULL))
         return input_is_foreign(input, "this wheel holds no library or part of a toolkit", err);
-    struct component component = {component_name(job, name), version, members};
+    struct component component = {
+        .name = component_name(job, name), .version = version, .members = members};
     return component_stage(job, input, &component, VERSION_MARK, err);
 }
 
-const struct importer importer_wheel = {recognises, import};
+const struct importer importer_wheel = {.recognises = recognises, .import = import};
