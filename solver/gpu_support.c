@@ -1,5 +1,6 @@
 #include "solver/gpu_support.h"
 
+#include "common/package/contents.h"
 #include "common/package/version.h"
 
 #include <stdlib.h>
@@ -86,17 +87,16 @@ struct listing {
     const char *legacy_branch;
 };
 
-static struct listing look_up(struct strings supported, const struct board *board)
+static struct listing look_up(struct supported_gpus supported, const struct board *board)
 {
     struct listing listing = {0};
-    FOR_EACH (word, supported) {
-        const char *legacy = strchr(word, ':');
-        if (hexadecimal(word) == board->device) {
-            listing.is_current |= !legacy;
-            listing.legacy_branch = legacy ? legacy + 1 : listing.legacy_branch;
+    FOR_EACH (gpu, supported) {
+        if (gpu->device == board->device) {
+            listing.is_current |= !gpu->legacy_branch;
+            listing.legacy_branch = text_or(gpu->legacy_branch, listing.legacy_branch);
         }
         listing.has_generation |=
-            !legacy && board->generation && has_device(board->generation, hexadecimal(word));
+            !gpu->legacy_branch && board->generation && has_device(board->generation, gpu->device);
     }
     return listing;
 }
@@ -105,7 +105,7 @@ static struct listing look_up(struct strings supported, const struct board *boar
 void boards_judge_driver(struct arena *arena, const struct tables *tables, struct boards boards,
                          const struct package *driver, struct judgement *judgement)
 {
-    struct strings supported = strings_split(arena, driver->supported_gpus, " ");
+    struct supported_gpus supported = package_contents(driver)->supported_gpus;
     FOR_EACH (board, boards) {
         const struct listing listing = look_up(supported, board);
         if (listing.is_current)

@@ -2,6 +2,7 @@
 
 #include "common/binary/symbol_version.h"
 #include "common/package/compat.h"
+#include "common/package/contents.h"
 #include "common/package/gpu_code.h"
 #include "common/package/version.h"
 #include "solver/overrule.h"
@@ -121,11 +122,10 @@ static void judge_gpu_code(struct arena *arena, const struct tables *tables,
                            const struct package *package, const struct gpu *gpu,
                            struct judgement *judgement)
 {
-    struct strings libraries = strings_split(arena, package->gpu_code, " ");
     const char *label = package_label(arena, package), *doubt = NULL;
-    FOR_EACH (library, libraries) {
-        const char *soname = text_slice(arena, library, strcspn(library, ":"));
-        struct strings targets = strings_split(arena, library + strlen(soname), ":,");
+    FOR_EACH (library, package_contents(package)->gpu_code) {
+        const char *soname = library->soname;
+        struct strings targets = library->targets;
         enum gpu_evidence evidence = gpu_code_evidence(tables, package->family, soname, targets);
         enum fit fit = best_fit(targets, gpu);
         if (evidence == GPU_CODE_STUB || fit == FIT_MACHINE_CODE)
@@ -171,10 +171,10 @@ static const char *common_name(const char *soname)
 }
 
 const char *machine_lacks_library(struct arena *arena, const struct machine *machine,
-                                  const char *need)
+                                  const struct library_need *need)
 {
-    const char *soname = text_slice(arena, need, strcspn(need, ":"));
-    const char *version = text_after(need + strlen(soname), ":");
+    const char *soname = need->soname;
+    const char *version = need->symbol_version;
     const char *glibc = version ? text_after(version, "GLIBC_") : NULL;
     if (glibc)
         return version_is_dotted(glibc, 2, 3) && is_below(machine->glibc, glibc)

@@ -1,6 +1,7 @@
 /* The facts of a machine, and their form as a JSON profile. What is unknown constrains nothing. */
 #pragma once
 #include "common/base/map.h"
+#include "common/package/contents.h"
 #include "common/package/package.h"
 #include "common/package/tables.h"
 
@@ -44,8 +45,8 @@ void machine_judge_package(struct arena *arena, const struct machine *machine,
                            const struct tables *tables, const struct package *package,
                            struct judgement *judgement);
 
-/* Why the machine cannot meet one of package->needs, as "libz.so.1, which ..."; else NULL. */
+/* Why the machine cannot meet one of a package's needs, as "libz.so.1, which ..."; else NULL. */
 const char *machine_lacks_library(struct arena *arena, const struct machine *machine,
-                                  const char *need);
+                                  const struct library_need *need);
 enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 enum answer machine_has_package(const struct machine *machine, const struct relation *relation);

@@ -24,7 +24,6 @@ static bool parse_line(char *line, struct entry *entry)
         return false;
     *entry = (struct entry){.type = (enum entry_type)columns[TYPE][0],
                             .path = columns[PATH],
-                            .source = columns[SOURCE],
                             .executable = text_equal(columns[MODE], "x"),
                             .sha256 = columns[SHA256],
                             .soname = columns[SONAME],
@@ -33,11 +32,17 @@ static bool parse_line(char *line, struct entry *entry)
     if (!entry->path || !path_is_clean(entry->path) || text_starts(entry->path, ".pkgtool") ||
         strstr(entry->path, "/.pkgtool"))
         return false;
-    if (entry->type == ENTRY_DIRECTORY || (entry->type != ENTRY_FILE && !entry->source))
-        return true; /* a link with no source leads to the toolkit's root */
-    return entry->source && path_is_clean(entry->source) &&
-           (entry->type != ENTRY_FILE ||
-            (digest_is_sha256(entry->sha256) && text_to_number(columns[SIZE], &entry->size)));
+    const char *source = columns[SOURCE];
+    entry->is_foreign = !entry->owner && entry->type != ENTRY_FILE && entry->type != ENTRY_LINK;
+    if (entry->type == ENTRY_DIRECTORY)
+        return true;
+    if (entry->type != ENTRY_FILE) {
+        entry->target = text_or(source, "");
+        return !source || path_is_clean(source);
+    }
+    *(entry->owner ? &entry->stored : &entry->member) = source;
+    return source && path_is_clean(source) && digest_is_sha256(entry->sha256) &&
+           text_to_number(columns[SIZE], &entry->size);
 }
 
 bool file_list_parse(struct arena *arena, const char *text, struct entries *entries,
@@ -52,11 +57,16 @@ bool file_list_parse(struct arena *arena, const char *text, struct entries *entr
         if (!parse_line(strsep(&rest, "\n"), entry) || !rest)
             return error_set(err, ERROR_INPUT, "line %zu of the file list is malformed",
                              entries->count + 2);
-        if (entry->type != ENTRY_DIRECTORY && !entry->source)
-            entry->source = "";
         LIST_ADD(arena, *entries, entry);
     }
     return true;
+}
+
+static const char *source_column(const struct entry *entry)
+{
+    if (entry->type != ENTRY_FILE)
+        return text_or(entry->target, "");
+    return text_or(entry->stored, entry->member);
 }
 
 char *file_list_text(struct arena *arena, struct entries entries)
@@ -66,7 +76,7 @@ char *file_list_text(struct arena *arena, struct entries entries)
     FOR_EACH (entry, entries)
         buffer_printf(&text, "%c\t%s\t%" PRIu64 "\t%s\t%s\t%s\t%s\t%s\n", entry->type,
                       entry->executable ? "x" : "", entry->size, text_or(entry->sha256, ""),
-                      entry->path, text_or(entry->source, ""), text_or(entry->soname, ""),
+                      entry->path, source_column(entry), text_or(entry->soname, ""),
                       text_or(entry->owner, ""));
     return text.data;
 }

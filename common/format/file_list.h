@@ -15,14 +15,17 @@ enum entry_type {
 
 struct entry {
     enum entry_type type;
-    const char *path; /* from the toolkit's root, and clean */
-    /* A link's target, from the toolkit's root. For a file, the member of the .deb that holds its
-     * bytes or, in a generation, its path in the store. */
-    const char *source;
+    const char *path;   /* from the toolkit's root, and clean */
+    const char *target; /* of a link: from the toolkit's root, which is "" */
+    const char *member; /* of a package's file: the member of the .deb that holds its bytes */
+    const char *stored; /* of a generation's file: its path in the store */
     bool executable;
     uint64_t size;
     const char *sha256, *soname;
-    const char *owner; /* in a generation: a package's name, or NULL for what was there before */
+    /* In a generation, an entry either belongs to a package or is foreign: a directory, or a link
+     * to one, that was there before. */
+    const char *owner;
+    bool is_foreign;
 };
 
 DECLARE_LIST(entries, struct entry);

@@ -38,7 +38,7 @@ static void add_link(struct linking *linking, const char *path, const char *targ
     if (map_get(&linking->taken, path) || !path_is_clean(path))
         return;
     struct entry *link = NEW(linking->arena, struct entry);
-    *link = (struct entry){.type = ENTRY_LINK, .path = path, .source = target};
+    *link = (struct entry){.type = ENTRY_LINK, .path = path, .target = target};
     map_put(linking->arena, &linking->taken, path, link);
     LIST_ADD(linking->arena, linking->entries, link);
 }

@@ -24,8 +24,8 @@ static const char *toolkit_by_source(struct arena *arena, const struct package *
 static const char *toolkit_by_library(struct arena *arena, const struct package *package)
 {
     const char *groups[3];
-    if (!package->sonames || !strstr(package->sonames, "rt") ||
-        !text_match(arena, package->sonames,
+    if (!package->words.sonames || !strstr(package->words.sonames, "rt") ||
+        !text_match(arena, package->words.sonames,
                     "(^| )lib(cudart|nvrtc|nvrtc-builtins)\\.so\\.([0-9]+)", groups,
                     COUNT_OF(groups)))
         return NULL;

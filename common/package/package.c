@@ -45,11 +45,11 @@ static const struct text_field {
     {AT(FIELD_PREFIX "Cuda-Built", cuda_built), false, is_cuda_version},
     {AT(FIELD_PREFIX "Cuda-Suits", cuda_suits), false, is_cuda_version},
     {AT(FIELD_PREFIX "Apt-Only", apt_only), false, NULL},
-    {AT(FIELD_PREFIX "Sonames", sonames), false, NULL},
-    {AT(FIELD_PREFIX "Claims", claims), false, NULL},
-    {AT(FIELD_PREFIX "Needs", needs), false, NULL},
-    {AT(FIELD_PREFIX "Gpu-Code", gpu_code), false, NULL},
-    {AT(FIELD_PREFIX "Supported-Gpus", supported_gpus), false, NULL},
+    {AT(FIELD_PREFIX "Sonames", words.sonames), false, NULL},
+    {AT(FIELD_PREFIX "Claims", words.claims), false, NULL},
+    {AT(FIELD_PREFIX "Needs", words.needs), false, NULL},
+    {AT(FIELD_PREFIX "Gpu-Code", words.gpu_code), false, NULL},
+    {AT(FIELD_PREFIX "Supported-Gpus", words.supported_gpus), false, NULL},
     {AT(FIELD_PREFIX "List-SHA256", list_sha256), true, digest_is_sha256},
     {AT(FIELD_PREFIX "Download", download), false, NULL},
     {AT(FIELD_PREFIX "Download-SHA256", download_sha256), false, digest_is_sha256},
@@ -93,7 +93,7 @@ static const struct text_field *find_text_field(const char *name, size_t *next)
     return NULL;
 }
 
-static bool read_fields(struct package *package, struct error *err)
+static bool read_fields(struct arena *arena, struct package *package, struct error *err)
 {
     size_t next = 0;
     FOR_EACH (one, *package->stanza) {
@@ -113,6 +113,11 @@ static bool read_fields(struct package *package, struct error *err)
         return error_set(err, ERROR_INPUT, "a size is missing or is not a number");
     package->role = role_from_name(package->as_text.role);
     package->converted = text_equal(package->as_text.converted, "yes");
+    package->origin = text_ends(package->version, WHEEL_VERSION_MARK) ? ORIGIN_WHEEL
+                      : text_ends(package->version, RPM_VERSION_MARK) ? ORIGIN_RPM
+                                                                      : ORIGIN_ARCHIVE;
+    package->contents_cache = NEW(arena, struct contents_cache);
+    package->contents_cache->arena = arena;
     return true;
 }
 
@@ -121,7 +126,7 @@ bool package_from_stanza(struct arena *arena, struct stanza *stanza, struct pack
 {
     *package = NEW(arena, struct package);
     (*package)->stanza = stanza;
-    if (!read_fields(*package, err))
+    if (!read_fields(arena, *package, err))
         return error_wrap(err, "the record of %.100s",
                           text_or(stanza_get(stanza, "Package"), "a package"));
     distribution_recognise(arena, *package);
@@ -141,7 +146,7 @@ bool package_seal(struct arena *arena, struct package *package, struct error *er
         stanza_set(arena, package->stanza, text_fields[i].name, *value);
         *value = NULL; /* read back below, so that an empty one is absent */
     }
-    return read_fields(package, err);
+    return read_fields(arena, package, err);
 }
 
 bool packages_parse(struct arena *arena, char *text, size_t size, struct packages *packages,

@@ -26,6 +26,25 @@ enum role {
     ROLE_PATCH,     /* its files replace those of other packages */
 };
 
+/* What a converted package was made from. Its version ends with a mark that says so. */
+enum origin { ORIGIN_ARCHIVE, ORIGIN_WHEEL, ORIGIN_RPM };
+#define WHEEL_VERSION_MARK "+wheel"
+#define RPM_VERSION_MARK "+rpm"
+
+/* Lists of words, as a record stores them. */
+struct package_words {
+    const char *sonames;
+    const char *claims;
+    const char *needs;          /* "libz.so.1" or "libc.so.6:GLIBC_2.27" */
+    const char *gpu_code;       /* "libcudnn_ops.so.9:75,90a,ptx121" */
+    const char *supported_gpus; /* "1eb8", or "102d:470" for one that is left to that branch */
+};
+
+struct contents_cache {
+    struct arena *arena;
+    const struct package_contents *contents;
+};
+
 struct package {
     const char *name, *version, *architecture;
     const char *family, *upstream;
@@ -34,18 +53,13 @@ struct package {
     const char *cuda_built; /* "13.0" or "13" */
     const char *cuda_suits; /* the toolkits that start so; NULL for all */
     bool converted;         /* not a vendor's own .deb */
-    const char *apt_only;   /* why it cannot live in a toolkit */
+    enum origin origin;
+    const char *apt_only; /* why it cannot live in a toolkit */
 
     /* Debian's relations, as text. */
     const char *depends, *pre_depends, *conflicts, *breaks, *provides;
-    /* Lists of words, learnt from the files. */
-    const char *sonames;
-    const char *claims;   /* paths that no other package of a toolkit may hold */
-    const char *needs;    /* "libz.so.1" or "libc.so.6:GLIBC_2.27" */
-    const char *gpu_code; /* "libcudnn_ops.so.9:75,90a,ptx121" */
-    /* Of a driver's runfile that lists them: PCI ids, as "1eb8", and as "102d:470" for a GPU that
-     * is left to that older branch. */
-    const char *supported_gpus;
+    struct package_words words; /* for the builder to fill; others use package_contents() */
+    struct contents_cache *contents_cache;
 
     const char *filename, *sha256; /* of the .deb */
     uint64_t size, unpacked_size;

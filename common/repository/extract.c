@@ -51,7 +51,7 @@ static bool unpack_item(void *context, const struct archive_item *item, struct e
         return true;
     const char *path = path_join(arena, unpacking->directory, entry->path);
     const char *twin = map_get(&unpacking->written, entry->sha256);
-    map_put(arena, &unpacking->wanted, entry->source, NULL);
+    map_put(arena, &unpacking->wanted, entry->member, NULL);
     map_put(arena, &unpacking->written, entry->sha256, path);
     LIST_ADD(arena, unpacking->files, path);
     if (!make_directory(unpacking, path_parent(arena, entry->path), err))
@@ -105,9 +105,9 @@ static bool seal(struct unpacking *unpacking, const struct extraction *extractio
     /* A second back, so that no later write can carry the same time on a coarse filesystem. */
     time_t stamp = time(NULL) - 1;
     FOR_EACH (entry, extraction->entries)
-        if (entry->type == ENTRY_FILE && map_get(&unpacking->wanted, entry->source))
+        if (entry->type == ENTRY_FILE && map_get(&unpacking->wanted, entry->member))
             return error_set(err, ERROR_TRUST, "%s lacks %s, which its file list names",
-                             unpacking->package->filename, entry->source);
+                             unpacking->package->filename, entry->member);
     FOR_EACH (text, extraction->texts) {
         const char *path = path_join(unpacking->arena, unpacking->directory, text->name);
         LIST_ADD(unpacking->arena, unpacking->files, path);
@@ -130,7 +130,7 @@ bool package_extract(const struct extraction *extraction, struct error *err)
                                       text_format(scratch, "%s/.new-%s", parent, path_name(final))};
     FOR_EACH (entry, extraction->entries)
         if (entry->type == ENTRY_FILE)
-            map_put(scratch, &unpacking.wanted, entry->source, entry);
+            map_put(scratch, &unpacking.wanted, entry->member, entry);
     if (disk_remove_tree(unpacking.directory, err) && make_directory(&unpacking, "", err) &&
         read_package(&unpacking, extraction, err) && seal(&unpacking, extraction, err) &&
         disk_remove_tree(final, err) && disk_rename(unpacking.directory, final, err))

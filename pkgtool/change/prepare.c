@@ -139,7 +139,7 @@ static void note_outgoing_programs(struct change *change, const struct step *ste
     FOR_EACH (entry, in_use->entries) {
         const struct entry *successor = map_get(&step->tree.by_path, entry->path);
         if (entry->type == ENTRY_FILE && entry->executable &&
-            !(successor && text_equal(successor->source, entry->source)))
+            !(successor && text_equal(successor->stored, entry->stored)))
             LIST_ADD(arena, change->outgoing, tree_file(&step->prefix, in_use, entry));
     }
     FOR_EACH (path, step->strangers)

@@ -21,7 +21,7 @@ static bool is_as_written(const void *context, const char *path, const char *fil
         return text_equal(file_link_text(prefix->arena, file),
                           tree_link_text(prefix, leaving->tree, entry));
     /* A file that the store has too is judged when it leaves the store. */
-    const char *stored = store_path(prefix, entry->source);
+    const char *stored = store_path(prefix, entry->stored);
     return file_same(file, stored) || text_equal(tree_file(prefix, leaving->tree, entry), stored) ||
            !stored_file_fault(prefix->arena, file, entry,
                               store_stamp(prefix, store_name_of(prefix->arena, entry)));

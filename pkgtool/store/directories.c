@@ -27,8 +27,11 @@ static void add_link(struct directories *directories, const char *path, const ch
 {
     struct arena *arena = directories->prefix->arena;
     struct entry *link = NEW(arena, struct entry);
-    *link = (struct entry){
-        .type = ENTRY_DIRECTORY_LINK, .path = path, .source = target, .owner = owner};
+    *link = (struct entry){.type = ENTRY_DIRECTORY_LINK,
+                           .path = path,
+                           .target = target,
+                           .owner = owner,
+                           .is_foreign = !owner};
     map_put(arena, &directories->links, path, link);
     LIST_ADD(arena, directories->made, link);
     directories->resolved = (struct map){0};
@@ -53,7 +56,7 @@ static const char *resolve(struct directories *directories, const char *director
     }
     const struct entry *link = map_get(&directories->links, path);
     if (link && steps < MOST_LINK_STEPS)
-        path = resolve(directories, link->source, steps + 1);
+        path = resolve(directories, link->target, steps + 1);
     map_put(prefix->arena, &directories->resolved, directory, path);
     return path;
 }
@@ -132,11 +135,11 @@ struct directories directories_plan(const struct prefix *prefix, const struct tr
     FOR_EACH (part, parts) {
         FOR_EACH (entry, part->entries) {
             if (entry->type != ENTRY_LINK ||
-                !(map_get(&parents, entry->source) || text_glob(entry->source, "targets/*/lib") ||
-                  text_glob(entry->source, "targets/*/include")))
+                !(map_get(&parents, entry->target) || text_glob(entry->target, "targets/*/lib") ||
+                  text_glob(entry->target, "targets/*/include")))
                 continue;
             map_put(prefix->arena, link_entries, entry->path, entry);
-            want_link(&directories, entry->path, entry->source, part->package->name);
+            want_link(&directories, entry->path, entry->target, part->package->name);
         }
     }
     want_standard_links(&directories, parts);

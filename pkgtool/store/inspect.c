@@ -45,7 +45,7 @@ void tree_find_faults(const struct prefix *prefix, const struct tree *tree, enum
     for (size_t i = 0; i < count; i++) {
         const struct entry *entry = tree->entries.items[i];
         bytes += entry->size;
-        if (entry->type != ENTRY_FILE || !entry->owner || scrutiny == HASH_EVERYTHING)
+        if (entry->type != ENTRY_FILE || !entry->stored || scrutiny == HASH_EVERYTHING)
             continue;
         time_t *stamp = map_obtain(arena, &stamps, entry->owner, sizeof *stamp);
         if (!*stamp)

@@ -21,14 +21,14 @@ static bool mend_entry(const struct prefix *prefix, const struct tree *tree,
                (make_room(prefix, path, "", entry, err) && disk_remove(path, err) &&
                 disk_make_directories(path, err));
     if (text) {
-        const char *target = map_get(&tree->by_path, entry->source)
-                                 ? prefix_in_tree(prefix, tree->number, entry->source)
-                                 : prefix_public(prefix, entry->source);
+        const char *target = map_get(&tree->by_path, entry->target)
+                                 ? prefix_in_tree(prefix, tree->number, entry->target)
+                                 : prefix_public(prefix, entry->target);
         return text_equal(file_link_text(prefix->arena, path), text) ||
                (make_room(prefix, path, target, entry, err) &&
                 prefix_replace_link(prefix, text, path, err));
     }
-    const char *stored = store_path(prefix, entry->source);
+    const char *stored = store_path(prefix, entry->stored);
     return !map_get(sound, store_name_of(prefix->arena, entry)) ||
            file_same(stored, tree_file(prefix, tree, entry)) ||
            (make_room(prefix, path, stored, entry, err) &&

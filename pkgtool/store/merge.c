@@ -56,16 +56,17 @@ static bool place_part(struct merge *merge, const struct part *part, struct erro
         *entry = *listed;
         entry->owner = part->package->name;
         entry->path = directories_place(&merge->directories, listed->path);
-        entry->source = listed->type == ENTRY_FILE
-                            ? path_join(merge->arena, stored, listed->path)
-                            : directories_place(&merge->directories, listed->source);
+        if (listed->type == ENTRY_FILE)
+            entry->stored = path_join(merge->arena, stored, listed->path);
+        else
+            entry->target = directories_place(&merge->directories, listed->target);
         if (is_patch && entry->soname)
             drop_patched_library(merge, entry);
         const struct entry *earlier = is_patch ? NULL : map_get(&merge->by_path, entry->path);
         if (!earlier)
             put(merge, entry);
         else if (entry->type == ENTRY_FILE ? !text_equal(earlier->sha256, entry->sha256)
-                                           : !text_equal(earlier->source, entry->source))
+                                           : !text_equal(earlier->target, entry->target))
             return clash(merge, earlier, entry, err);
     }
     return true;
@@ -93,7 +94,7 @@ static void add_unversioned_name(struct merge *merge, const struct entry *librar
     *link = (struct entry){
         .type = ENTRY_LINK,
         .path = text_format(merge->arena, "%s/%.*s.so", directory, (int)stem, library->soname),
-        .source = path_join(merge->arena, directory, library->soname),
+        .target = path_join(merge->arena, directory, library->soname),
         .owner = library->owner};
     if (!map_get(&merge->by_path, link->path) &&
         (insist || !names_another_library(merge, link->path, library->soname)))
@@ -135,10 +136,10 @@ static void add_toolkit_names(struct merge *merge)
 static bool leads_somewhere(const struct merge *merge, const struct entry *entry)
 {
     for (int step = 0; entry->type == ENTRY_LINK; step++) {
-        const struct entry *target = map_get(&merge->by_path, entry->source);
+        const struct entry *target = map_get(&merge->by_path, entry->target);
         if (!target || step == MOST_LINK_STEPS)
             return !target &&
-                   directories_foreign(&merge->directories, entry->source) != FILE_ABSENT;
+                   directories_foreign(&merge->directories, entry->target) != FILE_ABSENT;
         entry = target;
     }
     return true;
@@ -165,7 +166,8 @@ static bool add_directory(struct merge *merge, struct tree *tree, const char *pa
     *directory =
         (struct entry){.type = ENTRY_DIRECTORY,
                        .path = path,
-                       .owner = foreign == FILE_ABSENT ? text_or(wanted_by->owner, "-") : NULL};
+                       .owner = foreign == FILE_ABSENT ? text_or(wanted_by->owner, "-") : NULL,
+                       .is_foreign = foreign != FILE_ABSENT};
     if (foreign != FILE_ABSENT && foreign != FILE_DIRECTORY)
         return obstacle(merge, directory, "a file where a directory must go", err);
     map_put(merge->arena, &tree->by_path, path, directory);
@@ -179,7 +181,8 @@ static bool assemble(struct merge *merge, struct tree *tree, struct error *err)
     FOR_EACH (entry, merge->placed) {
         if (map_get(&merge->by_path, entry->path) != entry || !leads_somewhere(merge, entry))
             continue;
-        if (entry->owner && directories_foreign(&merge->directories, entry->path) == FILE_DIRECTORY)
+        if (!entry->is_foreign &&
+            directories_foreign(&merge->directories, entry->path) == FILE_DIRECTORY)
             return obstacle(merge, entry, "a directory where a file must go", err);
         map_put(merge->arena, &tree->by_path, entry->path, entry);
         LIST_ADD(merge->arena, tree->entries, entry);
@@ -188,7 +191,7 @@ static bool assemble(struct merge *merge, struct tree *tree, struct error *err)
     FOR_EACH (entry, kept)
         if (!add_directory(merge, tree, path_parent(merge->arena, entry->path), entry, err) ||
             (entry->type == ENTRY_DIRECTORY_LINK &&
-             !add_directory(merge, tree, entry->source, entry, err)))
+             !add_directory(merge, tree, entry->target, entry, err)))
             return false;
     LIST_SORT(tree->entries, entry_compare);
     return true;
@@ -202,7 +205,7 @@ static bool place_directory_links(struct merge *merge, struct error *err)
     for (size_t i = 0; i < directories->made.count; i++) {
         struct entry *link = directories->made.items[i];
         const struct entry *earlier = map_get(&merge->by_path, link->path);
-        link->source = directories_resolve(directories, link->source);
+        link->target = directories_resolve(directories, link->target);
         if (earlier && earlier->type == ENTRY_FILE)
             return clash(merge, link, earlier, err);
         put(merge, link);

@@ -64,7 +64,7 @@ static bool survey(const struct prefix *prefix, const struct tree *tree, struct 
         const char *name = prefix_public(prefix, entry->path);
         if (entry->type == ENTRY_FILE)
             look_at(prefix, tree_file(prefix, tree, entry), name, entry, found);
-        else if (entry->type == ENTRY_DIRECTORY && entry->owner)
+        else if (entry->type == ENTRY_DIRECTORY && !entry->is_foreign)
             look_at(prefix, name, name, NULL, found);
     }
     return true;

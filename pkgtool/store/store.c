@@ -150,7 +150,7 @@ bool store_delete(const struct prefix *prefix, const char *name, struct error *e
 
 const char *store_name_of(struct arena *arena, const struct entry *entry)
 {
-    return text_slice(arena, entry->source, strcspn(entry->source, "/"));
+    return text_slice(arena, entry->stored, strcspn(entry->stored, "/"));
 }
 
 bool store_add(const struct prefix *prefix, const struct package *package, struct entries entries,

@@ -13,7 +13,7 @@
 const struct entry *tree_owned(const struct tree *tree, const char *path)
 {
     const struct entry *entry = map_get(&tree->by_path, path);
-    return entry && entry->owner ? entry : NULL;
+    return entry && !entry->is_foreign ? entry : NULL;
 }
 
 const struct package *tree_find_unlinked(const struct tree *tree, struct packages packages)
@@ -33,7 +33,7 @@ const struct package *tree_find_unlinked(const struct tree *tree, struct package
 const char *tree_directory(const struct tree *tree, const char *name)
 {
     const struct entry *entry = map_get(&tree->by_path, name);
-    return entry && entry->type == ENTRY_DIRECTORY_LINK ? entry->source : name;
+    return entry && entry->type == ENTRY_DIRECTORY_LINK ? entry->target : name;
 }
 
 const char *tree_link_text(const struct prefix *prefix, const struct tree *tree,
@@ -42,16 +42,16 @@ const char *tree_link_text(const struct prefix *prefix, const struct tree *tree,
     struct arena *arena = prefix->arena;
     if (entry->type != ENTRY_LINK && entry->type != ENTRY_DIRECTORY_LINK)
         return NULL;
-    if (!*entry->source || map_get(&tree->by_path, entry->source))
-        return path_link_text(arena, entry->path, entry->source);
+    if (!*entry->target || map_get(&tree->by_path, entry->target))
+        return path_link_text(arena, entry->path, entry->target);
     /* Its target belongs to a foreign toolkit, outside the tree. */
-    return path_link_text(arena, path_join(arena, PREFIX_OWN "/tree", entry->path), entry->source);
+    return path_link_text(arena, path_join(arena, PREFIX_OWN "/tree", entry->path), entry->target);
 }
 
 const char *tree_store_link_text(const struct prefix *prefix, const struct entry *entry)
 {
     return path_link_text(prefix->arena, path_join(prefix->arena, "tree", entry->path),
-                          path_join(prefix->arena, "store", entry->source));
+                          path_join(prefix->arena, "store", entry->stored));
 }
 
 const char *tree_file(const struct prefix *prefix, const struct tree *tree,
@@ -60,7 +60,7 @@ const char *tree_file(const struct prefix *prefix, const struct tree *tree,
     const char *path = prefix_in_tree(prefix, tree->number, entry->path);
     const char *text = file_link_text(prefix->arena, path);
     return text && text_equal(text, tree_store_link_text(prefix, entry))
-               ? store_path(prefix, entry->source)
+               ? store_path(prefix, entry->stored)
                : path;
 }
 
@@ -72,7 +72,7 @@ static bool write_entry(const struct prefix *prefix, const struct tree *tree,
         return disk_make_directory(path, err);
     if (entry->type != ENTRY_FILE)
         return disk_symlink(tree_link_text(prefix, tree, entry), path, err);
-    const char *stored = store_path(prefix, entry->source);
+    const char *stored = store_path(prefix, entry->stored);
     if (modes_cannot_run(stored, entry) && !disk_set_mode(stored, modes_of_file(entry), err))
         return false;
     return map_get(lower, entry->owner)
@@ -151,6 +151,10 @@ bool tree_read(const struct prefix *prefix, const struct tables *tables, int64_t
             error_set(err, ERROR_VERIFICATION, "%s is missing or damaged", path);
         return error_hint(err, "`pkgtool check --repair` mends the generation in use");
     }
+    FOR_EACH (entry, tree->entries)
+        if (!entry->is_foreign && !entry->owner)
+            return error_fail(err, ERROR_VERIFICATION, CAUSE("%s is missing or damaged", path),
+                              HINT("`pkgtool check --repair` mends the generation in use"));
     map_reserve(prefix->arena, &tree->by_path, tree->entries.count);
     FOR_EACH (entry, tree->entries)
         map_put(prefix->arena, &tree->by_path, entry->path, entry);

@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/binary/header_version.h"
+#include "common/package/contents.h"
 #include "common/package/version.h"
 #include "common/system/doubt.h"
 
@@ -122,7 +123,8 @@ bool prefixes_find_foreign(const struct sysroot *sysroot, struct world *world, s
         bool runtime_is_ours = false; /* a stray file beside it does not make it someone else's */
         if (known)
             FOR_EACH (package, known->packages)
-                runtime_is_ours |= strstr(text_or(package->sonames, ""), "libcudart.") != NULL;
+                FOR_EACH (soname, package_contents(package)->sonames)
+                    runtime_is_ours |= text_starts(soname, "libcudart.");
         DOUBT_TOLERATE(EACCES); /* one that this user cannot enter is of no use to them */
         struct prefix prefix = prefix_of(sysroot, toolkit);
         const char *release = runtime_is_ours ? NULL : foreign_release(&prefix);

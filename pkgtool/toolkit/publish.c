@@ -101,7 +101,7 @@ static bool make_names(struct publishing *publishing, bool before_switch, struct
     struct map waiting = {0};
     FOR_EACH (entry, publishing->to->entries) {
         bool is_directory = entry->type == ENTRY_DIRECTORY;
-        if ((!entry->owner && !is_directory) ||
+        if ((entry->is_foreign && !is_directory) ||
             (!is_directory && prefix->checked_links && map_get(prefix->checked_links, entry->path)))
             continue;
         const char *name = prefix_public(prefix, entry->path);
@@ -151,7 +151,7 @@ static bool settle_aside(struct publishing *publishing, struct error *err)
 static bool stays(const struct publishing *publishing, const struct entry *entry)
 {
     const struct entry *successor = map_get(&publishing->to->by_path, entry->path);
-    return !entry->owner ||
+    return entry->is_foreign ||
            (successor && (successor->type == ENTRY_DIRECTORY) == (entry->type == ENTRY_DIRECTORY));
 }
 
@@ -169,7 +169,7 @@ static bool find_taken_over(const struct publishing *publishing, struct map *tak
         if (!owners.packages.count || map_get(&publishing->to->by_path, entry->path))
             continue;
         map_put(publishing->arena, taken, entry->path, entry);
-        map_put(publishing->arena, taken, entry->source, entry);
+        map_put(publishing->arena, taken, entry->target, entry);
     }
     return true;
 }
@@ -241,7 +241,7 @@ void publish_find_faults(const struct prefix *prefix, const struct tree *tree,
                    "does not lead to the generation in use");
     FOR_EACH (entry, tree->entries) {
         const char *name = prefix_public(prefix, entry->path);
-        if (entry->owner && entry->type != ENTRY_DIRECTORY &&
+        if (!entry->is_foreign && entry->type != ENTRY_DIRECTORY &&
             !text_equal(file_link_text(prefix->arena, name), public_link_text(prefix, entry)))
             faults_add(prefix->arena, faults, name,
                        file_type(name) == FILE_ABSENT ? "is missing" : "was replaced");

@@ -64,7 +64,7 @@ bool restored_relink_current(const struct prefix *prefix, int64_t tree, struct e
 static bool is_copy(const struct prefix *prefix, const struct tree *tree, const struct entry *entry)
 {
     const char *name = prefix_public(prefix, entry->path);
-    if (!entry->owner || entry->type == ENTRY_DIRECTORY)
+    if (entry->is_foreign || entry->type == ENTRY_DIRECTORY)
         return false;
     return entry->type == ENTRY_DIRECTORY_LINK
                ? file_type(name) == FILE_DIRECTORY
@@ -84,7 +84,7 @@ bool restored_relink_names(const struct prefix *prefix, const struct tree *tree,
         const struct entry *entry = tree_owned(tree, path);
         const char *name = prefix_public(prefix, path);
         if (entry->type == ENTRY_DIRECTORY_LINK &&
-            (!salvage_differences(prefix, name, prefix_public(prefix, entry->source), path, err) ||
+            (!salvage_differences(prefix, name, prefix_public(prefix, entry->target), path, err) ||
              !disk_remove_tree(name, err)))
             return false;
         if (!prefix_replace_link(prefix, public_link_text(prefix, entry), name, err))

@@ -8,7 +8,7 @@
 const char *public_link_text(const struct prefix *prefix, const struct entry *entry)
 {
     return entry->type == ENTRY_DIRECTORY_LINK
-               ? path_link_text(prefix->arena, entry->path, entry->source)
+               ? path_link_text(prefix->arena, entry->path, entry->target)
                : prefix_link_text(prefix, entry->path);
 }
 
@@ -146,8 +146,8 @@ bool strangers_find(const struct hiding *hiding, const struct tree *other, struc
     now.whole = !other->replaces;
     *paths = (struct strings){0};
     FOR_EACH (entry, now.tree->entries)
-        if (entry->owner && entry->type != ENTRY_DIRECTORY && !is_settled(hiding, other, entry) &&
-            is_stranger(&now, other, entry->path))
+        if (!entry->is_foreign && entry->type != ENTRY_DIRECTORY &&
+            !is_settled(hiding, other, entry) && is_stranger(&now, other, entry->path))
             LIST_ADD(arena, *paths, entry->path);
     if (now.tree->entries.count && !list_candidates(&now, &candidates, err))
         return false;

@@ -81,7 +81,7 @@ static const struct entry *main_library(const struct verifier *verifier, const c
     const struct entry *entry =
         tree_owned(verifier->tree, text_format(verifier->arena, "%s/%s.so", directory, stem));
     while (entry && entry->type == ENTRY_LINK)
-        entry = tree_owned(verifier->tree, entry->source);
+        entry = tree_owned(verifier->tree, entry->target);
     if (entry && entry->soname)
         return entry;
     FOR_EACH (other, verifier->tree->entries)

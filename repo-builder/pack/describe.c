@@ -34,7 +34,7 @@ static bool examine(struct job *job, struct entry *entry, struct extent extent,
     if (!facts)
         return true;
     if (facts->cut_short)
-        return error_set(err, ERROR_INPUT, "its member '%s' is cut short", entry->source);
+        return error_set(err, ERROR_INPUT, "its member '%s' is cut short", entry->member);
     if (is_library && facts->soname) {
         entry->soname = facts->soname;
         strings_add_once(arena, &found->sonames, facts->soname);
@@ -113,9 +113,9 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     found.build = is_library && builds.count == 1 ? builds.items[0] : NULL;
     package->unpacked_size = 0;
     FOR_EACH (entry, *entries) {
-        const struct member *member = map_get(&by_path, entry->source);
+        const struct member *member = entry->member ? map_get(&by_path, entry->member) : NULL;
         package->unpacked_size += entry->size;
-        if (entry->type == ENTRY_FILE && !examine(job, entry, member->content->extent, &found, err))
+        if (member && !examine(job, entry, member->content->extent, &found, err))
             return false;
     }
     layout_derive_links(arena, entries);
@@ -125,10 +125,10 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     FOR_EACH (need, found.needs)
         if (!strings_contain(found.sonames, text_slice(arena, need, strcspn(need, ":"))))
             LIST_ADD(arena, outside, need);
-    package->sonames = words(arena, found.sonames);
-    package->needs = words(arena, outside);
-    package->gpu_code = words(arena, found.gpu_code);
-    package->claims = claims(job, package, *entries);
+    package->words.sonames = words(arena, found.sonames);
+    package->words.needs = words(arena, outside);
+    package->words.gpu_code = words(arena, found.gpu_code);
+    package->words.claims = claims(job, package, *entries);
     distribution_recognise(arena, package);
     return licence_find(arena, members, &package->licence, err);
 }

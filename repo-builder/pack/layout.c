@@ -84,19 +84,19 @@ static struct entry *entry_for(struct arena *arena, const struct member *member)
     if (content) {
         *entry = (struct entry){.type = ENTRY_FILE,
                                 .path = entry->path,
-                                .source = member->path,
+                                .member = member->path,
                                 .executable = content->is_program,
                                 .size = content->extent.size,
                                 .sha256 = content->sha256};
     } else {
         const char *link = member->link;
         entry->type = ENTRY_LINK;
-        entry->source = place(arena, *link == '/' ? path_clean(arena, link + strspn(link, "/"))
+        entry->target = place(arena, *link == '/' ? path_clean(arena, link + strspn(link, "/"))
                                                   : path_link_target(arena, member->path, link));
     }
     /* Two of a system's directories become one here, so a link between them may become a loop. */
-    bool loops = !content && text_equal(entry->path, entry->source);
-    return entry->path && *entry->path && entry->source && !loops ? entry : NULL;
+    bool loops = !content && text_equal(entry->path, entry->target);
+    return entry->path && *entry->path && (content || entry->target) && !loops ? entry : NULL;
 }
 
 bool layout_entries(struct arena *arena, struct members members, struct entries *entries,
@@ -145,7 +145,7 @@ void layout_derive_links(struct arena *arena, struct entries *entries)
         if (!path || !path_is_clean(path) || map_get(&by_path, path))
             continue;
         struct entry *link = NEW(arena, struct entry);
-        *link = (struct entry){.type = ENTRY_LINK, .path = path, .source = entry->path};
+        *link = (struct entry){.type = ENTRY_LINK, .path = path, .target = entry->path};
         map_put(arena, &by_path, path, link);
         LIST_ADD(arena, derived, link);
     }

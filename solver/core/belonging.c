@@ -1,5 +1,7 @@
 #include "solver/core/belonging.h"
 
+#include "common/package/contents.h"
+
 #include <string.h>
 
 const char *library_family(const struct resolver *resolver, const char *soname)
@@ -17,24 +19,27 @@ const char *library_family(const struct resolver *resolver, const char *soname)
 
 static bool is_built_on_cuda(const struct resolver *resolver, const struct package *package)
 {
-    struct strings needs = strings_split(resolver->arena, package->needs, " ");
+    const struct package_contents *contents = package_contents(package);
     struct relations depends =
         catalog_relations(resolver->arena, package->pre_depends, package->depends);
-    FOR_EACH (need, needs)
-        if (!text_equal(library_family(resolver, need), FAMILY_OTHER) ||
-            patterns_match(resolver->tables->driver_libraries, need))
+    FOR_EACH (need, contents->needs)
+        if (!text_equal(library_family(resolver, need->soname), FAMILY_OTHER) ||
+            patterns_match(resolver->tables->driver_libraries, need->soname))
             return true;
     FOR_EACH (relation, depends)
         if (!text_equal(tables_family_of(resolver->tables, relation->name), FAMILY_OTHER))
             return true;
-    return package->cuda_suits || package->gpu_code;
+    return package->cuda_suits || contents->gpu_code.count;
 }
 
 static bool is_the_systems(const struct resolver *resolver, const struct package *package)
 {
     const char *maintainer = text_or(stanza_get(package->stanza, "Maintainer"), "");
-    return strstr(text_or(package->claims, ""), "bin/") || strstr(maintainer, "debian.") ||
-           strstr(maintainer, "ubuntu.com") || stanza_get(package->stanza, "Multi-Arch") ||
+    FOR_EACH (claim, package_contents(package)->claims)
+        if (text_starts(claim, "bin/"))
+            return true;
+    return strstr(maintainer, "debian.") || strstr(maintainer, "ubuntu.com") ||
+           stanza_get(package->stanza, "Multi-Arch") ||
            json_object_get(resolver->machine->packages, package->name);
 }
 

@@ -1,6 +1,7 @@
 #include "solver/core/catalog.h"
 
 #include "common/format/file_list.h"
+#include "common/package/contents.h"
 #include "common/package/version.h"
 
 #include <string.h>
@@ -77,7 +78,7 @@ static struct package *add_package(const struct resolver *resolver, struct packa
     FOR_EACH (relation, provided)
         add_offer(resolver, relation->name, package, relation->version);
     struct strings sonames =
-        strings_split(arena, package->role == ROLE_PATCH ? NULL : package->sonames, " ");
+        package->role == ROLE_PATCH ? (struct strings){0} : package_contents(package)->sonames;
     FOR_EACH (soname, sonames) {
         file_under(arena, &resolver->catalog->by_library, soname, package);
         file_under(arena, &resolver->catalog->by_library,

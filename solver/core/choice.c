@@ -34,7 +34,7 @@ static int prefer_among_equals(const struct problem *problem, const struct packa
         return left->repository_order < right->repository_order ? -1 : 1;
     PREFER(!left->converted, !right->converted);
     /* A wheel has no static libraries or tools, so a fuller source goes first. */
-    PREFER(!text_ends(left->version, "+wheel"), !text_ends(right->version, "+wheel"));
+    PREFER(left->origin != ORIGIN_WHEEL, right->origin != ORIGIN_WHEEL);
     return newer ? newer : strcmp(left->sha256, right->sha256);
 }
 

@@ -1,5 +1,6 @@
 /* What a package needs, and whether the machine or another package must give it. */
 #include "common/package/compat.h"
+#include "common/package/contents.h"
 #include "solver/core/belonging.h"
 #include "solver/core/problem.h"
 
@@ -120,13 +121,14 @@ static void add_dependency(struct problem *problem, struct node *node, const str
         object(problem, node, lacked_package(problem, first));
 }
 
-static void add_library_need(struct problem *problem, struct node *node, const char *need)
+static void add_library_need(struct problem *problem, struct node *node,
+                             const struct library_need *need)
 {
     const struct resolver *resolver = problem->resolver;
-    const char *soname = text_slice(problem->arena, need, strcspn(need, ":"));
+    const char *soname = need->soname;
     const char *family = library_family(resolver, soname);
     struct packages holders = catalog_library(resolver, soname), candidates = {0};
-    bool is_soname = text_equal(soname, need);
+    bool is_soname = !need->symbol_version;
     if (patterns_match(resolver->tables->driver_libraries, soname) ||
         (text_equal(family, FAMILY_CUDA) && problem->state.foreign_release))
         return;
@@ -163,7 +165,7 @@ static void add_toolkit_needs(struct problem *problem, struct node *node)
     FOR_EACH (library, family->needs)
         require_toolkit_library(problem, &node->requirements, library);
     FOR_EACH (library, family->may_need)
-        if (!node->package->sonames &&
+        if (!package_contents(node->package)->sonames.count &&
             catalog_toolkit_library(problem->resolver, library, problem->state.version).count)
             require_toolkit_library(problem, &node->requirements, library)->optional = library;
 }
@@ -190,8 +192,7 @@ void problem_examine(struct problem *problem, struct node *node)
     FOR_EACH (relation, depends)
         add_dependency(problem, node, relation);
     add_toolkit_needs(problem, node);
-    struct strings needs = strings_split(arena, package->needs, " ");
-    FOR_EACH (need, needs)
+    FOR_EACH (need, package_contents(package)->needs)
         add_library_need(problem, node, need);
 }
 

@@ -1,5 +1,7 @@
 #include "solver/core/sat.h"
 
+#include "common/package/contents.h"
+
 #include <solv/pool.h>
 #include <solv/problems.h>
 #include <solv/repo.h>
@@ -36,9 +38,8 @@ static void relate(struct sat *sat, Id id, Id relation, Id other)
 }
 
 /* Only one package may hold each of these. A package never conflicts with itself. */
-static void hold_alone(struct sat *sat, const struct node *node, const char *words)
+static void hold_alone(struct sat *sat, const struct node *node, struct strings list)
 {
-    struct strings list = strings_split(sat->problem->arena, words, " ");
     FOR_EACH (item, list) {
         relate(sat, node->id, SOLVABLE_PROVIDES, word(sat, "file", item));
         relate(sat, node->id, SOLVABLE_CONFLICTS, word(sat, "file", item));
@@ -50,8 +51,8 @@ static void add_conflicts(struct sat *sat, const struct node *node, struct strin
     struct problem *problem = sat->problem;
     const struct package *package = node->package;
     if (package->role != ROLE_PATCH) {
-        hold_alone(sat, node, package->sonames);
-        hold_alone(sat, node, package->claims);
+        hold_alone(sat, node, package_contents(package)->sonames);
+        hold_alone(sat, node, package_contents(package)->claims);
     }
     struct relations conflicts =
         catalog_relations(problem->arena, package->conflicts, package->breaks);

@@ -1,6 +1,7 @@
 /* CycloneDX 1.5. It has no time or serial number, so equal installs give equal documents. */
 #include "pkgtool/commands/commands.h"
 
+#include "common/package/contents.h"
 #include "common/package/relation.h"
 
 #include <string.h>
@@ -67,12 +68,10 @@ static bool depends_on(const struct installation *installation, const struct pac
     struct arena *arena = installation->arena;
     const struct family_facts *family =
         package->role == ROLE_RUNTIME ? tables_family(installation->tables, package->family) : NULL;
-    struct strings words = strings_split(
-        arena,
-        text_format(arena, "%s %s", text_or(package->depends, ""), text_or(package->needs, "")),
-        " ,|:(");
-    struct strings sonames = strings_split(arena, other->sonames, " ");
-    FOR_EACH (soname, sonames)
+    struct strings words = strings_split(arena, package->depends, " ,|:(");
+    FOR_EACH (need, package_contents(package)->needs)
+        LIST_ADD(arena, words, need->soname);
+    FOR_EACH (soname, package_contents(other)->sonames)
         if (strings_contain(words, soname) ||
             (family &&
              strings_contain(family->needs, text_slice(arena, soname, strcspn(soname, ".")))))

@@ -2,6 +2,7 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/base/path.h"
+#include "common/package/contents.h"
 #include "common/package/version.h"
 #include "common/ui/table.h"
 #include "pkgtool/change/planner.h"
@@ -55,9 +56,8 @@ static bool search(const struct invocation *call, struct installation *installat
     FOR_EACH (finding, *findings) {
         json_t *object = package_json(finding->package, finding->toolkit);
         json_object_set_new(object, "installed", json_boolean(finding->toolkit));
-        json_object_set_new(
-            object, "sonames",
-            json_texts(strings_split(installation->arena, finding->package->sonames, " ")));
+        json_object_set_new(object, "sonames",
+                            json_texts(package_contents(finding->package)->sonames));
         json_set_text(object, "reason", finding->reason);
         json_set_text(object, "download", finding->package->download);
         json_set_text(object, "download_sha256", finding->package->download_sha256);
@@ -88,9 +88,9 @@ static void print_details(const struct invocation *call, const struct installati
         {"Architecture", package->architecture},
         {"Size", text_size(arena, package->unpacked_size)},
         {"Depends", package->depends},
-        {"Libraries", package->sonames},
-        {"Needs", package->needs},
-        {"GPU code", package->gpu_code},
+        {"Libraries", package->words.sonames},
+        {"Needs", package->words.needs},
+        {"GPU code", package->words.gpu_code},
         {"Download", package->download},
     };
     struct table table = {.arena = arena, .indent = "  "};
@@ -134,8 +134,7 @@ static bool has_library(const void *wanted, const struct package *package, const
 {
     (void)toolkit;
     SCRATCH_ARENA(scratch);
-    struct strings sonames = strings_split(scratch, package->sonames, " ");
-    FOR_EACH (soname, sonames)
+    FOR_EACH (soname, package_contents(package)->sonames)
         if (text_starts(text_format(scratch, "%s.", soname),
                         text_format(scratch, "%s.", (const char *)wanted)) ||
             text_starts(wanted, text_format(scratch, "%s.", soname)))

@@ -43,7 +43,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
                                 .family = FAMILY_DRIVER,
                                 .upstream = version,
                                 .apt_only = "it is the driver's installer"};
-    package->supported_gpus =
+    package->words.supported_gpus =
         supported_gpus_read(arena, content->extent, &header, job->batch->jobs);
     return stage_converted(job, package, "NVIDIA's driver runfile, unchanged", members, err);
 }

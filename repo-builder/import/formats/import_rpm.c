@@ -12,7 +12,6 @@
 #include <string.h>
 
 /* Keeps a converted rpm apart from NVIDIA's .deb of the same name and version. */
-#define VERSION_MARK "+rpm"
 
 static bool recognises(const struct input *input)
 {
@@ -69,7 +68,7 @@ static const char *debian_version(struct arena *arena, const char *version)
     const char *epoch = strchr(version, ':');
     version =
         text_replace(arena, text_replace(arena, epoch ? epoch + 1 : version, "_", "."), "^", "+");
-    return strchr(version, '-') ? text_format(arena, "%s" VERSION_MARK, version) : version;
+    return strchr(version, '-') ? text_format(arena, "%s" RPM_VERSION_MARK, version) : version;
 }
 
 /* Only those among NVIDIA's packages; what it needs of the system is read from its libraries. */

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-#define VERSION_MARK "+wheel"
-
 static bool recognises(const struct input *input)
 {
     return members_find(input->members, "nvidia_*.dist-info/METADATA") != NULL;
@@ -81,7 +79,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
                               .members = members,
                               .version = version,
                               .cuda = cuda,
-                              .origin = VERSION_MARK};
+                              .origin = WHEEL_VERSION_MARK};
     if (set.family)
         return library_set_stage(job, input, &set, err);
     bool in_toolkit = text_equal(tables_family_of(job->batch->tables, name), FAMILY_CUDA) ||
@@ -90,7 +88,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
         return input_is_foreign(input, "this wheel holds no library or part of a toolkit", err);
     struct component component = {
         .name = component_name(job, name), .version = version, .members = members};
-    return component_stage(job, input, &component, VERSION_MARK, err);
+    return component_stage(job, input, &component, WHEEL_VERSION_MARK, err);
 }
 
 const struct importer importer_wheel = {.recognises = recognises, .import = import};

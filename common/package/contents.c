@@ -1,0 +1,59 @@
+#include "common/package/contents.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const char *before_colon(struct arena *arena, const char *word)
+{
+    return text_slice(arena, word, strcspn(word, ":"));
+}
+
+static const char *after_colon(const char *word)
+{
+    const char *colon = strchr(word, ':');
+    return colon ? colon + 1 : NULL;
+}
+
+static struct library_need *parse_need(struct arena *arena, const char *word)
+{
+    struct library_need *need = NEW(arena, struct library_need);
+    *need = (struct library_need){.soname = before_colon(arena, word),
+                                  .symbol_version = after_colon(word)};
+    return need;
+}
+
+static struct package_contents *parse(struct arena *arena, const struct package_words *words)
+{
+    struct package_contents *contents = NEW(arena, struct package_contents);
+    struct strings needs = strings_split(arena, words->needs, " ");
+    struct strings libraries = strings_split(arena, words->gpu_code, " ");
+    struct strings gpus = strings_split(arena, words->supported_gpus, " ");
+    contents->sonames = strings_split(arena, words->sonames, " ");
+    contents->claims = strings_split(arena, words->claims, " ");
+    FOR_EACH (word, needs)
+        LIST_ADD(arena, contents->needs, parse_need(arena, word));
+    FOR_EACH (word, libraries) {
+        struct gpu_code *code = NEW(arena, struct gpu_code);
+        code->soname = before_colon(arena, word);
+        code->targets = strings_split(arena, after_colon(word), ",");
+        LIST_ADD(arena, contents->gpu_code, code);
+    }
+    FOR_EACH (word, gpus) {
+        struct supported_gpu *gpu = NEW(arena, struct supported_gpu);
+        gpu->device = strtoul(word, NULL, 16);
+        gpu->legacy_branch = after_colon(word);
+        LIST_ADD(arena, contents->supported_gpus, gpu);
+    }
+    return contents;
+}
+
+const struct package_contents *package_contents(const struct package *package)
+{
+    static const struct package_contents none;
+    struct contents_cache *cache = package->contents_cache;
+    if (!cache) /* a record that is still being made */
+        return &none;
+    if (!cache->contents)
+        cache->contents = parse(cache->arena, &package->words);
+    return cache->contents;
+}

@@ -1,0 +1,34 @@
+/* What the builder learnt from a package's files. A record keeps it as lists of words, and this is
+ * the one place that reads those. */
+#pragma once
+#include "common/package/package.h"
+
+struct library_need {
+    const char *soname;
+    const char *symbol_version; /* "GLIBC_2.27"; NULL for the library itself */
+};
+DECLARE_LIST(library_needs, struct library_need);
+
+struct gpu_code {
+    const char *soname;
+    struct strings targets; /* as "75", "90a" and "ptx121" */
+};
+DECLARE_LIST(gpu_codes, struct gpu_code);
+
+/* A GPU that a driver's runfile lists. */
+struct supported_gpu {
+    unsigned long device;      /* its PCI id */
+    const char *legacy_branch; /* the older driver that it is left to; NULL if this one runs it */
+};
+DECLARE_LIST(supported_gpus, struct supported_gpu);
+
+struct package_contents {
+    struct strings sonames;
+    struct strings claims; /* paths that no other package of a toolkit may hold */
+    struct library_needs needs;
+    struct gpu_codes gpu_code;
+    struct supported_gpus supported_gpus;
+};
+
+/* Parsed on first use, since most records of a large index are never looked into. */
+const struct package_contents *package_contents(const struct package *package);
