@@ -16,7 +16,7 @@ struct step {
     struct packages coming, going;
     struct parts parts; /* empty when an existing tree is used */
     struct tree tree;
-    struct strings strangers;
+    struct strings conflicts;
 };
 DECLARE_LIST(steps, struct step);
 

@@ -6,8 +6,8 @@
 #include "pkgtool/repos/config.h"
 #include "pkgtool/settings/default_link.h"
 #include "pkgtool/sysroot/prefixes.h"
+#include "pkgtool/toolkit/conflicts.h"
 #include "pkgtool/toolkit/publish.h"
-#include "pkgtool/toolkit/strangers.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -142,7 +142,7 @@ static void note_outgoing_programs(struct change *change, const struct step *ste
             !(successor && text_equal(successor->stored, entry->stored)))
             LIST_ADD(arena, change->outgoing, tree_file(&step->prefix, in_use, entry));
     }
-    FOR_EACH (path, step->strangers)
+    FOR_EACH (path, step->conflicts)
         LIST_ADD(arena, change->outgoing, prefix_public(&step->prefix, path));
 }
 
@@ -208,11 +208,11 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
     LIST_ADD(installation->arena, change->steps, step);
     if (!(change->is_rollback ? reuse_tree(change, step, err) : lay_out(step, &in_use, err)))
         return false;
-    struct hiding hiding = hiding_of(&step->prefix, &step->tree);
-    if (!strangers_find(&hiding, &in_use, &step->strangers, err))
+    struct conflict_rules rules = conflict_rules_of(&step->prefix, &step->tree);
+    if (!conflicts_find(&rules, &in_use, &step->conflicts, err))
         return false;
     note_outgoing_programs(change, step, &in_use);
-    return owners_check(&step->prefix, step->strangers, err);
+    return owners_check(&step->prefix, step->conflicts, err);
 }
 
 static bool check_space(const struct change *change, struct error *err)

@@ -6,16 +6,16 @@
 #include "pkgtool/repos/available.h"
 #include "pkgtool/store/modes.h"
 #include "pkgtool/sysroot/prefixes.h"
+#include "pkgtool/toolkit/conflicts.h"
 #include "pkgtool/toolkit/publish.h"
 #include "pkgtool/toolkit/restored.h"
-#include "pkgtool/toolkit/strangers.h"
 
 bool repair_inspect(const struct installation *installation, const struct toolkit_state *state,
                     struct faults *faults, struct error *err)
 {
     struct prefix prefix = prefix_of(installation->sysroot, state->version);
     struct tree tree;
-    struct strings strangers, dangling;
+    struct strings conflicts, dangling;
     if (!prefix_check_not_alias(&prefix, err)) {
         faults_add(installation->arena, faults, prefix.path,
                    text_format(installation->arena, "stands in place of CUDA %s", state->version));
@@ -30,15 +30,15 @@ bool repair_inspect(const struct installation *installation, const struct toolki
     }
     tree_find_faults(&prefix, &tree, HASH_EVERYTHING, installation->jobs, faults);
     publish_find_faults(&prefix, &tree, faults);
-    struct hiding hiding = hiding_of(&prefix, &tree);
-    if (!strangers_find(&hiding, &tree, &strangers, err) ||
+    struct conflict_rules rules = conflict_rules_of(&prefix, &tree);
+    if (!conflicts_find(&rules, &tree, &conflicts, err) ||
         !restored_find_dangling(&prefix, &tree, &dangling, err) ||
         (tree.number && !modes_find_faults(&prefix, &tree, faults, err)))
         return false;
     FOR_EACH (path, dangling)
         faults_add(installation->arena, faults, prefix_public(&prefix, path),
                    "is a link of another generation, and leads nowhere");
-    FOR_EACH (path, strangers)
+    FOR_EACH (path, conflicts)
         if (!tree_owned(&tree, path))
             faults_add(installation->arena, faults, prefix_public(&prefix, path),
                        "is not pkgtool's, and could be used in place of its files");
@@ -132,7 +132,7 @@ bool repair_toolkit(struct installation *installation, const struct toolkit_stat
                             .prefix = prefix_of(installation->sysroot, state->version)};
     const struct prefix *prefix = &repair.prefix;
     struct tree tree;
-    struct strings strangers;
+    struct strings conflicts;
     if (!prefix_check_not_alias(prefix, err) || !restored_relink_current(prefix, state->tree, err))
         return false;
     if (!state->tree)
@@ -154,12 +154,12 @@ bool repair_toolkit(struct installation *installation, const struct toolkit_stat
                                     repair.parts, &tree, err))
         return false;
     tree.number = state->tree;
-    struct hiding hiding = hiding_of(prefix, &tree);
+    struct conflict_rules rules = conflict_rules_of(prefix, &tree);
     return tree_mend(prefix, &tree, &repair.sound, err) &&
            tree_describe(prefix, &tree, state, err) &&
            mend_other_trees(&repair, tree.number, err) &&
            restored_relink_names(prefix, &tree, err) &&
-           strangers_find(&hiding, &tree, &strangers, err) &&
-           owners_check(prefix, strangers, err) && publish_tree(prefix, &tree, &tree, err) &&
+           conflicts_find(&rules, &tree, &conflicts, err) && owners_check(prefix, conflicts, err) &&
+           publish_tree(prefix, &tree, &tree, err) &&
            restored_remove_dangling(prefix, &tree, err) && modes_mend(prefix, &tree, err);
 }

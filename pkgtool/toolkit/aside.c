@@ -42,32 +42,32 @@ bool aside_keep(const struct prefix *prefix, const char *path, bool displaced, s
     return disk_link_durably(file, place, err);
 }
 
-bool aside_remove_guest(const struct prefix *prefix, const struct tree *tree, const char *path,
-                        struct error *err)
+bool aside_remove_placeholder(const struct prefix *prefix, const struct tree *tree,
+                              const char *path, struct error *err)
 {
     return map_get(&tree->by_path, path) ||
            disk_remove(prefix_in_tree(prefix, tree->number, path), err);
 }
 
-bool aside_add_guest(const struct prefix *prefix, const struct tree *tree, const char *path,
-                     struct error *err)
+bool aside_add_placeholder(const struct prefix *prefix, const struct tree *tree, const char *path,
+                           struct error *err)
 {
     struct arena *arena = prefix->arena;
-    const char *guest = prefix_in_tree(prefix, tree->number, path),
+    const char *placeholder = prefix_in_tree(prefix, tree->number, path),
                *file = aside_path(prefix, path);
     const char *text = file_link_text(arena, file);
     if (map_get(&tree->by_path, path))
         return true;
     if (!text)
-        return (file_same(file, guest) || disk_remove(guest, err)) &&
-               disk_link_durably(file, guest, err);
+        return (file_same(file, placeholder) || disk_remove(placeholder, err)) &&
+               disk_link_durably(file, placeholder, err);
     if (*text != '/') { /* it must lead where it led from its public place */
         const char *to_public = path_link_text(arena, path_join(arena, PREFIX_OWN "/tree", path),
                                                path_parent(arena, path));
         text = path_join(arena, to_public, text);
     }
-    return disk_make_directories(path_parent(arena, guest), err) &&
-           prefix_replace_link(prefix, text, guest, err);
+    return disk_make_directories(path_parent(arena, placeholder), err) &&
+           prefix_replace_link(prefix, text, placeholder, err);
 }
 
 bool aside_restore(const struct prefix *prefix, const char *path, bool may_replace,

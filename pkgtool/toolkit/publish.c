@@ -4,7 +4,7 @@
 #include "common/system/disk.h"
 #include "pkgtool/host/owners.h"
 #include "pkgtool/toolkit/aside.h"
-#include "pkgtool/toolkit/strangers.h"
+#include "pkgtool/toolkit/conflicts.h"
 
 #include <inttypes.h>
 
@@ -12,7 +12,7 @@ struct publishing {
     const struct prefix *prefix;
     struct arena *arena;
     const struct tree *from, *to;
-    struct hiding hiding;
+    struct conflict_rules rules;
     struct map touched; /* directories that need a sync */
     struct strings to_sync;
 };
@@ -38,18 +38,18 @@ static bool sync_touched(struct publishing *publishing, struct error *err)
     return true;
 }
 
-static bool set_strangers_aside(struct publishing *publishing, bool before_switch,
+static bool set_conflicts_aside(struct publishing *publishing, bool before_switch,
                                 struct error *err)
 {
     const struct prefix *prefix = publishing->prefix;
-    struct strings strangers;
-    if (!strangers_find(&publishing->hiding, publishing->from, &strangers, err))
+    struct strings conflicts;
+    if (!conflicts_find(&publishing->rules, publishing->from, &conflicts, err))
         return false;
-    FOR_EACH (path, strangers) {
+    FOR_EACH (path, conflicts) {
         bool took_our_place =
             tree_owned(publishing->from, path) && tree_owned(publishing->to, path);
         if (!aside_keep(prefix, path, took_our_place, err) ||
-            (before_switch && !aside_add_guest(prefix, publishing->from, path, err)) ||
+            (before_switch && !aside_add_placeholder(prefix, publishing->from, path, err)) ||
             !prefix_replace_link(prefix, prefix_link_text(prefix, path),
                                  prefix_public(prefix, path), err))
             return false;
@@ -59,10 +59,10 @@ static bool set_strangers_aside(struct publishing *publishing, bool before_switc
 
 static bool comes_back(const struct publishing *publishing, const char *path)
 {
-    return !hiding_covers(&publishing->hiding, path, aside_path(publishing->prefix, path));
+    return !conflict_rules_match(&publishing->rules, path, aside_path(publishing->prefix, path));
 }
 
-static bool invite_returning(struct publishing *publishing, struct error *err)
+static bool prepare_returns(struct publishing *publishing, struct error *err)
 {
     const struct prefix *prefix = publishing->prefix;
     struct strings waiting;
@@ -72,7 +72,7 @@ static bool invite_returning(struct publishing *publishing, struct error *err)
         const char *name = prefix_public(prefix, path);
         if (!comes_back(publishing, path))
             continue;
-        if (!aside_add_guest(prefix, publishing->to, path, err) ||
+        if (!aside_add_placeholder(prefix, publishing->to, path, err) ||
             (file_type(name) == FILE_ABSENT &&
              (!disk_make_directories(path_parent(publishing->arena, name), err) ||
               !prefix_replace_link(prefix, prefix_link_text(prefix, path), name, err))))
@@ -140,8 +140,8 @@ static bool settle_aside(struct publishing *publishing, struct error *err)
             if (!disk_remove(prefix_public(prefix, path), err))
                 return false;
         }
-        if (!aside_remove_guest(prefix, publishing->from, path, err) ||
-            !aside_remove_guest(prefix, publishing->to, path, err) ||
+        if (!aside_remove_placeholder(prefix, publishing->from, path, err) ||
+            !aside_remove_placeholder(prefix, publishing->to, path, err) ||
             (returning && !aside_forget(prefix, path, err)))
             return false;
     }
@@ -217,18 +217,18 @@ bool publish_tree(const struct prefix *prefix, const struct tree *from, const st
                                     .arena = prefix->arena,
                                     .from = from,
                                     .to = to,
-                                    .hiding = hiding_of(prefix, to)};
+                                    .rules = conflict_rules_of(prefix, to)};
     if (prefix_tree_in_use(prefix) != to->number) {
         if (file_type(prefix_own(prefix, "current")) == FILE_ABSENT &&
             !point_current_at(prefix, from->number, err))
             return false;
-        if (!set_strangers_aside(&publishing, true, err) || !invite_returning(&publishing, err) ||
+        if (!set_conflicts_aside(&publishing, true, err) || !prepare_returns(&publishing, err) ||
             !make_names(&publishing, true, err) || !sync_touched(&publishing, err) ||
             !point_current_at(prefix, to->number, err))
             return false;
     }
     /* All names are made again, since a stray ldconfig deletes those that dangled a moment ago. */
-    return set_strangers_aside(&publishing, false, err) && settle_aside(&publishing, err) &&
+    return set_conflicts_aside(&publishing, false, err) && settle_aside(&publishing, err) &&
            drop_names(&publishing, err) && make_names(&publishing, false, err) &&
            sync_touched(&publishing, err);
 }

@@ -5,7 +5,7 @@
 #include "common/system/doubt.h"
 #include "pkgtool/host/owners.h"
 #include "pkgtool/store/salvage.h"
-#include "pkgtool/toolkit/strangers.h"
+#include "pkgtool/toolkit/conflicts.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -144,8 +144,8 @@ static bool compress_more(struct writer *writer, const void *data, size_t size)
     return compress(writer, data, size, ZSTD_e_continue);
 }
 
-static bool pour(struct writer *writer, struct source *source,
-                 bool (*sink)(struct writer *, const void *, size_t))
+static bool copy_through(struct writer *writer, struct source *source,
+                         bool (*sink)(struct writer *, const void *, size_t))
 {
     char chunk[CHUNK_BYTES];
     for (size_t got = sizeof chunk; got == sizeof chunk;)
@@ -174,7 +174,8 @@ static bool tar_member(struct writer *writer, const struct member *member)
     AUTO_SOURCE struct source *source = NULL;
     return tar_header(writer, member->path, AE_IFREG | (content->is_program ? 0755 : 0644),
                       content->extent.size, NULL) &&
-           source_open(content->extent, &source, writer->err) && pour(writer, source, tar_data);
+           source_open(content->extent, &source, writer->err) &&
+           copy_through(writer, source, tar_data);
 }
 
 /* dpkg wants a link's target in place before the link. */
@@ -218,7 +219,7 @@ static bool recompress_part(void *context, const struct archive_item *item, stru
                ar_end(writer, item->path);
     AUTO_SOURCE struct source *tar =
         source_decode(item->data, (struct decoder_options){.threads = writer->threads});
-    return ar_begin(writer) && pour(writer, tar, compress_more) &&
+    return ar_begin(writer) && copy_through(writer, tar, compress_more) &&
            compress(writer, NULL, 0, ZSTD_e_end) && ar_end(writer, "data.tar.zst");
 }
 

@@ -38,11 +38,11 @@ static int prefer_among_equals(const struct problem *problem, const struct packa
     return newer ? newer : strcmp(left->sha256, right->sha256);
 }
 
-int problem_prefer(const struct problem *problem, const struct wish *wish,
+int problem_prefer(const struct problem *problem, const struct goal *goal,
                    const struct package *left, const struct package *right)
 {
-    const char *full_version = wish ? wish->pin->full_version : NULL;
-    if (!problem->upgrade && !(wish && wish->fresh))
+    const char *full_version = goal ? goal->pin->full_version : NULL;
+    if (!problem->upgrade && !(goal && goal->fresh))
         PREFER(problem_has_installed(problem, left), problem_has_installed(problem, right));
     if (!problem->resolver->machine->architecture)
         PREFER(text_equal(left->architecture, NATIVE_ARCHITECTURE),
@@ -58,7 +58,7 @@ int problem_prefer(const struct problem *problem, const struct wish *wish,
 
 struct ordering {
     const struct problem *problem;
-    const struct wish *wish;
+    const struct goal *goal;
 };
 
 static int compare_nodes(const void *left, const void *right, void *context)
@@ -76,7 +76,7 @@ void problem_sort_nodes(const struct problem *problem, struct nodes nodes)
 static int compare_choices(const void *left, const void *right, void *context)
 {
     const struct ordering *ordering = context;
-    return problem_prefer(ordering->problem, ordering->wish,
+    return problem_prefer(ordering->problem, ordering->goal,
                           (*(struct choice *const *)left)->packages.items[0],
                           (*(struct choice *const *)right)->packages.items[0]);
 }
@@ -99,7 +99,7 @@ struct packages anchors_of(const struct resolver *resolver, const char *name)
 }
 
 /* Keeps the better of two packages of one name. */
-static void add_best(const struct problem *problem, const struct wish *wish, struct packages *list,
+static void add_best(const struct problem *problem, const struct goal *goal, struct packages *list,
                      struct package *package)
 {
     for (size_t i = 0; i < list->count; i++) {
@@ -108,7 +108,7 @@ static void add_best(const struct problem *problem, const struct wish *wish, str
             continue;
         if ((*other)->not_carried != package->not_carried
                 ? (*other)->not_carried
-                : problem_prefer(problem, wish, package, *other) < 0)
+                : problem_prefer(problem, goal, package, *other) < 0)
             *other = package;
         return;
     }
@@ -128,33 +128,33 @@ static bool goes_with(const struct package *anchor, const struct package *other)
             text_equal(other->architecture, "all"));
 }
 
-static struct choice *add_choice(struct problem *problem, struct wish *wish)
+static struct choice *add_choice(struct problem *problem, struct goal *goal)
 {
     struct choice *choice = NEW(problem->arena, struct choice);
-    LIST_ADD(problem->arena, wish->choices, choice);
+    LIST_ADD(problem->arena, goal->choices, choice);
     return choice;
 }
 
-static void choose_by_anchor(struct problem *problem, struct wish *wish)
+static void choose_by_anchor(struct problem *problem, struct goal *goal)
 {
-    struct packages anchors = anchors_of(problem->resolver, wish->pin->name);
-    struct packages family = catalog_family(problem->resolver, wish->pin->name);
+    struct packages anchors = anchors_of(problem->resolver, goal->pin->name);
+    struct packages family = catalog_family(problem->resolver, goal->pin->name);
     FOR_EACH (anchor, anchors) {
-        if (!problem_admits(problem, anchor) || !pin_accepts_version(wish->pin, anchor))
+        if (!problem_admits(problem, anchor) || !pin_accepts_version(goal->pin, anchor))
             continue;
-        struct choice *choice = add_choice(problem, wish);
+        struct choice *choice = add_choice(problem, goal);
         LIST_ADD(problem->arena, choice->packages, anchor);
         FOR_EACH (other, family) {
             bool may_be_new =
-                wish->fresh || problem->upgrade || !problem_has_installed(problem, anchor);
+                goal->fresh || problem->upgrade || !problem_has_installed(problem, anchor);
             if (goes_with(anchor, other) && problem_admits(problem, other) &&
                 (may_be_new || problem_has_installed(problem, other)))
-                add_best(problem, wish, &choice->packages, other);
+                add_best(problem, goal, &choice->packages, other);
         }
     }
-    struct ordering ordering = {.problem = problem, .wish = wish};
-    if (wish->choices.count > 1)
-        qsort_r(wish->choices.items, wish->choices.count, sizeof(void *), compare_choices,
+    struct ordering ordering = {.problem = problem, .goal = goal};
+    if (goal->choices.count > 1)
+        qsort_r(goal->choices.items, goal->choices.count, sizeof(void *), compare_choices,
                 &ordering);
 }
 
@@ -174,16 +174,16 @@ static struct packages components_for_machine(const struct problem *problem)
 }
 
 /* Where no package stands for the whole toolkit, it is the components that were added singly. */
-static void choose_loose_components(struct problem *problem, struct wish *wish)
+static void choose_loose_components(struct problem *problem, struct goal *goal)
 {
     struct packages family = components_for_machine(problem);
     struct packages converted = {0}, vendors = {0};
     FOR_EACH (package, family) {
-        if (!(wish->fresh || problem->upgrade || problem_has_installed(problem, package)))
+        if (!(goal->fresh || problem->upgrade || problem_has_installed(problem, package)))
             continue;
         if (package->role == ROLE_TOOLKIT)
             return;
-        add_best(problem, wish, package->converted ? &converted : &vendors, package);
+        add_best(problem, goal, package->converted ? &converted : &vendors, package);
     }
     struct packages components = converted.count ? converted : vendors;
     struct choice parts = {0};
@@ -193,22 +193,22 @@ static void choose_loose_components(struct problem *problem, struct wish *wish)
         else
             LIST_ADD(problem->arena, parts.packages, package);
     if (parts.packages.count)
-        *add_choice(problem, wish) = parts;
+        *add_choice(problem, goal) = parts;
 }
 
-struct wish *problem_add_wish(struct problem *problem, struct pin *pin, bool fresh)
+struct goal *problem_add_goal(struct problem *problem, struct pin *pin, bool fresh)
 {
-    struct wish *wish = NEW(problem->arena, struct wish);
-    *wish = (struct wish){.pin = pin, .fresh = fresh};
-    LIST_ADD(problem->arena, problem->wishes, wish);
+    struct goal *goal = NEW(problem->arena, struct goal);
+    *goal = (struct goal){.pin = pin, .fresh = fresh};
+    LIST_ADD(problem->arena, problem->goals, goal);
     bool is_toolkit = text_equal(pin->name, FAMILY_CUDA);
     if (is_toolkit && problem->state.foreign_release) {
         if (pin_accepts_upstream(pin, problem->state.foreign_release))
-            add_choice(problem, wish);
-        return wish;
+            add_choice(problem, goal);
+        return goal;
     }
-    choose_by_anchor(problem, wish);
-    if (is_toolkit && !wish->choices.count && pin_accepts_upstream(pin, problem->state.version))
-        choose_loose_components(problem, wish);
-    return wish;
+    choose_by_anchor(problem, goal);
+    if (is_toolkit && !goal->choices.count && pin_accepts_upstream(pin, problem->state.version))
+        choose_loose_components(problem, goal);
+    return goal;
 }

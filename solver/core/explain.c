@@ -83,13 +83,13 @@ static void explain_unmet(struct inquiry *inquiry, const struct requirement *req
              NULL);
 }
 
-struct strings explain_choice(struct problem *problem, const struct wish *wish,
+struct strings explain_choice(struct problem *problem, const struct goal *goal,
                               const struct choice *choice)
 {
     struct inquiry inquiry = {.problem = problem};
     find_blocked(&inquiry);
     FOR_EACH (package, choice->packages)
-        explain_node(&inquiry, problem_node(problem, package), NULL, wish->fresh, 0);
+        explain_node(&inquiry, problem_node(problem, package), NULL, goal->fresh, 0);
     /* A library has named the runtime among its own needs already. */
     bool named = strstr(strings_join(problem->arena, inquiry.causes, " "), RUNTIME_LIBRARY " of");
     FOR_EACH (requirement, choice->requirements)

@@ -47,10 +47,10 @@ static void object(struct problem *problem, struct node *node, const char *need)
                                  package_label(problem->arena, node->package), need));
 }
 
-static bool is_wished_for(const struct problem *problem, const struct package *package)
+static bool is_goaled_for(const struct problem *problem, const struct package *package)
 {
-    FOR_EACH (wish, problem->wishes)
-        if (text_equal(wish->pin->name, package->name))
+    FOR_EACH (goal, problem->goals)
+        if (text_equal(goal->pin->name, package->name))
             return true;
     return false;
 }
@@ -62,7 +62,7 @@ static bool may_bring(const struct problem *problem, const struct package *packa
 {
     enum belonging belonging = belonging_of(problem->resolver, needed);
     return belonging == BELONGS_TO_CUDA || problem_has_installed(problem, needed) ||
-           is_wished_for(problem, needed) ||
+           is_goaled_for(problem, needed) ||
            (belonging == BELONGS_UNKNOWN && text_equal(package->family, FAMILY_OTHER));
 }
 
@@ -228,10 +228,10 @@ static void expand_choice(struct problem *problem, struct choice *choice, bool w
 void problem_expand(struct problem *problem)
 {
     bool with_runtime = needs_runtime(problem);
-    FOR_EACH (wish, problem->wishes)
-        if (!problem->compat && wish->choices.count)
-            problem->compat = packages_find_compat(wish->choices.items[0]->packages);
-    FOR_EACH (wish, problem->wishes)
-        FOR_EACH (choice, wish->choices)
+    FOR_EACH (goal, problem->goals)
+        if (!problem->compat && goal->choices.count)
+            problem->compat = packages_find_compat(goal->choices.items[0]->packages);
+    FOR_EACH (goal, problem->goals)
+        FOR_EACH (choice, goal->choices)
             expand_choice(problem, choice, with_runtime);
 }

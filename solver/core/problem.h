@@ -32,13 +32,13 @@ struct choice {
 };
 DECLARE_LIST(choices, struct choice);
 
-struct wish {
+struct goal {
     struct pin *pin;
     bool fresh;             /* named by this command, so judged anew */
     struct choices choices; /* best first */
     struct choice *chosen;
 };
-DECLARE_LIST(wishes, struct wish);
+DECLARE_LIST(goals, struct goal);
 
 struct problem {
     struct resolver *resolver;
@@ -46,8 +46,8 @@ struct problem {
     struct toolkit_state state;
     bool upgrade;        /* prefer newer packages to installed ones */
     bool installed_only; /* nothing new may come in */
-    bool exact;          /* the wishes name every package, as a lock file does */
-    struct wishes wishes;
+    bool exact;          /* the goals name every package, as a lock file does */
+    struct goals goals;
     const struct package *compat; /* the cuda-compat that one of them names, or NULL */
     struct nodes nodes;
     size_t examined;   /* how many of the nodes */
@@ -65,14 +65,14 @@ struct node *problem_obtain_node(struct problem *problem, struct package *packag
 
 /* needs.c. Finds a node's requirements, and what speaks against it. */
 void problem_examine(struct problem *problem, struct node *node);
-/* Makes every node and requirement of the wishes. */
+/* Makes every node and requirement of the goals. */
 void problem_expand(struct problem *problem);
 
-/* choice.c. `wish` is NULL for dependencies. Negative when `left` is the better. */
-int problem_prefer(const struct problem *problem, const struct wish *wish,
+/* choice.c. `goal` is NULL for dependencies. Negative when `left` is the better. */
+int problem_prefer(const struct problem *problem, const struct goal *goal,
                    const struct package *left, const struct package *right);
 void problem_sort_nodes(const struct problem *problem, struct nodes nodes);
-struct wish *problem_add_wish(struct problem *problem, struct pin *pin, bool fresh);
+struct goal *problem_add_goal(struct problem *problem, struct pin *pin, bool fresh);
 /* The packages that can stand for a name, in any version and for any toolkit. */
 struct packages anchors_of(const struct resolver *resolver, const char *name);
 
@@ -81,7 +81,7 @@ MUST_CHECK bool problem_resolve(struct problem *problem, struct plan *plan,
                                 const struct pin **at_fault, struct error *err);
 
 /* explain.c. Sentences that say why a choice cannot be had on its own; none when it can. */
-struct strings explain_choice(struct problem *problem, const struct wish *wish,
+struct strings explain_choice(struct problem *problem, const struct goal *goal,
                               const struct choice *choice);
 struct strings explain_requirement(struct problem *problem, const struct requirement *requirement);
 const char *explain_apt_only(struct arena *arena, const struct package *package, const char *label);

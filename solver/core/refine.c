@@ -8,8 +8,8 @@ struct refinement {
     struct problem *problem;
     struct sat *sat;
     struct strings *notes;
-    const struct wish *wish;
-    bool is_open;       /* this command may change what the wish brings */
+    const struct goal *goal;
+    bool is_open;       /* this command may change what the goal brings */
     bool names_release; /* as cuda=11.1.0 does, and cuda=11.1 does not */
     struct nodes reached;
 };
@@ -19,10 +19,10 @@ static bool hold(struct refinement *refinement, struct node *node)
     struct problem *problem = refinement->problem;
     bool is_selected = sat_selected(refinement->sat, node);
     LIST_ADD(problem->arena, problem->held, node);
-    if (is_selected || sat_solve(refinement->sat, problem->wishes.count))
+    if (is_selected || sat_solve(refinement->sat, problem->goals.count))
         return true;
     problem->held.items[--problem->held.count] = NULL;
-    sat_solve(refinement->sat, problem->wishes.count);
+    sat_solve(refinement->sat, problem->goals.count);
     return false;
 }
 
@@ -66,7 +66,7 @@ static void note_newer_part(const struct refinement *refinement,
         strings_add_once(arena, refinement->notes,
                          text_format(arena, "%s is newer than %s, which %s names",
                                      package_label(arena, taken), requirement->part,
-                                     refinement->wish->pin->text));
+                                     refinement->goal->pin->text));
 }
 
 static void refine_requirement(struct refinement *refinement, struct requirement *requirement)
@@ -98,29 +98,29 @@ static void follow(struct refinement *refinement, struct requirements requiremen
 }
 
 /* Whether the pin shuts out a later update of its toolkit. */
-static bool names_release(const struct problem *problem, const struct wish *wish)
+static bool names_release(const struct problem *problem, const struct goal *goal)
 {
     const char *later = text_format(problem->arena, "%s.999999", problem->state.version);
-    return wish->chosen->packages.count &&
-           text_equal(wish->chosen->packages.items[0]->family, FAMILY_CUDA) &&
-           !pin_accepts_upstream(wish->pin, later);
+    return goal->chosen->packages.count &&
+           text_equal(goal->chosen->packages.items[0]->family, FAMILY_CUDA) &&
+           !pin_accepts_upstream(goal->pin, later);
 }
 
 /* From the top down, since a package's version decides what it asks of its own parts. */
-static void refine_wish(struct problem *problem, struct sat *sat, const struct wish *wish,
+static void refine_goal(struct problem *problem, struct sat *sat, const struct goal *goal,
                         struct strings *notes)
 {
     struct refinement refinement = {.problem = problem,
                                     .sat = sat,
                                     .notes = notes,
-                                    .wish = wish,
-                                    .is_open = wish->fresh || problem->upgrade};
-    FOR_EACH (package, wish->chosen->packages) {
+                                    .goal = goal,
+                                    .is_open = goal->fresh || problem->upgrade};
+    FOR_EACH (package, goal->chosen->packages) {
         LIST_ADD(problem->arena, refinement.reached, problem_node(problem, package));
         refinement.is_open |= !problem_has_installed(problem, package);
     }
-    refinement.names_release = refinement.is_open && names_release(problem, wish);
-    follow(&refinement, wish->chosen->requirements);
+    refinement.names_release = refinement.is_open && names_release(problem, goal);
+    follow(&refinement, goal->chosen->requirements);
     for (size_t i = 0; i < refinement.reached.count; i++)
         follow(&refinement, refinement.reached.items[i]->requirements);
 }
@@ -129,10 +129,10 @@ void refine_solution(struct problem *problem, struct sat *sat, struct strings *n
 {
     if (problem->exact)
         return;
-    FOR_EACH (wish, problem->wishes)
-        if (wish->fresh)
-            refine_wish(problem, sat, wish, notes);
-    FOR_EACH (wish, problem->wishes)
-        if (!wish->fresh)
-            refine_wish(problem, sat, wish, notes);
+    FOR_EACH (goal, problem->goals)
+        if (goal->fresh)
+            refine_goal(problem, sat, goal, notes);
+    FOR_EACH (goal, problem->goals)
+        if (!goal->fresh)
+            refine_goal(problem, sat, goal, notes);
 }

@@ -2,5 +2,5 @@
 #pragma once
 #include "solver/core/sat.h"
 
-/* Call it when every wish is settled. It leaves `sat` solved, and notes what it could not get. */
+/* Call it when every goal is settled. It leaves `sat` solved, and notes what it could not get. */
 void refine_solution(struct problem *problem, struct sat *sat, struct strings *notes);

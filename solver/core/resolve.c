@@ -1,4 +1,4 @@
-/* Settles each wish on its best choice that still leaves the others a way. */
+/* Settles each goal on its best choice that still leaves the others a way. */
 #include "solver/core/refine.h"
 
 #include "common/package/compat.h"
@@ -12,21 +12,21 @@ const char *plan_reason(const struct plan *plan, const char *toolkit, const stru
     return map_get(&plan->reasons, text_format(scratch, "%s %s", toolkit, package->name));
 }
 
-static const char *describe_wish(struct arena *arena, const struct wish *wish)
+static const char *describe_goal(struct arena *arena, const struct goal *goal)
 {
-    return text_format(arena, wish->fresh ? "%s" : "the earlier pin %s", wish->pin->text);
+    return text_format(arena, goal->fresh ? "%s" : "the earlier pin %s", goal->pin->text);
 }
 
 /* Call it after a solve that failed. */
 static struct strings explain_clash(struct problem *problem, struct sat *sat,
-                                    const struct wish *own)
+                                    const struct goal *own)
 {
     struct arena *arena = problem->arena;
-    struct wishes involved = {0};
+    struct goals involved = {0};
     struct strings causes = {0}, others = {0}, clashes = sat_clashes(sat, &involved);
-    FOR_EACH (wish, involved)
-        if (wish != own)
-            strings_add_once(arena, &others, describe_wish(arena, wish));
+    FOR_EACH (goal, involved)
+        if (goal != own)
+            strings_add_once(arena, &others, describe_goal(arena, goal));
     if (others.count)
         LIST_ADD(arena, causes,
                  text_format(arena, "it clashes with %s", strings_join(arena, others, " and ")));
@@ -36,17 +36,17 @@ static struct strings explain_clash(struct problem *problem, struct sat *sat,
     return causes;
 }
 
-static struct strings explain_wish(struct problem *problem, struct sat *sat,
-                                   const struct wish *wish)
+static struct strings explain_goal(struct problem *problem, struct sat *sat,
+                                   const struct goal *goal)
 {
     struct arena *arena = problem->arena;
     struct strings causes = {0};
     size_t explained = 0;
     bool clashes = false;
-    if (!wish->choices.count)
-        LIST_ADD(arena, causes, explain_no_choice(problem, wish->pin));
-    FOR_EACH (choice, wish->choices) {
-        struct strings own = explain_choice(problem, wish, choice);
+    if (!goal->choices.count)
+        LIST_ADD(arena, causes, explain_no_choice(problem, goal->pin));
+    FOR_EACH (choice, goal->choices) {
+        struct strings own = explain_choice(problem, goal, choice);
         clashes |= !own.count;
         if (own.count && explained++ < MOST_BUILDS_EXPLAINED)
             FOR_EACH (cause, own)
@@ -54,26 +54,26 @@ static struct strings explain_wish(struct problem *problem, struct sat *sat,
         if (clashes)
             break;
     }
-    struct strings between = clashes ? explain_clash(problem, sat, wish) : (struct strings){0};
+    struct strings between = clashes ? explain_clash(problem, sat, goal) : (struct strings){0};
     FOR_EACH (cause, between)
         LIST_ADD(arena, causes, cause);
     return causes;
 }
 
-/* The first wish that cannot join those before it is the one at fault. */
+/* The first goal that cannot join those before it is the one at fault. */
 static bool refuse(struct problem *problem, struct sat *sat, const struct pin **at_fault,
                    struct error *err)
 {
     struct arena *arena = problem->arena;
     size_t count = 1;
-    while (count < problem->wishes.count && sat_solve(sat, count))
+    while (count < problem->goals.count && sat_solve(sat, count))
         count++;
     sat_solve(sat, count);
-    const struct wish *wish = problem->wishes.items[count - 1];
-    struct strings causes = explain_wish(problem, sat, wish);
+    const struct goal *goal = problem->goals.items[count - 1];
+    struct strings causes = explain_goal(problem, sat, goal);
     /* Later pins may lack something too, and one trip should bring it all. */
-    for (size_t i = count; i < problem->wishes.count; i++) {
-        const struct wish *later = problem->wishes.items[i];
+    for (size_t i = count; i < problem->goals.count; i++) {
+        const struct goal *later = problem->goals.items[i];
         struct strings more = {0};
         if (!later->choices.count)
             LIST_ADD(arena, more, explain_no_choice(problem, later->pin));
@@ -83,35 +83,35 @@ static bool refuse(struct problem *problem, struct sat *sat, const struct pin **
         FOR_EACH (cause, more)
             strings_add_once(arena, &causes, cause);
     }
-    *at_fault = wish->pin;
+    *at_fault = goal->pin;
     return error_set(err, ERROR_UNSATISFIABLE, "%s cannot be met in CUDA %s:\n  - %s",
-                     describe_wish(arena, wish), problem->state.version,
+                     describe_goal(arena, goal), problem->state.version,
                      strings_summary(arena, causes, "\n  - ", MOST_CAUSES));
 }
 
-static void settle(struct problem *problem, struct sat *sat, struct wish *wish, struct plan *plan)
+static void settle(struct problem *problem, struct sat *sat, struct goal *goal, struct plan *plan)
 {
     struct arena *arena = problem->arena;
     struct packages passed = {0};
     struct strings reasons = {0};
-    FOR_EACH (choice, wish->choices) {
-        wish->chosen = choice;
-        if (sat_solve(sat, problem->wishes.count))
+    FOR_EACH (choice, goal->choices) {
+        goal->chosen = choice;
+        if (sat_solve(sat, problem->goals.count))
             break;
-        if (passed.count == MOST_BUILDS_EXPLAINED || !(wish->fresh || problem->upgrade))
+        if (passed.count == MOST_BUILDS_EXPLAINED || !(goal->fresh || problem->upgrade))
             continue;
-        struct strings causes = explain_choice(problem, wish, choice);
+        struct strings causes = explain_choice(problem, goal, choice);
         if (!causes.count)
-            causes = explain_clash(problem, sat, wish);
+            causes = explain_clash(problem, sat, goal);
         LIST_ADD(arena, passed, choice->packages.items[0]);
         LIST_ADD(arena, reasons, strings_join(arena, causes, "; "));
     }
     for (size_t i = 0; i < passed.count; i++) {
         const char *upstream = passed.items[i]->upstream;
-        if (version_compare(upstream, wish->chosen->packages.items[0]->upstream) > 0)
+        if (version_compare(upstream, goal->chosen->packages.items[0]->upstream) > 0)
             strings_add_once(arena, &plan->notes,
                              text_format(arena, "%s %s is newer, but was passed over: %s",
-                                         wish->pin->name, upstream, reasons.items[i]));
+                                         goal->pin->name, upstream, reasons.items[i]));
     }
 }
 
@@ -145,13 +145,13 @@ static struct packages gather(struct problem *problem, const struct sat *sat, st
 {
     struct arena *arena = problem->arena;
     struct packages taken = {0};
-    FOR_EACH (wish, problem->wishes)
-        FOR_EACH (package, wish->chosen->packages)
+    FOR_EACH (goal, problem->goals)
+        FOR_EACH (package, goal->chosen->packages)
             take(problem, plan, &taken, package,
-                 text_format(arena, "pinned by %s", wish->pin->text));
-    FOR_EACH (wish, problem->wishes)
-        take_needed(problem, sat, plan, &taken, wish->chosen->requirements,
-                    text_format(arena, "needed by the pin %s", wish->pin->text));
+                 text_format(arena, "pinned by %s", goal->pin->text));
+    FOR_EACH (goal, problem->goals)
+        take_needed(problem, sat, plan, &taken, goal->chosen->requirements,
+                    text_format(arena, "needed by the pin %s", goal->pin->text));
     for (size_t i = 0; i < taken.count; i++) {
         const struct node *node = problem_node(problem, taken.items[i]);
         take_needed(problem, sat, plan, &taken, node->requirements,
@@ -161,12 +161,12 @@ static struct packages gather(struct problem *problem, const struct sat *sat, st
     return taken;
 }
 
-static void remark_on_wish(const struct problem *problem, const struct wish *wish,
+static void remark_on_goal(const struct problem *problem, const struct goal *goal,
                            struct plan *plan)
 {
     struct arena *arena = problem->arena;
     const char *toolkit = problem->state.version;
-    struct packages packages = wish->chosen->packages;
+    struct packages packages = goal->chosen->packages;
     if (!packages.count) {
         LIST_ADD(arena, plan->notes,
                  text_format(arena, "CUDA %s is there already, from another installer; it stays",
@@ -187,7 +187,7 @@ static void remark_on_wish(const struct problem *problem, const struct wish *wis
                                  : "the driver is new enough, so %s is not used",
                              anchor->name));
     if (packages.count == 1 && anchor->role == ROLE_RUNTIME &&
-        text_equal(wish->pin->name, anchor->family))
+        text_equal(goal->pin->name, anchor->family))
         LIST_ADD(
             arena, plan->notes,
             text_format(arena, "no repository has headers for %s", package_label(arena, anchor)));
@@ -209,9 +209,9 @@ static void remark(struct problem *problem, struct packages packages, struct pla
             FOR_EACH (warning, node->judgement.warnings)
                 strings_add_once(arena, &plan->warnings, warning);
     }
-    FOR_EACH (wish, problem->wishes)
-        if (wish->fresh)
-            remark_on_wish(problem, wish, plan);
+    FOR_EACH (goal, problem->goals)
+        if (goal->fresh)
+            remark_on_goal(problem, goal, plan);
     if (brings_new && !tables_toolkit(problem->resolver->tables, toolkit).known)
         LIST_ADD(
             arena, plan->notes,
@@ -226,21 +226,21 @@ bool problem_resolve(struct problem *problem, struct plan *plan, const struct pi
 {
     struct arena *arena = problem->arena;
     CLEANUP(sat_cleanup) struct sat *sat = sat_new(problem);
-    if (!sat_solve(sat, problem->wishes.count))
+    if (!sat_solve(sat, problem->goals.count))
         return refuse(problem, sat, at_fault, err);
     /* This command's pins choose first; the earlier ones make room if they can. */
-    FOR_EACH (wish, problem->wishes)
-        if (wish->fresh)
-            settle(problem, sat, wish, plan);
-    FOR_EACH (wish, problem->wishes)
-        if (!wish->fresh)
-            settle(problem, sat, wish, plan);
+    FOR_EACH (goal, problem->goals)
+        if (goal->fresh)
+            settle(problem, sat, goal, plan);
+    FOR_EACH (goal, problem->goals)
+        if (!goal->fresh)
+            settle(problem, sat, goal, plan);
     refine_solution(problem, sat, &plan->notes);
     struct toolkit_state *state = world_obtain(arena, &plan->world, problem->state.version);
     state->packages = gather(problem, sat, plan);
     state->pins = (struct pins){0};
-    FOR_EACH (wish, problem->wishes)
-        LIST_ADD(arena, state->pins, wish->pin);
+    FOR_EACH (goal, problem->goals)
+        LIST_ADD(arena, state->pins, goal->pin);
     remark(problem, state->packages, plan);
     return true;
 }

@@ -85,14 +85,14 @@ static void add_requirements(struct sat *sat, Id id, struct requirements require
 static void add_choices(struct sat *sat, size_t index)
 {
     struct problem *problem = sat->problem;
-    const struct wish *wish = problem->wishes.items[index];
-    Id name = word(sat, "wish", text_format(problem->arena, "%zu", index));
-    FOR_EACH (choice, wish->choices) {
+    const struct goal *goal = problem->goals.items[index];
+    Id name = word(sat, "goal", text_format(problem->arena, "%zu", index));
+    FOR_EACH (choice, goal->choices) {
         choice->id = new_solvable(sat, name);
         add_requirements(sat, choice->id, choice->requirements);
         FOR_EACH (package, choice->packages) {
             relate(sat, choice->id, SOLVABLE_REQUIRES, word(sat, "is", package->sha256));
-            if (wish->fresh && problem_node(problem, package)->judgement.objections.count)
+            if (goal->fresh && problem_node(problem, package)->judgement.objections.count)
                 relate(sat, choice->id, SOLVABLE_REQUIRES, word(sat, "a", "machine that suits"));
         }
     }
@@ -121,7 +121,7 @@ struct sat *sat_new(struct problem *problem)
         add_requirements(sat, node->id, node->requirements);
         add_conflicts(sat, node, architectures);
     }
-    for (size_t i = 0; i < problem->wishes.count; i++)
+    for (size_t i = 0; i < problem->goals.count; i++)
         add_choices(sat, i);
     repo_internalize(sat->repo);
     pool_createwhatprovides(sat->pool);
@@ -136,18 +136,18 @@ void sat_free(struct sat *sat)
     free(sat);
 }
 
-bool sat_solve(struct sat *sat, size_t wish_count)
+bool sat_solve(struct sat *sat, size_t goal_count)
 {
     const struct problem *problem = sat->problem;
     Queue jobs;
     queue_init(&jobs);
-    for (size_t i = 0; i < wish_count; i++) {
-        const struct choice *chosen = problem->wishes.items[i]->chosen;
+    for (size_t i = 0; i < goal_count; i++) {
+        const struct choice *chosen = problem->goals.items[i]->chosen;
         if (chosen)
             queue_push2(&jobs, SOLVER_INSTALL | SOLVER_SOLVABLE, chosen->id);
         else
             queue_push2(&jobs, SOLVER_INSTALL | SOLVER_SOLVABLE_PROVIDES,
-                        word(sat, "wish", text_format(problem->arena, "%zu", i)));
+                        word(sat, "goal", text_format(problem->arena, "%zu", i)));
     }
     FOR_EACH (node, problem->held)
         queue_push2(&jobs, SOLVER_INSTALL | SOLVER_SOLVABLE, node->id);
@@ -183,7 +183,7 @@ static const char *describe_clash(struct sat *sat, Id source, Id target, Id over
                        package_label(arena, right), why);
 }
 
-struct strings sat_clashes(struct sat *sat, struct wishes *involved)
+struct strings sat_clashes(struct sat *sat, struct goals *involved)
 {
     struct problem *problem = sat->problem;
     struct strings clashes = {0};
@@ -198,8 +198,8 @@ struct strings sat_clashes(struct sat *sat, struct wishes *involved)
             const char *clash = describe_clash(sat, source, target, over);
             if (clash)
                 strings_add_once(problem->arena, &clashes, clash);
-        } else if (kind == SOLVER_RULE_JOB && (size_t)source / 2 < problem->wishes.count) {
-            LIST_ADD(problem->arena, *involved, problem->wishes.items[source / 2]);
+        } else if (kind == SOLVER_RULE_JOB && (size_t)source / 2 < problem->goals.count) {
+            LIST_ADD(problem->arena, *involved, problem->goals.items[source / 2]);
         }
     }
     queue_free(&rules);

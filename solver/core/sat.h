@@ -13,8 +13,8 @@ static inline void sat_cleanup(struct sat **sat)
     sat_free(*sat);
 }
 
-/* Whether the first `wish_count` wishes can all be met, each by its chosen choice if it has one. */
-bool sat_solve(struct sat *sat, size_t wish_count);
+/* Whether the first `goal_count` goals can all be met, each by its chosen choice if it has one. */
+bool sat_solve(struct sat *sat, size_t goal_count);
 bool sat_selected(const struct sat *sat, const struct node *node); /* after success */
-/* After failure: the pairs of packages that exclude each other, and the wishes involved. */
-struct strings sat_clashes(struct sat *sat, struct wishes *involved);
+/* After failure: the pairs of packages that exclude each other, and the goals involved. */
+struct strings sat_clashes(struct sat *sat, struct goals *involved);

@@ -41,9 +41,9 @@ static bool solve_with(struct resolver *resolver, const char *toolkit, struct pi
     struct problem problem = {
         .resolver = resolver, .arena = resolver->arena, .state = catalog_state(resolver, toolkit)};
     FOR_EACH (pin, old)
-        problem_add_wish(&problem, pin, false);
+        problem_add_goal(&problem, pin, false);
     FOR_EACH (pin, fresh)
-        problem_add_wish(&problem, pin, true);
+        problem_add_goal(&problem, pin, true);
     return problem_resolve(&problem, plan, at_fault, err);
 }
 
@@ -271,7 +271,7 @@ static bool upgrade(struct resolver *resolver, const void *request, struct plan 
         struct problem problem = {
             .resolver = resolver, .arena = resolver->arena, .state = *state, .upgrade = true};
         FOR_EACH (pin, state->pins)
-            problem_add_wish(&problem, pin, false);
+            problem_add_goal(&problem, pin, false);
         if (!problem_resolve(&problem, plan, &at_fault, err))
             return error_hint(err, "replace that pin with `pkgtool install`, or remove it");
     }

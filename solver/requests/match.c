@@ -15,7 +15,7 @@ static const char *absence(const struct resolver *resolver, const struct package
     return text_format(resolver->arena, "no repository has %s", label);
 }
 
-static void wish_for(struct problem *problem, const struct package *wanted, struct strings *causes)
+static void goal_for(struct problem *problem, const struct package *wanted, struct strings *causes)
 {
     struct arena *arena = problem->arena;
     struct package *package = catalog_same(problem->resolver, wanted);
@@ -28,16 +28,16 @@ static void wish_for(struct problem *problem, const struct package *wanted, stru
                              package_label(arena, package), package->architecture,
                              problem->state.version));
     } else {
-        struct wish *wish = NEW(arena, struct wish);
+        struct goal *goal = NEW(arena, struct goal);
         struct choice *choice = NEW(arena, struct choice);
-        wish->pin = NEW(arena, struct pin);
-        *wish->pin =
+        goal->pin = NEW(arena, struct pin);
+        *goal->pin =
             (struct pin){.text = text_format(arena, "%s=%s", package->name, package->version),
                          .name = package->name};
-        wish->fresh = !problem_has_installed(problem, package);
+        goal->fresh = !problem_has_installed(problem, package);
         LIST_ADD(arena, choice->packages, package);
-        LIST_ADD(arena, wish->choices, choice);
-        LIST_ADD(arena, problem->wishes, wish);
+        LIST_ADD(arena, goal->choices, choice);
+        LIST_ADD(arena, problem->goals, goal);
     }
 }
 
@@ -87,7 +87,7 @@ static bool match_world(struct resolver *resolver, const void *request, struct p
                                        .state = catalog_state(resolver, state->version),
                                        .exact = true};
         FOR_EACH (package, state->packages)
-            wish_for(&problems[i], package, &causes);
+            goal_for(&problems[i], package, &causes);
         if (state->foreign_release && !problems[i].state.foreign_release)
             LIST_ADD(arena, causes,
                      text_format(arena,

@@ -10,10 +10,10 @@ static bool is_at_hand(const struct problem *problem, const struct package *pack
 }
 
 /* Of a library, a build that suits the GPUs counts; of a toolkit, any that is whole. */
-static bool is_offered(struct problem *problem, const struct wish *wish)
+static bool is_offered(struct problem *problem, const struct goal *goal)
 {
     const struct resolver *resolver = problem->resolver;
-    FOR_EACH (choice, wish->choices) {
+    FOR_EACH (choice, goal->choices) {
         struct judgement judgement = {0};
         bool whole = true;
         FOR_EACH (package, choice->packages) {
@@ -57,13 +57,13 @@ bool find_missing(struct resolver *resolver, const char *toolkit, struct strings
         return false;
     FOR_EACH (pin, parsed) { /* the toolkit's is the first */
         const struct family_facts *family = tables_family(resolver->tables, pin->name);
-        const struct wish *wish = problem_add_wish(&problem, pin, true);
-        bool offered = is_offered(&problem, wish);
+        const struct goal *goal = problem_add_goal(&problem, pin, true);
+        bool offered = is_offered(&problem, goal);
         has_toolkit &= offered || family;
         if (!offered)
             LIST_ADD(arena, *missing,
                      text_format(arena, "%s%s", family ? pin->text : "the toolkit",
-                                 wish->choices.count ? " in a build that suits this machine" : ""));
+                                 goal->choices.count ? " in a build that suits this machine" : ""));
         if (family && has_toolkit)
             find_missing_parts(&problem, family, missing);
     }

@@ -11,7 +11,7 @@ static bool solve_installed(struct resolver *resolver, struct toolkit_state stat
     *problem = (struct problem){
         .resolver = resolver, .arena = resolver->arena, .state = state, .installed_only = true};
     FOR_EACH (pin, state.pins)
-        problem_add_wish(problem, pin, false);
+        problem_add_goal(problem, pin, false);
     return problem_resolve(problem, plan, &at_fault, err);
 }
 
@@ -109,19 +109,19 @@ static bool still_needed(struct problem *problem, struct packages going, struct 
 {
     struct arena *arena = problem->arena;
     struct strings causes = {0}, names = {0};
-    FOR_EACH (wish, problem->wishes) {
-        FOR_EACH (package, wish->chosen->packages)
+    FOR_EACH (goal, problem->goals) {
+        FOR_EACH (package, goal->chosen->packages)
             if (LIST_HAS(going, package))
                 strings_add_once(
                     arena, &causes,
-                    text_format(arena, "the pin %s needs %s", wish->pin->text, package->name));
-        FOR_EACH (requirement, wish->chosen->requirements)
+                    text_format(arena, "the pin %s needs %s", goal->pin->text, package->name));
+        FOR_EACH (requirement, goal->chosen->requirements)
             FOR_EACH (provider, requirement->providers)
                 if (LIST_HAS(going, provider->package))
                     strings_add_once(arena, &causes,
-                                     text_format(arena, "the pin %s needs %s", wish->pin->text,
+                                     text_format(arena, "the pin %s needs %s", goal->pin->text,
                                                  provider->package->name));
-        LIST_ADD(arena, names, wish->pin->text);
+        LIST_ADD(arena, names, goal->pin->text);
     }
     FOR_EACH (node, problem->nodes)
         FOR_EACH (requirement, node->requirements)

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MOST_STRANGERS_NAMED = 6 };
+enum { MOST_FILES_NAMED = 6 };
 
 static const struct package *named(struct packages packages, const char *name)
 {
@@ -23,7 +23,7 @@ static void print_step(const struct step *step, struct ui *ui,
 {
     struct arena *arena = step->prefix.arena;
     struct table table = {.arena = arena, .indent = "  "};
-    struct strings strangers = {0};
+    struct strings conflicts = {0};
     FOR_EACH (package, step->coming) {
         const struct package *old = named(step->going, package->name);
         const char *verb =
@@ -38,11 +38,11 @@ static void print_step(const struct step *step, struct ui *ui,
     print(ui, "CUDA %s in %s%s", step->wanted->version, step->prefix.path,
           step->wanted->foreign_release ? " (from another installer)" : "");
     table_print(&table, ui, print);
-    FOR_EACH (path, step->strangers)
-        LIST_ADD(arena, strangers, path_name(path));
-    if (strangers.count)
+    FOR_EACH (path, step->conflicts)
+        LIST_ADD(arena, conflicts, path_name(path));
+    if (conflicts.count)
         print(ui, "  set aside until a rollback or removal: %s",
-              strings_summary(arena, strangers, ", ", MOST_STRANGERS_NAMED));
+              strings_summary(arena, conflicts, ", ", MOST_FILES_NAMED));
 }
 
 void report_plan(const struct invocation *call, const struct change *change)
@@ -99,7 +99,7 @@ void report_outcome(const struct invocation *call, const struct change *change)
     if (!changed && change->stale_settings.count) {
         ui_say(ui, "%s right: %s.", call->options->dry_run ? "Would put" : "Put",
                faults_text(change->installation->arena, change->stale_settings, "; ",
-                           MOST_STRANGERS_NAMED));
+                           MOST_FILES_NAMED));
     } else if (!changed) {
         ui_say(ui, "Nothing to do.");
     } else if (call->options->dry_run) {
@@ -137,7 +137,7 @@ void report_json(const struct invocation *call, const struct change *change, boo
         }
         FOR_EACH (package, step->going)
             json_array_append_new(removed, package_json(package, toolkit));
-        FOR_EACH (path, step->strangers)
+        FOR_EACH (path, step->conflicts)
             json_array_append_new(set_aside, json_text(prefix_public(&step->prefix, path)));
     }
     ui_set(ui, "restart", json_texts(change->to_restart));

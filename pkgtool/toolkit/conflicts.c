@@ -1,4 +1,4 @@
-#include "pkgtool/toolkit/strangers.h"
+#include "pkgtool/toolkit/conflicts.h"
 
 #include "common/base/path.h"
 #include "common/binary/elf.h"
@@ -24,73 +24,75 @@ bool is_disposable_link(const struct prefix *prefix, const char *path, const str
             prefix_has_our_link(prefix, path_join(arena, path_parent(arena, path), text)));
 }
 
-static void add_family(struct hiding *hiding, const struct family_facts *family)
+static void add_family(struct conflict_rules *rules, const struct family_facts *family)
 {
-    struct arena *arena = hiding->prefix->arena;
-    FOR_EACH (soname, hiding->sonames) {
+    struct arena *arena = rules->prefix->arena;
+    FOR_EACH (soname, rules->sonames) {
         const char *major = text_after(soname, text_format(arena, "%s.so.", family->library));
         if (!major)
             continue;
-        LIST_ADD(arena, hiding->library_patterns,
+        LIST_ADD(arena, rules->library_patterns,
                  text_format(arena, "%s_*.so.%s", family->library, major));
-        LIST_ADD(arena, hiding->library_patterns,
+        LIST_ADD(arena, rules->library_patterns,
                  text_format(arena, "%s_*.so.%s.*", family->library, major));
     }
     struct strings headers = strings_split(arena, family->version_header, " ");
     bool has_headers = false;
     FOR_EACH (header, headers)
-        has_headers |= tree_owned(hiding->tree, path_join(arena, hiding->headers, header)) != NULL;
+        has_headers |= tree_owned(rules->tree, path_join(arena, rules->headers, header)) != NULL;
     if (!has_headers)
         return;
     /* Not cudnn_frontend*.h, nor plugins such as libnccl-net.so: those are other products. */
     const char *stem = text_or(text_after(family->library, "lib"), family->library);
-    LIST_ADD(arena, hiding->header_patterns, text_format(arena, "%s_[!f]*.h", stem));
-    LIST_ADD(arena, hiding->library_patterns, text_format(arena, "%s_*.so", family->library));
-    LIST_ADD(arena, hiding->library_patterns, text_format(arena, "%s_*.a", family->library));
+    LIST_ADD(arena, rules->header_patterns, text_format(arena, "%s_[!f]*.h", stem));
+    LIST_ADD(arena, rules->library_patterns, text_format(arena, "%s_*.so", family->library));
+    LIST_ADD(arena, rules->library_patterns, text_format(arena, "%s_*.a", family->library));
 }
 
-struct hiding hiding_of(const struct prefix *prefix, const struct tree *tree)
+struct conflict_rules conflict_rules_of(const struct prefix *prefix, const struct tree *tree)
 {
     struct arena *arena = prefix->arena;
-    struct hiding hiding = {.prefix = prefix,
-                            .tree = tree,
-                            .libraries = tree_directory(tree, "lib64"),
-                            .headers = tree_directory(tree, "include"),
-                            .whole = true};
+    struct conflict_rules rules = {.prefix = prefix,
+                                   .tree = tree,
+                                   .libraries = tree_directory(tree, "lib64"),
+                                   .headers = tree_directory(tree, "include"),
+                                   .whole = true};
     FOR_EACH (entry, tree->entries) {
         if (!entry->soname)
             continue;
-        LIST_ADD(arena, hiding.sonames, entry->soname);
-        LIST_ADD(arena, hiding.library_patterns, text_format(arena, "%s.*", entry->soname));
+        LIST_ADD(arena, rules.sonames, entry->soname);
+        LIST_ADD(arena, rules.library_patterns, text_format(arena, "%s.*", entry->soname));
     }
     FOR_EACH (family, tree->tables->families)
-        add_family(&hiding, family);
-    return hiding;
+        add_family(&rules, family);
+    return rules;
 }
 
-bool hiding_covers(const struct hiding *hiding, const char *path, const char *location)
+bool conflict_rules_match(const struct conflict_rules *rules, const char *path,
+                          const char *location)
 {
     SCRATCH_ARENA(scratch);
     const char *directory = path_parent(scratch, path), *name = path_name(path);
-    if (tree_owned(hiding->tree, path) || (hiding->tree->replaces && hiding->whole))
+    if (tree_owned(rules->tree, path) || (rules->tree->replaces && rules->whole))
         return true;
-    if (text_equal(directory, hiding->headers) && patterns_match(hiding->header_patterns, name))
+    if (text_equal(directory, rules->headers) && patterns_match(rules->header_patterns, name))
         return true;
-    if (!text_equal(directory, hiding->libraries))
+    if (!text_equal(directory, rules->libraries))
         return false;
-    if (patterns_match(hiding->library_patterns, name))
+    if (patterns_match(rules->library_patterns, name))
         return true;
     /* ldconfig goes by the soname inside a file, whatever it has been renamed to. */
     const struct elf_facts *facts = strstr(name, ".so") && file_type(location) == FILE_REGULAR
                                         ? elf_read_optional(scratch, location)
                                         : NULL;
-    return facts && facts->soname && strings_contain(hiding->sonames, facts->soname);
+    return facts && facts->soname && strings_contain(rules->sonames, facts->soname);
 }
 
-static bool is_stranger(const struct hiding *hiding, const struct tree *other, const char *path)
+static bool is_conflict(const struct conflict_rules *rules, const struct tree *other,
+                        const char *path)
 {
-    const struct prefix *prefix = hiding->prefix;
-    const struct entry *coming = tree_owned(hiding->tree, path), *going = tree_owned(other, path);
+    const struct prefix *prefix = rules->prefix;
+    const struct entry *coming = tree_owned(rules->tree, path), *going = tree_owned(other, path);
     if (prefix_has_our_link(prefix, path))
         return false;
     enum file_type type = file_type(prefix_public(prefix, path));
@@ -99,15 +101,16 @@ static bool is_stranger(const struct hiding *hiding, const struct tree *other, c
     return type != FILE_ABSENT && type != FILE_DIRECTORY &&
            text_equal(prefix_resolve(prefix, directory), directory) &&
            !is_disposable_link(prefix, path, coming) && !is_disposable_link(prefix, path, going) &&
-           hiding_covers(hiding, path, prefix_public(prefix, path));
+           conflict_rules_match(rules, path, prefix_public(prefix, path));
 }
 
-static bool list_candidates(const struct hiding *hiding, struct strings *paths, struct error *err)
+static bool list_candidates(const struct conflict_rules *rules, struct strings *paths,
+                            struct error *err)
 {
-    const struct prefix *prefix = hiding->prefix;
-    const char *usual[] = {hiding->libraries, hiding->headers};
+    const struct prefix *prefix = rules->prefix;
+    const char *usual[] = {rules->libraries, rules->headers};
     struct strings directories = {.items = usual, .count = COUNT_OF(usual)}, names;
-    bool everywhere = hiding->tree->replaces && hiding->whole;
+    bool everywhere = rules->tree->replaces && rules->whole;
     if (everywhere && !file_list_directory(prefix->arena, prefix->path, &directories, err))
         return false;
     for (size_t i = 0; i < directories.count; i++) {
@@ -125,10 +128,10 @@ static bool list_candidates(const struct hiding *hiding, struct strings *paths, 
     return true;
 }
 
-static bool is_settled(const struct hiding *hiding, const struct tree *other,
-                       const struct entry *entry)
+static bool was_checked(const struct conflict_rules *rules, const struct tree *other,
+                        const struct entry *entry)
 {
-    const struct prefix *prefix = hiding->prefix;
+    const struct prefix *prefix = rules->prefix;
     if (!prefix->checked_links || entry->type == ENTRY_DIRECTORY_LINK ||
         strstr(entry->path, ".so") || !tree_owned(other, entry->path))
         return false;
@@ -137,22 +140,22 @@ static bool is_settled(const struct hiding *hiding, const struct tree *other,
     return map_get(prefix->checked_links, entry->path) != NULL;
 }
 
-bool strangers_find(const struct hiding *hiding, const struct tree *other, struct strings *paths,
-                    struct error *err)
+bool conflicts_find(const struct conflict_rules *rules, const struct tree *other,
+                    struct strings *paths, struct error *err)
 {
-    struct arena *arena = hiding->prefix->arena;
-    struct hiding now = *hiding;
+    struct arena *arena = rules->prefix->arena;
+    struct conflict_rules now = *rules;
     struct strings candidates = {0};
     now.whole = !other->replaces;
     *paths = (struct strings){0};
     FOR_EACH (entry, now.tree->entries)
         if (!entry->is_foreign && entry->type != ENTRY_DIRECTORY &&
-            !is_settled(hiding, other, entry) && is_stranger(&now, other, entry->path))
+            !was_checked(rules, other, entry) && is_conflict(&now, other, entry->path))
             LIST_ADD(arena, *paths, entry->path);
     if (now.tree->entries.count && !list_candidates(&now, &candidates, err))
         return false;
     FOR_EACH (path, candidates)
-        if (!map_get(&now.tree->by_path, path) && is_stranger(&now, other, path))
+        if (!map_get(&now.tree->by_path, path) && is_conflict(&now, other, path))
             LIST_ADD(arena, *paths, path);
     strings_sort(*paths);
     return true;

@@ -3,7 +3,7 @@
 #pragma once
 #include "pkgtool/store/tree.h"
 
-struct hiding {
+struct conflict_rules {
     const struct prefix *prefix;
     const struct tree *tree;
     const char *libraries, *headers; /* the two directories */
@@ -12,11 +12,12 @@ struct hiding {
     struct strings library_patterns, header_patterns;
 };
 
-struct hiding hiding_of(const struct prefix *prefix, const struct tree *tree);
+struct conflict_rules conflict_rules_of(const struct prefix *prefix, const struct tree *tree);
 /* `location` is where the file for `path` is now, in the open or set aside. */
-bool hiding_covers(const struct hiding *hiding, const char *path, const char *location);
+bool conflict_rules_match(const struct conflict_rules *rules, const char *path,
+                          const char *location);
 /* Those that are in the open now, sorted. `other` is the tree that is being left. */
-MUST_CHECK bool strangers_find(const struct hiding *hiding, const struct tree *other,
+MUST_CHECK bool conflicts_find(const struct conflict_rules *rules, const struct tree *other,
                                struct strings *paths, struct error *err);
 
 /* The text of the public link for an entry that is no directory. */
