@@ -1,4 +1,5 @@
-/* Independent tasks on several threads. */
+/* Runs independent tasks on several threads. After a failure no further task starts, and the error
+ * is that of the earliest task, so it does not depend on timing. */
 #pragma once
 #include "common/base/error.h"
 
@@ -9,7 +10,6 @@ typedef bool parallel_task_fn(void *context, size_t index, struct error *err);
 unsigned parallel_cores(void); /* those that this process may use */
 /* A pipeline has more threads than its share of cores, so only the kernel can keep to a limit. */
 void parallel_limit_cores(unsigned count);
-/* Runs tasks 0 to count - 1, at most `jobs` at once. After a failure no further task starts, and
- * the error is that of the lowest index. */
+/* Runs tasks 0 to count - 1, at most `jobs` at once. */
 MUST_CHECK bool parallel_run(size_t count, unsigned jobs, parallel_task_fn *task, void *context,
                              struct error *err);

@@ -1,4 +1,6 @@
-/* Child processes, always from an argument vector. */
+/* Runs child processes. Each gets an argument vector and never a shell string, so names from
+ * packages stay text. One that falls silent can be killed, so a stuck driver cannot hang a command.
+ */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"

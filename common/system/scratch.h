@@ -1,4 +1,5 @@
-/* A private directory that lasts until the end of a block. */
+/* A directory that only this user can enter. It is removed at the end of the block, on every path.
+ */
 #pragma once
 #include "common/base/arena.h"
 #include "common/base/error.h"

@@ -1,4 +1,4 @@
-/* Aligned columns of text. */
+/* Prints rows of text in aligned columns, through ui_print() or ui_say(). */
 #pragma once
 #include "common/ui/ui.h"
 

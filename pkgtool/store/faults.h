@@ -1,4 +1,5 @@
-/* Files and links that are not as pkgtool left them. */
+/* A list of files and links that are not as pkgtool left them, which check, verify and doctor
+ * report. */
 #pragma once
 #include "common/base/list.h"
 

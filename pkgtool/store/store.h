@@ -1,4 +1,5 @@
-/* .pkgtool/store: each package unpacked once, read-only, beside its record and file list. */
+/* .pkgtool/store: each package unpacked once, read-only, beside its record and file list. A package
+ * gets its name there only when it is whole and has matched its hash. The trees share its files. */
 #pragma once
 #include "common/format/file_list.h"
 #include "common/package/tables.h"

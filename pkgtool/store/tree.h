@@ -1,5 +1,6 @@
-/* .pkgtool/<N>: the merged files of a toolkit's packages, as hard links into the store. On
- * overlayfs they may be symbolic links. */
+/* .pkgtool/<N>: the merged files of a toolkit's packages, as hard links into the store; on
+ * overlayfs they may be symbolic links. Its files never change once it is written, so a rollback
+ * only has to point at it. It describes itself, and is whole as soon as it has its file list. */
 #pragma once
 #include "pkgtool/store/faults.h"
 #include "pkgtool/store/store.h"

@@ -1,4 +1,6 @@
-/* A toolkit's directory, /usr/local/cuda-X.Y, and pkgtool's own folder in it. */
+/* The paths of one toolkit, /usr/local/cuda-X.Y. Its public names are what programs open. Below it,
+ * .pkgtool holds the store, one tree for each generation, and the link `current` to the tree in
+ * use. */
 #pragma once
 #include "common/base/map.h"
 #include "common/base/text.h"

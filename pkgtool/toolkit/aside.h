@@ -1,9 +1,9 @@
-/* .pkgtool/aside: conflicts that wait to come back, under their own paths. Nothing is ever deleted
- * from here but by returning it; a second file for one path goes to .pkgtool/displaced for good.
+/* .pkgtool/aside: foreign files that conflict with the tree in use, under their own paths. A file
+ * leaves only by returning to its place; a second file for one path goes to .pkgtool/displaced.
  *
- * While a switch is under way, a conflicting file is a "placeholder" in the tree on its side of the
- * switch, and its public name is one of our links. So it comes and goes with the same rename as the
- * rest. Each step can be repeated after a crash. */
+ * During a switch, the tree on the file's side of it holds a placeholder, which is a second name
+ * for that file, and the public name is one of our links. So the file comes and goes with the same
+ * rename as the rest. Each step can be repeated after a crash. */
 #pragma once
 #include "pkgtool/store/tree.h"
 

@@ -17,6 +17,7 @@ struct publishing {
     struct strings to_sync;
 };
 
+/* Notes that the directory of `path` has changed. */
 static void touch(struct publishing *publishing, const char *path)
 {
     const char *directory = prefix_public(publishing->prefix, path_parent(publishing->arena, path));
@@ -38,6 +39,7 @@ static bool sync_touched(struct publishing *publishing, struct error *err)
     return true;
 }
 
+/* Each gets a second name under aside/, and only then does our link take its public name. */
 static bool set_conflicts_aside(struct publishing *publishing, bool before_switch,
                                 struct error *err)
 {
@@ -48,9 +50,11 @@ static bool set_conflicts_aside(struct publishing *publishing, bool before_switc
     FOR_EACH (path, conflicts) {
         bool took_our_place =
             tree_owned(publishing->from, path) && tree_owned(publishing->to, path);
-        if (!aside_keep(prefix, path, took_our_place, err) ||
-            (before_switch && !aside_add_placeholder(prefix, publishing->from, path, err)) ||
-            !prefix_replace_link(prefix, prefix_link_text(prefix, path),
+        if (!aside_keep(prefix, path, took_our_place, err))
+            return false;
+        if (before_switch && !aside_add_placeholder(prefix, publishing->from, path, err))
+            return false;
+        if (!prefix_replace_link(prefix, prefix_link_text(prefix, path),
                                  prefix_public(prefix, path), err))
             return false;
     }
@@ -62,6 +66,7 @@ static bool comes_back(const struct publishing *publishing, const char *path)
     return !conflict_rules_match(&publishing->rules, path, aside_path(publishing->prefix, path));
 }
 
+/* What the new tree no longer conflicts with must be back at the moment of the switch. */
 static bool prepare_returns(struct publishing *publishing, struct error *err)
 {
     const struct prefix *prefix = publishing->prefix;
@@ -72,10 +77,13 @@ static bool prepare_returns(struct publishing *publishing, struct error *err)
         const char *name = prefix_public(prefix, path);
         if (!comes_back(publishing, path))
             continue;
-        if (!aside_add_placeholder(prefix, publishing->to, path, err) ||
-            (file_type(name) == FILE_ABSENT &&
-             (!disk_make_directories(path_parent(publishing->arena, name), err) ||
-              !prefix_replace_link(prefix, prefix_link_text(prefix, path), name, err))))
+        if (!aside_add_placeholder(prefix, publishing->to, path, err))
+            return false;
+        if (file_type(name) != FILE_ABSENT)
+            continue;
+        if (!disk_make_directories(path_parent(publishing->arena, name), err))
+            return false;
+        if (!prefix_replace_link(prefix, prefix_link_text(prefix, path), name, err))
             return false;
     }
     return true;
@@ -124,6 +132,7 @@ static bool make_names(struct publishing *publishing, bool before_switch, struct
     return true;
 }
 
+/* A returning file gets its own name back, and the others lose theirs. No placeholder is left. */
 static bool settle_aside(struct publishing *publishing, struct error *err)
 {
     const struct prefix *prefix = publishing->prefix;
@@ -140,9 +149,11 @@ static bool settle_aside(struct publishing *publishing, struct error *err)
             if (!disk_remove(prefix_public(prefix, path), err))
                 return false;
         }
-        if (!aside_remove_placeholder(prefix, publishing->from, path, err) ||
-            !aside_remove_placeholder(prefix, publishing->to, path, err) ||
-            (returning && !aside_forget(prefix, path, err)))
+        if (!aside_remove_placeholder(prefix, publishing->from, path, err))
+            return false;
+        if (!aside_remove_placeholder(prefix, publishing->to, path, err))
+            return false;
+        if (returning && !aside_forget(prefix, path, err))
             return false;
     }
     return true;
@@ -174,6 +185,7 @@ static bool find_taken_over(const struct publishing *publishing, struct map *tak
     return true;
 }
 
+/* Links go first and directories last, deepest first, and only those that are empty. */
 static bool drop_names(struct publishing *publishing, struct error *err)
 {
     const struct prefix *prefix = publishing->prefix;
@@ -210,6 +222,40 @@ static bool point_current_at(const struct prefix *prefix, int64_t number, struct
                                prefix_own(prefix, "current"), err);
 }
 
+/* Phase 1. Nothing that a program can see changes here. */
+static bool prepare_switch(struct publishing *publishing, struct error *err)
+{
+    const struct prefix *prefix = publishing->prefix;
+    /* A first install starts from the empty tree, so that it too is one rename. */
+    if (file_type(prefix_own(prefix, "current")) == FILE_ABSENT &&
+        !point_current_at(prefix, publishing->from->number, err))
+        return false;
+    if (!set_conflicts_aside(publishing, true, err))
+        return false;
+    if (!prepare_returns(publishing, err))
+        return false;
+    if (!make_names(publishing, true, err))
+        return false;
+    return sync_touched(publishing, err);
+}
+
+/* Phase 3. */
+static bool tidy_after_switch(struct publishing *publishing, struct error *err)
+{
+    /* A file may have been copied in since phase 1, or this may be a repair with no phase 1. */
+    if (!set_conflicts_aside(publishing, false, err))
+        return false;
+    if (!settle_aside(publishing, err))
+        return false;
+    /* Old names go before new ones are made, since a file may be turning into a directory. */
+    if (!drop_names(publishing, err))
+        return false;
+    /* All are made again, since a stray ldconfig deletes links that dangled a moment ago. */
+    if (!make_names(publishing, false, err))
+        return false;
+    return sync_touched(publishing, err);
+}
+
 bool publish_tree(const struct prefix *prefix, const struct tree *from, const struct tree *to,
                   struct error *err)
 {
@@ -219,18 +265,12 @@ bool publish_tree(const struct prefix *prefix, const struct tree *from, const st
                                     .to = to,
                                     .rules = conflict_rules_of(prefix, to)};
     if (prefix_tree_in_use(prefix) != to->number) {
-        if (file_type(prefix_own(prefix, "current")) == FILE_ABSENT &&
-            !point_current_at(prefix, from->number, err))
+        if (!prepare_switch(&publishing, err))
             return false;
-        if (!set_conflicts_aside(&publishing, true, err) || !prepare_returns(&publishing, err) ||
-            !make_names(&publishing, true, err) || !sync_touched(&publishing, err) ||
-            !point_current_at(prefix, to->number, err))
+        if (!point_current_at(prefix, to->number, err)) /* phase 2 */
             return false;
     }
-    /* All names are made again, since a stray ldconfig deletes those that dangled a moment ago. */
-    return set_conflicts_aside(&publishing, false, err) && settle_aside(&publishing, err) &&
-           drop_names(&publishing, err) && make_names(&publishing, false, err) &&
-           sync_touched(&publishing, err);
+    return tidy_after_switch(&publishing, err);
 }
 
 void publish_find_faults(const struct prefix *prefix, const struct tree *tree,

@@ -1,4 +1,6 @@
-/* The work of `add` and `fetch`, once the repository is open to change. */
+/* The work of `add` and `fetch`, once the repository is open to change. One name and version stands
+ * for one file, so a download that is there already changes nothing, and a different one is
+ * refused. */
 #pragma once
 #include "repo-builder/import/batch.h"
 #include "repo-builder/repo/repo.h"

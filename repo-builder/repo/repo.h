@@ -1,4 +1,6 @@
-/* A repository on the builder's side: read it, or change it as a whole or not at all. */
+/* A repository on the builder's side. A change holds its lock, works in .staging, and is published
+ * by one rename of InRelease, so a reader sees all of it or none. What is signed was first checked
+ * against the builder's own key. */
 #pragma once
 #include "common/repository/index.h"
 #include "repo-builder/pack/job.h"

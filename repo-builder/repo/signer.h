@@ -1,4 +1,5 @@
-/* The keys that sign: the site's, or one in the user's own keyring. */
+/* The keys that sign: the site's, which the builder makes and keeps in a GnuPG home of its own, or
+ * one in the user's keyring. No secret key is ever written into a repository. */
 #pragma once
 #include "common/trust/signature.h"
 
