@@ -135,8 +135,11 @@ bool database_store(struct db *db, struct error *err)
  */
 static bool end_old_journal(struct db *db, struct error *err)
 {
-    return (db->corrupt || database_store(db, err)) && disk_remove(journal_path(db), err) &&
-           disk_sync(path_parent(db->arena, db->path), err);
+    if (!db->corrupt && !database_store(db, err))
+        return false;
+    if (!disk_remove(journal_path(db), err))
+        return false;
+    return disk_sync(path_parent(db->arena, db->path), err);
 }
 
 static bool load(struct db *db, bool writable, struct error *err)
@@ -150,8 +153,11 @@ static bool load(struct db *db, bool writable, struct error *err)
     bool has_journal = image->journal.size > 0;
     image->database.size = 0;
     buffer_append(&image->database, db->on_disk.data, db->on_disk.size);
-    if (!connect_to_image(db, err) || !read_format(db, &format, err) ||
-        (writable && has_journal && !end_old_journal(db, err)))
+    if (!connect_to_image(db, err))
+        return false;
+    if (!read_format(db, &format, err))
+        return false;
+    if (writable && has_journal && !end_old_journal(db, err))
         return false;
     if (db->corrupt) {
         disconnect(db);

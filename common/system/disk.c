@@ -128,8 +128,13 @@ bool disk_make_directories(const char *path, struct error *err)
         return true;
     SCRATCH_ARENA(scratch);
     const char *parent = path_parent(scratch, path);
-    return doubt_check(err) && disk_make_directories(parent, err) &&
-           disk_make_directory(path, err) && disk_sync(parent, err);
+    if (!doubt_check(err))
+        return false;
+    if (!disk_make_directories(parent, err))
+        return false;
+    if (!disk_make_directory(path, err))
+        return false;
+    return disk_sync(parent, err);
 }
 
 bool disk_remove(const char *path, struct error *err)
@@ -211,8 +216,11 @@ bool disk_write_file(const char *path, const void *data, size_t size, mode_t mod
                      struct error *err)
 {
     AUTO_OUTPUT(output);
-    return output_create(&output, path, mode, err) && output_write(&output, data, size, err) &&
-           output_close(&output, err);
+    if (!output_create(&output, path, mode, err))
+        return false;
+    if (!output_write(&output, data, size, err))
+        return false;
+    return output_close(&output, err);
 }
 
 bool disk_replace_file(const char *path, const void *data, size_t size, struct error *err)
@@ -231,8 +239,11 @@ bool disk_link_durably(const char *from, const char *to, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     const char *directory = path_parent(scratch, to);
-    return disk_make_directories(directory, err) &&
-           (file_same(from, to) || disk_hard_link(from, to, err)) && disk_sync(directory, err);
+    if (!disk_make_directories(directory, err))
+        return false;
+    if (!file_same(from, to) && !disk_hard_link(from, to, err))
+        return false;
+    return disk_sync(directory, err);
 }
 
 bool disk_replace_hard_link(const char *from, const char *path, const char *temporary_directory,

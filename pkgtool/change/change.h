@@ -53,3 +53,7 @@ struct change change_of_rollback(struct installation *installation,
 MUST_CHECK bool change_prepare(struct change *change, struct error *err);
 /* Afterwards the whole change is made, or none of it. */
 MUST_CHECK bool change_commit(struct change *change, struct error *err);
+
+/* reuse.c, for prepare.c. A damaged tree is ERROR_VERIFICATION, and the hint names a sound one. */
+MUST_CHECK bool change_reuse_tree(const struct change *change, struct step *step,
+                                  struct error *err);

@@ -1,4 +1,5 @@
-/* Sets the solver up with the repositories, the machine and what is installed. */
+/* Gives the solver what it must not fetch itself: the repositories' packages, the machine's facts
+ * and what is installed. It changes nothing. */
 #pragma once
 #include "pkgtool/change/installation.h"
 #include "solver/solver.h"

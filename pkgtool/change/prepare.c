@@ -1,18 +1,18 @@
+/* Works out what a change would do to each toolkit, and whatever would stop it. Nothing is written.
+ */
 #include "pkgtool/change/change.h"
 
 #include "common/system/doubt.h"
 #include "pkgtool/host/owners.h"
 #include "pkgtool/host/processes.h"
-#include "pkgtool/repos/config.h"
 #include "pkgtool/settings/default_link.h"
 #include "pkgtool/sysroot/prefixes.h"
 #include "pkgtool/toolkit/conflicts.h"
 #include "pkgtool/toolkit/publish.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
-enum { BYTES_PER_NAME = 4096, SPARE_BYTES = 1 << 20, MOST_FAULTS_NAMED = 5 };
+enum { BYTES_PER_NAME = 4096, SPARE_BYTES = 1 << 20 };
 
 static bool add_part(struct step *step, struct package *package, struct error *err)
 {
@@ -23,19 +23,18 @@ static bool add_part(struct step *step, struct package *package, struct error *e
     LIST_ADD(arena, step->parts, part);
     if (part->in_store)
         return true;
-    if (file_type(store_path(&step->prefix, store_name(&step->prefix, package))) != FILE_ABSENT &&
-        package->medium && !package->not_carried)
+    if (!package->medium || package->not_carried)
+        return error_fail(
+            err, ERROR_VERIFICATION,
+            CAUSE("the files of %s in %s are damaged or missing", package_label(arena, package),
+                  step->prefix.path),
+            HINT("bring a repository that has it and run `pkgtool check --repair`, or remove it"));
+    if (file_type(store_path(&step->prefix, store_name(&step->prefix, package))) != FILE_ABSENT)
         event_note(
             step->prefix.sysroot->events,
             "files of %s were changed or lost; they are put back, and what was changed is kept",
             package_label(arena, package));
-    if (package->medium && !package->not_carried)
-        return index_read_file_list(arena, package->medium, package, &part->entries, err);
-    return error_fail(
-        err, ERROR_VERIFICATION,
-        CAUSE("the files of %s in %s are damaged or missing", package_label(arena, package),
-              step->prefix.path),
-        HINT("bring a repository that has it and run `pkgtool check --repair`, or remove it"));
+    return index_read_file_list(arena, package->medium, package, &part->entries, err);
 }
 
 static bool lay_out(struct step *step, const struct tree *in_use, struct error *err)
@@ -50,66 +49,21 @@ static bool lay_out(struct step *step, const struct tree *in_use, struct error *
     return tree_merge(&step->prefix, in_use, step->parts, &step->tree, err);
 }
 
-static bool read_sound_tree(const struct installation *installation, const struct prefix *prefix,
-                            const struct toolkit_state *state, struct tree *tree, struct error *err)
-{
-    struct faults faults = {0};
-    if (!tree_read(prefix, installation->tables, state->tree, tree, err))
-        return false;
-    if (state->tree && !tree_holds(prefix, state))
-        return error_set(err, ERROR_VERIFICATION, "%s holds other packages",
-                         prefix_in_tree(prefix, state->tree, ""));
-    tree_find_faults(prefix, tree, HASH_IF_TOUCHED, installation->jobs, &faults);
-    return !faults.count || error_set(err, ERROR_VERIFICATION, "%s",
-                                      faults_text(prefix->arena, faults, "; ", MOST_FAULTS_NAMED));
-}
-
-static bool is_sound(const struct installation *installation, const struct generation *generation)
-{
-    struct error ignored;
-    FOR_EACH (state, generation->world.toolkits) {
-        struct prefix prefix = prefix_of(installation->sysroot, state->version);
-        if (!read_sound_tree(installation, &prefix, state, &(struct tree){0}, &ignored))
-            return false;
-    }
-    return true;
-}
-
-static bool reuse_tree(const struct change *change, struct step *step, struct error *err)
-{
-    const struct installation *installation = change->installation;
-    struct generations all = {0};
-    int64_t wanted = change->target.number, nearest = 0;
-    if (read_sound_tree(installation, &step->prefix, step->wanted, &step->tree, err))
-        return true;
-    if (err->kind != ERROR_VERIFICATION || !db_history(installation->db, &all, err))
-        return false;
-    FOR_EACH (generation, all)
-        if (generation->number != installation->current.number && !generation->deleted &&
-            (!nearest || llabs(generation->number - wanted) < llabs(nearest - wanted)) &&
-            is_sound(installation, generation))
-            nearest = generation->number;
-    error_drop_hint(err);
-    return error_wrap_with_hint(err, CAUSE("generation %" PRId64 " is damaged", wanted),
-                                HINT("the nearest sound one is %" PRId64
-                                     ": `pkgtool rollback %" PRId64 "`",
-                                     nearest, nearest));
-}
-
 static bool is_asked_about(const struct change *change, const struct step *step)
 {
     return !change->is_rollback && step->wanted->packages.count &&
            plan_reason(change->plan, step->wanted->version, step->wanted->packages.items[0]);
 }
 
-/* Installing what is installed mends a toolkit, but only one that the command is about. */
+/* Installing what is installed mends a toolkit, but only one that the command is about. Damage that
+ * no repository can mend is left to `check`, unless the whole toolkit is gone. */
 static bool needs_mending(const struct change *change, const struct step *step,
                           const struct tree *in_use)
 {
     if (!is_asked_about(change, step))
         return false;
     FOR_EACH (package, step->wanted->packages)
-        if (!package->medium &&
+        if (!package->medium && in_use->number == step->from_tree &&
             !store_has_sound(&step->prefix, package, HASH_IF_TOUCHED, &(struct entries){0}))
             return false;
     struct faults faults = {0};
@@ -195,6 +149,7 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
     step->prefix.checked_links = NEW(installation->arena, struct map);
     int64_t on_disk = prefix_tree_in_use(&step->prefix);
     struct tree in_use;
+    /* A toolkit in a bad state stops only a change that is about it. */
     if ((differs || wanted->packages.count) && !prefix_check_not_alias(&step->prefix, err))
         return !differs && err->kind == ERROR_UNSATISFIABLE;
     if ((on_disk && on_disk != step->from_tree) ||
@@ -206,7 +161,7 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
     if (!differs && !needs_mending(change, step, &in_use))
         return true;
     LIST_ADD(installation->arena, change->steps, step);
-    if (!(change->is_rollback ? reuse_tree(change, step, err) : lay_out(step, &in_use, err)))
+    if (!(change->is_rollback ? change_reuse_tree(change, step, err) : lay_out(step, &in_use, err)))
         return false;
     struct conflict_rules rules = conflict_rules_of(&step->prefix, &step->tree);
     if (!conflicts_find(&rules, &in_use, &step->conflicts, err))
@@ -252,6 +207,7 @@ static const char *link_after_change(const struct change *change, const char *pr
     return text_or(present, created);
 }
 
+/* Without a new generation there may still be settings to put right. */
 static bool judge_need(struct change *change, struct error *err)
 {
     const struct installation *installation = change->installation;

@@ -31,9 +31,11 @@ bool repair_inspect(const struct installation *installation, const struct toolki
     tree_find_faults(&prefix, &tree, HASH_EVERYTHING, installation->jobs, faults);
     publish_find_faults(&prefix, &tree, faults);
     struct conflict_rules rules = conflict_rules_of(&prefix, &tree);
-    if (!conflicts_find(&rules, &tree, &conflicts, err) ||
-        !restored_find_dangling(&prefix, &tree, &dangling, err) ||
-        (tree.number && !modes_find_faults(&prefix, &tree, faults, err)))
+    if (!conflicts_find(&rules, &tree, &conflicts, err))
+        return false;
+    if (!restored_find_dangling(&prefix, &tree, &dangling, err))
+        return false;
+    if (tree.number && !modes_find_faults(&prefix, &tree, faults, err))
         return false;
     FOR_EACH (path, dangling)
         faults_add(installation->arena, faults, prefix_public(&prefix, path),
@@ -115,16 +117,47 @@ static bool mend_other_trees(const struct repair *repair, int64_t in_use, struct
         return false;
     FOR_EACH (number, numbers) {
         struct tree tree;
-        if (tree_read(&repair->prefix, repair->installation->tables,
-                      (int64_t)version_component(number, 0), &tree, &unreadable) &&
-            tree.number != in_use &&
-            (!tree_mend(&repair->prefix, &tree, &repair->sound, err) ||
-             !modes_mend(&repair->prefix, &tree, err)))
+        int64_t other = (int64_t)version_component(number, 0);
+        if (other == in_use ||
+            !tree_read(&repair->prefix, repair->installation->tables, other, &tree, &unreadable))
+            continue;
+        if (!tree_mend(&repair->prefix, &tree, &repair->sound, err) ||
+            !modes_mend(&repair->prefix, &tree, err))
             return false;
     }
     return true;
 }
 
+static bool mend_trees(const struct repair *repair, const struct tree *in_use,
+                       const struct toolkit_state *state, struct error *err)
+{
+    if (!tree_mend(&repair->prefix, in_use, &repair->sound, err))
+        return false;
+    if (!tree_describe(&repair->prefix, in_use, state, err))
+        return false;
+    return mend_other_trees(repair, in_use->number, err);
+}
+
+/* Exact copies become links first, so that only files that differ are set aside. */
+static bool mend_public_names(const struct prefix *prefix, const struct tree *tree,
+                              struct error *err)
+{
+    struct conflict_rules rules = conflict_rules_of(prefix, tree);
+    struct strings conflicts;
+    if (!restored_relink_names(prefix, tree, err))
+        return false;
+    if (!conflicts_find(&rules, tree, &conflicts, err))
+        return false;
+    if (!owners_check(prefix, conflicts, err))
+        return false;
+    if (!publish_tree(prefix, tree, tree, err))
+        return false;
+    if (!restored_remove_dangling(prefix, tree, err))
+        return false;
+    return modes_mend(prefix, tree, err);
+}
+
+/* From the inside out: the store, then the trees that link to it, then the public names. */
 bool repair_toolkit(struct installation *installation, const struct toolkit_state *state,
                     struct error *err)
 {
@@ -132,7 +165,6 @@ bool repair_toolkit(struct installation *installation, const struct toolkit_stat
                             .prefix = prefix_of(installation->sysroot, state->version)};
     const struct prefix *prefix = &repair.prefix;
     struct tree tree;
-    struct strings conflicts;
     if (!prefix_check_not_alias(prefix, err) || !restored_relink_current(prefix, state->tree, err))
         return false;
     if (!state->tree)
@@ -154,12 +186,5 @@ bool repair_toolkit(struct installation *installation, const struct toolkit_stat
                                     repair.parts, &tree, err))
         return false;
     tree.number = state->tree;
-    struct conflict_rules rules = conflict_rules_of(prefix, &tree);
-    return tree_mend(prefix, &tree, &repair.sound, err) &&
-           tree_describe(prefix, &tree, state, err) &&
-           mend_other_trees(&repair, tree.number, err) &&
-           restored_relink_names(prefix, &tree, err) &&
-           conflicts_find(&rules, &tree, &conflicts, err) && owners_check(prefix, conflicts, err) &&
-           publish_tree(prefix, &tree, &tree, err) &&
-           restored_remove_dangling(prefix, &tree, err) && modes_mend(prefix, &tree, err);
+    return mend_trees(&repair, &tree, state, err) && mend_public_names(prefix, &tree, err);
 }

@@ -14,9 +14,11 @@ static bool move_toolkit(const struct installation *installation, struct prefix 
         leaving = 0;
     if (file_type(prefix_in_tree(&prefix, entering, "")) == FILE_ABSENT)
         entering = 0;
-    return tree_read(&prefix, installation->tables, leaving, &from, err) &&
-           tree_read(&prefix, installation->tables, entering, &to, err) &&
-           publish_tree(&prefix, &from, &to, err);
+    if (!tree_read(&prefix, installation->tables, leaving, &from, err))
+        return false;
+    if (!tree_read(&prefix, installation->tables, entering, &to, err))
+        return false;
+    return publish_tree(&prefix, &from, &to, err);
 }
 
 static bool move_link(const struct installation *installation, const struct journal *journal,

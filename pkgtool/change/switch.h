@@ -1,4 +1,6 @@
-/* Moves the visible system from one side of a journal to the other. */
+/* Moves what programs see from one side of a journal to the other: each toolkit, then the default
+ * link, then the settings. Both directions go by the disk, so either can be run again after a
+ * crash. */
 #pragma once
 #include "pkgtool/change/change.h"
 

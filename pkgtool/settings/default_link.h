@@ -1,4 +1,5 @@
-/* /usr/local/cuda: made when absent, and otherwise moved only on request. */
+/* /usr/local/cuda, which other installers use too. It is made when it is absent, and otherwise
+ * moved only on request. Another installer's directory in its place is never touched. */
 #pragma once
 #include "db/db.h"
 #include "pkgtool/sysroot/sysroot.h"

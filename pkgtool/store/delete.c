@@ -34,14 +34,17 @@ bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err)
     struct error unlisted; /* nothing in it is then known to be ours */
     if (!tree_read(prefix, NULL, number, &tree, &unlisted))
         tree = (struct tree){.number = number};
-    return salvage_run(
-               &(struct salvage){.prefix = prefix,
-                                 .location = path,
-                                 .name = "",
-                                 .is_ours = is_as_written,
-                                 .context = &(struct leaving){.prefix = prefix, .tree = &tree}},
-               err) &&
-           disk_remove_tree(path, err) && disk_sync(prefix_own(prefix, ""), err);
+    if (!salvage_run(
+            &(struct salvage){.prefix = prefix,
+                              .location = path,
+                              .name = "",
+                              .is_ours = is_as_written,
+                              .context = &(struct leaving){.prefix = prefix, .tree = &tree}},
+            err))
+        return false;
+    if (!disk_remove_tree(path, err))
+        return false;
+    return disk_sync(prefix_own(prefix, ""), err);
 }
 
 bool tree_discard(const struct prefix *prefix, int64_t number, struct error *err)
@@ -81,9 +84,11 @@ bool tree_clear_away(const struct prefix *prefix, struct error *err)
     struct error unreadable;
     const char *empty_tree = prefix_in_tree(prefix, 0, "");
     /* The first release moved a tree to "trash" before it deleted it. */
-    if (!disk_remove_tree(prefix_own(prefix, "trash"), err) ||
-        !prefix_list_trees(prefix, &trees, err) ||
-        !file_list_directory(prefix->arena, store_path(prefix, ""), &stored, err))
+    if (!disk_remove_tree(prefix_own(prefix, "trash"), err))
+        return false;
+    if (!prefix_list_trees(prefix, &trees, err))
+        return false;
+    if (!file_list_directory(prefix->arena, store_path(prefix, ""), &stored, err))
         return false;
     bool needs_known = names_in_use(prefix, trees, &needed, &unreadable);
     FOR_EACH (name, stored)
@@ -93,14 +98,22 @@ bool tree_clear_away(const struct prefix *prefix, struct error *err)
     if (trees.count)
         return true;
     /* What was set aside is never deleted, so .pkgtool itself goes only when it is empty. */
-    return disk_remove(prefix_own(prefix, "current"), err) &&
-           disk_remove(prefix_own(prefix, DISK_TEMPORARY_NAME), err) &&
-           disk_remove(prefix_own(prefix, RESERVE_FILE), err) &&
-           salvage_run(
-               &(struct salvage){
-                   .prefix = prefix, .location = empty_tree, .name = "", .is_ours = is_never_ours},
-               err) &&
-           disk_remove_tree(empty_tree, err) && disk_remove_if_empty(store_path(prefix, ""), err) &&
-           disk_remove_if_empty(prefix_own(prefix, ""), err) &&
-           disk_remove_if_empty(prefix->path, err);
+    if (!disk_remove(prefix_own(prefix, "current"), err))
+        return false;
+    if (!disk_remove(prefix_own(prefix, DISK_TEMPORARY_NAME), err))
+        return false;
+    if (!disk_remove(prefix_own(prefix, RESERVE_FILE), err))
+        return false;
+    if (!salvage_run(
+            &(struct salvage){
+                .prefix = prefix, .location = empty_tree, .name = "", .is_ours = is_never_ours},
+            err))
+        return false;
+    if (!disk_remove_tree(empty_tree, err))
+        return false;
+    if (!disk_remove_if_empty(store_path(prefix, ""), err))
+        return false;
+    if (!disk_remove_if_empty(prefix_own(prefix, ""), err))
+        return false;
+    return disk_remove_if_empty(prefix->path, err);
 }

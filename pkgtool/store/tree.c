@@ -167,10 +167,12 @@ bool tree_read_state(const struct prefix *prefix, struct toolkit_state *state, s
     const char *pins = file_read_optional(arena, prefix_in_tree(prefix, state->tree, PINS_FILE));
     char *text = NULL;
     size_t size = 0;
-    return file_read(arena, prefix_in_tree(prefix, state->tree, RECORDS_FILE), LARGEST_FILE_LIST,
-                     &text, &size, err) &&
-           packages_parse(arena, text, size, &state->packages, err) &&
-           pins_parse(arena, strings_split(arena, pins, "\n"), &state->pins, err);
+    if (!file_read(arena, prefix_in_tree(prefix, state->tree, RECORDS_FILE), LARGEST_FILE_LIST,
+                   &text, &size, err))
+        return false;
+    if (!packages_parse(arena, text, size, &state->packages, err))
+        return false;
+    return pins_parse(arena, strings_split(arena, pins, "\n"), &state->pins, err);
 }
 
 bool tree_holds(const struct prefix *prefix, const struct toolkit_state *state)

@@ -16,9 +16,13 @@ static bool run(struct invocation *call, struct error *err)
     struct closure_request request = {
         .profile = options->profile, .lock_file = options->lock_file, .ignored = options->ignored};
     /* One byte less, because FAT32's limit is 4 GiB less one. */
-    if (!pins_parse(call->arena, texts, &request.pins, err) || !open_to_read(&repo, call, err) ||
-        !closure_find(&repo, &request, &packages, err) ||
-        !export_write(&repo, packages, directory, split - (split > 1), err))
+    if (!pins_parse(call->arena, texts, &request.pins, err))
+        return false;
+    if (!open_to_read(&repo, call, err))
+        return false;
+    if (!closure_find(&repo, &request, &packages, err))
+        return false;
+    if (!export_write(&repo, packages, directory, split - (split > 1), err))
         return false;
     uint64_t bytes = packages_bytes(packages);
     package_table_print(call->ui, "packages", packages, ui_say);

@@ -118,9 +118,13 @@ static bool run(struct invocation *call, struct error *err)
     struct remote_files files = {0}, lacking = {0};
     struct strings added = {0};
     const char *arch = NULL;
-    if (!read_pins(call, &pins, err) || !choose_arch(call, &arch, err) ||
-        !site_locate(&site, text_or(call->options->from, NVIDIA_SITE), err) ||
-        !open_repository(call, &repo, err))
+    if (!read_pins(call, &pins, err))
+        return false;
+    if (!choose_arch(call, &arch, err))
+        return false;
+    if (!site_locate(&site, text_or(call->options->from, NVIDIA_SITE), err))
+        return false;
+    if (!open_repository(call, &repo, err))
         return false;
     site.http = call->options->http;
     site.tables = repo.tables;

@@ -70,9 +70,11 @@ static bool rotate(struct invocation *call, struct error *err)
         keys_dearmour(call->arena, next.key->public_part.data, next.key->public_part.size);
     if (!signer_sign(&repo.signer,
                      succession_text(call->arena, repo.index.name, next.key->fingerprint, keys),
-                     GPGME_SIG_MODE_CLEAR, &statement, err) ||
-        !disk_make_directories(path_parent(call->arena, path), err) ||
-        !disk_replace_file(path, statement.data, statement.size, err))
+                     GPGME_SIG_MODE_CLEAR, &statement, err))
+        return false;
+    if (!disk_make_directories(path_parent(call->arena, path), err))
+        return false;
+    if (!disk_replace_file(path, statement.data, statement.size, err))
         return false;
     repo.signer = next;
 
@@ -130,9 +132,13 @@ static bool backup(struct invocation *call, struct error *err)
         return error_fail(err, ERROR_USAGE,
                           CAUSE("%s exists already, or is inside a repository", path),
                           HINT("name a new file, on a medium that does not travel to the servers"));
-    if (!signer_export_secrets(&signer, &secrets, err) ||
-        !disk_write_file(path, secrets.data, secrets.size, 0600, err) || !disk_sync(path, err) ||
-        !disk_sync(folder, err))
+    if (!signer_export_secrets(&signer, &secrets, err))
+        return false;
+    if (!disk_write_file(path, secrets.data, secrets.size, 0600, err))
+        return false;
+    if (!disk_sync(path, err))
+        return false;
+    if (!disk_sync(folder, err))
         return false;
     if (!signer.passphrase)
         event_warn(call->events, "whoever can read %s can sign for your servers", path);

@@ -69,9 +69,11 @@ static bool copy_unsigned(const struct repo *repo, struct transfer *transfer, st
     FOR_EACH (name, successors)
         if (!transfer_optional(transfer, path_join(repo->arena, SUCCESSORS_DIRECTORY, name), err))
             return false;
-    return transfer_optional(transfer, KEY_FILE, err) &&
-           transfer_optional(transfer, RELEASE_FILE, err) &&
-           transfer_optional(transfer, RELEASE_SIGNATURE_FILE, err);
+    if (!transfer_optional(transfer, KEY_FILE, err))
+        return false;
+    if (!transfer_optional(transfer, RELEASE_FILE, err))
+        return false;
+    return transfer_optional(transfer, RELEASE_SIGNATURE_FILE, err);
 }
 
 /* The list comes first too, so that what an interruption leaves is known for an export. */

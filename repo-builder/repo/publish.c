@@ -146,8 +146,11 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
     struct strings made = {0};
     struct error later;
     LIST_SORT(packages, package_compare);
-    if (!interrupt_check(err) || !repo_ensure_key(repo, err) ||
-        !list_programs(repo, packages, staged, &programs, err))
+    if (!interrupt_check(err))
+        return false;
+    if (!repo_ensure_key(repo, err))
+        return false;
+    if (!list_programs(repo, packages, staged, &programs, err))
         return false;
     bool ok =
         disk_make_directories(repo_path(repo, BY_HASH_DIRECTORY), err) &&

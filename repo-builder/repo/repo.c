@@ -202,9 +202,11 @@ bool repo_open_to_change(struct repo *repo, const struct repo_request *request, 
                           HINT("change the repository that it came from, and export again"));
     repo->made_directory = type == FILE_ABSENT;
     share_like_directory(repo);
-    if (!repo_check_no_links(arena, repo->directory, err) ||
-        !disk_make_directories(repo->directory, err) ||
-        !lock_take(repo_path(repo, REPOSITORY_LOCK_FILE), 0666, request->wait, &repo->lock_fd, err))
+    if (!repo_check_no_links(arena, repo->directory, err))
+        return false;
+    if (!disk_make_directories(repo->directory, err))
+        return false;
+    if (!lock_take(repo_path(repo, REPOSITORY_LOCK_FILE), 0666, request->wait, &repo->lock_fd, err))
         return false;
     /* The run that held the lock may have made the site key, or another. */
     if (request->wait && !signer_reload(&repo->signer, err))

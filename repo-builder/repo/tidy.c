@@ -21,9 +21,11 @@ static bool write_release_copies(const struct repo *repo, struct error *err)
     struct buffer signature;
     if (text_equal(file_read_optional(repo->arena, repo_path(repo, RELEASE_FILE)), text))
         return true;
-    return signer_sign(&repo->signer, text, GPGME_SIG_MODE_DETACH, &signature, err) &&
-           write_if_different(repo, RELEASE_SIGNATURE_FILE, signature.data, err) &&
-           write_if_different(repo, RELEASE_FILE, text, err);
+    if (!signer_sign(&repo->signer, text, GPGME_SIG_MODE_DETACH, &signature, err))
+        return false;
+    if (!write_if_different(repo, RELEASE_SIGNATURE_FILE, signature.data, err))
+        return false;
+    return write_if_different(repo, RELEASE_FILE, text, err);
 }
 
 bool repo_write_keys(const struct repo *repo, bool keep_others, struct error *err)
@@ -59,7 +61,9 @@ bool repo_tidy(struct repo *repo, struct error *err)
         return false;
     if (!tools_unpack(&repo->medium, repo->index.packages, err))
         return false;
-    return prune_folder(repo->directory, POOL_DIRECTORY, named, err) &&
-           prune_folder(repo->directory, LISTS_DIRECTORY, named, err) &&
-           prune_folder(repo->directory, BY_HASH_DIRECTORY, named, err);
+    if (!prune_folder(repo->directory, POOL_DIRECTORY, named, err))
+        return false;
+    if (!prune_folder(repo->directory, LISTS_DIRECTORY, named, err))
+        return false;
+    return prune_folder(repo->directory, BY_HASH_DIRECTORY, named, err);
 }

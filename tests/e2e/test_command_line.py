@@ -115,3 +115,34 @@ def test_jobs_limits_the_cores(root, tmp_path):
     gpg.chmod(0o755)
     root("list", "--available", "--jobs", "1", env={"PATH": f"{gpg.parent}:{os.environ['PATH']}"})
     assert (tmp_path / "cores").read_text() == "1\n"
+
+
+def test_short_options_combine(root):
+    root("install", "nccl+cuda13.0", "-j1")
+    root("remove", "nccl")
+    assert root.text("gc", "--keep", "1", "-qy").stdout == ""
+    assert root("history")["generations"][0]["deleted"]
+
+
+@pytest.mark.parametrize(
+    "words, said",
+    [
+        (["--step-timeout", "abc"], "number of seconds"),
+        (["--no-verif"], "did you mean --no-verify"),
+        (["--no-verify=yes"], "takes no value"),
+        (["-qx"], "there is no option"),
+        (["--step-timeout", "--no-verify"], "needs a value"),
+    ],
+)
+def test_a_bad_option_is_refused_before_anything_is_done(root, words, said):
+    assert said in root("install", "nccl+cuda13.0", *words, status=2).stderr
+    assert not (root.path / "usr").exists()
+
+
+def test_only_a_hints_own_commands_are_completed(root):
+    error = root("rollback", "7", status=3)["error"]
+    assert error["commands"] == [f"pkgtool history --root {root.path}"]
+    assert f"'{error['commands'][0]}'" in error["hint"]
+    (root.path / "etc/pkgtool/repos/a`pkgtool gc`.conf").write_text("damaged")
+    error = root("repo", "list", status=6)["error"]
+    assert error["commands"] == [f"pkgtool repo remove 'a`pkgtool gc`' --root {root.path}"]

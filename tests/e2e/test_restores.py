@@ -234,3 +234,13 @@ def test_a_generation_keeps_the_tables_that_it_was_made_with(root, tmp_path):
         assert "nccl.h says" in str(root("verify", status=8, build=older))
         root("check", build=older)
         root("rollback", "1", build=older)
+
+
+def test_apply_does_not_pass_over_a_toolkit_that_is_gone(root, own_repo, tmp_path):
+    root("install", NEW)
+    (tmp_path / "gpu.lock").write_text(root("freeze")["lock"])
+    shutil.rmtree(root.prefix())
+    away = own_repo.path.rename(tmp_path / "away")
+    assert "damaged or missing" in root("apply", tmp_path / "gpu.lock", status=5).stderr
+    away.rename(own_repo.path)
+    assert root("apply", tmp_path / "gpu.lock")["changed"] and root.loads() == 91801

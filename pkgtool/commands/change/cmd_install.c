@@ -71,10 +71,13 @@ static bool install(struct invocation *call, struct error *err)
     if (!call->operands.count && !frameworks.count)
         return error_fail(err, ERROR_USAGE, CAUSE("'install' needs a pin or --for"),
                           HINT("for example: pkgtool install cudnn=9.18.1+cuda13.0"));
-    if (!pins_parse(call->arena, call->operands, &pins, err) ||
-        !open_session(&session, call, ACCESS_CHANGE, err) ||
-        (call->options->replace && !mark_for_replacement(installation, pins, err)) ||
-        !open_planner(&planner, call, installation, err))
+    if (!pins_parse(call->arena, call->operands, &pins, err))
+        return false;
+    if (!open_session(&session, call, ACCESS_CHANGE, err))
+        return false;
+    if (call->options->replace && !mark_for_replacement(installation, pins, err))
+        return false;
+    if (!open_planner(&planner, call, installation, err))
         return false;
     if (!resolver_install_for(planner.resolver, frameworks, pins, &plan, err))
         return available_explain_refusal(&planner.available, err);

@@ -32,9 +32,11 @@ static bool apply(struct invocation *call, struct error *err)
     struct world wanted;
     struct plan plan;
     const char *link = NULL;
-    if (!lock_file_read(call->arena, call->operands.items[0], &wanted, err) ||
-        !open_session(&session, call, ACCESS_CHANGE, err) ||
-        !open_planner(&planner, call, installation, err))
+    if (!lock_file_read(call->arena, call->operands.items[0], &wanted, err))
+        return false;
+    if (!open_session(&session, call, ACCESS_CHANGE, err))
+        return false;
+    if (!open_planner(&planner, call, installation, err))
         return false;
     if (!resolver_match(planner.resolver, &wanted, &plan, err))
         return available_explain_refusal(&planner.available, err);

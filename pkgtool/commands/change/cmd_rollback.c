@@ -36,12 +36,15 @@ static bool run(struct invocation *call, struct error *err)
         return error_fail(err, ERROR_USAGE,
                           CAUSE("'%s' is not a generation's number", call->operands.items[0]),
                           HINT("`pkgtool history` lists them"));
-    return open_session(&session, call, ACCESS_FREE, err) &&
-           db_generation(installation->db,
-                         call->operands.count ? (int64_t)number : installation->current.parent,
-                         &target, err) &&
-           (!target.deleted || explain_deletion(installation, &target, err)) &&
-           roll_back(call, installation, &target, err);
+    if (!open_session(&session, call, ACCESS_FREE, err))
+        return false;
+    if (!db_generation(installation->db,
+                       call->operands.count ? (int64_t)number : installation->current.parent,
+                       &target, err))
+        return false;
+    if (target.deleted && !explain_deletion(installation, &target, err))
+        return false;
+    return roll_back(call, installation, &target, err);
 }
 
 const struct command cmd_rollback = {

@@ -9,10 +9,13 @@ static bool run(struct invocation *call, struct error *err)
     struct installation *installation = &session.installation;
     struct planner planner = {0};
     struct plan plan;
-    return open_session(&session, call, ACCESS_CHANGE, err) &&
-           open_planner(&planner, call, installation, err) &&
-           resolver_upgrade(planner.resolver, &plan, err) &&
-           apply_plan(call, installation, &plan, NULL, err);
+    if (!open_session(&session, call, ACCESS_CHANGE, err))
+        return false;
+    if (!open_planner(&planner, call, installation, err))
+        return false;
+    if (!resolver_upgrade(planner.resolver, &plan, err))
+        return false;
+    return apply_plan(call, installation, &plan, NULL, err);
 }
 
 const struct command cmd_upgrade = {

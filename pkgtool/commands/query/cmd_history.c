@@ -83,9 +83,11 @@ static bool run(struct invocation *call, struct error *err)
     struct generations generations = {0};
     struct rollbacks rollbacks = {0};
     struct table table = {.arena = call->arena};
-    if (!open_session(&session, call, ACCESS_INSPECT, err) ||
-        !db_history(installation->db, &generations, err) ||
-        !db_rollbacks(installation->db, &rollbacks, err))
+    if (!open_session(&session, call, ACCESS_INSPECT, err))
+        return false;
+    if (!db_history(installation->db, &generations, err))
+        return false;
+    if (!db_rollbacks(installation->db, &rollbacks, err))
         return false;
     ui_set(call->ui, "generation", json_integer(installation->current.number));
     ui_array(call->ui, "generations");

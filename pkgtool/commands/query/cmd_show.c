@@ -115,10 +115,13 @@ static bool show(struct invocation *call, struct error *err)
     struct planner planner = {0};
     struct findings findings = {0};
     struct pin *pin = NULL;
-    if (!pin_parse(call->arena, call->operands.items[0], &pin, err) ||
-        !open_session(&session, call, ACCESS_READ, err) ||
-        !search(call, installation, &planner, matches_pin, pin, &findings, err) ||
-        !resolver_check_name(planner.resolver, pin->name, err))
+    if (!pin_parse(call->arena, call->operands.items[0], &pin, err))
+        return false;
+    if (!open_session(&session, call, ACCESS_READ, err))
+        return false;
+    if (!search(call, installation, &planner, matches_pin, pin, &findings, err))
+        return false;
+    if (!resolver_check_name(planner.resolver, pin->name, err))
         return false;
     FOR_EACH (finding, findings)
         print_details(call, installation, finding);

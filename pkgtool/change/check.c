@@ -1,0 +1,96 @@
+#include "pkgtool/change/check.h"
+
+#include "common/system/doubt.h"
+#include "common/system/interrupt.h"
+#include "pkgtool/change/repair.h"
+#include "pkgtool/settings/default_link.h"
+#include "pkgtool/sysroot/prefixes.h"
+
+#include <errno.h>
+
+enum { MOST_FAULTS_NAMED = 10 };
+
+/* Each that has packages, and each where some were once. */
+static bool list_toolkits(const struct installation *installation, struct toolkit_states *states,
+                          struct error *err)
+{
+    struct strings toolkits;
+    struct world world = world_copy(installation->arena, &installation->current.world);
+    if (!prefixes_list(installation->sysroot, &toolkits, err))
+        return false;
+    FOR_EACH (toolkit, toolkits)
+        world_obtain(installation->arena, &world, toolkit);
+    DOUBT_TOLERATE(EACCES);
+    FOR_EACH (state, world.toolkits) {
+        struct prefix prefix = prefix_of(installation->sysroot, state->version);
+        if (state->packages.count ||
+            text_equal(file_link_text(installation->arena, prefix_own(&prefix, "current")), "0"))
+            LIST_ADD(installation->arena, *states, state);
+    }
+    return true;
+}
+
+static bool inspect_settings(const struct installation *installation, struct faults *faults,
+                             struct error *err)
+{
+    struct faults settings = {0};
+    const char *text = NULL, *link_fault = default_link_fault(installation->sysroot,
+                                                              &installation->current, &text);
+    if (link_fault)
+        faults_add(installation->arena, &settings, default_link_path(installation->sysroot),
+                   link_fault);
+    if (!loader_find_faults(installation_settings(installation, &installation->current), &settings,
+                            err))
+        return false;
+    /* A node that only mounts the toolkits may well do without. */
+    bool is_managed = file_type(sysroot_own(installation->sysroot, STATE_DIRECTORY)) != FILE_ABSENT;
+    if (settings.count && !is_managed)
+        event_warn(installation->events, "%s; `pkgtool check --repair` sets this machine up",
+                   faults_text(installation->arena, settings, "; ", MOST_FAULTS_NAMED));
+    for (size_t i = 0; is_managed && i < settings.count; i++)
+        LIST_ADD(installation->arena, *faults, settings.items[i]);
+    return true;
+}
+
+bool check_installation(const struct installation *installation, struct faults *found,
+                        struct error *err)
+{
+    struct toolkit_states states = {0};
+    if (!list_toolkits(installation, &states, err))
+        return false;
+    FOR_EACH (state, states)
+        if (!repair_inspect(installation, state, found, err))
+            return false;
+    if (!inspect_settings(installation, found, err))
+        return false;
+    if (!found->count &&
+        loader_cache_is_behind(installation_settings(installation, &installation->current)))
+        event_note(installation->events,
+                   "the loader cache lacks the default toolkit; ldconfig adds it");
+    return true;
+}
+
+bool repair_installation(struct installation *installation, struct faults *found,
+                         struct faults *left, struct error *err)
+{
+    struct toolkit_states states = {0};
+    /* The link comes first: a copy in its place is compared with the toolkit as that was copied. */
+    if (!inspect_settings(installation, found, err))
+        return false;
+    if (!default_link_mend(installation->sysroot, &installation->current, err))
+        return false;
+    if (!list_toolkits(installation, &states, err))
+        return false;
+    FOR_EACH (state, states) {
+        size_t before = found->count;
+        if (!repair_inspect(installation, state, found, err) || !interrupt_check(err))
+            return false;
+        if (found->count > before && (!repair_toolkit(installation, state, err) ||
+                                      !repair_inspect(installation, state, left, err)))
+            return false;
+    }
+    const struct settings settings = installation_settings(installation, &installation->current);
+    if (!found->count && !loader_cache_is_behind(settings))
+        return true;
+    return loader_refresh(settings, installation->loader_policy, err);
+}

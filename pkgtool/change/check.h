@@ -1,0 +1,10 @@
+/* Compares a whole installation with what it should be: every toolkit, the default link and the
+ * settings. repair.h does the work for one toolkit. */
+#pragma once
+#include "pkgtool/change/installation.h"
+
+MUST_CHECK bool check_installation(const struct installation *installation, struct faults *found,
+                                   struct error *err);
+/* Adds to `found` what was wrong, and to `left` what still is. */
+MUST_CHECK bool repair_installation(struct installation *installation, struct faults *found,
+                                    struct faults *left, struct error *err);
