@@ -36,8 +36,9 @@ bool owner_has(const char *path)
 static void become(struct owner owner)
 {
     int saved = errno;
-    setfsgid(owner.group);
-    setfsuid(owner.user);
+    /* Each returns the earlier id, and cannot fail for root. */
+    int earlier_ids[] = {setfsgid(owner.group), setfsuid(owner.user)};
+    (void)earlier_ids;
     errno = saved;
 }
 
