@@ -160,11 +160,13 @@ static bool restore(struct invocation *call, struct error *err)
     /* A public key among the site's would be trusted, so only secret ones may come in. */
     bool only_secrets = strstr(secrets.data, "BEGIN PGP PRIVATE KEY") &&
                         !strstr(secrets.data, "BEGIN PGP PUBLIC KEY");
-    if (!(only_secrets ? signer_import_secrets(&signer, secrets, err)
-                       : error_set(err, ERROR_INPUT, "it is not a backup of secret keys")))
-        return error_wrap_with_hint(err, CAUSE("%s", path),
-                                    HINT("give the file that 'key backup' wrote"));
-    return report_site_key(call, &signer, "Restored");
+    if (!only_secrets)
+        error_record(err, ERROR_INPUT, "it is not a backup of secret keys");
+    else if (signer_import_secrets(&signer, secrets, err))
+        return report_site_key(call, &signer, "Restored");
+    if (err->kind == ERROR_INPUT)
+        error_record_hint(err, "give the file that 'key backup' wrote");
+    return error_wrap(err, "%s", path);
 }
 
 const struct command cmd_sign = {

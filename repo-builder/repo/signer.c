@@ -279,6 +279,8 @@ bool signer_import_secrets(struct signer *signer, struct buffer secrets, struct 
     if (!code)
         code = gpgme_op_import(session.context, input);
     gpgme_data_release(input);
+    if (gpg_broke_down(code))
+        return gpg_fail(err, ERROR_SYSTEM, code, "import a secret key");
     gpgme_import_result_t result = code ? NULL : gpgme_op_import_result(session.context);
     if (!result || !(result->secret_imported + result->secret_unchanged))
         return error_set(err, ERROR_INPUT, "GnuPG found no usable secret key in it");
