@@ -47,9 +47,11 @@ def sweep(original, copy, command, observe):
             clone(original, copy)
             result = run(*command, env=preloaded(TMPDIR=copy.parent, **fault), status=None)
             case, tried = (fault, commit_seed(), result.stderr), tried + 1
-            assert result.returncode in (0, 1), case
+            # A bad sector in the store is damage, and one that is met last stays unrepaired.
+            is_damage = "--repair" in command and fault["FAULT_ERRNO"] == errno.EIO
+            assert result.returncode in ((0, 1, 5) if is_damage else (0, 1)), case
             error = json.loads(result.stdout).get("error")
-            assert not result.returncode or (error["kind"] == "system" and error["hint"]), case
+            assert result.returncode != 1 or (error["kind"] == "system" and error["hint"]), case
             found = observe()
             assert found == after or (result.returncode and found == before), case
             if found != after:
