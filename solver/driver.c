@@ -8,7 +8,7 @@ struct case_facts {
     struct arena *arena;
     const struct tables *tables;
     const struct driver_facts *rules;
-    const json_t *setup;
+    const struct driver_setup *setup;
     struct boards boards;
     bool judges_gpus;
     const char *version;
@@ -24,16 +24,6 @@ struct case_facts {
     LIST_ADD((facts)->arena, (facts)->plan.judgement.warnings,                                     \
              text_format((facts)->arena, __VA_ARGS__))
 
-static bool is_true(const struct case_facts *facts, const char *key)
-{
-    return json_is_true(json_object_get(facts->setup, key));
-}
-
-static bool is_false(const struct case_facts *facts, const char *key)
-{
-    return json_is_false(json_object_get(facts->setup, key));
-}
-
 static bool user_passes(const struct case_facts *facts, const char *start)
 {
     FOR_EACH (argument, facts->own_arguments)
@@ -48,13 +38,13 @@ static bool is_at_least(const char *version, const char *bound)
 }
 
 static struct case_facts facts_of(struct arena *arena, const struct tables *tables,
-                                  const json_t *profile, const struct machine *machine)
+                                  const struct machine *machine)
 {
     struct case_facts facts = {.arena = arena,
                                .tables = tables,
                                .rules = &tables->driver,
-                               .setup = json_object_get(profile, "driver_setup")};
-    facts.boards = boards_of(arena, tables, facts.setup, machine);
+                               .setup = &machine->driver_setup};
+    facts.boards = boards_of(arena, tables, machine);
     facts.judges_gpus = !(machine->ignored & FIELD_GPUS);
     FOR_EACH (board, facts.boards) {
         facts.has_old_gpu |= board->needs_proprietary;
@@ -83,11 +73,11 @@ static bool is_better(const struct case_facts *facts, const struct package *driv
     return version_compare(driver->upstream, other->upstream) > 0;
 }
 
-bool driver_choose(struct arena *arena, const struct tables *tables, const json_t *profile,
-                   const struct machine *machine, struct packages available, const struct pin *pin,
-                   struct package **driver, struct error *err)
+bool driver_choose(struct arena *arena, const struct tables *tables, const struct machine *machine,
+                   struct packages available, const struct pin *pin, struct package **driver,
+                   struct error *err)
 {
-    const struct case_facts facts = facts_of(arena, tables, profile, machine);
+    const struct case_facts facts = facts_of(arena, tables, machine);
     struct strings offered = {0};
     *driver = NULL;
     FOR_EACH (package, available) {
@@ -108,10 +98,10 @@ bool driver_choose(struct arena *arena, const struct tables *tables, const json_
         HINT("add NVIDIA-Linux-*.run, or a toolkit's runfile that holds it, to the repository"));
 }
 
-void driver_judge_owner(struct arena *arena, const json_t *profile, struct judgement *judgement)
+void driver_judge_owner(struct arena *arena, const struct driver_setup *setup,
+                        struct judgement *judgement)
 {
-    const char *removal =
-        json_get_text(json_object_get(profile, "driver_setup"), "distribution_removal");
+    const char *removal = setup->distribution_removal;
     if (removal)
         LIST_ADD(arena, judgement->objections,
                  text_format(arena,
@@ -124,7 +114,7 @@ static void choose_dkms(struct case_facts *facts)
 {
     const char *from = facts->rules->signs_with_dkms;
     bool signs = user_passes(facts, "--module-signing-");
-    if (is_false(facts, "dkms"))
+    if (facts->setup->dkms == ANSWER_NO)
         WARN(facts,
              "there is no DKMS, so the next kernel update will leave the GPUs without a driver");
     else if (signs && from && !is_at_least(facts->version, from))
@@ -138,27 +128,27 @@ static void choose_dkms(struct case_facts *facts)
 
 static void judge_build(struct case_facts *facts)
 {
-    const char *kernel = text_or(json_get_text(facts->setup, "kernel"), "$(uname -r)");
-    if (is_false(facts, "kernel_headers") && !user_passes(facts, "--kernel-source-path"))
+    const char *kernel = text_or(facts->setup->kernel, "$(uname -r)");
+    if (facts->setup->kernel_headers == ANSWER_NO && !user_passes(facts, "--kernel-source-path"))
         OBJECT(
             facts,
             "the running kernel's headers are missing: install linux-headers-%s or kernel-devel-%s",
             kernel, kernel);
-    if (is_false(facts, "compiler"))
+    if (facts->setup->compiler == ANSWER_NO)
         OBJECT(facts, "there is no C compiler to build the module: install gcc");
-    if (is_false(facts, "make"))
+    if (facts->setup->make == ANSWER_NO)
         OBJECT(facts, "there is no make to build the module: install make");
-    if (is_true(facts, "nouveau"))
+    if (facts->setup->nouveau == ANSWER_YES)
         OBJECT(facts, "nouveau is loaded: blacklist it and reboot, as 'pkgtool doctor' shows");
     choose_dkms(facts);
-    if (is_true(facts, "secure_boot") && !user_passes(facts, "--module-signing-"))
+    if (facts->setup->secure_boot == ANSWER_YES && !user_passes(facts, "--module-signing-"))
         OBJECT(facts, "Secure Boot refuses an unsigned module: enrol a key with mokutil, and pass "
                       "-- --module-signing-secret-key=FILE --module-signing-public-key=FILE");
 }
 
 static void choose_module(struct case_facts *facts)
 {
-    const char *present = json_get_text(facts->setup, "module");
+    const char *present = facts->setup->module;
     const char *type = facts->has_old_gpu ? "proprietary" : present;
     if (user_passes(facts, "--kernel-module-") || user_passes(facts, "-m") ||
         user_passes(facts, "-M"))
@@ -176,11 +166,11 @@ static void choose_module(struct case_facts *facts)
 }
 
 struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
-                               const json_t *profile, const struct machine *machine,
-                               const struct package *driver, struct strings own_arguments)
+                               const struct machine *machine, const struct package *driver,
+                               struct strings own_arguments)
 {
-    struct case_facts facts = facts_of(arena, tables, profile, machine);
-    const char *manager = json_get_text(facts.setup, "fabric_manager"), *version = driver->upstream;
+    struct case_facts facts = facts_of(arena, tables, machine);
+    const char *manager = facts.setup->fabric_manager, *version = driver->upstream;
     facts.plan.judgement = judge_gpus(&facts, driver);
     for (size_t i = 0; i < facts.plan.judgement.objections.count; i++)
         facts.plan.judgement.objections.items[i] = text_format(
@@ -188,7 +178,7 @@ struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
     facts.version = version;
     facts.own_arguments = own_arguments;
     LIST_ADD(arena, facts.plan.arguments, "--silent");
-    driver_judge_owner(arena, profile, &facts.plan.judgement);
+    driver_judge_owner(arena, facts.setup, &facts.plan.judgement);
     if (machine->jetson && !(machine->ignored & FIELD_DRIVER))
         OBJECT(&facts, "a Jetson's driver comes with JetPack, and a runfile would break it; "
                        "--ignore driver overrules this");
@@ -196,7 +186,7 @@ struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
         judge_build(&facts);
         choose_module(&facts);
     }
-    if (is_true(&facts, "nvswitch") && !text_equal(manager, version))
+    if (facts.setup->nvswitch == ANSWER_YES && !text_equal(manager, version))
         WARN(&facts,
              "CUDA starts on NVSwitches only with Fabric Manager %s exactly, and this machine has "
              "%s",

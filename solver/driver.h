@@ -5,20 +5,20 @@
 
 /* `pin` names the family "driver". Without a version, it is the newest that suits the GPUs. */
 MUST_CHECK bool driver_choose(struct arena *arena, const struct tables *tables,
-                              const json_t *profile, const struct machine *machine,
-                              struct packages available, const struct pin *pin,
-                              struct package **driver, struct error *err);
+                              const struct machine *machine, struct packages available,
+                              const struct pin *pin, struct package **driver, struct error *err);
 
 struct driver_plan {
     struct judgement judgement;
     struct strings arguments; /* for NVIDIA's installer, with the user's own last */
 };
-/* Goes by the profile's "driver_setup"; a fact that it lacks constrains nothing. */
+/* Goes by machine->driver_setup, in which an unknown fact constrains nothing. */
 struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
-                               const json_t *profile, const struct machine *machine,
-                               const struct package *driver, struct strings own_arguments);
+                               const struct machine *machine, const struct package *driver,
+                               struct strings own_arguments);
 /* What stops any change to the driver, whichever it is. */
-void driver_judge_owner(struct arena *arena, const json_t *profile, struct judgement *judgement);
+void driver_judge_owner(struct arena *arena, const struct driver_setup *setup,
+                        struct judgement *judgement);
 /* ERROR_UNSATISFIABLE with every objection, if there is any. */
 MUST_CHECK bool driver_accept(struct arena *arena, const char *change,
                               const struct judgement *judgement, struct error *err);

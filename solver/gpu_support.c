@@ -47,10 +47,10 @@ static struct board *board_in_use(struct arena *arena, const struct tables *tabl
     return board;
 }
 
-struct boards boards_of(struct arena *arena, const struct tables *tables, const json_t *setup,
+struct boards boards_of(struct arena *arena, const struct tables *tables,
                         const struct machine *machine)
 {
-    struct strings ids = json_to_strings(arena, json_object_get(setup, "pci_devices"));
+    struct strings ids = machine->driver_setup.pci_devices;
     struct boards boards = {0};
     FOR_EACH (id, ids)
         LIST_ADD(arena, boards, board_on_bus(arena, tables, id));

@@ -11,7 +11,7 @@ struct board {
 };
 DECLARE_LIST(boards, struct board);
 
-struct boards boards_of(struct arena *arena, const struct tables *tables, const json_t *setup,
+struct boards boards_of(struct arena *arena, const struct tables *tables,
                         const struct machine *machine);
 void boards_judge_driver(struct arena *arena, const struct tables *tables, struct boards boards,
                          const struct package *driver, struct judgement *judgement);

@@ -4,6 +4,7 @@
 #include "common/package/contents.h"
 #include "common/package/package.h"
 #include "common/package/tables.h"
+#include "solver/driver_setup.h"
 
 struct gpu {
     const char *name;
@@ -20,6 +21,7 @@ struct machine {
     /* Borrowed JSON objects, or NULL. Sonames, each with the symbol versions that it offers; and
      * the distribution's package names, each with its version or "". */
     const json_t *libraries, *packages;
+    struct driver_setup driver_setup;
     unsigned ignored; /* see overrule.h */
 };
 
@@ -48,5 +50,5 @@ void machine_judge_package(struct arena *arena, const struct machine *machine,
 /* Why the machine cannot meet one of a package's needs, as "libz.so.1, which ..."; else NULL. */
 const char *machine_lacks_library(struct arena *arena, const struct machine *machine,
                                   const struct library_need *need);
-enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
+/* Whether the distribution's installed packages satisfy a dependency. */
 enum answer machine_has_package(const struct machine *machine, const struct relation *relation);

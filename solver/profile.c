@@ -79,6 +79,7 @@ bool machine_from_profile(struct arena *arena, const json_t *profile, struct mac
         !read_version(arena, profile, "driver", "\"580.95.05\"", &machine->driver, err) ||
         !read_version(arena, profile, "driver_cuda", "\"12.2\"", &machine->driver_cuda, err))
         return false;
+    machine->driver_setup = driver_setup_from_json(arena, member(profile, "driver_setup"));
     machine->jetson = json_is_true(member(profile, "jetson")) || driver_is_jetsons(machine->driver);
     return true;
 }

@@ -64,7 +64,7 @@ static const char *module_type(struct arena *arena, const char *top)
     return strstr(banner, "Open Kernel Module") ? "open" : "proprietary";
 }
 
-json_t *driver_setup_gather(const struct sysroot *sysroot, const char *top)
+struct driver_setup driver_setup_gather(const struct sysroot *sysroot, const char *top)
 {
     struct arena *arena = sysroot->arena;
     struct pci_devices devices = pci_find_nvidia(arena, top);
@@ -79,16 +79,20 @@ json_t *driver_setup_gather(const struct sysroot *sysroot, const char *top)
     }
     const char *headers =
         text_format(arena, "%s/lib/modules/%s/build/Makefile", top, system.release);
-    return json_pack(
-        "{s:o, s:b, s:b, s:b, s:b, s:b, s:b, s:o, s:o, s:b, s:o, s:o}", "kernel",
-        json_text(system.release), "kernel_headers", file_type_followed(headers) == FILE_REGULAR,
-        "compiler", process_find(arena, "cc") || process_find(arena, "gcc"), "make",
-        process_find(arena, "make") != NULL, "dkms", process_find(arena, "dkms") != NULL, "nouveau",
-        file_type(path_join(arena, top, "sys/module/nouveau")) != FILE_ABSENT, "secure_boot",
-        has_secure_boot(arena, top), "module", json_text(module_type(arena, top)), "pci_devices",
-        json_texts(ids), "nvswitch", has_switch, "fabric_manager",
-        json_text(fabric_manager_version(arena)), "distribution_removal",
-        json_text(distribution_removal(sysroot, system.release)));
+    return (struct driver_setup){
+        .kernel = text_copy(arena, system.release),
+        .kernel_headers = answer_of(file_type_followed(headers) == FILE_REGULAR),
+        .compiler = answer_of(process_find(arena, "cc") || process_find(arena, "gcc")),
+        .make = answer_of(process_find(arena, "make") != NULL),
+        .dkms = answer_of(process_find(arena, "dkms") != NULL),
+        .nouveau = answer_of(file_type(path_join(arena, top, "sys/module/nouveau")) != FILE_ABSENT),
+        .secure_boot = answer_of(has_secure_boot(arena, top)),
+        .module = module_type(arena, top),
+        .pci_devices = ids,
+        .nvswitch = answer_of(has_switch),
+        .fabric_manager = fabric_manager_version(arena),
+        .distribution_removal = distribution_removal(sysroot, system.release),
+    };
 }
 
 struct strings driver_users(const struct sysroot *sysroot, const char *top)

@@ -12,7 +12,7 @@ struct closure {
     const struct repo *repo;
     struct arena *arena;
     const struct tables *tables;
-    const json_t *profile;
+    bool has_profile;
     struct machine machine;
     struct world world;
     struct packages packages;
@@ -29,11 +29,11 @@ static void carry(struct closure *closure, const struct package *package)
 static bool carry_driver(struct closure *closure, const struct pin *pin, struct error *err)
 {
     struct package *driver = NULL;
-    if (!driver_choose(closure->arena, closure->tables, closure->profile, &closure->machine,
+    if (!driver_choose(closure->arena, closure->tables, &closure->machine,
                        closure->repo->index.packages, pin, &driver, err))
         return false;
-    struct driver_plan plan = driver_plan(closure->arena, closure->tables, closure->profile,
-                                          &closure->machine, driver, (struct strings){0});
+    struct driver_plan plan = driver_plan(closure->arena, closure->tables, &closure->machine,
+                                          driver, (struct strings){0});
     FOR_EACH (warning, plan.judgement.warnings)
         event_warn(closure->repo->events, "on the server, %s", warning);
     if (!(closure->machine.ignored & FIELD_DRIVER))
@@ -76,7 +76,7 @@ static bool carry_lock_file(struct closure *closure, const char *path, struct er
     if (!lock_file_read(closure->arena, path, &wanted, err))
         return false;
     FOR_EACH (state, wanted.toolkits)
-        if (state->foreign_release && !closure->profile)
+        if (state->foreign_release && !closure->has_profile)
             world_obtain(closure->arena, &closure->world, state->version)->foreign_release =
                 state->foreign_release;
     if (!resolver_match(start_resolver(closure), &wanted, &plan, err))
@@ -124,7 +124,7 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
         (!machine_from_profile(repo->arena, profile, &closure.machine, err) ||
          !world_from_profile(repo->arena, profile, repo->index.packages, &closure.world, err)))
         return error_wrap(err, "%s", path);
-    closure.profile = profile;
+    closure.has_profile = path != NULL;
     closure.machine = machine_without(&closure.machine, request->ignored);
     if (!solve(&closure, pins, lock, err))
         return false;

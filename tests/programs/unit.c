@@ -7,6 +7,7 @@
 #include "common/system/process.h"
 #include "pkgtool/host/facts.h"
 #include "repo-builder/input/cksum.h"
+#include "solver/driver_setup.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -105,7 +106,7 @@ static void test_deb822(struct arena *arena)
         bool ok = deb822_parse_one(arena, cases[i][0], strlen(cases[i][0]), &stanza, &err);
         expect(cases[i][0], ok ? stanza_text(arena, stanza) : NULL, cases[i][1]);
     }
-    const struct field forged = {"A", "x\n\nPackage: evil"};
+    const struct field forged = {.name = "A", .value = "x\n\nPackage: evil"};
     expect("a value starts no field", stanza_text(arena, stanza_of(arena, &forged, 1)),
            "A: x\n .\n Package: evil\n");
 }
@@ -156,10 +157,32 @@ static void test_driver_version(struct arena *arena, const char *top)
                cases[i][2]);
 }
 
+static const char *setup_round_trip(struct arena *arena, const char *text)
+{
+    AUTO_JSON json_t *given = json_loads(text, 0, NULL);
+    const struct driver_setup setup = driver_setup_from_json(arena, given);
+    AUTO_JSON json_t *written = driver_setup_to_json(&setup);
+    return strings_join(arena, strings_split(arena, json_to_text(arena, written), " \n"), "");
+}
+
+static void test_driver_setup(struct arena *arena)
+{
+    const char *full = "{\"kernel\":\"6.1.0\",\"kernel_headers\":true,\"compiler\":false,"
+                       "\"make\":true,\"dkms\":false,\"nouveau\":true,\"secure_boot\":false,"
+                       "\"module\":\"open\",\"pci_devices\":[\"0x1eb8\"],\"nvswitch\":true,"
+                       "\"fabric_manager\":\"580.95.05\",\"distribution_removal\":\"remove\"}";
+    const char *unknown = "{\"kernel\":null,\"module\":null,\"pci_devices\":[],"
+                          "\"fabric_manager\":null,\"distribution_removal\":null}";
+    expect("a full setup", setup_round_trip(arena, full), full);
+    expect("no setup", setup_round_trip(arena, ""), unknown);
+    expect("other types", setup_round_trip(arena, "{\"make\":0,\"dkms\":null,\"kernel\":6}"),
+           unknown);
+}
+
 static void test_deadline(struct arena *arena)
 {
     const char *argv[] = {process_find(arena, "sleep"), "1000", NULL};
-    const struct process process = {{argv, 2}, .silence_seconds = 1};
+    const struct process process = {.argv = {.items = argv, .count = 2}, .silence_seconds = 1};
     struct process_result result;
     struct error err;
     expect("a silent child",
@@ -178,6 +201,7 @@ int main(int argc, char **argv)
     test_deb822(arena);
     test_file_lists(arena);
     test_driver_version(arena, argv[1]);
+    test_driver_setup(arena);
     test_deadline(arena);
     printf("%d of %d checks failed\n", failures, checks);
     return failures > 0;

@@ -16,9 +16,11 @@ static bool run(struct invocation *call, struct error *err)
         !machine_from_profile(call->arena, profile, &machine, err))
         return false;
     AUTO_JSON json_t *found = world_to_profile(&installation->current.world);
-    if (!call->options->profile)
-        json_object_set_new(profile, "driver_setup",
-                            driver_setup_gather(installation->sysroot, installation->host->top));
+    if (!call->options->profile) {
+        const struct driver_setup setup =
+            driver_setup_gather(installation->sysroot, installation->host->top);
+        json_object_set_new(profile, "driver_setup", driver_setup_to_json(&setup));
+    }
     json_object_update_missing(profile, found);
     json_object_update(call->ui->result, profile);
     ui_print(call->ui, "%s", json_to_text(call->arena, profile));

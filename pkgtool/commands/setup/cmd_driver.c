@@ -11,14 +11,15 @@
 #include "pkgtool/host/facts.h"
 #include "solver/driver.h"
 
+/* Gathering the setup runs programs and reads dpkg's lists, so an ordinary plan goes without it. */
 static bool open_with_setup(const struct invocation *call, struct planner *planner,
                             struct installation *installation, struct error *err)
 {
     if (!open_planner(planner, call, installation, err))
         return false;
     if (!call->options->profile)
-        json_object_set_new(planner->profile, "driver_setup",
-                            driver_setup_gather(installation->sysroot, installation->host->top));
+        planner->machine.driver_setup =
+            driver_setup_gather(installation->sysroot, installation->host->top);
     return true;
 }
 
@@ -51,7 +52,11 @@ static bool status(struct invocation *call, struct error *err)
                   json_texts(driver_users(installation->sysroot, installation->host->top)));
     if (planner.machine.driver_cuda)
         json_set_text(facts, "driver_cuda", planner.machine.driver_cuda);
-    json_object_update_missing(facts, json_object_get(planner.profile, "driver_setup"));
+    /* A given profile is shown as it was written, without the fields that it leaves out. */
+    AUTO_JSON json_t *setup = call->options->profile
+                                  ? json_incref(json_object_get(planner.profile, "driver_setup"))
+                                  : driver_setup_to_json(&planner.machine.driver_setup);
+    json_object_update_missing(facts, setup);
     json_object_update(call->ui->result, facts);
     const char *key;
     json_t *value;
@@ -148,11 +153,11 @@ static bool install(struct invocation *call, struct error *err)
         !open_session(&session, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err) ||
         !open_with_setup(call, &planner, installation, err))
         return false;
-    if (!driver_choose(call->arena, installation->tables, planner.profile, &planner.machine,
+    if (!driver_choose(call->arena, installation->tables, &planner.machine,
                        available_all(&planner.available), pin, &driver, err))
         return available_explain_refusal(&planner.available, err);
-    struct driver_plan plan = driver_plan(call->arena, installation->tables, planner.profile,
-                                          &planner.machine, driver, call->passed_on);
+    struct driver_plan plan =
+        driver_plan(call->arena, installation->tables, &planner.machine, driver, call->passed_on);
     struct installer_run run = {.sysroot = installation->sysroot,
                                 .package = driver,
                                 .arguments = plan.arguments,
@@ -174,13 +179,12 @@ static bool uninstall(struct invocation *call, struct error *err)
     struct judgement judgement = {0};
     if (!open_session(&session, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err))
         return false;
-    AUTO_JSON json_t *profile =
-        json_pack("{s:o}", "driver_setup",
-                  driver_setup_gather(installation->sysroot, installation->host->top));
+    const struct driver_setup setup =
+        driver_setup_gather(installation->sysroot, installation->host->top);
     struct installer_run run = {.sysroot = installation->sysroot,
                                 .package = NULL,
                                 .arguments = strings_split(call->arena, "--silent", " ")};
-    driver_judge_owner(call->arena, profile, &judgement);
+    driver_judge_owner(call->arena, &setup, &judgement);
     return perform(call, installation, &run, "uninstall the driver, and leave CUDA alone",
                    &judgement, err);
 }
