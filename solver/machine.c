@@ -183,12 +183,11 @@ const char *machine_lacks_library(struct arena *arena, const struct machine *mac
                    : NULL;
     if (!machine->libraries)
         return NULL;
-    const json_t *library = json_object_get(machine->libraries, soname);
+    const struct strings *library = map_get(machine->libraries, soname);
     if (!library)
         return version ? NULL /* said once, for the soname */
                        : text_format(arena, "%s, which this machine does not have", soname);
-    const char *offered =
-        version ? symbol_versions_find(json_to_strings(arena, library), version) : NULL;
+    const char *offered = version ? symbol_versions_find(*library, version) : NULL;
     if (!offered || symbol_version_covers(offered, version))
         return NULL;
     return text_format(arena, "a newer %s: %s, and this machine's has %s", common_name(soname),

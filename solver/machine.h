@@ -18,9 +18,11 @@ struct machine {
     const char *driver_cuda; /* what libcuda reports, for where `driver` does not tell */
     bool jetson;             /* its driver's numbers are not those of the tables */
     struct gpus gpus;
-    /* Borrowed JSON objects, or NULL. Sonames, each with the symbol versions that it offers; and
-     * the distribution's package names, each with its version or "". */
-    const json_t *libraries, *packages;
+    /* Each soname, with the struct strings of symbol versions that it offers; or NULL. */
+    const struct map *libraries;
+    /* A borrowed JSON object of the distribution's packages, each with its version or ""; or NULL.
+     */
+    const json_t *packages;
     struct driver_setup driver_setup;
     unsigned ignored; /* see overrule.h */
 };

@@ -44,6 +44,26 @@ static bool read_gpu(struct arena *arena, const json_t *object, struct gpus *gpu
     return true;
 }
 
+static bool read_libraries(struct arena *arena, const json_t *object, struct machine *machine,
+                           struct error *err)
+{
+    if (!object)
+        return true;
+    if (!json_is_object(object))
+        return malformed("libraries", "{\"libz.so.1\": []}", err);
+    struct map *libraries = NEW(arena, struct map);
+    const char *soname;
+    json_t *offered;
+    map_reserve(arena, libraries, json_object_size(object));
+    json_object_foreach ((json_t *)object, soname, offered) {
+        struct strings *versions = NEW(arena, struct strings);
+        *versions = json_to_strings(arena, offered);
+        map_put(arena, libraries, soname, versions);
+    }
+    machine->libraries = libraries;
+    return true;
+}
+
 bool driver_is_jetsons(const char *version)
 {
     enum { LOWEST_OTHER_BRANCH = 100, JETPACK_6_BRANCH = 540 }; /* JetPack 5 has 35.3.1 */
@@ -54,8 +74,7 @@ bool driver_is_jetsons(const char *version)
 bool machine_from_profile(struct arena *arena, const json_t *profile, struct machine *machine,
                           struct error *err)
 {
-    *machine = (struct machine){.libraries = member(profile, "libraries"),
-                                .packages = member(profile, "system_packages")};
+    *machine = (struct machine){.packages = member(profile, "system_packages")};
     if (!json_is_object(profile))
         return malformed("the profile", "{\"driver\": \"580.95.05\"}", err);
     if (member(profile, "arch")) {
@@ -65,8 +84,8 @@ bool machine_from_profile(struct arena *arena, const json_t *profile, struct mac
             return malformed("arch", "\"x86_64\" or \"aarch64\"", err);
         machine->architecture = platform->debian;
     }
-    if (machine->libraries && !json_is_object(machine->libraries))
-        return malformed("libraries", "{\"libz.so.1\": []}", err);
+    if (!read_libraries(arena, member(profile, "libraries"), machine, err))
+        return false;
     if (machine->packages && !json_is_object(machine->packages))
         return malformed("system_packages", "{\"zlib1g\": \"1:1.2.13\"}", err);
     const json_t *gpus = member(profile, "gpus");
