@@ -91,6 +91,30 @@ static void test_text(struct arena *arena)
     expect("cksum", text_format(arena, "%u", cksum_finish(sum)), "930766865");
 }
 
+#define BYTES(literal) .data = (literal), .size = sizeof(literal) - 1
+
+static void test_utf16(struct arena *arena)
+{
+    static const struct {
+        const char *what, *data;
+        size_t size;
+        const char *text;
+    } cases[] = {
+        {.what = "a pair", BYTES("\xff\xfe\x3d\xd8\x00\xdex\0"), .text = "\U0001f600x"},
+        {.what = "big-endian", BYTES("\xfe\xff\xd8\x3d\xde\x00\0x"), .text = "\U0001f600x"},
+        {.what = "the last pair", BYTES("x\0\xff\xdb\xff\xdf"), .text = "x\xf4\x8f\xbf\xbf"},
+        {.what = "no mark", BYTES("\0x\0\xe9\x20\xac"), .text = "x\u00e9\u20ac"},
+        {.what = "lone halves", BYTES("x\0\x00\xde\x3d\xd8y\0\x3d\xd8"), .text = "xy"},
+        {.what = "an odd byte", BYTES("x\0y"), .text = "x"},
+        {.what = "only a mark", BYTES("\xff\xfe"), .text = ""},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        expect(cases[i].what, text_from_bytes(arena, cases[i].data, cases[i].size), cases[i].text);
+    /* glibc keeps a module loaded for a while, and a chroot may have none to load. */
+    const char *mapped = file_read_optional(arena, "/proc/self/maps");
+    expect("a gconv module", text_capture(arena, mapped, "(/gconv/.*\\.so)"), NULL);
+}
+
 static void test_deb822(struct arena *arena)
 {
     static const char *const cases[][2] = {
@@ -198,6 +222,7 @@ int main(int argc, char **argv)
     test_pins(arena);
     test_paths(arena);
     test_text(arena);
+    test_utf16(arena);
     test_deb822(arena);
     test_file_lists(arena);
     test_driver_version(arena, argv[1]);
