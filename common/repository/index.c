@@ -17,19 +17,17 @@ bool index_exists(struct arena *arena, const char *directory)
     return false;
 }
 
-const char *index_absence(struct arena *arena, const struct medium *medium)
+const char *index_absence(struct arena *arena, struct medium *medium)
 {
-    AUTO_SOURCE struct source *source = NULL;
     struct error err;
     if (!medium_is_remote(medium))
         return index_exists(arena, medium->location)
                    ? NULL
                    : text_format(arena, "%s is absent or cannot be read", medium->location);
-    return http_open(&medium->http, medium_path(arena, medium, SIGNED_RELEASE_FILE), 0, &source,
-                     &err) ||
-                   (err.system_errno != ENOENT && err.system_errno != EHOSTUNREACH)
-               ? NULL
-               : text_copy(arena, err.message);
+    if (medium_prefetch(arena, medium, SIGNED_RELEASE_FILE, LARGEST_RELEASE, &err))
+        return NULL;
+    bool is_absent = err.system_errno == ENOENT || err.system_errno == EHOSTUNREACH;
+    return is_absent ? text_copy(arena, err.message) : NULL;
 }
 
 static bool read_part(struct arena *arena, const struct medium *medium, const char *name,

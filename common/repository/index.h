@@ -40,8 +40,10 @@ MUST_CHECK bool index_listed_files(struct arena *arena, const struct stanza *rel
                                    struct listed_files *files, struct error *err);
 
 bool index_exists(struct arena *arena, const char *directory);
-/* Why no repository is there, or NULL if one is. A server that answers oddly is not absent. */
-const char *index_absence(struct arena *arena, const struct medium *medium);
+/* Why no repository is there, or NULL if one is. A server that refuses the request, or shows a bad
+ * certificate, is not absent. A remote medium keeps the InRelease that this downloads, so reading
+ * its index asks for no second one. */
+const char *index_absence(struct arena *arena, struct medium *medium);
 /* The keys that came with the repository. They prove nothing until a fingerprint is compared. */
 MUST_CHECK bool index_read_keys(struct arena *arena, const struct medium *medium,
                                 struct buffer *keys, struct error *err);

@@ -10,7 +10,8 @@
 struct medium {
     const char *location;
     struct http_settings http;
-    const char *alias; /* pkgtool's name for it, or NULL */
+    const char *alias;                   /* pkgtool's name for it, or NULL */
+    const struct prefetched *prefetched; /* see medium_prefetch(); or NULL */
 };
 
 bool medium_is_remote(const struct medium *medium);
@@ -19,6 +20,12 @@ char *medium_path(struct arena *arena, const struct medium *medium, const char *
 /* As file_read(). For a file that is absent, err->system_errno is ENOENT. */
 MUST_CHECK bool medium_read(struct arena *arena, const struct medium *medium, const char *name,
                             size_t limit, char **data, size_t *size, struct error *err);
+
+/* Downloads a file of a remote medium now. medium_read() of that name then gives the same bytes,
+ * or the same failure, without a request. Returns false only if the server did not start to send
+ * the file; `err` is then as http_open() leaves it. `name` is borrowed. */
+MUST_CHECK bool medium_prefetch(struct arena *arena, struct medium *medium, const char *name,
+                                size_t limit, struct error *err);
 
 struct inventory {
     const struct medium *medium;

@@ -260,11 +260,21 @@ bool http_open(const struct http_settings *settings, const char *url, uint64_t o
     return true;
 }
 
+bool http_read_opened(struct source *source, const char *url, size_t limit, struct buffer *contents,
+                      struct error *err)
+{
+    if (source_slurp(source, contents, limit, err))
+        return true;
+    if (err->kind == ERROR_INPUT) /* the other failures name the URL already */
+        error_record_context(err, "%s", url);
+    return false;
+}
+
 bool http_read(const struct http_settings *settings, const char *url, size_t limit,
                struct buffer *contents, struct error *err)
 {
     AUTO_SOURCE struct source *source = NULL;
-    return http_open(settings, url, 0, &source, err) &&
-           (source_slurp(source, contents, limit, err) ||
-            (err->kind == ERROR_INPUT && error_wrap(err, "%s", url)));
+    if (!http_open(settings, url, 0, &source, err))
+        return false;
+    return http_read_opened(source, url, limit, contents, err);
 }

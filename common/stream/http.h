@@ -19,3 +19,6 @@ MUST_CHECK bool http_open(const struct http_settings *settings, const char *url,
 /* Contents are followed by a NUL. More than `limit` bytes is ERROR_INPUT. */
 MUST_CHECK bool http_read(const struct http_settings *settings, const char *url, size_t limit,
                           struct buffer *contents, struct error *err);
+/* The same for a source that http_open() gave for `url`. */
+MUST_CHECK bool http_read_opened(struct source *source, const char *url, size_t limit,
+                                 struct buffer *contents, struct error *err);

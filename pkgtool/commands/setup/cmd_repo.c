@@ -8,8 +8,16 @@
 #include <inttypes.h>
 #include <string.h>
 
+static bool same_place(const struct medium *left, const struct medium *right)
+{
+    return text_equal(left->location, right->location) &&
+           text_equal(left->http.ca_file, right->http.ca_file) &&
+           text_equal(left->http.proxy, right->http.proxy);
+}
+
+/* `reached` is a place that this run has just read, and need not ask again; or NULL. */
 static bool report(const struct invocation *call, const struct installation *installation,
-                   bool print, struct error *err)
+                   const struct medium *reached, bool print, struct error *err)
 {
     struct arena *arena = installation->arena;
     struct repositories repositories;
@@ -18,7 +26,8 @@ static bool report(const struct invocation *call, const struct installation *ins
         return false;
     FOR_EACH (repository, repositories) {
         DOUBT_TOLERATE(DOUBT_ANY_ERROR); /* a dead mount must not hide the configuration */
-        bool present = !index_absence(arena, &repository->medium);
+        bool present = (reached && same_place(reached, &repository->medium)) ||
+                       !index_absence(arena, &repository->medium);
         long long days = (time(NULL) - (time_t)repository->signed_at) / SECONDS_PER_DAY;
         json_array_append_new(
             array,
@@ -85,13 +94,6 @@ static bool locate(const struct invocation *call, struct medium *medium, struct 
              remote ? "being served" : "mounted"));
 }
 
-static bool same_place(const struct medium *left, const struct medium *right)
-{
-    return text_equal(left->location, right->location) &&
-           text_equal(left->http.ca_file, right->http.ca_file) &&
-           text_equal(left->http.proxy, right->http.proxy);
-}
-
 static bool keep_copy(const struct installation *installation, struct repository *repository,
                       const struct index *index, struct error *err)
 {
@@ -147,14 +149,15 @@ static bool add(struct invocation *call, struct error *err)
     ui_say(call->ui, "%s '%s': %zu package%s at serial %" PRIu64 ", signed by\n  %s",
            call->options->dry_run ? "Would add" : "Added", repository.alias, index.packages.count,
            text_plural(index.packages.count), index.serial, index.signer);
-    return report(call, installation, false, err);
+    return report(call, installation, &medium, false, err);
 }
 
 static bool list(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
-    return open_session(&session, call, ACCESS_READ, err) && report(call, installation, true, err);
+    return open_session(&session, call, ACCESS_READ, err) &&
+           report(call, installation, NULL, true, err);
 }
 
 static bool forget(struct invocation *call, struct error *err)
@@ -168,7 +171,7 @@ static bool forget(struct invocation *call, struct error *err)
         return false;
     ui_say(call->ui, "%s '%s'; what was installed from it stays.",
            call->options->dry_run ? "Would remove" : "Removed", alias);
-    return report(call, installation, false, err);
+    return report(call, installation, NULL, false, err);
 }
 
 static bool open_named(struct session *session, struct invocation *call,
@@ -189,7 +192,7 @@ static bool save(const struct invocation *call, const struct installation *insta
                  const struct repository *repository, struct error *err)
 {
     return (call->options->dry_run || repository_write(installation->sysroot, repository, err)) &&
-           report(call, installation, !call->ui->quiet, err);
+           report(call, installation, NULL, !call->ui->quiet, err);
 }
 
 static bool reset(struct invocation *call, struct error *err)
