@@ -2,6 +2,7 @@
 
 #include "common/base/map.h"
 #include "common/base/path.h"
+#include "common/repository/staging.h"
 #include "common/stream/deb.h"
 
 #include <string.h>
@@ -120,21 +121,23 @@ static bool seal(struct unpacking *unpacking, const struct extraction *extractio
     return disk_sync_all(unpacking->files, err) && disk_sync_all(unpacking->directories, err);
 }
 
-bool package_extract(const struct extraction *extraction, struct error *err)
+static bool fill_directory(void *context, const char *staged, struct error *err)
 {
     SCRATCH_ARENA(scratch);
-    const char *final = extraction->directory, *parent = path_parent(scratch, final);
-    struct unpacking unpacking = {.arena = scratch,
-                                  .package = extraction->package,
-                                  .directory =
-                                      text_format(scratch, "%s/.new-%s", parent, path_name(final))};
+    const struct extraction *extraction = context;
+    struct unpacking unpacking = {
+        .arena = scratch, .package = extraction->package, .directory = staged};
     FOR_EACH (entry, extraction->entries)
         if (entry->type == ENTRY_FILE)
             map_put(scratch, &unpacking.wanted, entry->member, entry);
-    if (disk_remove_tree(unpacking.directory, err) && make_directory(&unpacking, "", err) &&
-        read_package(&unpacking, extraction, err) && seal(&unpacking, extraction, err) &&
-        disk_remove_tree(final, err) && disk_rename(unpacking.directory, final, err))
-        return disk_sync(parent, err);
-    disk_discard(unpacking.directory);
-    return false;
+    if (!make_directory(&unpacking, "", err))
+        return false;
+    if (!read_package(&unpacking, extraction, err))
+        return false;
+    return seal(&unpacking, extraction, err);
+}
+
+bool package_extract(const struct extraction *extraction, struct error *err)
+{
+    return staging_replace(extraction->directory, fill_directory, (void *)extraction, err);
 }

@@ -1,6 +1,7 @@
 #include "pkgtool/host/bundle.h"
 
 #include "common/base/path.h"
+#include "common/repository/staging.h"
 #include "common/repository/tool.h"
 #include "common/system/process.h"
 
@@ -42,19 +43,20 @@ static bool copy_file(const struct bundle *bundle, const char *name, const char 
            disk_sync(to, err) && disk_sync(path_parent(scratch, to), err);
 }
 
-bool bundle_copy(const struct bundle *bundle, const char *directory, struct error *err)
+/* The list names every file but itself. */
+static bool copy_files(void *context, const char *staged, struct error *err)
 {
     SCRATCH_ARENA(scratch);
-    const char *parent = path_parent(scratch, directory);
-    const char *fresh = text_format(scratch, "%s/.new-%s", parent, path_name(directory));
-    if (!disk_remove_tree(fresh, err))
-        return false;
+    const struct bundle *bundle = context;
     FOR_EACH (line, bundle->lines) {
         struct strings words = strings_split(scratch, line, " ");
-        if (words.count == 2 && !copy_file(bundle, words.items[1], words.items[0], fresh, err))
+        if (words.count == 2 && !copy_file(bundle, words.items[1], words.items[0], staged, err))
             return false;
     }
-    return copy_file(bundle, TOOL_LIST_FILE, bundle->id, fresh, err) &&
-           disk_remove_tree(directory, err) && disk_rename(fresh, directory, err) &&
-           disk_sync(parent, err);
+    return copy_file(bundle, TOOL_LIST_FILE, bundle->id, staged, err);
+}
+
+bool bundle_copy(const struct bundle *bundle, const char *directory, struct error *err)
+{
+    return staging_replace(directory, copy_files, (void *)bundle, err);
 }
