@@ -15,18 +15,39 @@
 
 enum { FIELDS_BEFORE_INODE = 4 };
 
-static void read_process(struct arena *arena, const char *pid, struct mappings *mappings)
+/* `process` is a directory in /proc. */
+typedef void process_reader_fn(struct arena *arena, const char *process, struct mappings *mappings);
+
+static void read_each_process(struct arena *arena, process_reader_fn *read,
+                              struct mappings *mappings)
 {
     SCRATCH_ARENA(scratch);
-    struct strings lines = strings_split(
-        scratch, file_read_optional(scratch, text_format(scratch, "/proc/%s/maps", pid)), "\n");
-    const char *name = lines.count
-                           ? file_read_optional(scratch, text_format(scratch, "/proc/%s/comm", pid))
-                           : NULL;
-    const char *program =
-                   text_format(arena, "%s (pid %s)", text_trim(scratch, text_or(name, "?")), pid),
-               *previous = NULL;
-    FOR_EACH (line, lines) {
+    struct strings names;
+    struct error ignored; /* it raises a doubt too, so nothing is deleted for seeming unused */
+    if (!file_list_directory(scratch, "/proc", &names, &ignored))
+        return;
+    FOR_EACH (name, names)
+        if (text_made_of(name, DIGITS))
+            read(arena, path_join(scratch, "/proc", name), mappings);
+}
+
+static const char *program_label(struct arena *arena, const char *process)
+{
+    SCRATCH_ARENA(scratch);
+    const char *name = file_read_optional(scratch, path_join(scratch, process, "comm"));
+    return text_format(arena, "%s (pid %s)", text_trim(scratch, text_or(name, "?")),
+                       path_name(process));
+}
+
+static void read_mapped_files(struct arena *arena, const char *process, struct mappings *mappings)
+{
+    SCRATCH_ARENA(scratch);
+    const char *maps = file_read_optional(scratch, path_join(scratch, process, "maps"));
+    struct strings lines = strings_split(scratch, maps, "\n");
+    if (!lines.count)
+        return;
+    const char *program = program_label(arena, process), *previous = NULL;
+    FOR_EACH (line, lines) { /* "addresses permissions offset device inode path" */
         const char *path = strchr(line, '/'), *field = line;
         if (!path || text_equal(path, previous))
             continue;
@@ -41,16 +62,41 @@ static void read_process(struct arena *arena, const char *pid, struct mappings *
     }
 }
 
+static void read_bound_generation(struct arena *arena, const char *process,
+                                  struct mappings *mappings)
+{
+    enum { LARGEST_ENVIRONMENT = 8 << 20 };
+    SCRATCH_ARENA(scratch);
+    struct error ignored;
+    struct stat status;
+    char *data = NULL;
+    size_t size = 0;
+    if (!file_read_given(scratch, path_join(scratch, process, "environ"), LARGEST_ENVIRONMENT,
+                         &data, &size, &ignored))
+        return;
+    for (const char *at = data; at < data + size; at += strlen(at) + 1) {
+        const char *tree = text_after(at, BOUND_VARIABLE "=");
+        const char *list = tree ? path_join(arena, tree, LIST_FILE) : NULL;
+        if (!list || !file_status(list, &status))
+            continue;
+        struct mapping *mapping = NEW(arena, struct mapping);
+        *mapping = (struct mapping){
+            .program = program_label(arena, process), .path = list, .inode = status.st_ino};
+        LIST_ADD(arena, *mappings, mapping);
+    }
+}
+
 struct mappings processes_mappings(struct arena *arena)
 {
     struct mappings mappings = {0};
-    struct strings names = {0};
-    struct error ignored;
-    if (file_list_directory(arena, "/proc", &names, &ignored))
-        FOR_EACH (name, names)
-            if (text_made_of(name, DIGITS))
-                read_process(arena, name, &mappings);
+    read_each_process(arena, read_mapped_files, &mappings);
     return mappings;
+}
+
+void mappings_add_bound(struct arena *arena, struct mappings *mappings)
+{
+    DOUBT_TOLERATE(EACCES); /* a generation of another user's */
+    read_each_process(arena, read_bound_generation, mappings);
 }
 
 /* By inode and name, because overlayfs and btrfs show another device in /proc than in stat(). */
@@ -71,35 +117,4 @@ void mappings_find_users(struct arena *arena, struct mappings mappings, struct s
         if (map_get(&wanted, text_format(scratch, "%" PRIu64 " %s", mapping->inode,
                                          path_name(mapping->path))))
             strings_add_once(arena, programs, mapping->program);
-}
-
-void mappings_add_bound(struct arena *arena, struct mappings *mappings)
-{
-    enum { LARGEST_ENVIRONMENT = 8 << 20 };
-    DOUBT_TOLERATE(EACCES); /* another user's tree */
-    struct strings processes = file_glob(arena, "/proc", "[0-9]*");
-    FOR_EACH (process, processes) {
-        SCRATCH_ARENA(scratch);
-        struct error ignored;
-        struct stat status;
-        char *data = NULL;
-        size_t size = 0;
-        if (!file_read_given(scratch, path_join(scratch, process, "environ"), LARGEST_ENVIRONMENT,
-                             &data, &size, &ignored))
-            continue;
-        for (const char *at = data; at < data + size; at += strlen(at) + 1) {
-            const char *tree = text_after(at, BOUND_VARIABLE "=");
-            const char *list = tree ? path_join(arena, tree, LIST_FILE) : NULL;
-            if (!list || !file_status(list, &status))
-                continue;
-            struct mapping *mapping = NEW(arena, struct mapping);
-            *mapping =
-                (struct mapping){.program = text_format(arena, "%s (pid %s)",
-                                                        file_read_fact(scratch, process, "comm"),
-                                                        path_name(process)),
-                                 .path = list,
-                                 .inode = status.st_ino};
-            LIST_ADD(arena, *mappings, mapping);
-        }
-    }
 }
