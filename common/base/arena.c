@@ -12,12 +12,7 @@ static const bool shares_blocks = false; /* so that every object's bounds are ch
 #else
 static const bool shares_blocks = true;
 #endif
-enum {
-    LARGEST_SHARED = 64 << 10,
-    FIRST_BLOCK_BYTES = 512,
-
-    LARGEST_BLOCK_BYTES = 1 << 20
-};
+enum { LARGEST_SHARED = 64 << 10, FIRST_BLOCK_BYTES = 512, LARGEST_BLOCK_BYTES = 1 << 20 };
 
 struct block {
     struct block *next;
@@ -27,7 +22,8 @@ struct block {
 };
 
 struct arena {
-    _Atomic(struct block *) blocks, open;
+    _Atomic(struct block *) blocks; /* all of them, for arena_free() */
+    _Atomic(struct block *) open;   /* the one that small objects are cut from */
 };
 
 void *heap_alloc(size_t bytes)
@@ -63,6 +59,8 @@ static struct block *add_block(struct arena *arena, size_t size, size_t used)
     return block;
 }
 
+/* There is no lock. Threads that find the open block full each add a new one, which wastes only
+ * room. */
 void *arena_alloc(struct arena *arena, size_t bytes)
 {
     if (bytes > PTRDIFF_MAX - sizeof(struct block))

@@ -1,4 +1,4 @@
-/* The compiler extensions that this project uses. */
+/* The compiler extensions that this project uses. GCC 8 and Clang accept them all. */
 #pragma once
 
 #define PRINTF(format_index, first_argument)                                                       \

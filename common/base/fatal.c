@@ -14,8 +14,8 @@ void fatal_prints_json(bool json)
     prints_json = json;
 }
 
-/* A stream would allocate its buffer. */
-PRINTF(2, 3) static void say(int fd, const char *format, ...)
+/* Not through stdio, which would allocate a buffer when memory may have run out. */
+PRINTF(2, 3) static void write_line(int fd, const char *format, ...)
 {
     char text[1024];
     va_list args;
@@ -29,14 +29,14 @@ PRINTF(2, 3) static void say(int fd, const char *format, ...)
 void fatal(const char *message, const char *hint)
 {
     static atomic_flag ending = ATOMIC_FLAG_INIT;
-    while (atomic_flag_test_and_set(&ending)) /* another thread is saying it */
+    while (atomic_flag_test_and_set(&ending)) /* another thread is about to exit */
         pause();
-    say(STDERR_FILENO, "error: %s\nhint: %s\n", message, hint);
+    write_line(STDERR_FILENO, "error: %s\nhint: %s\n", message, hint);
     if (prints_json)
-        say(STDOUT_FILENO,
-            "{\"error\": {\"kind\": \"system\", \"message\": \"%s\", \"hint\": \"%s\", "
-            "\"commands\": []}}\n",
-            message, hint);
+        write_line(STDOUT_FILENO,
+                   "{\"error\": {\"kind\": \"system\", \"message\": \"%s\", \"hint\": \"%s\", "
+                   "\"commands\": []}}\n",
+                   message, hint);
     _exit(ERROR_SYSTEM);
 }
 

@@ -1,4 +1,5 @@
-/* Small additions to Jansson. */
+/* Converts between Jansson's values and our strings and lists. Any bytes make a valid JSON string,
+ * so a strange file name cannot break --json. As in Jansson, the caller owns a new value. */
 #pragma once
 #include "common/base/list.h"
 
@@ -18,4 +19,5 @@ void json_set_text(json_t *object, const char *key, const char *text);
 const char *json_get_text(const json_t *object, const char *key);
 /* Copies of the strings in an array. */
 struct strings json_to_strings(struct arena *arena, const json_t *array);
+/* Indented, and in ASCII. */
 char *json_to_text(struct arena *arena, const json_t *value);

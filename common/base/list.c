@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Makes room for one more item and the closing NULL. The old array stays in the arena. */
 void *list_grow(struct arena *arena, void *items, size_t count, size_t *capacity)
 {
     if (count + 2 <= *capacity)
@@ -90,6 +91,7 @@ struct strings strings_split(struct arena *arena, const char *text, const char *
     return pieces;
 }
 
+/* A longer word may have more mistakes. In a tie, an item that starts with what was typed wins. */
 const char *strings_nearest(struct strings list, const char *typed)
 {
     const char *nearest = NULL;

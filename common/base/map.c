@@ -9,6 +9,7 @@ struct map_slot {
     uint64_t hash;
 };
 
+/* Eight bytes a step, since most keys are long paths. */
 static uint64_t hash_of(const char *key)
 {
     const uint64_t odd = 0x9e3779b97f4a7c15U;
@@ -26,6 +27,8 @@ static uint64_t hash_of(const char *key)
     return hash ^ hash >> 32;
 }
 
+/* The key's slot, or the empty one where it belongs. The table is under two thirds full, so the
+ * search ends. */
 static struct map_slot *find_slot(const struct map *map, const char *key, uint64_t hash)
 {
     for (uint64_t place = hash;; place++) {

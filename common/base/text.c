@@ -29,14 +29,15 @@ void buffer_append(struct buffer *buffer, const void *data, size_t size)
     memcpy(buffer_extend(buffer, size), data, size);
 }
 
-enum { USUAL_BYTES = 512 };
+enum { SHORT_TEXT_BYTES = 512 };
 
-/* Returns the full length. Most texts fit, and are then formatted only once. */
-PRINTF(2, 0) static size_t format_usual(char usual[USUAL_BYTES], const char *format, va_list args)
+/* Formats as much as fits, and returns the full length. Most texts fit, and need no second pass. */
+PRINTF(2, 0)
+static size_t format_short(char start[SHORT_TEXT_BYTES], const char *format, va_list args)
 {
     va_list copy;
     va_copy(copy, args);
-    int length = vsnprintf(usual, USUAL_BYTES, format, copy);
+    int length = vsnprintf(start, SHORT_TEXT_BYTES, format, copy);
     va_end(copy);
     if (length < 0)
         fatal_out_of_memory();
@@ -47,10 +48,10 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    char usual[USUAL_BYTES];
-    size_t length = format_usual(usual, format, args);
-    if (length < USUAL_BYTES)
-        buffer_append(buffer, usual, length);
+    char start[SHORT_TEXT_BYTES];
+    size_t length = format_short(start, format, args);
+    if (length < SHORT_TEXT_BYTES)
+        buffer_append(buffer, start, length);
     else
         vsnprintf(buffer_extend(buffer, length), length + 1, format, args);
     va_end(args);
@@ -68,10 +69,10 @@ char *text_slice(struct arena *arena, const char *text, size_t length)
 
 char *text_vformat(struct arena *arena, const char *format, va_list args)
 {
-    char usual[USUAL_BYTES];
-    size_t length = format_usual(usual, format, args);
-    if (length < USUAL_BYTES)
-        return text_slice(arena, usual, length);
+    char start[SHORT_TEXT_BYTES];
+    size_t length = format_short(start, format, args);
+    if (length < SHORT_TEXT_BYTES)
+        return text_slice(arena, start, length);
     char *text = arena_alloc(arena, length + 1);
     vsnprintf(text, length + 1, format, args);
     return text;

@@ -1,4 +1,5 @@
-/* Strings. Every result lives in the arena given. */
+/* Strings, and a buffer to build them in. No argument is changed, and a new string lives in the
+ * arena given. text_encoding.c, text_escape.c and text_search.c hold parts of this. */
 #pragma once
 #include "common/base/arena.h"
 
@@ -43,6 +44,7 @@ const char *text_after(const char *text, const char *prefix); /* NULL without th
 bool text_made_of(const char *text, const char *allowed);     /* and not empty */
 bool text_has_control(const char *text);
 bool text_glob(const char *text, const char *pattern); /* `*` does not cross a slash */
+/* Digits alone, and at most 18, so that the number fits a signed type too. `text` may be NULL. */
 bool text_to_number(const char *text, uint64_t *number);
 /* The number of single-character edits, swaps included, between two short words. */
 size_t text_distance(const char *left, const char *right);

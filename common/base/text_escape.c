@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* The length of the printable UTF-8 character at `text`, or 0. */
+/* The length of the UTF-8 character at `text`. It is 0 for one that is invalid, or could steer a
+ * terminal: a control character, or a mark that reverses the direction of text. */
 static size_t printable_length(const unsigned char *text)
 {
     if (text[0] < 0x80)

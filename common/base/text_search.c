@@ -1,4 +1,4 @@
-/* Likeness and patterns. */
+/* Edit distance for "did you mean", regular expressions and globs. */
 #include "common/base/text.h"
 
 #include <fnmatch.h>

@@ -21,8 +21,8 @@ bool bytes_read(const struct bytes *bytes, uint64_t offset, void *data, size_t s
            bytes->read(bytes, offset, data, size);
 }
 
-static bool read_in(const struct elf *elf, const Elf64_Shdr *section, uint64_t offset, void *data,
-                    size_t size)
+static bool read_from_section(const struct elf *elf, const Elf64_Shdr *section, uint64_t offset,
+                              void *data, size_t size)
 {
     return offset <= section->sh_size && size <= section->sh_size - offset &&
            bytes_read(elf->bytes, section->sh_offset + offset, data, size);
@@ -35,8 +35,8 @@ static const char *read_name(const struct elf *elf, size_t table, uint64_t offse
         return NULL;
     char name[LONGEST_NAME + 1] = "";
     uint64_t left = elf->sections[table].sh_size - offset;
-    if (!read_in(elf, &elf->sections[table], offset, name,
-                 left < LONGEST_NAME ? (size_t)left : LONGEST_NAME))
+    if (!read_from_section(elf, &elf->sections[table], offset, name,
+                           left < LONGEST_NAME ? (size_t)left : LONGEST_NAME))
         return NULL;
     return text_made_of(name, LOWER_CASE UPPER_CASE DIGITS "._+-") ? text_copy(elf->arena, name)
                                                                    : NULL;
@@ -46,7 +46,8 @@ static void read_dynamic(const struct elf *elf, const Elf64_Shdr *section)
 {
     Elf64_Dyn entry;
     for (size_t i = 0; i < MOST_RECORDS; i++) {
-        if (!read_in(elf, section, i * sizeof entry, &entry, sizeof entry) || !entry.d_tag)
+        if (!read_from_section(elf, section, i * sizeof entry, &entry, sizeof entry) ||
+            !entry.d_tag)
             return;
         if (entry.d_tag != DT_SONAME && entry.d_tag != DT_NEEDED)
             continue;
@@ -58,16 +59,20 @@ static void read_dynamic(const struct elf *elf, const Elf64_Shdr *section)
     }
 }
 
+/* The records are linked lists, and a damaged file could make them endless. A weak need is left
+ * out, since the loader does not insist on it. */
 static void read_needed_versions(const struct elf *elf, const Elf64_Shdr *section)
 {
     Elf64_Verneed library;
     Elf64_Vernaux version;
-    int budget = MOST_RECORDS;
-    for (uint64_t at = 0; budget-- > 0 && read_in(elf, section, at, &library, sizeof library);
+    int records_left = MOST_RECORDS;
+    for (uint64_t at = 0;
+         records_left-- > 0 && read_from_section(elf, section, at, &library, sizeof library);
          at += library.vn_next) {
         const char *file = read_name(elf, section->sh_link, library.vn_file);
         for (uint64_t inner = at + library.vn_aux;
-             file && budget-- > 0 && read_in(elf, section, inner, &version, sizeof version);
+             file && records_left-- > 0 &&
+             read_from_section(elf, section, inner, &version, sizeof version);
              inner += version.vna_next) {
             const char *name = read_name(elf, section->sh_link, version.vna_name);
             if (name && !(version.vna_flags & VER_FLG_WEAK))
@@ -85,12 +90,14 @@ static void read_defined_versions(const struct elf *elf, const Elf64_Shdr *secti
 {
     Elf64_Verdef version;
     Elf64_Verdaux label;
-    int budget = MOST_RECORDS;
-    for (uint64_t at = 0; budget-- > 0 && read_in(elf, section, at, &version, sizeof version);
+    int records_left = MOST_RECORDS;
+    for (uint64_t at = 0;
+         records_left-- > 0 && read_from_section(elf, section, at, &version, sizeof version);
          at += version.vd_next) {
-        const char *name = read_in(elf, section, at + version.vd_aux, &label, sizeof label)
-                               ? read_name(elf, section->sh_link, label.vda_name)
-                               : NULL;
+        const char *name =
+            read_from_section(elf, section, at + version.vd_aux, &label, sizeof label)
+                ? read_name(elf, section->sh_link, label.vda_name)
+                : NULL;
         if (name)
             LIST_ADD(elf->arena, elf->facts->defines, name);
         if (!version.vd_next)
@@ -112,7 +119,7 @@ static const char *architecture_name(unsigned machine)
     }
 }
 
-/* Only the first of its kind counts, which bounds the work that a file can ask for. */
+/* Only the first of its type counts, so that thousands of sections cannot multiply the work. */
 static const Elf64_Shdr *find_section(const struct elf *elf, uint32_t type)
 {
     for (size_t i = 0; i < elf->section_count; i++)
@@ -168,6 +175,7 @@ struct elf_facts *elf_parse(struct arena *arena, const struct bytes *bytes, bool
     return facts;
 }
 
+/* The parser takes a failed read for a malformed file, so the I/O error is kept on the side. */
 struct file_bytes {
     struct bytes bytes;
     struct extent extent;
@@ -207,7 +215,7 @@ struct elf_facts *elf_read_optional(struct arena *arena, const char *path)
     struct error ignored;
     struct extent extent;
     struct elf_facts *facts = NULL;
-    return file_extent(path, &extent, &ignored) && elf_read(arena, extent, false, &facts, &ignored)
-               ? facts
-               : NULL;
+    if (!file_extent(path, &extent, &ignored) || !elf_read(arena, extent, false, &facts, &ignored))
+        return NULL;
+    return facts;
 }

@@ -1,4 +1,5 @@
-/* What a 64-bit, little-endian ELF file says about itself. Every size in it is checked. */
+/* Reads the soname, needs and GPU code of a 64-bit, little-endian ELF file, without loading it. The
+ * file is untrusted: every offset is checked, and every loop is bounded. */
 #pragma once
 #include "common/system/file.h"
 
@@ -19,7 +20,8 @@ struct bytes {
 
 bool bytes_read(const struct bytes *bytes, uint64_t offset, void *data, size_t size);
 
-/* NULL when it is no such file. GPU code is looked for only on request, since that is slow. */
+/* NULL when the bytes are not such an ELF file. GPU code is looked for only on request, since that
+ * is slow. */
 struct elf_facts *elf_parse(struct arena *arena, const struct bytes *bytes, bool with_gpu_code);
 MUST_CHECK bool elf_read(struct arena *arena, struct extent extent, bool with_gpu_code,
                          struct elf_facts **facts, struct error *err);

@@ -3,9 +3,18 @@
 #include "common/base/text.h"
 
 static const struct platform platforms[] = {
-    {"amd64", "x86_64", "x86_64-linux-gnu", "x86_64-linux"},
-    {"arm64", "aarch64", "aarch64-linux-gnu", "sbsa-linux"},
-    {"ppc64el", "ppc64le", "powerpc64le-linux-gnu", "ppc64le-linux"},
+    {.debian = "amd64",
+     .machine = "x86_64",
+     .multiarch = "x86_64-linux-gnu",
+     .target = "x86_64-linux"},
+    {.debian = "arm64",
+     .machine = "aarch64",
+     .multiarch = "aarch64-linux-gnu",
+     .target = "sbsa-linux"},
+    {.debian = "ppc64el",
+     .machine = "ppc64le",
+     .multiarch = "powerpc64le-linux-gnu",
+     .target = "ppc64le-linux"},
 };
 
 const struct platform *platform_find(const char *name)

@@ -1,4 +1,5 @@
-/* The names that one processor goes by. */
+/* Debian, the kernel and NVIDIA each have their own name for a processor architecture. This is the
+ * table that translates between them. */
 #pragma once
 
 struct platform {

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+/* The length of "GLIBCXX_" in "GLIBCXX_3.4.30". A name without a number is a series of its own. */
 static size_t series_length(const char *version)
 {
     const char *mark = strrchr(version, '_');

@@ -42,13 +42,14 @@ static char *take_value(char *value, size_t *line_number)
     }
 }
 
-static bool is_in_names(char character)
+static bool is_name_character(char character)
 {
     return (unsigned)((character | 0x20) - 'a') < 26 || (unsigned)(character - '0') < 10 ||
            character == '-' || character == '_' || character == '.' || character == '+';
 }
 
-/* The paragraph being read. An index has hundreds of thousands of fields, so this is lean. */
+/* The paragraph being read. An index has hundreds of thousands of fields, so they are gathered here
+ * and allocated once for each paragraph. */
 struct paragraph {
     size_t count;
     struct field fields[MOST_FIELDS];
@@ -69,7 +70,7 @@ static bool take_field(char **cursor, struct paragraph *paragraph, size_t *line_
 {
     char *name = *cursor;
     size_t length = 0;
-    while (is_in_names(name[length]))
+    while (is_name_character(name[length]))
         length++;
     if (!length || name[length] != ':' || *name == '-')
         return error_set(err, ERROR_INPUT, "line %zu is not of the form 'Name: value'",
@@ -148,6 +149,8 @@ bool deb822_parse_one(struct arena *arena, const char *text, size_t size, struct
     return true;
 }
 
+/* The index, or the count when it is absent. Comparing the first letters spares most calls of
+ * strcasecmp(). */
 static size_t find_field(const struct stanza *stanza, const char *name)
 {
     size_t index = 0;

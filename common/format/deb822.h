@@ -1,4 +1,5 @@
-/* The "Name: value" text of Debian's control files and indexes. */
+/* Reads and writes the "Name: value" text of Debian's control files and indexes. Names match
+ * without regard to case. Text that two programs could read differently is refused. */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"

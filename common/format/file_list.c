@@ -28,7 +28,7 @@ static bool parse_line(char *line, struct entry *entry)
                             .sha256 = columns[SHA256],
                             .soname = columns[SONAME],
                             .owner = columns[OWNER]};
-    /* Names that start so are pkgtool's own, inside a toolkit. */
+    /* Inside a toolkit, names that start with .pkgtool are reserved. */
     if (!entry->path || !path_is_clean(entry->path) || text_starts(entry->path, ".pkgtool") ||
         strstr(entry->path, "/.pkgtool"))
         return false;
@@ -40,7 +40,10 @@ static bool parse_line(char *line, struct entry *entry)
         entry->target = text_or(source, "");
         return !source || path_is_clean(source);
     }
-    *(entry->owner ? &entry->stored : &entry->member) = source;
+    if (entry->owner)
+        entry->stored = source;
+    else
+        entry->member = source;
     return source && path_is_clean(source) && digest_is_sha256(entry->sha256) &&
            text_to_number(columns[SIZE], &entry->size);
 }

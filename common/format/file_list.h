@@ -1,4 +1,6 @@
-/* What a package puts into a toolkit, and what a generation holds. */
+/* The list of what a package puts into a toolkit, or of what a generation holds: a line for each
+ * entry, with tabs between the columns. Every path in a parsed list is clean, so none leads out of
+ * the toolkit. */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"

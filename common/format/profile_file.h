@@ -1,4 +1,5 @@
-/* A machine's profile, from a file that the user names. */
+/* Reads a machine's profile as JSON, from a file that the user names, and warns of misspelt fields.
+ * solver/machine.h gives the fields their meaning. */
 #pragma once
 #include "common/base/event.h"
 #include "common/base/json.h"

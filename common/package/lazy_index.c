@@ -14,18 +14,18 @@ DECLARE_LIST(records, struct record);
 
 struct lazy_index {
     struct arena *arena;
-    struct map filed[LOOKUP_KEY_COUNT]; /* value -> struct records */
-    struct map toolkits;
+    struct map lookups[LOOKUP_KEY_COUNT]; /* value -> struct records */
+    struct map toolkits;                  /* those that have a record under LOOKUP_TOOLKIT */
 };
 
 enum { LONGEST_WORD = 256 };
 
-static void file_under(struct lazy_index *index, enum lookup_key key, const char *word,
-                       struct record *record)
+static void add_to_lookup(struct lazy_index *index, enum lookup_key key, const char *word,
+                          struct record *record)
 {
-    struct records *records = map_get(&index->filed[key], word);
+    struct records *records = map_get(&index->lookups[key], word);
     if (!records)
-        records = map_obtain(index->arena, &index->filed[key], text_copy(index->arena, word),
+        records = map_obtain(index->arena, &index->lookups[key], text_copy(index->arena, word),
                              sizeof *records);
     LIST_ADD(index->arena, *records, record);
 }
@@ -49,24 +49,24 @@ static bool next_word(const char **at, const char *end, char word[LONGEST_WORD])
     return length > 0;
 }
 
-/* The versions in Provides are filed as names too, which does no harm. */
-static void file_words(struct lazy_index *index, enum lookup_key key, const char *at,
-                       const char *end, struct record *record)
+/* Each word of a value becomes a key. The versions in Provides do too, which does no harm. */
+static void add_words(struct lazy_index *index, enum lookup_key key, const char *at,
+                      const char *end, struct record *record)
 {
     char word[LONGEST_WORD];
     while (next_word(&at, end, word)) {
         if (key == LOOKUP_NAME)
             *strchrnul(word, ':') = '\0';
-        file_under(index, key, word, record);
+        add_to_lookup(index, key, word, record);
         if (key == LOOKUP_LIBRARY) {
             word[library_stem_length(word)] = '\0';
-            file_under(index, key, word, record);
+            add_to_lookup(index, key, word, record);
         }
     }
 }
 
-/* NULL unless the line starts with `name`. It is inlined, so the comparison costs next to nothing.
- */
+/* What follows "name:"; NULL when the line is another field. Inlining makes the length a
+ * constant. */
 static inline const char *value_of(const char *line, const char *end, const char *name)
 {
     size_t length = strlen(name);
@@ -75,8 +75,9 @@ static inline const char *value_of(const char *line, const char *end, const char
                : NULL;
 }
 
-/* The builder spells these fields' names itself, so their case is known. Returns where it ends. */
-static const char *file_record(struct lazy_index *index, struct record *record)
+/* Adds a record to the lookups without parsing it, and returns where it ends. The builder writes
+ * these fields' names itself, so they can be compared with their case. */
+static const char *scan_record(struct lazy_index *index, struct record *record)
 {
     char suits[LONGEST_WORD] = "";
     bool is_cuda = false, is_apt_only = false, may_be_cuda = false;
@@ -89,13 +90,13 @@ static const char *file_record(struct lazy_index *index, struct record *record)
         if (*line != 'P')
             continue;
         if ((value = value_of(line, end, "Package")) || (value = value_of(line, end, "Provides"))) {
-            file_words(index, LOOKUP_NAME, value, end, record);
+            add_words(index, LOOKUP_NAME, value, end, record);
             may_be_cuda |= text_starts(value, " libcu") || text_starts(value, " libnv");
         } else if ((value = value_of(line, end, FIELD_PREFIX "Family"))) {
-            file_words(index, LOOKUP_FAMILY, value, end, record);
+            add_words(index, LOOKUP_FAMILY, value, end, record);
             is_cuda = text_starts(value, " " FAMILY_CUDA "\n");
         } else if ((value = value_of(line, end, FIELD_PREFIX "Sonames"))) {
-            file_words(index, LOOKUP_LIBRARY, value, end, record);
+            add_words(index, LOOKUP_LIBRARY, value, end, record);
         } else if ((value = value_of(line, end, FIELD_PREFIX "Cuda-Suits"))) {
             next_word(&value, end, suits);
         } else if (value_of(line, end, FIELD_PREFIX "Apt-Only")) {
@@ -103,12 +104,12 @@ static const char *file_record(struct lazy_index *index, struct record *record)
         }
     }
     if (!*suits && (is_cuda || may_be_cuda)) { /* only its parsed record tells its toolkit */
-        file_under(index, LOOKUP_TOOLKIT, "", record);
+        add_to_lookup(index, LOOKUP_TOOLKIT, "", record);
     } else if (is_cuda && !is_apt_only && !map_get(&index->toolkits, suits)) {
         map_put(index->arena, &index->toolkits, text_copy(index->arena, suits), record);
-        file_under(index, LOOKUP_TOOLKIT, "", record);
+        add_to_lookup(index, LOOKUP_TOOLKIT, "", record);
     }
-    file_under(index, LOOKUP_ALL, "", record);
+    add_to_lookup(index, LOOKUP_ALL, "", record);
     return line;
 }
 
@@ -119,7 +120,7 @@ struct lazy_index *lazy_index_new(struct arena *arena, const char *text)
     while (*(text += strspn(text, "\n"))) {
         struct record *record = NEW(arena, struct record);
         record->start = text;
-        text = record->end = file_record(index, record);
+        text = record->end = scan_record(index, record);
     }
     return index;
 }
@@ -127,7 +128,7 @@ struct lazy_index *lazy_index_new(struct arena *arena, const char *text)
 void lazy_index_take(struct lazy_index *index, enum lookup_key key, const char *value,
                      struct packages *packages)
 {
-    const struct records *records = map_get(&index->filed[key], value);
+    const struct records *records = map_get(&index->lookups[key], value);
     struct error ignored;
     if (!records)
         return;

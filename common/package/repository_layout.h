@@ -8,7 +8,7 @@
 #define PACKAGES_FILE "Packages"
 #define KEY_FILE "key.asc"
 /* Marks an export, and lists what it carries as sha256sum does. It is not signed, so it only tells
- * which packages to look for, and which part to blame. */
+ * which packages to look for, and which part is damaged. */
 #define EXPORT_FILE "export.sha256"
 #define REPOSITORY_LOCK_FILE ".lock"
 
