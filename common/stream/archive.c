@@ -18,21 +18,21 @@ struct reader {
     struct source member; /* the current item's data */
     struct archive *archive;
     struct archive_reading *reading;
-    struct source *stream; /* either this, or the next three */
+    struct source *stream; /* NULL for a zip, which is read through the next three */
     struct extent extent;
     int fd;
     uint64_t position;
-    struct error failure; /* from below, which libarchive cannot carry */
+    struct error failure; /* of the input; libarchive's callbacks cannot return one */
     struct {
-        const char *data; /* what libarchive has lent */
+        const char *data; /* in libarchive's buffer */
         size_t size;
-        uint64_t hole, end; /* zeroes that come before it; the offset after it */
+        uint64_t hole, end; /* a sparse file's zeroes before it; the offset after it */
         bool is_last;
     } piece;
     char block[BLOCK_BYTES];
 };
 
-static la_ssize_t supply(struct archive *archive, void *context, const void **data)
+static la_ssize_t read_callback(struct archive *archive, void *context, const void **data)
 {
     (void)archive;
     struct reader *reader = context;
@@ -51,7 +51,8 @@ static la_ssize_t supply(struct archive *archive, void *context, const void **da
     return ok ? (la_ssize_t)got : ARCHIVE_FATAL;
 }
 
-static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset, int whence)
+static la_int64_t seek_callback(struct archive *archive, void *context, la_int64_t offset,
+                                int whence)
 {
     (void)archive;
     struct reader *reader = context;
@@ -63,6 +64,7 @@ static la_int64_t seek(struct archive *archive, void *context, la_int64_t offset
     return (la_int64_t)position;
 }
 
+/* libarchive has no code for an unsupported method, so its message is searched. */
 static bool report_failure(const struct reader *reader, struct error *err)
 {
     if (reader->failure.kind) {
@@ -136,7 +138,7 @@ static bool is_name_warning(const struct reader *reader, int status)
 static bool visit_items(struct reader *reader, struct error *err)
 {
     const struct archive_reading *reading = reader->reading;
-    archive_read_set_read_callback(reader->archive, supply);
+    archive_read_set_read_callback(reader->archive, read_callback);
     archive_read_set_callback_data(reader->archive, reader);
     if (archive_read_open1(reader->archive) != ARCHIVE_OK)
         return report_failure(reader, err);
@@ -241,6 +243,8 @@ bool archive_visit_zip(struct extent extent, struct archive_reading *reading, st
     CLEANUP(reader_cleanup) struct reader *reader = reader_new(reading);
     reader->extent = extent;
     archive_read_support_format_zip_seekable(reader->archive);
-    archive_read_set_seek_callback(reader->archive, seek);
-    return file_open(extent.path, &reader->fd, NULL, err) && visit_items(reader, err);
+    archive_read_set_seek_callback(reader->archive, seek_callback);
+    if (!file_open(extent.path, &reader->fd, NULL, err))
+        return false;
+    return visit_items(reader, err);
 }

@@ -13,13 +13,13 @@ enum archive_kind {
 enum item_type { ITEM_FILE, ITEM_DIRECTORY, ITEM_SYMLINK, ITEM_HARD_LINK };
 
 enum item_flaw {
-    FLAW_CLIMBS = 1 << 0,
+    FLAW_CLIMBS = 1 << 0, /* its name has a ".." */
     FLAW_ABSOLUTE = 1 << 1,
     FLAW_CONTROL_CHARACTER = 1 << 2,
     FLAW_LONG_NAME = 1 << 3,
     FLAW_UNREADABLE_NAME = 1 << 4,
     FLAW_UNUSABLE_TARGET = 1 << 5,
-    FLAW_SPECIAL = 1 << 6,
+    FLAW_SPECIAL = 1 << 6, /* a device, FIFO or socket */
     FLAW_SETUID = 1 << 7,
 };
 
@@ -39,8 +39,8 @@ typedef bool archive_visitor_fn(void *context, const struct archive_item *item, 
 struct archive_reading {
     archive_visitor_fn *visitor;
     void *context;
-    bool shows_flawed; /* the visitor then judges each item's flaws */
-    bool is_lenient;   /* about a tar's end marker and what follows it */
+    bool shows_flawed; /* flawed items go to the visitor, and are not refused */
+    bool is_lenient;   /* a tar may lack its end marker, or have much padding after it */
 
     bool lacks_end_marker; /* found by a lenient reading */
     bool is_unsupported;   /* it failed on encryption or an unknown method, not on damage */
@@ -61,8 +61,10 @@ MUST_CHECK bool archive_visit_compressed_as(struct source *source, enum archive_
 /* A zip's links and modes are in its directory, at the end, so it cannot be streamed. */
 MUST_CHECK bool archive_visit_zip(struct extent extent, struct archive_reading *reading,
                                   struct error *err);
-bool archive_lacks_end_marker(struct error *err); /* the error */
+/* Sets the error for a tar without an end marker, and returns false. */
+bool archive_lacks_end_marker(struct error *err);
 
-/* The gravest of them, as in "is setuid or setgid". */
+/* Describes the most serious of the flaws, as in "is setuid or setgid". */
 const char *archive_flaw_text(unsigned flaws);
-bool archive_refuse(const struct archive_item *item, struct error *err); /* for its flaws */
+/* Sets the error for an item's flaws, and returns false. */
+bool archive_refuse(const struct archive_item *item, struct error *err);

@@ -13,13 +13,13 @@ const char *archive_flaw_text(unsigned flaws)
         enum item_flaw flaw;
         const char *text;
     } texts[] = {
-        {FLAW_CLIMBS, "leaves the archive's root"},
-        {FLAW_CONTROL_CHARACTER, "has a control character in its name"},
-        {FLAW_LONG_NAME, "has a name past the limit on length"},
-        {FLAW_UNREADABLE_NAME, "has a name that cannot be read"},
-        {FLAW_UNUSABLE_TARGET, "is a link with an unusable target"},
-        {FLAW_SPECIAL, "is a device, FIFO or socket"},
-        {FLAW_ABSOLUTE, "has an absolute name, which leaves the archive's root"},
+        {.flaw = FLAW_CLIMBS, .text = "leaves the archive's root"},
+        {.flaw = FLAW_CONTROL_CHARACTER, .text = "has a control character in its name"},
+        {.flaw = FLAW_LONG_NAME, .text = "has a name past the limit on length"},
+        {.flaw = FLAW_UNREADABLE_NAME, .text = "has a name that cannot be read"},
+        {.flaw = FLAW_UNUSABLE_TARGET, .text = "is a link with an unusable target"},
+        {.flaw = FLAW_SPECIAL, .text = "is a device, FIFO or socket"},
+        {.flaw = FLAW_ABSOLUTE, .text = "has an absolute name, which leaves the archive's root"},
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (flaws & texts[i].flaw)
@@ -35,6 +35,7 @@ bool archive_refuse(const struct archive_item *item, struct error *err)
                            "source that you trust"));
 }
 
+/* Always gives a name that a message can show. Whether it may be used as a path is in `flaws`. */
 static const char *clean_name(struct arena *arena, const char *name, unsigned *flaws)
 {
     if (!name) {

@@ -1,4 +1,4 @@
-/* For archive.c: what one of libarchive's entries is, and what is wrong with it. */
+/* Private to archive.c: turns one of libarchive's entries into an item, and records its flaws. */
 #pragma once
 #include "common/stream/archive.h"
 

@@ -90,8 +90,9 @@ static bool lzma_begin(struct codec_state *state)
     return lzma_alone_decoder(&state->xz, XZ_MOST_MEMORY) == LZMA_OK;
 }
 
-/* Encoders write a dictionary of 2^n or 3 * 2^n bytes, a size that is unknown or plausible, and a
- * first byte of zero. */
+/* The old lzma format has no real magic, so the header is checked for what encoders write: a
+ * dictionary of 2^n or 3 * 2^n bytes, a size that is unknown or plausible, and data that starts
+ * with a zero. */
 static bool lzma_confirms(const unsigned char *head, size_t size)
 {
     enum { HEADER_BYTES = 13 };
@@ -162,17 +163,54 @@ static void bzip2_end(struct codec_state *state)
 }
 
 static const struct codec codecs[] = {
-    {"gzip", "\x1f\x8b", 2, true, gzip_begin, gzip_step, gzip_end},
-    {"xz", "\3757zXZ", 6, false, xz_begin, xz_step, xz_end},
-    {"zstd", ZSTD_FRAME_MAGIC, 4, false, zstd_begin, zstd_step, zstd_end},
-    {"bzip2", "BZh", 3, false, bzip2_begin, bzip2_step, bzip2_end},
+    {.name = "gzip",
+     .magic = "\x1f\x8b",
+     .magic_size = 2,
+     .dpkg_joins_streams = true,
+     .begin = gzip_begin,
+     .step = gzip_step,
+     .end = gzip_end},
+    {.name = "xz",
+     .magic = "\3757zXZ",
+     .magic_size = 6,
+     .begin = xz_begin,
+     .step = xz_step,
+     .end = xz_end},
+    {.name = "zstd",
+     .magic = ZSTD_FRAME_MAGIC,
+     .magic_size = 4,
+     .begin = zstd_begin,
+     .step = zstd_step,
+     .end = zstd_end},
+    {.name = "bzip2",
+     .magic = "BZh",
+     .magic_size = 3,
+     .begin = bzip2_begin,
+     .step = bzip2_step,
+     .end = bzip2_end},
 };
 
 static const struct codec rare_codecs[] = {
-    {"zstd", ZSTD_SKIPPABLE_MAGIC, 4, false, zstd_begin, zstd_step, zstd_end}, /* from pzstd */
-    {"lzma", "\x5d\0\0", 3, false, lzma_begin, xz_step, xz_end, lzma_confirms},
+    {.name = "zstd",
+     .magic = ZSTD_SKIPPABLE_MAGIC,
+     .magic_size = 4,
+     .begin = zstd_begin,
+     .step = zstd_step,
+     .end = zstd_end}, /* from pzstd */
+    {.name = "lzma",
+     .magic = "\x5d\0\0",
+     .magic_size = 3,
+     .begin = lzma_begin,
+     .step = xz_step,
+     .end = xz_end,
+     .confirms = lzma_confirms},
 #if LZMA_VERSION >= 50040002
-    {"lzip", "LZIP\1", 5, false, lzip_begin, xz_step, xz_end},
+    {.name = "lzip",
+     .magic = "LZIP\1",
+     .magic_size = 5,
+     .begin = lzip_begin,
+     .step = xz_step,
+     .end = xz_end},
 #endif
 };
 

@@ -1,4 +1,5 @@
-/* The compression libraries behind one interface, for decoder.c. */
+/* Private to decoder.c: gzip, xz, zstd and bzip2 behind one interface. A codec decodes one stream
+ * from buffer to buffer, checks its checksum, and does no I/O. */
 #pragma once
 #include <bzlib.h>
 #include <isa-l/igzip_lib.h>
@@ -36,15 +37,17 @@ struct codec_state {
 struct codec {
     const char *name, *magic;
     size_t magic_size;
-    bool dpkg_joins_streams;
+    bool dpkg_joins_streams; /* dpkg reads past the first stream */
     bool (*begin)(struct codec_state *state);
     enum step (*step)(struct codec_state *state, struct window *window);
     void (*end)(struct codec_state *state);
     bool (*confirms)(const unsigned char *head, size_t size); /* for a magic that is too short */
 };
 
-/* Or NULL. Without `rare_too`, only those that every release of pkgtool reads. */
+/* The codec for data that starts with `head`, or NULL. Without `rare_too`, only those that every
+ * release of pkgtool reads. */
 const struct codec *codec_find(const void *head, size_t size, bool rare_too);
-/* Whether these bytes, after the end of a stream, are meant to be another: even a damaged one. */
+/* Whether the bytes after a stream start another. A magic with one flipped bit counts, so that
+ * damage is not taken for trailing garbage. */
 bool codec_continues(const struct codec *codec, const unsigned char *data, size_t size);
 void window_advance(struct window *window, size_t in_left, size_t out_left);

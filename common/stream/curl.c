@@ -11,10 +11,15 @@ static void load(void)
     void *library = dlopen("libcurl.so.4", RTLD_NOW);
     if (!library)
         library = dlopen("libcurl-gnutls.so.4", RTLD_NOW);
-    usable = library != NULL;
-#define FIND(name) usable = usable && (calls.name = dlsym(library, "curl_" #name));
+    if (!library)
+        return;
+    bool complete = true;
+#define FIND(name)                                                                                 \
+    calls.name = dlsym(library, "curl_" #name);                                                    \
+    complete &= calls.name != NULL;
     CURL_CALLS(FIND)
-    usable = usable && calls.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    if (complete)
+        usable = calls.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
 bool curl_load(const struct curl **curl, struct error *err)

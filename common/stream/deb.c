@@ -14,7 +14,7 @@ struct deb {
 static bool visit_control_item(void *context, const struct archive_item *item, struct error *err)
 {
     struct deb *deb = context;
-    deb->control_archive_bytes += item->size + 512;
+    deb->control_archive_bytes += item->size + 512; /* with its header, so empty files count */
     if (item->size > LARGEST_CONTROL_ARCHIVE ||
         deb->control_archive_bytes > LARGEST_CONTROL_ARCHIVE)
         return error_set(err, ERROR_INPUT, "its control archive is past the limit of %d MiB",
@@ -26,6 +26,17 @@ static bool visit_control_item(void *context, const struct archive_item *item, s
     return source_slurp(item->data, &deb->control, LARGEST_CONTROL, err);
 }
 
+static bool check_format_version(struct source *data, struct error *err)
+{
+    char version[3] = "";
+    size_t got = 0;
+    if (!source_fill(data, version, 2, &got, err))
+        return false;
+    return text_equal(version, "2.") ||
+           error_set(err, ERROR_INPUT, "it has an unknown version of the .deb format");
+}
+
+/* As dpkg does, it skips members that start with an underscore, and all that follow the data. */
 static bool visit_part(void *context, const struct archive_item *item, struct error *err)
 {
     static const char *const names[] = {"debian-binary", "control.tar", "data.tar"};
@@ -37,18 +48,15 @@ static bool visit_part(void *context, const struct archive_item *item, struct er
     if (!text_starts(item->path, names[part]))
         return error_set(err, ERROR_INPUT, "it is not a Debian package: '%s' stands in place of %s",
                          item->path, names[part]);
-    if (part == PART_VERSION) {
-        char version[3] = "";
-        size_t got = 0;
-        return source_fill(item->data, version, 2, &got, err) &&
-               (text_equal(version, "2.") ||
-                error_set(err, ERROR_INPUT, "it has an unknown version of the .deb format"));
-    }
+    if (part == PART_VERSION)
+        return check_format_version(item->data, err);
     struct decoder_options options = {.threads = 1, .one_stream = true};
-    if (part == PART_CONTROL)
-        return archive_visit_compressed(item->data, ARCHIVE_KIND_TAR, options, visit_control_item,
-                                        deb, err) &&
-               visitor->control(visitor->context, deb->control.data, deb->control.size, err);
+    if (part == PART_CONTROL) {
+        if (!archive_visit_compressed(item->data, ARCHIVE_KIND_TAR, options, visit_control_item,
+                                      deb, err))
+            return false;
+        return visitor->control(visitor->context, deb->control.data, deb->control.size, err);
+    }
     options.threads = visitor->threads;
     struct archive_reading reading = {.visitor = visitor->item,
                                       .context = visitor->context,

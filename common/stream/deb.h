@@ -1,4 +1,5 @@
-/* Reads a .deb file in one pass. Its maintainer scripts are never looked at. */
+/* Reads a .deb file in one pass, so that it can come from a download and be hashed on the way. Its
+ * parts must be in dpkg's order. Its maintainer scripts are never looked at. */
 #pragma once
 #include "common/stream/archive.h"
 

@@ -34,11 +34,12 @@ static bool refill(struct decoder *decoder, struct error *err)
     if (window->in_left || decoder->window.input_ended)
         return true;
     const void *data = decoder->input;
-    /* The magic must come in one piece. */
-    if (!(decoder->started
-              ? source_next(decoder->below, decoder->input, INPUT_BYTES, &data, &window->in_left,
-                            err)
-              : source_fill(decoder->below, decoder->input, HEAD_BYTES, &window->in_left, err)))
+    bool ok;
+    if (decoder->started)
+        ok = source_next(decoder->below, decoder->input, INPUT_BYTES, &data, &window->in_left, err);
+    else /* the magic must come in one piece */
+        ok = source_fill(decoder->below, decoder->input, HEAD_BYTES, &window->in_left, err);
+    if (!ok)
         return false;
     window->in = data;
     decoder->window.input_ended = !window->in_left;
@@ -51,13 +52,15 @@ static bool begin_stream(struct decoder *decoder, struct error *err)
     struct decoder_findings *lenient = decoder->options.lenient;
     struct window *window = &decoder->window;
     if (lenient && decoder->streams && !codec_continues(codec, window->in, window->in_left)) {
-        lenient->has_trailing_garbage = window->input_ended = true;
+        lenient->has_trailing_garbage = true;
+        window->input_ended = true;
         window->in_left = 0;
         return true;
     }
     if (lenient)
         lenient->streams++;
-    if (decoder->streams++ && decoder->options.one_stream && !codec->dpkg_joins_streams)
+    decoder->streams++;
+    if (decoder->streams > 1 && decoder->options.one_stream && !codec->dpkg_joins_streams)
         return error_set(err, ERROR_INPUT,
                          "it holds several %s streams, and dpkg would read only the first",
                          codec->name);
@@ -84,7 +87,9 @@ static bool decode_some(struct decoder *decoder, struct error *err)
     if (!decoder->in_stream) {
         while (window->in_left && !*window->in) /* padding between or after streams */
             window_advance(window, window->in_left - 1, window->out_left);
-        return !window->in_left || begin_stream(decoder, err);
+        if (!window->in_left)
+            return true;
+        return begin_stream(decoder, err);
     }
     size_t room = window->out_left;
     enum step step = decoder->codec->step(&decoder->state, window);

@@ -6,7 +6,7 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-static _Noreturn void give_up(void)
+static _Noreturn void fatal_hash_failure(void)
 {
     fatal("OpenSSL cannot compute a hash", "check its configuration, and the free memory");
 }
@@ -14,11 +14,14 @@ static _Noreturn void give_up(void)
 struct digest *digest_new(enum digest_kind kind)
 {
     EVP_MD_CTX *context = EVP_MD_CTX_new();
-    static const EVP_MD *(*const algorithms[])(void) = {EVP_sha256, EVP_md5, EVP_sha1, EVP_sha512};
+    static const EVP_MD *(*const algorithms[])(void) = {[DIGEST_SHA256] = EVP_sha256,
+                                                        [DIGEST_MD5] = EVP_md5,
+                                                        [DIGEST_SHA1] = EVP_sha1,
+                                                        [DIGEST_SHA512] = EVP_sha512};
     if (context && EVP_DigestInit_ex(context, algorithms[kind](), NULL))
         return (struct digest *)context;
     if (kind != DIGEST_MD5)
-        give_up();
+        fatal_hash_failure();
     EVP_MD_CTX_free(context);
     return NULL;
 }
@@ -31,7 +34,7 @@ void digest_free(struct digest *digest)
 void digest_update(struct digest *digest, const void *data, size_t size)
 {
     if (!EVP_DigestUpdate((EVP_MD_CTX *)digest, data, size))
-        give_up();
+        fatal_hash_failure();
 }
 
 const char *digest_finish(struct arena *arena, struct digest *digest)
@@ -40,7 +43,7 @@ const char *digest_finish(struct arena *arena, struct digest *digest)
     unsigned char bytes[EVP_MAX_MD_SIZE];
     unsigned size = 0;
     if (!EVP_DigestFinal_ex((EVP_MD_CTX *)digest, bytes, &size))
-        give_up();
+        fatal_hash_failure();
     char *text = arena_alloc(arena, 2 * (size_t)size + 1);
     for (size_t i = 0; i < size; i++) {
         text[2 * i] = hexadecimal[bytes[i] >> 4];

@@ -1,4 +1,5 @@
-/* Hashes, as lower-case hexadecimal text. */
+/* Hashes from OpenSSL, as lower-case hexadecimal text. If OpenSSL fails, the program ends, so no
+ * caller can go on with a wrong hash. */
 #pragma once
 #include "common/base/arena.h"
 

@@ -14,7 +14,7 @@
 enum {
     QUEUE_BYTES = 1 << 20,
     RECEIVE_BYTES = 256 << 10,
-    MOST_FRUITLESS_TRIES = 4, /* in a row, without a new byte */
+    MOST_STALLED_TRIES = 4, /* in a row, without a new byte */
     MOST_TRIES = 100,
     FIRST_PAUSE_MILLISECONDS = 200,
     CONNECT_SECONDS = 15,
@@ -29,7 +29,7 @@ struct download {
     CURL *easy;
     uint64_t received; /* the offset in the file of the next byte for the queue */
     uint64_t to_skip;  /* when a server ignores the range and starts again */
-    unsigned tries, fruitless_tries;
+    unsigned tries, stalled_tries;
     bool answered, paused, ended;
     size_t taken, queued;
     char queue[QUEUE_BYTES];
@@ -62,6 +62,7 @@ static long status_of(const struct download *download)
     return status;
 }
 
+/* libcurl's write callback. A full queue pauses the transfer until the reader has emptied it. */
 static size_t receive(char *data, size_t one, size_t size, void *context)
 {
     (void)one;
@@ -80,12 +81,13 @@ static size_t receive(char *data, size_t one, size_t size, void *context)
     download->queued += fresh;
     download->received += fresh;
     if (fresh)
-        download->fruitless_tries = 0;
+        download->stalled_tries = 0;
     return size;
 }
 
-/* A libcurl that travels with the program cannot know where this system keeps them. */
-static const char *system_authorities(void)
+/* The bundled libcurl was built elsewhere, and cannot know where this system keeps its certificate
+ * authorities. */
+static const char *system_ca_file(void)
 {
     static const char *const files[] = {"/etc/ssl/certs/ca-certificates.crt",
                                         "/etc/pki/tls/certs/ca-bundle.crt",
@@ -100,7 +102,7 @@ static const char *system_authorities(void)
 
 static void configure(struct download *download, const struct http_settings *settings)
 {
-    const char *authorities = text_or(settings->ca_file, system_authorities());
+    const char *ca_file = text_or(settings->ca_file, system_ca_file());
     bool secure = text_starts(download->url, "https:");
     SET(URL, download->url);
     SET(USERAGENT, "pkgtool/" PROJECT_VERSION);
@@ -117,14 +119,15 @@ static void configure(struct download *download, const struct http_settings *set
     SET(CONNECTTIMEOUT, (long)CONNECT_SECONDS);
     SET(LOW_SPEED_LIMIT, 1L);
     SET(LOW_SPEED_TIME, (long)SILENT_SECONDS);
-    if (authorities) {
-        SET(CAINFO, authorities);
+    if (ca_file) {
+        SET(CAINFO, ca_file);
         SET(CAPATH, NULL);
     }
     if (settings->proxy)
         SET(PROXY, settings->proxy);
 }
 
+/* Starts a try, from the first byte that has not arrived. */
 static void request(struct download *download)
 {
     char range[32];
@@ -134,7 +137,7 @@ static void request(struct download *download)
     download->answered = false;
     download->problem[0] = '\0';
     download->tries++;
-    download->fruitless_tries++;
+    download->stalled_tries++;
     download->curl->multi_add_handle(download->multi, download->easy);
 }
 
@@ -143,7 +146,7 @@ static bool is_about_certificate(CURLcode code)
     return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
 }
 
-static bool may_pass(CURLcode code, long status)
+static bool is_transient(CURLcode code, long status)
 {
     if (code == CURLE_HTTP_RETURNED_ERROR)
         return status == 408 || status == 429 || status >= 500;
@@ -151,7 +154,9 @@ static bool may_pass(CURLcode code, long status)
            code != CURLE_URL_MALFORMAT && code != CURLE_TOO_MANY_REDIRECTS;
 }
 
-static bool give_up(const struct download *download, CURLcode code, long status, struct error *err)
+/* Callers tell an absent file from a refusal or a dead server by the errno; see http_open(). */
+static bool report_failure(const struct download *download, CURLcode code, long status,
+                           struct error *err)
 {
     const char *cause =
         *download->problem ? download->problem : download->curl->easy_strerror(code);
@@ -164,7 +169,7 @@ static bool give_up(const struct download *download, CURLcode code, long status,
         return false;
     }
     err->system_errno = status == 401 || status == 403 ? EACCES : 0;
-    if (!may_pass(code, status))
+    if (!is_transient(code, status))
         return error_hint(err, "check the URL; a name and password belong in ~/.netrc");
     err->system_errno = EHOSTUNREACH;
     return error_hint(err, "%u tries failed; check the server and any proxy, then run this again",
@@ -177,10 +182,10 @@ static bool end_request(struct download *download, CURLcode code, struct error *
     download->ended = code == CURLE_OK || status == 416; /* 416: nothing lies past the offset */
     if (download->ended)
         return true;
-    if (!may_pass(code, status) || download->fruitless_tries >= MOST_FRUITLESS_TRIES ||
+    if (!is_transient(code, status) || download->stalled_tries >= MOST_STALLED_TRIES ||
         download->tries >= MOST_TRIES)
-        return give_up(download, code, status, err);
-    poll(NULL, 0, FIRST_PAUSE_MILLISECONDS << download->fruitless_tries >> 1);
+        return report_failure(download, code, status, err);
+    poll(NULL, 0, FIRST_PAUSE_MILLISECONDS << download->stalled_tries >> 1);
     request(download);
     return true;
 }

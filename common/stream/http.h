@@ -1,4 +1,5 @@
-/* Downloads over HTTP and HTTPS. A connection that breaks is resumed, a few times. */
+/* Downloads over HTTP and HTTPS, as a source. A connection that breaks is resumed a few times, and
+ * the reader sees each byte once. HTTPS is never redirected to HTTP. */
 #pragma once
 #include "common/stream/source.h"
 

@@ -1,4 +1,5 @@
-/* A ring of buffers between a producing thread and the reader. */
+/* source_read_ahead(): a ring of buffers between a producing thread and the reader. If no thread
+ * can be started, the reader reads for itself. */
 #include "common/stream/source.h"
 
 #include <pthread.h>
@@ -14,8 +15,8 @@ struct read_ahead {
     size_t produced, consumed; /* in slots */
     bool ended, failed, closing;
     struct error failure;
-    bool holding;    /* the reader is within a slot, */
-    size_t position; /* at this place */
+    bool holding;    /* the reader still uses the oldest slot */
+    size_t position; /* how much of that slot it has had */
     struct slot {
         size_t size;
         char data[SLOT_BYTES];
@@ -44,12 +45,13 @@ static void *produce(void *argument)
     return NULL;
 }
 
-/* Gives the slot that was lent back, and waits for the next. Returns whether there is one. */
+/* Frees the reader's slot, and waits for the next. Returns whether there is one. */
 static bool next_slot(struct read_ahead *ring)
 {
     pthread_mutex_lock(&ring->mutex);
     ring->consumed += ring->holding;
-    if (ring->produced - ring->consumed <= SLOT_COUNT / 2) /* so that it wakes for several */
+    /* The producer is woken only when it can fill several slots, which saves context switches. */
+    if (ring->produced - ring->consumed <= SLOT_COUNT / 2)
         pthread_cond_signal(&ring->changed);
     while (ring->produced == ring->consumed && !ring->ended)
         pthread_cond_wait(&ring->changed, &ring->mutex);

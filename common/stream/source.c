@@ -105,7 +105,9 @@ static bool limited_read(struct source *source, void *data, size_t capacity, siz
     struct limited_source *limited = (struct limited_source *)source;
     size_t wanted = limited->left < capacity ? (size_t)limited->left : capacity;
     *got = 0;
-    bool ok = !wanted || limited->below->read(limited->below, data, wanted, got, err);
+    if (!wanted)
+        return true;
+    bool ok = limited->below->read(limited->below, data, wanted, got, err);
     limited->left -= *got;
     return ok;
 }
@@ -155,8 +157,9 @@ bool source_fill(struct source *source, void *data, size_t capacity, size_t *got
     return true;
 }
 
-static bool pump(struct source *source, struct output *output, struct buffer *buffer,
-                 uint64_t limit, struct error *err)
+/* Reads to the end, into `output` and `buffer`; either may be NULL. */
+static bool drain(struct source *source, struct output *output, struct buffer *buffer,
+                  uint64_t limit, struct error *err)
 {
     char chunk[CHUNK_BYTES];
     for (uint64_t total = 0;;) {
@@ -166,7 +169,8 @@ static bool pump(struct source *source, struct output *output, struct buffer *bu
             return false;
         if (!got)
             return true;
-        if ((total += got) > limit)
+        total += got;
+        if (total > limit)
             return error_set(err, ERROR_INPUT, "it holds more than the %llu bytes allowed there",
                              (unsigned long long)limit);
         if (buffer)
@@ -178,12 +182,12 @@ static bool pump(struct source *source, struct output *output, struct buffer *bu
 
 bool source_copy(struct source *source, struct output *output, uint64_t limit, struct error *err)
 {
-    return pump(source, output, NULL, limit, err);
+    return drain(source, output, NULL, limit, err);
 }
 
 bool source_slurp(struct source *source, struct buffer *buffer, size_t limit, struct error *err)
 {
-    return pump(source, NULL, buffer, limit, err);
+    return drain(source, NULL, buffer, limit, err);
 }
 
 bool extent_digest(struct arena *arena, struct extent extent, enum digest_kind kind,

@@ -11,7 +11,8 @@ struct source {
     bool (*read)(struct source *source, void *data, size_t capacity, size_t *got,
                  struct error *err);
     void (*close)(struct source *source);
-    /* Optional. As `read`, but it points at bytes of its own, which last until the next call. */
+    /* Optional: `read` without the copy. It points at its own buffer, which lasts until the next
+     * call. */
     bool (*lend)(struct source *source, const void **data, size_t capacity, size_t *got,
                  struct error *err);
 };
@@ -37,7 +38,7 @@ static inline void source_cleanup(struct source **source)
 /* The next bytes, without a copy where the source allows; else they are read into `spare`. */
 MUST_CHECK bool source_next(struct source *source, void *spare, size_t capacity, const void **data,
                             size_t *got, struct error *err);
-/* The `read` of a source that lends. */
+/* A `read` for any source that has a `lend`. */
 bool source_read_lent(struct source *source, void *data, size_t capacity, size_t *got,
                       struct error *err);
 /* Gives fewer than `capacity` bytes only at the end. */
@@ -46,6 +47,7 @@ MUST_CHECK bool source_fill(struct source *source, void *data, size_t capacity, 
 /* Reads to the end, writing to `output` unless that is NULL. Past `limit` is ERROR_INPUT. */
 MUST_CHECK bool source_copy(struct source *source, struct output *output, uint64_t limit,
                             struct error *err);
+/* The same into memory. */
 MUST_CHECK bool source_slurp(struct source *source, struct buffer *buffer, size_t limit,
                              struct error *err);
 
