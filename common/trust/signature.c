@@ -21,10 +21,12 @@ static const char settings[] =
 static bool make_home(struct arena *arena, const struct trust *trust, const char **home,
                       struct error *err)
 {
-    return scratch_make(arena, trust->scratch_parent, "gpg", home, err) &&
-           disk_write_file(path_join(arena, *home, "pubring.gpg"), trust->keys.data,
-                           trust->keys.size, 0600, err) &&
-           disk_write_file(path_join(arena, *home, "gpg.conf"), settings, strlen(settings), 0600,
+    if (!scratch_make(arena, trust->scratch_parent, "gpg", home, err))
+        return false;
+    if (!disk_write_file(path_join(arena, *home, "pubring.gpg"), trust->keys.data, trust->keys.size,
+                         0600, err))
+        return false;
+    return disk_write_file(path_join(arena, *home, "gpg.conf"), settings, strlen(settings), 0600,
                            err);
 }
 
@@ -51,6 +53,7 @@ static bool status_is_good(const struct trust *trust, gpgme_signature_t signatur
     }
 }
 
+/* The primary key counts as well as the subkey that signed, since it vouches for that subkey. */
 static bool is_strong(gpgme_key_t key, const char *used, gpgme_hash_algo_t hash)
 {
     for (gpgme_subkey_t part = key->subkeys; part; part = part->next) {
@@ -83,31 +86,35 @@ static bool signer_is_trusted(struct arena *arena, gpgme_ctx_t context, const st
                      FEWEST_RSA_BITS);
 }
 
-/* gpg gives no verdict on a garbled signature, nor when it dies. One that lives finds no data in
- * plain words. */
-static bool explain_silence(gpgme_ctx_t context, struct error *err)
+/* gpg gives no verdict on a garbled signature, and none when it dies. To tell which it was, it is
+ * given plain text, to which a working gpg answers "no data". */
+static bool explain_missing_verdict(gpgme_ctx_t context, struct error *err)
 {
     static const char words[] = "no signature\n";
     gpgme_data_t input = NULL, output = NULL;
-    bool lives = !gpgme_data_new_from_mem(&input, words, strlen(words), 0) &&
-                 !gpgme_data_new(&output) &&
-                 gpgme_err_code(gpgme_op_verify(context, input, NULL, output)) == GPG_ERR_NO_DATA;
+    gpgme_error_t code = gpgme_data_new_from_mem(&input, words, strlen(words), 0);
+    if (!code)
+        code = gpgme_data_new(&output);
+    if (!code)
+        code = gpgme_op_verify(context, input, NULL, output);
+    bool gpg_works = gpgme_err_code(code) == GPG_ERR_NO_DATA;
     gpgme_data_release(input);
     gpgme_data_release(output);
-    if (lives)
+    if (gpg_works)
         return error_set(err, ERROR_TRUST, "it is not signed");
     return error_fail(err, ERROR_SYSTEM, CAUSE("GnuPG ended without a verdict on the signature"),
                       HINT("check that gpg can run, and has memory and descriptors to spare"));
 }
 
-/* One good signature is enough. gpgme_op_verify succeeds for bad ones too. */
-static bool judge(struct arena *arena, gpgme_ctx_t context, const struct trust *trust,
-                  const char **signer, struct error *err)
+/* gpgme_op_verify() succeeds for bad signatures too, so each verdict is read. One good signature is
+ * enough. */
+static bool check_verdicts(struct arena *arena, gpgme_ctx_t context, const struct trust *trust,
+                           const char **signer, struct error *err)
 {
     gpgme_verify_result_t result = gpgme_op_verify_result(context);
     bool good = false;
     if (!result || !result->signatures)
-        return explain_silence(context, err);
+        return explain_missing_verdict(context, err);
     gpgme_result_ref(result); /* listing a key would free it */
     for (gpgme_signature_t one = result->signatures; one && !good; one = one->next) {
         *signer = text_copy(arena, one->fpr);
@@ -140,11 +147,11 @@ static bool check_once(struct arena *arena, const struct trust *trust, const cha
         return gpg_fail(err, ERROR_SYSTEM, code, "check a signature");
     if (code)
         return error_set(err, ERROR_TRUST, "its signature is damaged (%s)", gpgme_strerror(code));
-    return judge(arena, context, trust, &result->signer, err);
+    return check_verdicts(arena, context, trust, &result->signer, err);
 }
 
-/* GPGME reports a gpg that ran short of something as a missing signature or key. So a refusal
- * counts only if it is repeated. */
+/* GPGME reports a gpg that lacked memory or descriptors as a missing signature or key. So a refusal
+ * counts only if a second try repeats it. */
 static bool check(struct arena *arena, const struct trust *trust, const char *signature,
                   size_t size, bool detached, struct signed_text *result, struct error *err)
 {
@@ -157,7 +164,8 @@ static bool check(struct arena *arena, const struct trust *trust, const char *si
     return check_once(arena, trust, signature, size, detached, result, err);
 }
 
-/* GnuPG skips text around the signed block, and forgives small damage to its frame. */
+/* GnuPG skips text around the signed block, and forgives small damage to its frame. Refusing both
+ * leaves no unsigned text for another program to believe. */
 static bool is_one_block(const char *message, size_t size)
 {
     const char *hash = text_after(message, BEGIN_MESSAGE "Hash: SHA");

@@ -1,4 +1,5 @@
-/* Checks signatures against given keys alone, in a GnuPG home that lasts for one check. */
+/* Checks OpenPGP signatures against the given keys alone. Each check has a temporary GnuPG home, so
+ * the user's keyring and settings have no say, and are not changed. */
 #pragma once
 #include "common/base/list.h"
 #include "common/trust/gpg.h"
