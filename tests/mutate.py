@@ -36,8 +36,8 @@ MUTANTS = [
     (
         "plain index",
         "common/repository/index.c",
-        "check_plain_copy(arena, medium, copy, err))",
-        "true)",
+        "check_plain_copy(arena, medium, copy, err);",
+        "true;",
         "changed_byte and Packages",
     ),
     (

@@ -25,11 +25,12 @@ static bool check_control(void *context, const char *text, size_t size, struct e
     const struct unpacking *unpacking = context;
     const struct package *package = unpacking->package;
     struct stanza *control = NULL;
-    return deb822_parse_one(unpacking->arena, text, size, &control, err) &&
-           ((text_equal(stanza_get(control, "Package"), package->name) &&
-             text_equal(stanza_get(control, "Version"), package->version) &&
-             text_equal(stanza_get(control, "Architecture"), package->architecture)) ||
-            error_set(err, ERROR_INPUT, "it is another package than the index says"));
+    if (!deb822_parse_one(unpacking->arena, text, size, &control, err))
+        return false;
+    return (text_equal(stanza_get(control, "Package"), package->name) &&
+            text_equal(stanza_get(control, "Version"), package->version) &&
+            text_equal(stanza_get(control, "Architecture"), package->architecture)) ||
+           error_set(err, ERROR_INPUT, "it is another package than the index says");
 }
 
 static bool make_directory(struct unpacking *unpacking, const char *path, struct error *err)
@@ -39,8 +40,9 @@ static bool make_directory(struct unpacking *unpacking, const char *path, struct
     map_put(unpacking->arena, &unpacking->made, path, path);
     const char *full = path_join(unpacking->arena, unpacking->directory, path);
     LIST_ADD(unpacking->arena, unpacking->directories, full);
-    return (!*path || make_directory(unpacking, path_parent(unpacking->arena, path), err)) &&
-           disk_make_directory(full, err);
+    if (*path && !make_directory(unpacking, path_parent(unpacking->arena, path), err))
+        return false;
+    return disk_make_directory(full, err);
 }
 
 static bool unpack_item(void *context, const struct archive_item *item, struct error *err)
@@ -51,23 +53,27 @@ static bool unpack_item(void *context, const struct archive_item *item, struct e
     if (!entry)
         return true;
     const char *path = path_join(arena, unpacking->directory, entry->path);
-    const char *twin = map_get(&unpacking->written, entry->sha256);
+    const char *same_bytes = map_get(&unpacking->written, entry->sha256);
     map_put(arena, &unpacking->wanted, entry->member, NULL);
     map_put(arena, &unpacking->written, entry->sha256, path);
     LIST_ADD(arena, unpacking->files, path);
     if (!make_directory(unpacking, path_parent(arena, entry->path), err))
         return false;
-    if (item->type == ITEM_HARD_LINK && twin)
-        return disk_hard_link(twin, path, err);
+    if (item->type == ITEM_HARD_LINK && same_bytes)
+        return disk_hard_link(same_bytes, path, err);
     if (item->type != ITEM_FILE || item->size != entry->size)
         return error_set(err, ERROR_INPUT, "its member '%s' is not as its file list says",
                          item->path);
     AUTO_OUTPUT(output);
-    return output_create(&output, path, entry->executable ? 0555 : 0444, err) &&
-           source_copy(item->data, &output, entry->size, err) && output_close(&output, err);
+    if (!output_create(&output, path, entry->executable ? 0555 : 0444, err))
+        return false;
+    if (!source_copy(item->data, &output, entry->size, err))
+        return false;
+    return output_close(&output, err);
 }
 
-/* Damage usually trips the decoder first; the hash then says what it really is. */
+/* Damage usually makes the decoder fail before the hash is known. The rest is then hashed all the
+ * same, so that a damaged copy is told from a package that was signed malformed. */
 static bool read_package(struct unpacking *unpacking, const struct extraction *extraction,
                          struct error *err)
 {
@@ -100,8 +106,9 @@ static bool read_package(struct unpacking *unpacking, const struct extraction *e
     return error_wrap(err, "unpacking %s", path_name(package->filename));
 }
 
-static bool seal(struct unpacking *unpacking, const struct extraction *extraction,
-                 struct error *err)
+/* Checks that no listed file is missing, adds the further texts, and makes it all durable. */
+static bool finish_files(struct unpacking *unpacking, const struct extraction *extraction,
+                         struct error *err)
 {
     /* A second back, so that no later write can carry the same time on a coarse filesystem. */
     time_t stamp = time(NULL) - 1;
@@ -118,7 +125,9 @@ static bool seal(struct unpacking *unpacking, const struct extraction *extractio
     FOR_EACH (path, unpacking->files)
         if (!disk_set_time(path, stamp, err))
             return false;
-    return disk_sync_all(unpacking->files, err) && disk_sync_all(unpacking->directories, err);
+    if (!disk_sync_all(unpacking->files, err))
+        return false;
+    return disk_sync_all(unpacking->directories, err);
 }
 
 static bool fill_directory(void *context, const char *staged, struct error *err)
@@ -134,7 +143,7 @@ static bool fill_directory(void *context, const char *staged, struct error *err)
         return false;
     if (!read_package(&unpacking, extraction, err))
         return false;
-    return seal(&unpacking, extraction, err);
+    return finish_files(&unpacking, extraction, err);
 }
 
 bool package_extract(const struct extraction *extraction, struct error *err)

@@ -1,4 +1,5 @@
-/* Writes a signed package's files, while hashing the very bytes read. */
+/* Unpacks a signed package into a directory. The bytes that are hashed are the bytes that are
+ * unpacked, in one pass, so a medium cannot swap the file in between. */
 #pragma once
 #include "common/format/file_list.h"
 #include "common/repository/medium.h"

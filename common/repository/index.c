@@ -30,8 +30,9 @@ const char *index_absence(struct arena *arena, struct medium *medium)
     return is_absent ? text_copy(arena, err.message) : NULL;
 }
 
-static bool read_part(struct arena *arena, const struct medium *medium, const char *name,
-                      size_t limit, char **data, size_t *size, struct error *err)
+/* A file of the chain that is missing or too large is a failure of trust. */
+static bool read_required(struct arena *arena, const struct medium *medium, const char *name,
+                          size_t limit, char **data, size_t *size, struct error *err)
 {
     if (medium_read(arena, medium, name, limit, data, size, err))
         return true;
@@ -45,9 +46,10 @@ bool index_read_hashed(struct arena *arena, const struct medium *medium, const c
                        const char *sha256, size_t limit, char **data, size_t *size,
                        struct error *err)
 {
-    return read_part(arena, medium, name, limit, data, size, err) &&
-           (text_equal(digest_sha256(arena, *data, *size), sha256) ||
-            medium_mismatch(medium, name, err));
+    if (!read_required(arena, medium, name, limit, data, size, err))
+        return false;
+    return text_equal(digest_sha256(arena, *data, *size), sha256) ||
+           medium_mismatch(medium, name, err);
 }
 
 bool index_read_keys(struct arena *arena, const struct medium *medium, struct buffer *keys,
@@ -55,7 +57,7 @@ bool index_read_keys(struct arena *arena, const struct medium *medium, struct bu
 {
     char *data = NULL;
     size_t size = 0;
-    if (!read_part(arena, medium, KEY_FILE, LARGEST_KEYS, &data, &size, err))
+    if (!read_required(arena, medium, KEY_FILE, LARGEST_KEYS, &data, &size, err))
         return false;
     *keys = keys_dearmour(arena, data, size);
     if (keys->size)
@@ -84,13 +86,14 @@ static bool read_plain_copy(struct arena *arena, const struct medium *medium,
     if (medium_is_remote(medium) ||
         file_type_followed(medium_path(arena, medium, copy->name)) != FILE_REGULAR)
         return true;
-    if (!read_part(arena, medium, copy->name, LARGEST_INDEX, &copy->data, &copy->size, err))
+    if (!read_required(arena, medium, copy->name, LARGEST_INDEX, &copy->data, &copy->size, err))
         return false;
     copy->sha256 = digest_sha256(arena, copy->data, copy->size);
     return true;
 }
 
-/* A change to it shows a bad medium, but after an interrupted update it is another stored index. */
+/* For a plain copy that is not the signed index. An interrupted update leaves another index that is
+ * stored under by-hash, which is harmless. Anything else is damage. */
 static bool check_plain_copy(struct arena *arena, const struct medium *medium,
                              const struct plain_copy *copy, struct error *err)
 {
@@ -135,16 +138,18 @@ static bool read_listed(struct arena *arena, const struct index *index,
             continue;
         *text = (struct buffer){.data = copy->data, .size = copy->size};
         /* Nearly always the two copies are the same, and one hash serves both. */
-        return (text_equal(copy->sha256, file->sha256) &&
-                file_holds(medium_path(arena, medium, file->stored), copy->data, copy->size)) ||
-               (index_read_hashed(arena, medium, file->stored, file->sha256, (size_t)file->size,
-                                  &text->data, &text->size, err) &&
-                check_plain_copy(arena, medium, copy, err));
+        if (text_equal(copy->sha256, file->sha256) &&
+            file_holds(medium_path(arena, medium, file->stored), copy->data, copy->size))
+            return true;
+        if (!index_read_hashed(arena, medium, file->stored, file->sha256, (size_t)file->size,
+                               &text->data, &text->size, err))
+            return false;
+        return check_plain_copy(arena, medium, copy, err);
     }
     return true;
 }
 
-/* A date that cannot be read is long past, so an expiry fails closed. */
+/* A date that cannot be read counts as long past, so a garbled expiry has expired. */
 static time_t parse_date(const char *text)
 {
     struct tm utc = {0};
@@ -187,17 +192,21 @@ static bool read_release(struct arena *arena, const struct trust *trust, struct 
     char *message = NULL;
     size_t size = 0;
     struct signed_text release = {0};
-    if (!read_part(arena, &index->medium, SIGNED_RELEASE_FILE, LARGEST_RELEASE, &message, &size,
-                   err))
-        return err->kind == ERROR_TRUST && !medium_is_remote(&index->medium) &&
-               error_wrap(err, "the repository is not signed");
+    if (!read_required(arena, &index->medium, SIGNED_RELEASE_FILE, LARGEST_RELEASE, &message, &size,
+                       err)) {
+        if (err->kind == ERROR_TRUST && !medium_is_remote(&index->medium))
+            error_record_context(err, "the repository is not signed");
+        return false;
+    }
     index->signed_release = (struct buffer){.data = message, .size = size};
     bool ok = signature_check_clear(arena, trust, message, size, &release, err);
     index->signer = release.signer;
-    return (ok && parse_release(arena, release.text, index, err)) || error_wrap(err, "%s", path);
+    if (!ok || !parse_release(arena, release.text, index, err))
+        return error_wrap(err, "%s", path);
+    return true;
 }
 
-static bool is_malformed(const struct index *index, struct error *err)
+static bool report_malformed(const struct index *index, struct error *err)
 {
     error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
     return error_wrap(err, "the index of %s", index->medium.location);
@@ -211,10 +220,10 @@ struct first_reading {
 };
 
 /* The index is read and hashed while gpg checks the signature. */
-static bool read_one_side(void *context, size_t side, struct error *err)
+static bool read_release_or_packages(void *context, size_t task, struct error *err)
 {
     struct first_reading *reading = context;
-    return side ? read_plain_copy(reading->arena, &reading->index->medium, &reading->packages, err)
+    return task ? read_plain_copy(reading->arena, &reading->index->medium, &reading->packages, err)
                 : read_release(reading->arena, reading->trust, reading->index, err);
 }
 
@@ -226,29 +235,35 @@ bool index_read_text(struct arena *arena, const struct medium *medium, const str
     struct plain_copy plain_tables = {.name = TABLES_FILE};
     struct buffer tables = {0};
     *index = (struct index){.medium = *medium};
-    if (!parallel_run(2, 2, read_one_side, &reading, err) ||
-        !read_listed(arena, index, &reading.packages, &index->packages_text, err) ||
-        !read_plain_copy(arena, medium, &plain_tables, err) ||
+    if (!parallel_run(2, 2, read_release_or_packages, &reading, err))
+        return false;
+    if (!read_listed(arena, index, &reading.packages, &index->packages_text, err))
+        return false;
+    if (!read_plain_copy(arena, medium, &plain_tables, err) ||
         !read_listed(arena, index, &plain_tables, &tables, err))
         return false;
     if (!index->packages_text.data)
         return error_set(err, ERROR_TRUST, "%s/InRelease does not list Packages", medium->location);
-    return !tables.data || tables_parse(arena, tables.data, &index->tables, err) ||
-           is_malformed(index, err);
+    if (tables.data && !tables_parse(arena, tables.data, &index->tables, err))
+        return report_malformed(index, err);
+    return true;
 }
 
 bool index_parse(struct arena *arena, struct index *index, struct error *err)
 {
     size_t size = index->packages_text.size;
-    return packages_parse(arena, text_slice(arena, index->packages_text.data, size), size,
-                          &index->packages, err) ||
-           is_malformed(index, err);
+    char *text = text_slice(arena, index->packages_text.data, size); /* parsing cuts it up */
+    if (!packages_parse(arena, text, size, &index->packages, err))
+        return report_malformed(index, err);
+    return true;
 }
 
 bool index_read(struct arena *arena, const struct medium *medium, const struct trust *trust,
                 struct index *index, struct error *err)
 {
-    return index_read_text(arena, medium, trust, index, err) && index_parse(arena, index, err);
+    if (!index_read_text(arena, medium, trust, index, err))
+        return false;
+    return index_parse(arena, index, err);
 }
 
 bool index_read_file_list(struct arena *arena, const struct medium *medium,
@@ -275,8 +290,9 @@ bool index_check_package(const struct medium *medium, const struct package *pack
     AUTO_SOURCE struct source *hashed = source_digest(file, digest);
     AUTO_SOURCE struct source *shown = source_observe(hashed, progress_observe, progress);
     struct entries entries;
-    return source_copy(shown, NULL, UINT64_MAX, err) &&
-           (text_equal(digest_finish(scratch, digest), package->sha256) ||
-            medium_mismatch(medium, package->filename, err)) &&
-           index_read_file_list(scratch, medium, package, &entries, err);
+    if (!source_copy(shown, NULL, UINT64_MAX, err))
+        return false;
+    if (!text_equal(digest_finish(scratch, digest), package->sha256))
+        return medium_mismatch(medium, package->filename, err);
+    return index_read_file_list(scratch, medium, package, &entries, err);
 }

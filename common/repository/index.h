@@ -1,5 +1,6 @@
-/* A repository's signed index: the chain from InRelease to every package's hash. Whatever breaks
- * the chain is ERROR_TRUST. */
+/* Reads a repository's signed index. The signature covers InRelease, which holds the hash of
+ * Packages, which holds those of every package and file list. Whatever breaks that chain is
+ * ERROR_TRUST. */
 #pragma once
 #include "common/format/file_list.h"
 #include "common/package/package.h"
@@ -50,10 +51,11 @@ MUST_CHECK bool index_read_keys(struct arena *arena, const struct medium *medium
 /* On failure, index->signer still names the key that the signature claims, if any. */
 MUST_CHECK bool index_read(struct arena *arena, const struct medium *medium,
                            const struct trust *trust, struct index *index, struct error *err);
-/* The two halves of index_read(). */
+/* The two halves of index_read(): checking the chain, and parsing every record. */
 MUST_CHECK bool index_read_text(struct arena *arena, const struct medium *medium,
                                 const struct trust *trust, struct index *index, struct error *err);
 MUST_CHECK bool index_parse(struct arena *arena, struct index *index, struct error *err);
+/* A file of the medium, which must have that hash. */
 MUST_CHECK bool index_read_hashed(struct arena *arena, const struct medium *medium,
                                   const char *name, const char *sha256, size_t limit, char **data,
                                   size_t *size, struct error *err);

@@ -1,4 +1,6 @@
-/* Where a repository's files are read from: a directory or a URL. Nothing here is trusted. */
+/* The one way to read a repository's files, from a directory or a URL. It hides the difference, and
+ * joins the parts of a split file. Nothing that it returns is trusted: callers check the bytes
+ * against the signed index. */
 #pragma once
 #include "common/base/map.h"
 #include "common/package/package.h"
@@ -27,6 +29,7 @@ MUST_CHECK bool medium_read(struct arena *arena, const struct medium *medium, co
 MUST_CHECK bool medium_prefetch(struct arena *arena, struct medium *medium, const char *name,
                                 size_t limit, struct error *err);
 
+/* Tells which of the index's packages are on the medium, as an export has only some. */
 struct inventory {
     const struct medium *medium;
     bool is_export;
@@ -43,5 +46,6 @@ MUST_CHECK bool medium_find_carried(struct arena *arena, const struct medium *me
 struct source *medium_open(const struct medium *medium, const char *name, uint64_t size);
 /* "pool/x.deb.part001" for part 1. */
 char *medium_part_name(struct arena *arena, const char *name, unsigned part);
-/* The one error for a file that differs from what was signed. It names the part at fault. */
+/* Sets the error for a file that differs from what was signed, and returns false. For a split file,
+ * it names the part at fault. */
 bool medium_mismatch(const struct medium *medium, const char *name, struct error *err);

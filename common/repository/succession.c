@@ -1,9 +1,9 @@
 #include "common/repository/succession.h"
 
-#include <errno.h>
-
 #include "common/format/deb822.h"
 #include "common/system/file.h"
+
+#include <errno.h>
 
 enum { LARGEST_STATEMENT = 1 << 20, LONGEST_CHAIN = 100 };
 
@@ -15,12 +15,13 @@ char *succession_name(struct arena *arena, const char *retiring)
 char *succession_text(struct arena *arena, const char *repository_name, const char *successor,
                       struct buffer successor_keys)
 {
-    const struct field fields[] = {{"Repository", repository_name},
-                                   {"Successor", successor},
-                                   {"Keys", keys_to_field(arena, successor_keys)}};
+    const struct field fields[] = {{.name = "Repository", .value = repository_name},
+                                   {.name = "Successor", .value = successor},
+                                   {.name = "Keys", .value = keys_to_field(arena, successor_keys)}};
     return stanza_text(arena, stanza_of(arena, fields, COUNT_OF(fields)));
 }
 
+/* Moves `fingerprint` on to its successor, and adds the successor's keys to `trust`. */
 static bool read_statement(struct arena *arena, const char *message, size_t size,
                            const char *repository_name, struct trust *trust,
                            const char **fingerprint, struct error *err)

@@ -1,4 +1,6 @@
-/* successors/<fingerprint>.asc: a retiring key's signed word on which key follows it. */
+/* Key rotation. In successors/<fingerprint>.asc, a retiring key signs a statement that names the
+ * key after it, so a server that pinned the old key can follow. A statement counts only if that
+ * very key signed it, and only for the repository that it names. */
 #pragma once
 #include "common/repository/medium.h"
 #include "common/trust/signature.h"

@@ -35,7 +35,8 @@ static const char *folder_for(struct arena *arena, const char *architecture)
     return path_join(arena, TOOL_DIRECTORY, platform_find(architecture)->machine);
 }
 
-static struct entries own_files(struct arena *arena, struct entries entries)
+/* The package's files below TOOL_PLACE, with paths from there. */
+static struct entries tool_files(struct arena *arena, struct entries entries)
 {
     struct entries files = {0};
     FOR_EACH (entry, entries) {
@@ -50,13 +51,14 @@ static struct entries own_files(struct arena *arena, struct entries entries)
 
 void tool_list_hashes(const struct package *package, struct entries entries, struct buffer *lines)
 {
-    struct entries files = own_files(lines->arena, entries);
+    struct entries files = tool_files(lines->arena, entries);
     FOR_EACH (file, files)
         buffer_printf(lines, "\n %s  %s/%s", file->sha256,
                       folder_for(lines->arena, package->architecture), file->path);
 }
 
-/* A file too many counts as well: the loader would take a planted library. */
+/* The first path that is not as signed, or NULL. An extra file counts too, since the loader would
+ * use a planted library. */
 static const char *first_difference(struct arena *arena, const char *directory,
                                     struct entries files)
 {
@@ -88,10 +90,12 @@ bool tool_extract(const struct medium *medium, const struct package *package, co
         .medium = medium, .package = package, .directory = directory, .threads = 1};
     if (!index_read_file_list(scratch, medium, package, &extraction.entries, err))
         return false;
-    extraction.entries = own_files(scratch, extraction.entries);
-    return !first_difference(scratch, directory, extraction.entries) ||
-           (disk_make_directories(path_parent(scratch, directory), err) &&
-            package_extract(&extraction, err));
+    extraction.entries = tool_files(scratch, extraction.entries);
+    if (!first_difference(scratch, directory, extraction.entries))
+        return true;
+    if (!disk_make_directories(path_parent(scratch, directory), err))
+        return false;
+    return package_extract(&extraction, err);
 }
 
 bool tools_unpack(const struct medium *medium, struct packages packages, struct error *err)
@@ -103,7 +107,9 @@ bool tools_unpack(const struct medium *medium, struct packages packages, struct 
     for (size_t i = 0; i < COUNT_OF(architectures); i++) {
         const struct package *tool = newest_for(packages, architectures[i]);
         const char *directory = medium_path(scratch, medium, folder_for(scratch, architectures[i]));
-        if (!(tool ? tool_extract(medium, tool, directory, err) : disk_remove_tree(directory, err)))
+        bool ok =
+            tool ? tool_extract(medium, tool, directory, err) : disk_remove_tree(directory, err);
+        if (!ok)
             return false;
     }
     return disk_remove_if_empty(top, err);
@@ -119,7 +125,7 @@ bool tools_check(const struct medium *medium, struct packages packages, struct e
             return false;
         const char *path = first_difference(
             scratch, medium_path(scratch, medium, folder_for(scratch, tool->architecture)),
-            own_files(scratch, entries));
+            tool_files(scratch, entries));
         if (path)
             return error_fail(
                 err, ERROR_TRUST, CAUSE("%s is not as it was signed", path),

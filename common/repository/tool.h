@@ -20,5 +20,6 @@ MUST_CHECK bool tool_extract(const struct medium *medium, const struct package *
 /* Brings the unpacked copies in a local repository in line with its packages. */
 MUST_CHECK bool tools_unpack(const struct medium *medium, struct packages packages,
                              struct error *err);
+/* ERROR_TRUST unless each unpacked copy holds exactly the signed files. */
 MUST_CHECK bool tools_check(const struct medium *medium, struct packages packages,
                             struct error *err);

@@ -11,11 +11,12 @@ static bool write_small(struct transfer *transfer, const char *name, const char 
 {
     const char *path = path_join(transfer->arena, transfer->directory, name);
     strings_add_once(transfer->arena, &transfer->written, name);
-    return disk_make_directories(path_parent(transfer->arena, path), err) &&
-           disk_replace_file(path, data, size, err);
+    if (!disk_make_directories(path_parent(transfer->arena, path), err))
+        return false;
+    return disk_replace_file(path, data, size, err);
 }
 
-/* Stored under its hash, and also as `plain_name` unless that is NULL. */
+/* Copies a file that is named after its hash, and again as `plain_name` unless that is NULL. */
 static bool copy_hashed(struct transfer *transfer, const char *name, const char *plain_name,
                         struct error *err)
 {
@@ -23,10 +24,14 @@ static bool copy_hashed(struct transfer *transfer, const char *name, const char 
     const struct medium *medium = &transfer->index->medium;
     char *data = NULL;
     size_t size = 0;
-    return index_read_hashed(scratch, medium, name, path_name(name), LARGEST_METADATA, &data, &size,
-                             err) &&
-           write_small(transfer, name, data, size, err) &&
-           (!plain_name || write_small(transfer, plain_name, data, size, err));
+    if (!index_read_hashed(scratch, medium, name, path_name(name), LARGEST_METADATA, &data, &size,
+                           err))
+        return false;
+    if (!write_small(transfer, name, data, size, err))
+        return false;
+    if (!plain_name)
+        return true;
+    return write_small(transfer, plain_name, data, size, err);
 }
 
 bool transfer_optional(struct transfer *transfer, const char *name, struct error *err)
@@ -53,26 +58,31 @@ bool transfer_index(struct transfer *transfer, struct error *err)
                        index->signed_release.size, err);
 }
 
-static const char *waiting_path(const struct transfer *transfer, const char *name)
+static const char *temporary_path(const struct transfer *transfer, const char *name)
 {
     return text_format(transfer->arena, "%s/%s.new", transfer->directory, name);
 }
 
+/* A piece is a whole package or one part. Only a part needs hashing here, for the export's list. */
 static bool write_piece(struct transfer *transfer, struct source *source, const char *name,
                         uint64_t size, const char *known_hash, struct error *err)
 {
-    const char *path = waiting_path(transfer, name);
+    const char *path = temporary_path(transfer, name);
     AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
     AUTO_SOURCE struct source *piece = source_limit(source, size);
     AUTO_SOURCE struct source *hashed = source_digest(piece, digest);
     AUTO_OUTPUT(output);
-    if (!disk_make_directories(path_parent(transfer->arena, path), err) ||
-        !disk_remove(path, err) || !output_create(&output, path, 0644, err) ||
-        !source_copy(known_hash ? piece : hashed, &output, size, err))
+    if (!disk_make_directories(path_parent(transfer->arena, path), err))
+        return false;
+    if (!disk_remove(path, err) || !output_create(&output, path, 0644, err))
+        return false;
+    if (!source_copy(known_hash ? piece : hashed, &output, size, err))
         return false;
     buffer_printf(&transfer->pool, "%s  %s\n",
                   text_or(known_hash, digest_finish(transfer->arena, digest)), name);
-    return output_close(&output, err) && disk_sync(path, err);
+    if (!output_close(&output, err))
+        return false;
+    return disk_sync(path, err);
 }
 
 static bool write_pieces(struct transfer *transfer, const struct package *package,
@@ -98,7 +108,8 @@ static bool write_pieces(struct transfer *transfer, const struct package *packag
            medium_mismatch(medium, package->filename, err);
 }
 
-/* No piece takes its name until the whole has matched, so a bad source spoils no earlier copy. */
+/* The pieces are renamed only once the whole package has matched its hash, so a bad source cannot
+ * overwrite a good copy. */
 static bool copy_package(struct transfer *transfer, const struct package *package,
                          struct progress *progress, struct error *err)
 {
@@ -106,16 +117,19 @@ static bool copy_package(struct transfer *transfer, const struct package *packag
     struct strings names = {0};
     bool ok = write_pieces(transfer, package, progress, &names, err);
     FOR_EACH (name, names) {
-        ok = ok && disk_rename(waiting_path(transfer, name),
-                               path_join(arena, transfer->directory, name), err);
+        if (ok)
+            ok = disk_rename(temporary_path(transfer, name),
+                             path_join(arena, transfer->directory, name), err);
         LIST_ADD(arena, transfer->written, name);
         if (!ok)
-            disk_discard(waiting_path(transfer, name));
+            disk_discard(temporary_path(transfer, name));
     }
-    return ok &&
-           disk_sync(path_parent(arena, path_join(arena, transfer->directory, package->filename)),
-                     err) &&
-           copy_hashed(transfer, package_list_path(arena, package), NULL, err);
+    if (!ok)
+        return false;
+    if (!disk_sync(path_parent(arena, path_join(arena, transfer->directory, package->filename)),
+                   err))
+        return false;
+    return copy_hashed(transfer, package_list_path(arena, package), NULL, err);
 }
 
 bool transfer_packages(struct transfer *transfer, struct error *err)
@@ -125,7 +139,8 @@ bool transfer_packages(struct transfer *transfer, struct error *err)
     bool ok = true;
     transfer->pool = buffer_new(transfer->arena);
     FOR_EACH (package, transfer->packages)
-        ok = ok && copy_package(transfer, package, &progress, err);
+        if (ok)
+            ok = copy_package(transfer, package, &progress, err);
     progress_finish(&progress, ok);
     return ok;
 }

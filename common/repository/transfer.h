@@ -1,4 +1,6 @@
-/* Copies a repository's signed index with some of its packages, checking them on the way. */
+/* Copies a repository's signed index with some of its packages, for an export or a server's own
+ * copy. Nothing is signed again, and a package takes its name only after it has matched its
+ * hash. */
 #pragma once
 #include "common/repository/index.h"
 
@@ -16,7 +18,7 @@ struct transfer {
 
 /* Each file is replaced atomically. */
 MUST_CHECK bool transfer_packages(struct transfer *transfer, struct error *err);
-/* InRelease goes last. */
+/* InRelease goes last, so that it never lists a file that is not there yet. */
 MUST_CHECK bool transfer_index(struct transfer *transfer, struct error *err);
 /* A file that no signature covers; one that the source lacks is left out. */
 MUST_CHECK bool transfer_optional(struct transfer *transfer, const char *name, struct error *err);
