@@ -18,6 +18,7 @@ struct closure {
     struct packages packages;
 };
 
+/* A plan's package may come from the profile, so the repository's own record of it is looked up. */
 static void carry(struct closure *closure, const struct package *package)
 {
     struct package *own = packages_find_same(closure->repo->index.packages, package);
@@ -69,6 +70,7 @@ static struct resolver *start_resolver(const struct closure *closure)
                         (struct supply){.known = closure->repo->index.packages});
 }
 
+/* Without a profile, a toolkit that the lock file calls foreign is taken to be on the server. */
 static bool carry_lock_file(struct closure *closure, const char *path, struct error *err)
 {
     struct world wanted;
@@ -85,6 +87,7 @@ static bool carry_lock_file(struct closure *closure, const char *path, struct er
     return true;
 }
 
+/* With neither pins nor a lock file, the export carries the upgrades for the profile. */
 static bool solve(struct closure *closure, struct pins pins, const char *lock, struct error *err)
 {
     struct pins others = {0};
@@ -99,8 +102,10 @@ static bool solve(struct closure *closure, struct pins pins, const char *lock, s
         return false;
     if (!others.count && (lock || pins.count))
         return true;
-    if (!(others.count ? resolver_install(start_resolver(closure), others, &plan, err)
-                       : resolver_upgrade(start_resolver(closure), &plan, err)))
+    struct resolver *resolver = start_resolver(closure);
+    bool ok = others.count ? resolver_install(resolver, others, &plan, err)
+                           : resolver_upgrade(resolver, &plan, err);
+    if (!ok)
         return false;
     carry_plan(closure, &plan);
     return true;

@@ -1,4 +1,5 @@
-/* Which packages an export must carry. It solves as pkgtool will on the server. */
+/* Chooses the packages that an export must carry. It runs pkgtool's own solver on the server's
+ * profile, so it chooses what the server will ask for. */
 #pragma once
 #include "common/package/pin.h"
 #include "repo-builder/repo/repo.h"

@@ -11,6 +11,7 @@
 static const size_t digits_of[] = {
     [DIGEST_SHA256] = 64, [DIGEST_MD5] = 32, [DIGEST_SHA1] = 40, [DIGEST_SHA512] = 128};
 
+/* NULL unless the word is a hash. Its length tells the kind. */
 static struct checksum *as_checksum(struct arena *arena, const char *word, const char *listed_in)
 {
     for (size_t kind = 0; word && kind < COUNT_OF(digits_of); kind++) {
@@ -33,20 +34,22 @@ static const char *name_key(struct arena *arena, const char *name)
         arena, strings_split(arena, text_replace(arena, name, "%2b", "+"), SEPARATORS "+"), " ");
 }
 
-static void record(struct arena *arena, struct checksum_list *list, const char *name,
-                   struct checksum *sum)
+static void add_checksum(struct arena *arena, struct checksum_list *list, const char *name,
+                         struct checksum *sum)
 {
     struct checksums *sums = map_obtain(arena, &list->sums, name_key(arena, name), sizeof *sums);
     LIST_ADD(arena, *sums, sum);
 }
 
+/* Any object with a path and a hash counts, at whatever depth, since manifests nest by platform and
+ * sometimes by CUDA version. */
 static size_t parse_manifest(struct arena *arena, const char *file_name, json_t *node,
                              const char *toolkit, struct checksum_list *list)
 {
     const char *path = json_get_text(node, "relative_path"), *key;
     struct checksum *sum = as_checksum(arena, json_get_text(node, "sha256"), file_name);
     if (path && sum) {
-        record(arena, list, path, sum);
+        add_checksum(arena, list, path, sum);
         map_put(arena, &list->toolkits, name_key(arena, path), toolkit);
         return 1;
     }
@@ -66,6 +69,8 @@ static bool is_label(const char *word)
     return false;
 }
 
+/* Tools order the columns differently. So on each line the first word that looks like a hash is the
+ * hash, and the rest, but for labels, is the name. */
 static size_t parse_lines(struct arena *arena, const char *file_name, const char *text,
                           struct checksum_list *list)
 {
@@ -86,7 +91,8 @@ static size_t parse_lines(struct arena *arena, const char *file_name, const char
                 LIST_ADD(arena, name, word);
         }
         if (sum && line[strspn(line, " \t")] != '#') {
-            record(arena, list, name.count ? strings_join(arena, name, " ") : named_after, sum);
+            add_checksum(arena, list, name.count ? strings_join(arena, name, " ") : named_after,
+                         sum);
             count++;
         }
     }

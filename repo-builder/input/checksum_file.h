@@ -1,4 +1,5 @@
-/* Lists of checksums that people keep beside their downloads. */
+/* Reads the lists of checksums that people keep beside their downloads, and checks a download
+ * against them. They are not signed: they reveal damage, and establish no trust. */
 #pragma once
 #include "repo-builder/input/input.h"
 
@@ -14,4 +15,5 @@ size_t checksum_file_parse(struct arena *arena, const char *file_name, const cha
 /* Gives an input what the list says of the file called `name`. */
 void checksum_list_apply(struct arena *arena, const struct checksum_list *list, const char *name,
                          struct input *input);
+/* A mismatch is ERROR_INPUT. A kind of hash that the system forbids is skipped. */
 MUST_CHECK bool checksums_check(const struct input *input, struct error *err);

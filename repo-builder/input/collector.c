@@ -6,7 +6,7 @@
 
 enum { MOST_LINK_STEPS = 16, LONGEST_RESOLVED_PATH = 1024 };
 /* Modes are taken from content and names are made relative, so these two do no harm. */
-enum { MENDED_FLAWS = FLAW_SETUID | FLAW_ABSOLUTE };
+enum { HARMLESS_FLAWS = FLAW_SETUID | FLAW_ABSOLUTE };
 /* What dpkg installs as it is, although pkgtool would not. */
 enum { FLAWS_FOR_APT = FLAW_SETUID | FLAW_SPECIAL };
 
@@ -34,8 +34,9 @@ void collector_object(struct collector *collector, const struct error *problem)
     collector->oddities.objection = kept;
 }
 
-/* A lenient reading goes on, since the archive may be nothing of ours. */
-static bool survives(struct collector *collector, const struct error *problem)
+/* Keeps `problem`, and returns whether to read on. A lenient reading does, since the archive may
+ * turn out not to be NVIDIA's, and is then skipped rather than refused. */
+static bool object_and_continue(struct collector *collector, const struct error *problem)
 {
     collector_object(collector, problem);
     return collector->is_lenient;
@@ -57,7 +58,8 @@ static const char *follow_parent(struct arena *arena, const struct map *by_path,
     return NULL;
 }
 
-/* tar writes through the links that it has made. What stays below one is refused later. */
+/* Where tar would put `path`, as it writes through the links that it has made. A path that cannot
+ * be resolved stays as it is, and members_check_parents() refuses it. */
 static const char *resolve(struct arena *arena, const struct collector *collector, const char *path)
 {
     const char *resolved = path;
@@ -76,18 +78,21 @@ static bool fill_hard_link(struct collector *collector, const struct archive_ite
     SCRATCH_ARENA(scratch);
     const struct member *first =
         map_get(&collector->by_path, resolve(scratch, collector, item->link));
-    if (!first)
-        return error_set(err, ERROR_INPUT,
-                         "its member '%s' is a hard link to '%s', which it does not hold",
-                         item->path, item->link) ||
-               survives(collector, err);
+    if (!first) {
+        error_record(err, ERROR_INPUT,
+                     "its member '%s' is a hard link to '%s', which it does not hold", item->path,
+                     item->link);
+        return object_and_continue(collector, err);
+    }
     member->content = first->content;
     member->link = first->link;
     /* In an rpm's cpio, the bytes come with the last of the links. */
     if (first->content && !first->content->extent.size && item->size)
         return spool_store(collector->spool, item->data, item->size, member->content, err);
+    if (!first->content)
+        return true;
     /* Each name is packed as a copy, so it counts towards the limit. */
-    return !first->content || spool_count_bytes(collector->spool, first->content->extent.size, err);
+    return spool_count_bytes(collector->spool, first->content->extent.size, err);
 }
 
 /* A member with neither content nor a link stands for one that is left out. */
@@ -98,12 +103,13 @@ static bool fill_member(struct collector *collector, const struct archive_item *
     struct oddities *oddities = &collector->oddities;
     if (item->type == ITEM_DIRECTORY)
         return true;
-    if (item->flaws & ~(unsigned)MENDED_FLAWS) {
+    if (item->flaws & ~(unsigned)HARMLESS_FLAWS) {
         LIST_ADD(arena, oddities->left_out,
                  text_format(arena, "'%.200s' %s", item->path, archive_flaw_text(item->flaws)));
-        /* Reading it is what checks it, and costs as much as any other file. */
-        return spool_count_bytes(collector->spool, item->size, err) &&
-               source_copy(item->data, NULL, item->size, err);
+        /* It must still be decompressed to get past it, so it counts towards the limit. */
+        if (!spool_count_bytes(collector->spool, item->size, err))
+            return false;
+        return source_copy(item->data, NULL, item->size, err);
     }
     if (item->flaws & FLAW_SETUID)
         LIST_ADD(arena, oddities->setuid, text_copy(arena, item->path));
@@ -124,16 +130,22 @@ bool spool_collect(void *collector, const struct archive_item *item, struct erro
     struct arena *arena = into->spool->arena;
     unsigned refused = into->is_lenient ? FLAW_CLIMBS : ~(unsigned)FLAWS_FOR_APT;
     struct member filled = {0};
-    if (!spool_count_member(into->spool, err) ||
-        (item->flaws & refused && !archive_refuse(item, err) && !survives(into, err)))
+    if (!spool_count_member(into->spool, err))
         return false;
+    if (item->flaws & refused) {
+        archive_refuse(item, err);
+        if (!object_and_continue(into, err))
+            return false;
+    }
     const char *path = item->flaws & FLAW_CLIMBS ? "" : resolve(scratch, into, item->path);
     struct member *earlier = map_get(&into->by_path, path);
     if (item->type == ITEM_DIRECTORY && !(earlier && into->is_lenient))
         return true;
-    if (earlier && !into->is_lenient)
-        return error_set(err, ERROR_INPUT, "it holds the member '%s' twice", item->path) ||
-               survives(into, err);
+    if (earlier && !into->is_lenient) {
+        error_record(err, ERROR_INPUT, "it holds the member '%s' twice", item->path);
+        collector_object(into, err);
+        return false;
+    }
     if (!fill_member(into, item, &filled, err))
         return false;
     if (earlier) { /* the later one wins */

@@ -1,9 +1,11 @@
-/* An archive being read into the spool. Its members end up as tar would leave them on a disk. */
+/* Gathers an archive's members, with their bytes in the spool. In a lenient reading they end up as
+ * tar would leave them on a disk, but nothing is ever written under a member's name. */
 #pragma once
 #include "common/stream/archive.h"
 #include "repo-builder/input/spool.h"
 
-/* What was odd about an archive. It matters only once the archive turns out to be a download. */
+/* What was odd about an archive. It is reported only if the archive turns out to be one of NVIDIA's
+ * downloads. */
 struct oddities {
     struct strings warnings;
     struct strings left_out;       /* "'x' is a device, FIFO or socket" */
@@ -21,7 +23,7 @@ struct collector {
     struct oddities oddities;
 };
 
-/* An archive_visitor_fn that also judges flawed items. */
+/* An archive_visitor_fn that decides about flawed items itself. */
 MUST_CHECK bool spool_collect(void *collector, const struct archive_item *item, struct error *err);
 struct archive_reading collector_reading(struct collector *collector);
 /* Without those that were left out or replaced by a directory. */

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-enum { ROOM_FOR_FRAME = 128, MOST_NAMED_IN_HINT = 3 };
+enum { ROOM_FOR_SUMMARY = 128, MOST_NAMED_IN_HINT = 3 };
 
 void failures_add(struct arena *arena, struct failures *failures, const char *path,
                   const struct error *error)
@@ -25,6 +25,7 @@ bool failure_ends_run(const struct error *error)
            (!number || number == ENOSPC || number == EDQUOT || number == EROFS);
 }
 
+/* Each distinct hint once. If they differ, each follows the names of the files that it is for. */
 static const char *joined_hints(struct arena *arena, struct failures failures)
 {
     struct strings hints = {0}, lines = {0};
@@ -66,8 +67,9 @@ bool failures_report(struct events *events, struct failures failures, struct err
     FOR_EACH (failure, failures) {
         size_t before = lines.size;
         buffer_printf(&lines, "\n  - %s", failure->error.message);
-        if (lines.size + ROOM_FOR_FRAME > sizeof err->message) {
-            lines.data[lines.size = before] = '\0';
+        if (lines.size + ROOM_FOR_SUMMARY > sizeof err->message) {
+            lines.size = before;
+            lines.data[before] = '\0';
             event_warn(events, "cannot add %s", failure->error.message);
             unlisted++;
         }

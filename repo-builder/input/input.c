@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* Undoes what a browser does to a name: URL escapes, a plus sign turned into a blank, and the "(1)"
+ * of a second download. */
 static const char *tidy_name(struct arena *arena, const char *name)
 {
     static const char *const replacements[][2] = {
@@ -94,12 +96,15 @@ static void hashing_close(struct source *source)
     source_close(((struct hashing_source *)source)->file);
 }
 
+/* Reads what an importer has skipped, since the hash must cover every byte in order. */
 static bool hash_up_to(struct input *input, uint64_t offset, struct error *err)
 {
     AUTO_SOURCE struct source *gap = NULL;
-    return input->hashed_bytes >= offset ||
-           (input_open(input, input->hashed_bytes, offset - input->hashed_bytes, &gap, err) &&
-            source_copy(gap, NULL, UINT64_MAX, err));
+    if (input->hashed_bytes >= offset)
+        return true;
+    if (!input_open(input, input->hashed_bytes, offset - input->hashed_bytes, &gap, err))
+        return false;
+    return source_copy(gap, NULL, UINT64_MAX, err);
 }
 
 bool input_open(struct input *input, uint64_t offset, uint64_t size, struct source **source,
@@ -109,7 +114,9 @@ bool input_open(struct input *input, uint64_t offset, uint64_t size, struct sour
         return input_cut_short(input, offset + size, err);
     struct extent range = {
         .path = input->file.path, .offset = input->file.offset + offset, .size = size};
-    if ((input->digest && !hash_up_to(input, offset, err)) || !source_open(range, source, err))
+    if (input->digest && !hash_up_to(input, offset, err))
+        return false;
+    if (!source_open(range, source, err))
         return false;
     if (input->digest && input->hashed_bytes == offset) {
         struct hashing_source *hashing = heap_alloc(sizeof *hashing);

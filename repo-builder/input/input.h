@@ -1,4 +1,5 @@
-/* One download, or the folder that one was unpacked to. */
+/* One download on its way in: a file, a file inside another, or a folder that one was unpacked to.
+ * Importers read it through input_open(), which hashes it in the same pass. */
 #pragma once
 #include "common/package/tables.h"
 #include "common/stream/source.h"
@@ -14,16 +15,16 @@ DECLARE_LIST(checksums, struct checksum);
 struct input {
     const struct tables *tables;
     const char *label; /* for messages */
-    /* What it and the folders inside it are called, innermost first, without a browser's marks.
-     * Some facts are recorded nowhere else. */
+    /* What it and the folders inside it are called, innermost first, without a browser's escapes or
+     * "(1)". Some facts, such as the CUDA version, may be recorded nowhere else. */
     struct strings names;
     const char *toolkit; /* from a manifest beside it */
     struct checksums checksums;
     unsigned depth;
     /* The folder that the user gave, if it only turned up there; NULL if the user named it. */
     const char *found_in;
-    bool is_foreign;     /* why its import failed: it is whole, but nothing of ours */
-    bool is_unsupported; /* why it could not be unpacked: a method or dialect, not damage */
+    bool is_foreign;     /* the import failed because it is whole, but not NVIDIA's */
+    bool is_unsupported; /* unpacking failed on an unknown method or dialect, not on damage */
     bool holds_ours;     /* some of its content is known to be NVIDIA's */
 
     struct extent file; /* its path is NULL for a folder */

@@ -44,6 +44,7 @@ static bool skip_lines(const char *data, size_t size, uint64_t lines, uint64_t *
     return true;
 }
 
+/* makeself writes zeroes for a sum that it did not compute. */
 static const char *recorded_sum(struct strings sums, size_t index)
 {
     return index < sums.count && !text_made_of(sums.items[index], "0") ? sums.items[index] : NULL;
@@ -64,8 +65,9 @@ static bool read_parts(struct arena *arena, const char *script, struct makeself 
                                        .crc = recorded_sum(crcs, i),
                                        .md5 = recorded_sum(md5s, i),
                                        .sha256 = recorded_sum(shas, i)};
-        if (!header->is_driver &&
-            (!text_to_number(sizes.items[i], &part->size) || (offset += part->size) > INT64_MAX))
+        bool has_size = header->is_driver || text_to_number(sizes.items[i], &part->size);
+        offset += part->size;
+        if (!has_size || offset > INT64_MAX)
             return error_set(err, ERROR_INPUT, "its makeself header has a malformed size");
         LIST_ADD(arena, header->parts, part);
     }

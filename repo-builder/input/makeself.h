@@ -1,4 +1,5 @@
-/* The shell header of a runfile. It is read as data and never run. */
+/* Finds a runfile's archives and checksums in its makeself header. The header is a shell script,
+ * which is read as data and never run. */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"

@@ -4,7 +4,6 @@
 #include "common/base/text.h"
 #include "common/binary/elf.h"
 
-#include <errno.h>
 #include <string.h>
 
 enum { LARGEST_TEXT = 16 << 20, MOST_LINK_STEPS = 16 };
@@ -77,7 +76,7 @@ struct strings members_top_directories(struct arena *arena, struct members membe
     return names;
 }
 
-static bool is_litter(const char *path)
+static bool is_desktop_metadata(const char *path)
 {
     const char *name = path_name(path);
     return strstr(path, "__MACOSX/") || text_starts(name, "._") || text_equal(name, ".DS_Store") ||
@@ -90,7 +89,7 @@ struct members members_without_litter(struct arena *arena, struct members member
 {
     struct members kept = {0};
     FOR_EACH (member, members)
-        if (!is_litter(member->path))
+        if (!is_desktop_metadata(member->path))
             LIST_ADD(arena, kept, member);
     return kept;
 }
@@ -137,50 +136,6 @@ bool members_check(struct members members, bool allow_absolute_links, struct err
             return error_set(err, ERROR_INPUT, "its link '%s' leaves the archive's root, for '%s'",
                              member->path, member->link);
     return members_check_parents(members, err);
-}
-
-/* What cannot be read becomes a member that fails when it is opened, so that it stops only an
- * import that needs it. */
-static struct content *content_on_disk(struct arena *arena, const char *path)
-{
-    struct content *content = NEW(arena, struct content);
-    struct error ignored;
-    if (!file_extent(path, &content->extent, &ignored))
-        content->extent = (struct extent){.path = path, .offset = 0, .size = 1};
-    return content;
-}
-
-static bool read_below(struct arena *arena, const char *top, const char *below,
-                       struct members *members, struct error *err)
-{
-    SCRATCH_ARENA(scratch);
-    struct strings names;
-    if (!file_list_directory(scratch, path_join(scratch, top, below), &names, err))
-        return false;
-    FOR_EACH (name, names) {
-        const char *path = path_join(arena, below, name), *full = path_join(arena, top, path);
-        struct member member = {.link = file_link_text(arena, full)};
-        if (file_type(full) == FILE_DIRECTORY) {
-            if (read_below(arena, top, path, members, err))
-                continue;
-            if (err->system_errno != EACCES)
-                return false;
-            member.content = content_on_disk(arena, full);
-        }
-        /* People link big downloads into a folder instead of copying them. */
-        if (file_type_followed(full) == FILE_REGULAR &&
-            (!member.link || !path_link_target(scratch, path, member.link)))
-            member = (struct member){.content = content_on_disk(arena, full)};
-        if (member.content || member.link)
-            LIST_ADD(arena, *members, member_moved(arena, &member, path));
-    }
-    return true;
-}
-
-bool members_read_directory(struct arena *arena, const char *directory, struct members *members,
-                            struct error *err)
-{
-    return read_below(arena, directory, "", members, err);
 }
 
 bool member_read_text(struct arena *arena, const struct member *member, const char **text,

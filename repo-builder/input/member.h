@@ -1,4 +1,5 @@
-/* The files and links of an unpacked download. */
+/* The files and links of an unpacked download, as a list. Importers select and move members here,
+ * without touching the disk; the bytes stay where they are until they are packed. */
 #pragma once
 #include "common/base/map.h"
 #include "common/system/file.h"
@@ -13,12 +14,13 @@ struct content {
 /* Directories are implied. */
 struct member {
     const char *path;
-    struct content *content; /* either this, */
-    const char *link;        /* or a symlink's text */
+    struct content *content; /* NULL for a symlink */
+    const char *link;        /* a symlink's text; NULL for a file */
 };
 
 DECLARE_LIST(members, struct member);
 
+/* A copy at another path, which shares the content. */
 struct member *member_moved(struct arena *arena, const struct member *member, const char *path);
 struct member *member_new_link(struct arena *arena, const char *path, const char *text);
 int member_compare(const void *left, const void *right);
@@ -40,7 +42,7 @@ struct content *members_follow(struct arena *arena, const struct map *by_path,
 bool member_is_stray_link(const struct member *member, bool allow_absolute_links);
 /* Refuses members that lie below a file or link. */
 MUST_CHECK bool members_check_parents(struct members members, struct error *err);
-/* Refuses those, and stray links. */
+/* As members_check_parents(), and also refuses links that leave the root. */
 MUST_CHECK bool members_check(struct members members, bool allow_absolute_links, struct error *err);
 MUST_CHECK bool members_read_directory(struct arena *arena, const char *directory,
                                        struct members *members, struct error *err);

@@ -58,7 +58,7 @@ static bool read_header(const unsigned char *data, size_t size, uint64_t offset,
     return true;
 }
 
-static struct value find(const struct header *header, uint32_t tag)
+static struct value find_tag(const struct header *header, uint32_t tag)
 {
     for (size_t i = 0; i < header->entry_count; i++) {
         const unsigned char *entry = header->entries + i * ENTRY_BYTES;
@@ -75,7 +75,7 @@ static struct value find(const struct header *header, uint32_t tag)
 static struct strings texts(struct arena *arena, const struct header *header, uint32_t tag)
 {
     struct strings list = {0};
-    struct value value = find(header, tag);
+    struct value value = find_tag(header, tag);
     if (value.type != TYPE_STRING && value.type != TYPE_STRING_ARRAY &&
         value.type != TYPE_I18N_STRING)
         return list;
@@ -101,13 +101,14 @@ static uint32_t number(struct value value, size_t index)
     return present ? big_endian(value.data + 4 * index) : 0;
 }
 
+/* rpm keeps the names, comparisons and versions of its relations in three parallel arrays. */
 static struct relations relations(struct arena *arena, const struct header *header,
                                   uint32_t name_tag, uint32_t flags_tag, uint32_t version_tag)
 {
     struct relations list = {0};
     struct strings names = texts(arena, header, name_tag);
     struct strings versions = texts(arena, header, version_tag);
-    struct value flags = find(header, flags_tag);
+    struct value flags = find_tag(header, flags_tag);
     for (size_t i = 0; i < names.count; i++) {
         struct relation *relation = NEW(arena, struct relation);
         uint32_t sense = i < versions.count && *versions.items[i] ? number(flags, i) : 0;
@@ -121,19 +122,26 @@ static struct relations relations(struct arena *arena, const struct header *head
     return list;
 }
 
+static bool report_damage(struct error *err)
+{
+    return error_set(err, ERROR_INPUT, "its rpm header is damaged, cut short or past the limit");
+}
+
 bool rpm_parse(struct arena *arena, const void *data, size_t size, struct rpm *rpm,
                struct error *err)
 {
     struct header signature, tags;
     *rpm = (struct rpm){0};
-    if (!read_header(data, size, LEAD_BYTES, &signature) ||
-        !read_header(data, size, rpm->header_offset = (signature.end + 7) / 8 * 8, &tags))
-        return error_set(err, ERROR_INPUT,
-                         "its rpm header is damaged, cut short or past the limit");
+    if (!read_header(data, size, LEAD_BYTES, &signature))
+        return report_damage(err);
+    rpm->header_offset = (signature.end + 7) / 8 * 8; /* the signature is padded */
+    if (!read_header(data, size, rpm->header_offset, &tags))
+        return report_damage(err);
     rpm->payload_offset = tags.end;
     rpm->header_sha256 = first_text(arena, &signature, SIGNATURE_SHA256);
-    rpm->is_signed = find(&signature, SIGNATURE_RSA).data || find(&signature, SIGNATURE_DSA).data;
-    uint32_t signed_size = number(find(&signature, SIGNATURE_SIZE), 0);
+    rpm->is_signed =
+        find_tag(&signature, SIGNATURE_RSA).data || find_tag(&signature, SIGNATURE_DSA).data;
+    uint32_t signed_size = number(find_tag(&signature, SIGNATURE_SIZE), 0);
     rpm->file_size = signed_size ? rpm->header_offset + signed_size : 0;
     rpm->name = first_text(arena, &tags, TAG_NAME);
     rpm->version = first_text(arena, &tags, TAG_VERSION);

@@ -1,4 +1,5 @@
-/* The lead and the two headers in front of an rpm's payload. libarchive only skips them. */
+/* Parses the lead and the two headers in front of an rpm's payload, which libarchive only skips.
+ * Every offset is checked. A signature is noticed, but not verified. */
 #pragma once
 #include "common/package/relation.h"
 

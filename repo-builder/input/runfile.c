@@ -73,13 +73,15 @@ bool runfile_read_part(struct input *input, const struct makeself_part *part,
     if (!source_copy(payload, NULL, UINT64_MAX, err))
         return false;
     const char *crc = text_format(scratch, "%" PRIu32, cksum_finish(sums.crc));
-    return (!sha256 || sum_matches("SHA-256", part->sha256, digest_finish(scratch, sha256), err)) &&
-           (!md5 || sum_matches("MD5", part->md5, digest_finish(scratch, md5), err)) &&
-           (!part->crc || sum_matches("CRC", part->crc, crc, err));
+    if (sha256 && !sum_matches("SHA-256", part->sha256, digest_finish(scratch, sha256), err))
+        return false;
+    if (md5 && !sum_matches("MD5", part->md5, digest_finish(scratch, md5), err))
+        return false;
+    return !part->crc || sum_matches("CRC", part->crc, crc, err);
 }
 
-/* Whether a header that cannot be used is only another dialect, or a script that mentions makeself.
- */
+/* For a header that cannot be used: whether the file looks whole, and so is another dialect or just
+ * a script that mentions makeself. */
 static bool shows_no_damage(const struct input *input, const struct makeself *header)
 {
     if (!header->parts.count)
@@ -92,9 +94,10 @@ bool runfile_unpack(struct input *input, struct collector *collector, unsigned t
                     struct error *err)
 {
     struct makeself header = {0};
-    if (!runfile_read_header(collector->spool->arena, input, &header, err) ||
-        (header.is_driver &&
-         !error_set(err, ERROR_INPUT, "its makeself header is of an unknown kind"))) {
+    bool ok = runfile_read_header(collector->spool->arena, input, &header, err);
+    if (ok && header.is_driver)
+        ok = error_set(err, ERROR_INPUT, "its makeself header is of an unknown kind");
+    if (!ok) {
         input->is_unsupported = err->kind == ERROR_INPUT && shows_no_damage(input, &header);
         return false;
     }

@@ -29,44 +29,53 @@ void spool_cleanup(struct spool *spool)
     disk_discard(spool->directory);
 }
 
-static bool past_limit(struct spool *spool, struct error *err)
-{
-    spool->is_past_limit = true;
-    return error_hint(err, "no real download comes near this limit; check where the file is from");
-}
+#define PAST_LIMIT_HINT "no real download comes near this limit; check where the file is from"
 
 bool spool_count_member(struct spool *spool, struct error *err)
 {
-    if (!spool->members_left)
-        return error_set(err, ERROR_INPUT, "it is past the limit of %d members", MOST_MEMBERS) ||
-               past_limit(spool, err);
+    if (!spool->members_left) {
+        spool->is_past_limit = true;
+        return error_fail(err, ERROR_INPUT,
+                          CAUSE("it is past the limit of %d members", MOST_MEMBERS),
+                          HINT(PAST_LIMIT_HINT));
+    }
     spool->members_left--;
     return true;
 }
 
 bool spool_count_bytes(struct spool *spool, uint64_t size, struct error *err)
 {
-    if (size > LARGEST_MEMBER)
-        return error_set(err, ERROR_INPUT, "it holds a file past the limit of 16 GiB") ||
-               past_limit(spool, err);
-    if (size > spool->bytes_left)
-        return error_set(err, ERROR_INPUT, "it expands past the limit of %s for a file of its size",
-                         text_size(spool->arena, spool->bytes_allowed)) ||
-               past_limit(spool, err);
+    if (size > LARGEST_MEMBER) {
+        spool->is_past_limit = true;
+        return error_fail(err, ERROR_INPUT, CAUSE("it holds a file past the limit of 16 GiB"),
+                          HINT(PAST_LIMIT_HINT));
+    }
+    if (size > spool->bytes_left) {
+        spool->is_past_limit = true;
+        return error_fail(err, ERROR_INPUT,
+                          CAUSE("it expands past the limit of %s for a file of its size",
+                                text_size(spool->arena, spool->bytes_allowed)),
+                          HINT(PAST_LIMIT_HINT));
+    }
     spool->bytes_left -= size;
     return true;
 }
 
+/* Members are appended to a few large files, the segments, which is quicker than making thousands
+ * of small ones. A member never spans two. */
 static bool make_room(struct spool *spool, uint64_t size, struct error *err)
 {
     if (spool->segment.fd >= 0 && spool->segment.size + size <= SEGMENT_BYTES)
         return true;
     const char *path = text_format(spool->arena, "%s/%u", spool->directory, spool->segment_count++);
-    bool ok = (spool->segment.fd < 0 || output_close(&spool->segment, err)) &&
-              disk_make_directory(spool->directory, err) &&
-              output_create(&spool->segment, path, 0600, err);
-    spool->segment.durable = false;
-    return ok;
+    if (spool->segment.fd >= 0 && !output_close(&spool->segment, err))
+        return false;
+    if (!disk_make_directory(spool->directory, err))
+        return false;
+    if (!output_create(&spool->segment, path, 0600, err))
+        return false;
+    spool->segment.durable = false; /* it is deleted soon, so writing it back early is wasted */
+    return true;
 }
 
 static bool starts_a_program(const char *head, size_t size)
@@ -123,17 +132,20 @@ bool spool_store_all(struct spool *spool, struct source *data, struct extent *ex
     enum { CHUNK_BYTES = 256 << 10 };
     struct head head;
     char chunk[CHUNK_BYTES];
-    if (!read_head(spool, data, &head, err) || !spool_count_bytes(spool, head.size, err) ||
-        !make_room(spool, SEGMENT_BYTES, err))
+    if (!read_head(spool, data, &head, err) || !spool_count_bytes(spool, head.size, err))
+        return false;
+    if (!make_room(spool, SEGMENT_BYTES, err)) /* the size is unknown, so it starts a segment */
         return false;
     uint64_t offset = spool->segment.size;
     if (!output_write(&spool->segment, head.data, head.size, err))
         return false;
-    for (size_t got = sizeof chunk; got == sizeof chunk;)
+    for (size_t got = sizeof chunk; got == sizeof chunk;) {
         if (!source_fill(data, chunk, sizeof chunk, &got, err) ||
-            !spool_count_bytes(spool, got, err) ||
-            (head.is_kept && !output_write(&spool->segment, chunk, got, err)))
+            !spool_count_bytes(spool, got, err))
             return false;
+        if (head.is_kept && !output_write(&spool->segment, chunk, got, err))
+            return false;
+    }
     *extent = (struct extent){
         .path = spool->segment.path, .offset = offset, .size = spool->segment.size - offset};
     return true;
@@ -142,8 +154,11 @@ bool spool_store_all(struct spool *spool, struct source *data, struct extent *ex
 bool spool_capture(struct spool *spool, struct content *content, struct error *err)
 {
     AUTO_SOURCE struct source *source = NULL;
-    return content->sha256 || (source_open(content->extent, &source, err) &&
-                               spool_store(spool, source, content->extent.size, content, err));
+    if (content->sha256) /* it is in the spool already */
+        return true;
+    if (!source_open(content->extent, &source, err))
+        return false;
+    return spool_store(spool, source, content->extent.size, content, err);
 }
 
 bool spool_text(struct spool *spool, const char *path, const char *text, struct member **member,

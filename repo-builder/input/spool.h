@@ -15,13 +15,14 @@ struct spool {
     unsigned segment_count;
     uint64_t bytes_left, bytes_allowed, members_left;
     bool is_past_limit;
-    /* Optional: a file whose first bytes it turns down is read, but not kept. */
+    /* Optional. A file for whose first bytes this returns false is read, but not stored. */
     bool (*keeps)(const char *head, size_t size);
 };
 
 struct spool spool_new(struct arena *arena, const char *directory, uint64_t download_bytes);
 void spool_cleanup(struct spool *spool); /* deletes its files */
 
+/* These two charge the limits, and fail with ERROR_INPUT past them. Storing charges the bytes. */
 MUST_CHECK bool spool_count_member(struct spool *spool, struct error *err);
 MUST_CHECK bool spool_count_bytes(struct spool *spool, uint64_t size, struct error *err);
 /* A file that is not kept becomes empty. */
@@ -33,5 +34,6 @@ MUST_CHECK bool spool_store_all(struct spool *spool, struct source *data, struct
 
 /* Copies content from outside, so that it cannot change between hashing and packing. */
 MUST_CHECK bool spool_capture(struct spool *spool, struct content *content, struct error *err);
+/* Makes a member of a text that the builder wrote itself. */
 MUST_CHECK bool spool_text(struct spool *spool, const char *path, const char *text,
                            struct member **member, struct error *err);

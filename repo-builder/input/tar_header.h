@@ -1,4 +1,4 @@
-/* The first block of a tar. */
+/* Recognises a tar by its first block, also in the old formats that have no magic. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

@@ -55,6 +55,7 @@ static void warn(struct unpacking *unpacking, const char *text)
     LIST_ADD(unpacking->collector.spool->arena, unpacking->collector.oddities.warnings, text);
 }
 
+/* Compressed data that is not a tar becomes an input of its own, to be recognised in turn. */
 static bool keep_decompressed(struct unpacking *unpacking, struct source *data, struct error *err)
 {
     struct spool *spool = unpacking->collector.spool;
@@ -86,10 +87,11 @@ static bool read_tar(struct unpacking *unpacking, struct source *tar, struct err
     /* It looks just like a tar that was cut between two members, so something else must show
      * that the file is whole. Several streams cannot: the cut may lie between two of them. */
     if (!unpacking->input->checksums.count &&
-        (findings->streams != 1 || findings->has_trailing_garbage))
-        return archive_lacks_end_marker(err) ||
-               error_hint(err, "download or copy that file again; if you know that it is whole, "
+        (findings->streams != 1 || findings->has_trailing_garbage)) {
+        archive_lacks_end_marker(err);
+        return error_hint(err, "download or copy that file again; if you know that it is whole, "
                                "add its checksum file with it");
+    }
     warn(unpacking, "its tar has no end marker, but the file itself is whole");
     return true;
 }
@@ -108,10 +110,12 @@ static bool unpack_stream(struct unpacking *unpacking, struct error *err)
                                       .lenient = &unpacking->findings};
     AUTO_SOURCE struct source *decoded = source_decode(file, options);
     struct peeked peeked = {.source = {.read = peeked_read}, .below = decoded};
-    if (!source_fill(decoded, peeked.head, sizeof peeked.head, &peeked.size, err) ||
-        !(tar_header_recognise(peeked.head, peeked.size)
-              ? read_tar(unpacking, &peeked.source, err)
-              : keep_decompressed(unpacking, &peeked.source, err)))
+    if (!source_fill(decoded, peeked.head, sizeof peeked.head, &peeked.size, err))
+        return false;
+    bool ok = tar_header_recognise(peeked.head, peeked.size)
+                  ? read_tar(unpacking, &peeked.source, err)
+                  : keep_decompressed(unpacking, &peeked.source, err);
+    if (!ok)
         return false;
     if (unpacking->findings.has_trailing_garbage)
         warn(unpacking, "the bytes after the end of its compressed data are ignored");

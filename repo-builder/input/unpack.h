@@ -1,4 +1,5 @@
-/* Containers: runfiles, tars, zips and compressed files, known by their first bytes. */
+/* Unpacks one layer of a runfile, tar, zip or compressed file into the spool. The format is told by
+ * the first bytes, never by the name. */
 #pragma once
 #include "repo-builder/input/runfile.h"
 
