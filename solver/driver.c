@@ -4,16 +4,17 @@
 #include "solver/gpu_support.h"
 #include "solver/overrule.h"
 
-struct case_facts {
+/* What a decision about one machine goes by, and the plan that it builds up. */
+struct driver_case {
     struct arena *arena;
     const struct tables *tables;
     const struct driver_facts *rules;
     const struct driver_setup *setup;
     struct boards boards;
-    bool judges_gpus;
+    bool judges_gpus; /* false after --ignore gpus */
     const char *version;
-    struct strings own_arguments;
-    bool has_old_gpu, has_new_gpu; /* only the proprietary module runs it; only the open one */
+    struct strings own_arguments;       /* the user's, for the installer */
+    bool needs_proprietary, needs_open; /* some GPU runs only with that kernel module */
     struct driver_plan plan;
 };
 
@@ -24,7 +25,8 @@ struct case_facts {
     LIST_ADD((facts)->arena, (facts)->plan.judgement.warnings,                                     \
              text_format((facts)->arena, __VA_ARGS__))
 
-static bool user_passes(const struct case_facts *facts, const char *start)
+/* Whether one of the user's arguments starts so. Those win over what would be chosen here. */
+static bool user_passed(const struct driver_case *facts, const char *start)
 {
     FOR_EACH (argument, facts->own_arguments)
         if (text_starts(argument, start))
@@ -37,23 +39,23 @@ static bool is_at_least(const char *version, const char *bound)
     return version_compare(version, bound) >= 0;
 }
 
-static struct case_facts facts_of(struct arena *arena, const struct tables *tables,
+static struct driver_case case_of(struct arena *arena, const struct tables *tables,
                                   const struct machine *machine)
 {
-    struct case_facts facts = {.arena = arena,
-                               .tables = tables,
-                               .rules = &tables->driver,
-                               .setup = &machine->driver_setup};
+    struct driver_case facts = {.arena = arena,
+                                .tables = tables,
+                                .rules = &tables->driver,
+                                .setup = &machine->driver_setup};
     facts.boards = boards_of(arena, tables, machine);
     facts.judges_gpus = !(machine->ignored & FIELD_GPUS);
     FOR_EACH (board, facts.boards) {
-        facts.has_old_gpu |= board->needs_proprietary;
-        facts.has_new_gpu |= board->needs_open;
+        facts.needs_proprietary |= board->needs_proprietary;
+        facts.needs_open |= board->needs_open;
     }
     return facts;
 }
 
-static struct judgement judge_gpus(const struct case_facts *facts, const struct package *driver)
+static struct judgement judge_gpus(const struct driver_case *facts, const struct package *driver)
 {
     struct judgement judgement = {0};
     if (facts->judges_gpus)
@@ -61,8 +63,8 @@ static struct judgement judge_gpus(const struct case_facts *facts, const struct 
     return judgement;
 }
 
-/* One that runs the GPUs comes before one that may, and then the newer. */
-static bool is_better(const struct case_facts *facts, const struct package *driver,
+/* A driver without objections comes first, then one without warnings, and then the newer. */
+static bool is_better(const struct driver_case *facts, const struct package *driver,
                       const struct package *other)
 {
     const struct judgement own = judge_gpus(facts, driver), others = judge_gpus(facts, other);
@@ -77,7 +79,7 @@ bool driver_choose(struct arena *arena, const struct tables *tables, const struc
                    struct packages available, const struct pin *pin, struct package **driver,
                    struct error *err)
 {
-    const struct case_facts facts = facts_of(arena, tables, machine);
+    const struct driver_case facts = case_of(arena, tables, machine);
     struct strings offered = {0};
     *driver = NULL;
     FOR_EACH (package, available) {
@@ -110,10 +112,10 @@ void driver_judge_owner(struct arena *arena, const struct driver_setup *setup,
                              removal));
 }
 
-static void choose_dkms(struct case_facts *facts)
+static void choose_dkms(struct driver_case *facts)
 {
     const char *from = facts->rules->signs_with_dkms;
-    bool signs = user_passes(facts, "--module-signing-");
+    bool signs = user_passed(facts, "--module-signing-");
     if (facts->setup->dkms == ANSWER_NO)
         WARN(facts,
              "there is no DKMS, so the next kernel update will leave the GPUs without a driver");
@@ -122,14 +124,14 @@ static void choose_dkms(struct case_facts *facts)
              "before driver %s, a signed module cannot use DKMS; install the driver again "
              "after each kernel update",
              from);
-    else if (!user_passes(facts, "--dkms") && !user_passes(facts, "--no-dkms"))
+    else if (!user_passed(facts, "--dkms") && !user_passed(facts, "--no-dkms"))
         LIST_ADD(facts->arena, facts->plan.arguments, "--dkms");
 }
 
-static void judge_build(struct case_facts *facts)
+static void judge_build(struct driver_case *facts)
 {
     const char *kernel = text_or(facts->setup->kernel, "$(uname -r)");
-    if (facts->setup->kernel_headers == ANSWER_NO && !user_passes(facts, "--kernel-source-path"))
+    if (facts->setup->kernel_headers == ANSWER_NO && !user_passed(facts, "--kernel-source-path"))
         OBJECT(
             facts,
             "the running kernel's headers are missing: install linux-headers-%s or kernel-devel-%s",
@@ -141,22 +143,24 @@ static void judge_build(struct case_facts *facts)
     if (facts->setup->nouveau == ANSWER_YES)
         OBJECT(facts, "nouveau is loaded: blacklist it and reboot, as 'pkgtool doctor' shows");
     choose_dkms(facts);
-    if (facts->setup->secure_boot == ANSWER_YES && !user_passes(facts, "--module-signing-"))
+    if (facts->setup->secure_boot == ANSWER_YES && !user_passed(facts, "--module-signing-"))
         OBJECT(facts, "Secure Boot refuses an unsigned module: enrol a key with mokutil, and pass "
                       "-- --module-signing-secret-key=FILE --module-signing-public-key=FILE");
 }
 
-static void choose_module(struct case_facts *facts)
+/* Keeps the type of the loaded kernel module, unless a GPU needs the other. Older installers have
+ * another option for it, or none. */
+static void choose_module(struct driver_case *facts)
 {
     const char *present = facts->setup->module;
-    const char *type = facts->has_old_gpu ? "proprietary" : present;
-    if (user_passes(facts, "--kernel-module-") || user_passes(facts, "-m") ||
-        user_passes(facts, "-M"))
+    const char *type = facts->needs_proprietary ? "proprietary" : present;
+    if (user_passed(facts, "--kernel-module-") || user_passed(facts, "-m") ||
+        user_passed(facts, "-M"))
         return;
-    if (facts->has_old_gpu && facts->has_new_gpu && facts->judges_gpus)
+    if (facts->needs_proprietary && facts->needs_open && facts->judges_gpus)
         OBJECT(facts,
                "one GPU needs the open module and another the proprietary one; take one out");
-    type = facts->has_new_gpu ? "open" : type;
+    type = facts->needs_open ? "open" : type;
     if (type && is_at_least(facts->version, facts->rules->has_module_type))
         LIST_ADD(facts->arena, facts->plan.arguments,
                  text_equal(type, "open") ? "--kernel-module-type=open"
@@ -169,7 +173,7 @@ struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
                                const struct machine *machine, const struct package *driver,
                                struct strings own_arguments)
 {
-    struct case_facts facts = facts_of(arena, tables, machine);
+    struct driver_case facts = case_of(arena, tables, machine);
     const char *manager = facts.setup->fabric_manager, *version = driver->upstream;
     facts.plan.judgement = judge_gpus(&facts, driver);
     for (size_t i = 0; i < facts.plan.judgement.objections.count; i++)
@@ -182,7 +186,7 @@ struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
     if (machine->jetson && !(machine->ignored & FIELD_DRIVER))
         OBJECT(&facts, "a Jetson's driver comes with JetPack, and a runfile would break it; "
                        "--ignore driver overrules this");
-    if (!user_passes(&facts, "--no-kernel-module")) {
+    if (!user_passed(&facts, "--no-kernel-module")) {
         judge_build(&facts);
         choose_module(&facts);
     }

@@ -1,4 +1,5 @@
-/* Which driver to install on a machine, and what stands in the way. */
+/* Chooses a driver for a machine, lists what stands in its way, and works out the arguments for
+ * NVIDIA's installer. It does no I/O, so an export reaches the same answer as the server. */
 #pragma once
 #include "common/package/pin.h"
 #include "solver/machine.h"
@@ -16,7 +17,8 @@ struct driver_plan {
 struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,
                                const struct machine *machine, const struct package *driver,
                                struct strings own_arguments);
-/* What stops any change to the driver, whichever it is. */
+/* Objects if the distribution's packages own the driver, since a runfile would overwrite their
+ * files. */
 void driver_judge_owner(struct arena *arena, const struct driver_setup *setup,
                         struct judgement *judgement);
 /* ERROR_UNSATISFIABLE with every objection, if there is any. */

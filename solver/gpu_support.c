@@ -20,7 +20,8 @@ static bool has_device(const struct gpu_generation *generation, unsigned long de
     return false;
 }
 
-static struct board *board_on_bus(struct arena *arena, const struct tables *tables, const char *id)
+static struct board *board_from_pci_id(struct arena *arena, const struct tables *tables,
+                                       const char *id)
 {
     struct board *board = NEW(arena, struct board);
     *board =
@@ -34,8 +35,8 @@ static struct board *board_on_bus(struct arena *arena, const struct tables *tabl
     return board;
 }
 
-static struct board *board_in_use(struct arena *arena, const struct tables *tables,
-                                  const struct gpu *gpu)
+static struct board *board_from_capability(struct arena *arena, const struct tables *tables,
+                                           const struct gpu *gpu)
 {
     struct board *board = NEW(arena, struct board);
     board->label = gpu->name;
@@ -53,10 +54,10 @@ struct boards boards_of(struct arena *arena, const struct tables *tables,
     struct strings ids = machine->driver_setup.pci_devices;
     struct boards boards = {0};
     FOR_EACH (id, ids)
-        LIST_ADD(arena, boards, board_on_bus(arena, tables, id));
+        LIST_ADD(arena, boards, board_from_pci_id(arena, tables, id));
     FOR_EACH (gpu, machine->gpus)
         if (!ids.count && gpu->capability)
-            LIST_ADD(arena, boards, board_in_use(arena, tables, gpu));
+            LIST_ADD(arena, boards, board_from_capability(arena, tables, gpu));
     return boards;
 }
 
@@ -81,8 +82,9 @@ static const char *objection_of_tables(struct arena *arena, const struct tables 
     return NULL;
 }
 
+/* What a runfile's list says about one GPU. */
 struct listing {
-    bool is_current;
+    bool is_current;     /* this driver runs it */
     bool has_generation; /* some GPU of the same generation is current */
     const char *legacy_branch;
 };
@@ -101,7 +103,8 @@ static struct listing look_up(struct supported_gpus supported, const struct boar
     return listing;
 }
 
-/* The lists forget single boards, as those of 495 to 525 did the T4, but no whole generation. */
+/* NVIDIA's lists sometimes omit a GPU that works, as those of drivers 495 to 525 omit the T4, but
+ * never a whole generation. So an unlisted GPU of a listed generation is only a warning. */
 void boards_judge_driver(struct arena *arena, const struct tables *tables, struct boards boards,
                          const struct package *driver, struct judgement *judgement)
 {

@@ -1,4 +1,5 @@
-/* Whether a driver runs a machine's GPUs: by the runfile's own list, and else by the tables. */
+/* Whether a driver runs a machine's GPUs. The runfile's own list of GPUs decides where it names
+ * one, and the compatibility tables otherwise. */
 #pragma once
 #include "solver/machine.h"
 

@@ -33,7 +33,8 @@ static void object_to_old_gpus(struct arena *arena, const struct machine *machin
                                          what, lowest, gpu->name, gpu->capability));
 }
 
-/* From CUDA 11, a toolkit runs on any driver of its own major version. */
+/* For when the driver's version is unknown or a Jetson's: goes by the CUDA version that libcuda
+ * reports. From CUDA 11, a toolkit runs on any driver of its own major version. */
 static void judge_by_libcuda(struct arena *arena, const char *reported, const char *toolkit,
                              struct judgement *judgement)
 {
@@ -71,6 +72,7 @@ void machine_judge_toolkit(struct arena *arena, const struct machine *machine,
                        judgement);
 }
 
+/* A compat package brings a newer libcuda, so its own floor replaces the toolkit's. */
 void machine_judge_with_compat(struct arena *arena, const struct machine *machine,
                                const struct tables *tables, const char *toolkit,
                                const struct package *compat, struct judgement *judgement)
@@ -93,8 +95,8 @@ void machine_judge_with_compat(struct arena *arena, const struct machine *machin
                                          compat->name, gpu->name));
 }
 
-/* Machine code runs on its own major from its own minor on; PTX on anything from its own on. An
- * "a" target runs only on that very GPU. */
+/* Machine code runs on GPUs of the same major version and at least its minor. PTX runs on any GPU
+ * that is at least as new. With a suffix, "f" keeps it to that major, and "a" to that very GPU. */
 static enum fit code_fit(const char *code, unsigned long gpu)
 {
     const char *ptx = text_after(code, "ptx");
@@ -122,7 +124,7 @@ static void judge_gpu_code(struct arena *arena, const struct tables *tables,
                            const struct package *package, const struct gpu *gpu,
                            struct judgement *judgement)
 {
-    const char *label = package_label(arena, package), *doubt = NULL;
+    const char *label = package_label(arena, package), *warning = NULL;
     FOR_EACH (library, package_contents(package)->gpu_code) {
         const char *soname = library->soname;
         struct strings targets = library->targets;
@@ -139,14 +141,14 @@ static void judge_gpu_code(struct arena *arena, const struct tables *tables,
             return;
         }
         if (fit == FIT_NONE)
-            doubt = text_format(arena, "%s seems to have %s", label, lack);
-        else if (!doubt && evidence == GPU_CODE_COMPLETE) /* the large libraries */
-            doubt =
+            warning = text_format(arena, "%s seems to have %s", label, lack);
+        else if (!warning && evidence == GPU_CODE_COMPLETE) /* the large libraries */
+            warning =
                 text_format(arena, "%s has only PTX for the %s, so its first run may take minutes",
                             label, gpu->name);
     }
-    if (doubt)
-        strings_add_once(arena, &judgement->warnings, doubt);
+    if (warning)
+        strings_add_once(arena, &judgement->warnings, warning);
 }
 
 void machine_judge_package(struct arena *arena, const struct machine *machine,
@@ -185,7 +187,7 @@ const char *machine_lacks_library(struct arena *arena, const struct machine *mac
         return NULL;
     const struct strings *library = map_get(machine->libraries, soname);
     if (!library)
-        return version ? NULL /* said once, for the soname */
+        return version ? NULL /* the need for the soname itself reports that */
                        : text_format(arena, "%s, which this machine does not have", soname);
     const char *offered = version ? symbol_versions_find(*library, version) : NULL;
     if (!offered || symbol_version_covers(offered, version))
@@ -194,6 +196,7 @@ const char *machine_lacks_library(struct arena *arena, const struct machine *mac
                        version, offered);
 }
 
+/* libc6 is judged by the glibc version, which is known on machines without dpkg too. */
 enum answer machine_has_package(const struct machine *machine, const struct relation *relation)
 {
     if (text_equal(relation->name, "libc6") && machine->ignored & FIELD_GLIBC)

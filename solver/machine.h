@@ -1,4 +1,5 @@
-/* The facts of a machine, and their form as a JSON profile. What is unknown constrains nothing. */
+/* The facts of a machine, parsed from its profile, and the judgement of whether a toolkit or
+ * package can work there. A fact that is NULL, empty or unknown constrains nothing. */
 #pragma once
 #include "common/base/map.h"
 #include "common/package/contents.h"
@@ -34,7 +35,8 @@ MUST_CHECK bool machine_from_profile(struct arena *arena, const json_t *profile,
 /* Whether only a Jetson's module has such a version, which may be NULL. */
 bool driver_is_jetsons(const char *version);
 
-/* Each of these adds sentences: why it cannot work here, and what the user should know. */
+/* Sentences for the user: objections say why something cannot work here, and warnings what may go
+ * wrong. The functions below add to them. */
 struct judgement {
     struct strings objections, warnings;
 };

@@ -1,7 +1,10 @@
+/* Parses a profile into a struct machine. Null is the same as a field that is left out. */
 #include "solver/machine.h"
 
 #include "common/binary/platform.h"
 #include "common/package/version.h"
+
+#define GPUS_EXAMPLE "[{\"name\": \"Tesla T4\", \"compute_capability\": \"7.5\"}]"
 
 static bool malformed(const char *key, const char *example, struct error *err)
 {
@@ -30,8 +33,7 @@ static bool read_gpu(struct arena *arena, const json_t *object, struct gpus *gpu
     static const char key[] = "compute_capability";
     struct gpu *gpu = NEW(arena, struct gpu);
     if (!json_is_object(object))
-        return malformed("gpus", "[{\"name\": \"Tesla T4\", \"compute_capability\": \"7.5\"}]",
-                         err);
+        return malformed("gpus", GPUS_EXAMPLE, err);
     gpu->name = text_copy(arena, text_or(json_get_text(object, "name"), "GPU"));
     if (json_is_number(member(object, key))) /* it has one decimal, so nothing is lost */
         gpu->capability = text_format(arena, "%.1f", json_number_value(member(object, key)));
@@ -90,7 +92,7 @@ bool machine_from_profile(struct arena *arena, const json_t *profile, struct mac
         return malformed("system_packages", "{\"zlib1g\": \"1:1.2.13\"}", err);
     const json_t *gpus = member(profile, "gpus");
     if (gpus && !json_is_array(gpus))
-        return read_gpu(arena, NULL, &machine->gpus, err);
+        return malformed("gpus", GPUS_EXAMPLE, err);
     for (size_t i = 0; i < json_array_size(gpus); i++)
         if (!read_gpu(arena, json_array_get(gpus, i), &machine->gpus, err))
             return false;

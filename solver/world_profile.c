@@ -89,5 +89,7 @@ bool world_from_profile(struct arena *arena, const json_t *profile, struct packa
     for (size_t i = 0; ok && i < json_array_size(toolkits); i++)
         ok = read_pins(arena, json_array_get(toolkits, i), world, err);
     error_reclassify(err, ERROR_USAGE, ERROR_INPUT);
-    return ok || error_hint(err, "use what `pkgtool profile` prints on the server");
+    if (ok)
+        return true;
+    return error_hint(err, "use what `pkgtool profile` prints on the server");
 }

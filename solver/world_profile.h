@@ -1,9 +1,11 @@
-/* What a profile says is installed: its fields "toolkits" and "installed". */
+/* Writes and reads what a profile says is installed: its fields "toolkits" and "installed". Each
+ * package brings its whole record, so an export can plan around one that its repository lacks. */
 #pragma once
 #include "common/package/world.h"
 
 json_t *world_to_profile(const struct world *world);
-/* A profile that lists toolkits replaces what was found of other installers' work. */
+/* If the profile lists toolkits, it decides which are foreign (installed by other means), in place
+ * of what was found on the disk. */
 void world_take_foreign(struct arena *arena, const json_t *profile, struct world *world);
 /* A package without its record, as in a profile written by hand, must be among `known`. */
 MUST_CHECK bool world_from_profile(struct arena *arena, const json_t *profile,

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The solver only asks whether a package has a medium, so a stand-in will do. */
 struct medium {
     int unused;
 };
@@ -54,7 +55,7 @@ static bool take_step(struct arena *arena, const json_t *step, const struct worl
             package->medium = NULL;
     struct resolver *resolver =
         resolver_new(arena, tables_built_in(arena), &machine, world,
-                     (struct supply){{0}, offer, lazy_index_new(arena, text)});
+                     (struct supply){.take = offer, .context = lazy_index_new(arena, text)});
     if (text_equal(command, "remove"))
         return resolver_remove(resolver, pins, plan, err);
     if (text_equal(command, "upgrade"))
