@@ -13,6 +13,7 @@ enum { SERVICE_SECONDS = 120, SPACE_FACTOR = 6 };
 static const char *const services[] = {"nvidia-dcgm", "nvidia-fabricmanager",
                                        "nvidia-persistenced"};
 
+/* Whether it succeeded. Without systemd nothing does, so no service counts as running. */
 static bool systemctl(struct arena *arena, const char *verb, const char *service)
 {
     const char *argv[] = {process_find(arena, "systemctl"), verb, service, NULL};
@@ -20,7 +21,9 @@ static bool systemctl(struct arena *arena, const char *verb, const char *service
                                     .silence_seconds = SERVICE_SECONDS};
     struct process_result result;
     struct error ignored;
-    return argv[0] && process_run(arena, &process, &result, &ignored) && result.exit_status == 0;
+    if (!argv[0] || !process_run(arena, &process, &result, &ignored))
+        return false;
+    return result.exit_status == 0;
 }
 
 /* Not /tmp, which hardened hosts mount noexec. */
@@ -29,7 +32,7 @@ static const char *work_directory(const struct installer_run *run)
     return sysroot_own(run->sysroot, STATE_DIRECTORY "/driver");
 }
 
-static bool name_runfile(struct installer_run *run, struct error *err)
+static bool prepare_runfile(struct installer_run *run, struct error *err)
 {
     struct arena *arena = run->sysroot->arena;
     if (!index_read_file_list(arena, run->package->medium, run->package, &run->entries, err))
@@ -47,7 +50,7 @@ static bool name_runfile(struct installer_run *run, struct error *err)
     return true;
 }
 
-static bool name_uninstaller(struct installer_run *run, struct error *err)
+static bool prepare_uninstaller(struct installer_run *run, struct error *err)
 {
     const struct sysroot *sysroot = run->sysroot;
     const char *usual = sysroot_name(sysroot, "usr/bin/nvidia-uninstall");
@@ -66,7 +69,8 @@ bool installer_prepare(struct installer_run *run, struct error *err)
 {
     struct arena *arena = run->sysroot->arena;
     struct strings quoted = {0};
-    if (!(run->package ? name_runfile(run, err) : name_uninstaller(run, err)))
+    bool ok = run->package ? prepare_runfile(run, err) : prepare_uninstaller(run, err);
+    if (!ok)
         return false;
     FOR_EACH (argument, run->arguments)
         LIST_ADD(arena, run->argv, argument);
@@ -133,7 +137,9 @@ bool installer_carry_out(const struct installer_run *run, struct error *err)
         return false;
     bool ok = run_program(run, err);
     disk_discard(work_directory(run));
-    for (size_t i = run->services.count; i > 0 && (run->package || !ok); i--)
+    if (ok && !run->package) /* without a driver, its services have nothing to do */
+        return true;
+    for (size_t i = run->services.count; i > 0; i--)
         if (!systemctl(run->sysroot->arena, "start", run->services.items[i - 1]))
             event_warn(run->sysroot->events, "%s did not start again; see 'systemctl status %s'",
                        run->services.items[i - 1], run->services.items[i - 1]);

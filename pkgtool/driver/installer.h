@@ -1,4 +1,5 @@
-/* Runs NVIDIA's installer or uninstaller, with the driver's services stopped meanwhile. */
+/* Runs NVIDIA's installer or uninstaller, with the driver's services stopped meanwhile. A runfile
+ * is checked against the signed index before it runs. No rollback undoes this. */
 #pragma once
 #include "common/format/file_list.h"
 #include "common/package/package.h"
@@ -16,7 +17,7 @@ struct installer_run {
     struct entries entries;
 };
 
-/* Changes nothing. */
+/* Works out the steps, so that they can be shown first. It changes nothing. */
 MUST_CHECK bool installer_prepare(struct installer_run *run, struct error *err);
-/* The services are started again whatever happens. */
+/* The services are started again afterwards, unless the driver was uninstalled. */
 MUST_CHECK bool installer_carry_out(const struct installer_run *run, struct error *err);

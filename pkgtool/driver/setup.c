@@ -9,18 +9,19 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+/* An EFI variable is four bytes of attributes, followed by its value. */
 static bool has_secure_boot(struct arena *arena, const char *top)
 {
     enum { ATTRIBUTE_BYTES = 4 };
     struct strings files = file_glob(arena, top, "sys/firmware/efi/efivars/SecureBoot-*");
     struct error ignored;
     char *data = NULL;
-    return files.count &&
-           extent_read(
-               arena,
-               (struct extent){.path = files.items[0], .offset = 0, .size = ATTRIBUTE_BYTES + 1},
-               ATTRIBUTE_BYTES + 1, &data, NULL, &ignored) &&
-           data[ATTRIBUTE_BYTES] == 1;
+    if (!files.count)
+        return false;
+    const struct extent start = {.path = files.items[0], .size = ATTRIBUTE_BYTES + 1};
+    if (!extent_read(arena, start, ATTRIBUTE_BYTES + 1, &data, NULL, &ignored))
+        return false;
+    return data[ATTRIBUTE_BYTES] == 1;
 }
 
 static const char *fabric_manager_version(struct arena *arena)
@@ -30,11 +31,13 @@ static const char *fabric_manager_version(struct arena *arena)
                                     .silence_seconds = 10};
     struct process_result result;
     struct error ignored;
-    return argv[0] && process_run(arena, &process, &result, &ignored)
-               ? text_capture(arena, result.output, "([0-9]{3}(\\.[0-9]+)+)")
-               : NULL;
+    if (!argv[0] || !process_run(arena, &process, &result, &ignored))
+        return NULL;
+    return text_capture(arena, result.output, "([0-9]{3}(\\.[0-9]+)+)");
 }
 
+/* The command that removes a distribution's driver, or NULL. Packages are found by the files that
+ * they own, since their names differ between distributions. */
 static const char *distribution_removal(const struct sysroot *sysroot, const char *kernel)
 {
     const char *patterns[] = {
@@ -93,23 +96,4 @@ struct driver_setup driver_setup_gather(const struct sysroot *sysroot, const cha
         .fabric_manager = fabric_manager_version(arena),
         .distribution_removal = distribution_removal(sysroot, system.release),
     };
-}
-
-struct strings driver_users(const struct sysroot *sysroot, const char *top)
-{
-    SCRATCH_ARENA(scratch);
-    /* As the kernel shortens them. */
-    struct strings services =
-        strings_split(scratch, "nvidia-persiste nv-fabricmanage nv-hostengine", " ");
-    struct strings descriptors = file_glob(scratch, top, "proc/[0-9]*/fd/*"), users = {0};
-    FOR_EACH (descriptor, descriptors) {
-        if (!text_starts(text_or(file_link_text(scratch, descriptor), ""), "/dev/nvidia"))
-            continue;
-        const char *process = path_parent(scratch, path_parent(scratch, descriptor));
-        const char *name = file_read_fact(scratch, process, "comm");
-        if (!strings_contain(services, name))
-            strings_add_once(sysroot->arena, &users,
-                             text_format(sysroot->arena, "%s (pid %s)", name, path_name(process)));
-    }
-    return users;
 }

@@ -38,9 +38,13 @@ static bool copy_file(const struct bundle *bundle, const char *name, const char 
     if (!path_is_clean(name) || !text_equal(digest_sha256(scratch, data, size), sha256))
         return error_fail(err, ERROR_TRUST, CAUSE("%s is damaged", from),
                           HINT("get the release again"));
-    return disk_make_directories(path_parent(scratch, to), err) &&
-           disk_write_file(to, data, size, text_starts(data, "\177ELF") ? 0555 : 0444, err) &&
-           disk_sync(to, err) && disk_sync(path_parent(scratch, to), err);
+    if (!disk_make_directories(path_parent(scratch, to), err))
+        return false;
+    if (!disk_write_file(to, data, size, text_starts(data, "\177ELF") ? 0555 : 0444, err))
+        return false;
+    if (!disk_sync(to, err))
+        return false;
+    return disk_sync(path_parent(scratch, to), err);
 }
 
 /* The list names every file but itself. */

@@ -1,4 +1,5 @@
-/* The self-contained release that this program may be part of. */
+/* The self-contained release that this program may be part of: pkgtool with its libraries and gpg,
+ * and a list of their hashes. The hash of that list identifies the build. */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/list.h"

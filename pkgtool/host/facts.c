@@ -21,8 +21,8 @@ const char *facts_driver_version(struct arena *arena, const char *top)
 {
     static const char *const files[] = {"sys/module/nvidia/version", "proc/driver/nvidia/version"};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        /* The modules word the first line differently, and the second has the compiler's version.
-         */
+        /* The open and proprietary modules word the first line differently, so any version in it is
+         * taken. The second line has the compiler's. */
         const char *text = file_read_fact(arena, top, files[i]);
         struct strings words =
             strings_split(arena, text_slice(arena, text, strcspn(text, "\n")), " \t");
@@ -40,6 +40,7 @@ static bool is_jetson(struct arena *arena, const char *top)
                        "tegra");
 }
 
+/* Asking libcuda starts the probe, so that is done only where there is some sign of a driver. */
 static void add_driver(const struct host *host, json_t *profile, bool in_loader_cache)
 {
     struct arena *arena = host->arena;
@@ -75,8 +76,9 @@ static json_t *symbol_versions(struct arena *arena, const char *soname, const ch
     return json_texts(newest);
 }
 
-/* A list that lacks the C library is not the one that this system goes by. */
-static json_t *if_it_has(json_t *list, const char *libc)
+/* A loader cache or package database that lacks the C library is not the one that this system uses,
+ * and would make everything seem missing. */
+static json_t *discard_without_libc(json_t *list, const char *libc)
 {
     if (json_object_get(list, libc))
         return list;
@@ -103,7 +105,7 @@ static json_t *system_libraries(struct arena *arena)
             !json_object_get(libraries, soname))
             json_object_set_new(libraries, soname, symbol_versions(arena, soname, arrow + 4));
     }
-    return if_it_has(libraries, "libc.so.6");
+    return discard_without_libc(libraries, "libc.so.6");
 }
 
 /* NULL on a machine without dpkg, where a .deb's names for system packages mean nothing. */
@@ -128,10 +130,10 @@ static json_t *system_packages(const char *architecture)
             if (!json_object_get(packages, relation->name))
                 json_set_text(packages, relation->name, text_or(relation->version, ""));
     }
-    return if_it_has(packages, "libc6");
+    return discard_without_libc(packages, "libc6");
 }
 
-static json_t *look_at_machine(const struct host *host)
+static json_t *gather_profile(const struct host *host)
 {
     struct arena *arena = host->arena;
     struct utsname system = {0};
@@ -152,7 +154,7 @@ static json_t *look_at_machine(const struct host *host)
 bool host_profile(struct host *host, json_t **profile, struct error *err)
 {
     if (!host->profile && !host->profile_path)
-        host->profile = look_at_machine(host);
+        host->profile = gather_profile(host);
     if (!host->profile && !profile_file_read(host->events, host->profile_path, &host->profile, err))
         return false;
     *profile = host->profile;

@@ -1,4 +1,5 @@
-/* The facts of the machine that pkgtool runs on, whatever --root says; or those of a profile. */
+/* Gathers the profile of the machine that pkgtool runs on, whatever --root says, or reads the one
+ * that --profile names. A fact that cannot be found is left out, and never guessed. */
 #pragma once
 #include "common/base/event.h"
 #include "common/package/package.h"
@@ -7,7 +8,7 @@ struct host {
     struct arena *arena;
     struct events *events;
     const char *top;          /* /proc, /sys and /lib/modules are read below it */
-    const char *profile_path; /* a file that stands in for looking; or NULL */
+    const char *profile_path; /* read instead of the machine; or NULL */
     json_t *profile;          /* once it was asked for */
 };
 

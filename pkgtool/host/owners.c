@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+/* Reads dpkg's lists itself, so it works under --root and without dpkg. Names are compared first,
+ * since resolving every listed path would be slow. */
 static bool ask_dpkg(const struct sysroot *sysroot, struct strings paths, struct owners *owners,
                      struct error *err)
 {
@@ -88,8 +90,10 @@ bool owners_check(const struct prefix *prefix, struct strings paths, struct erro
         LIST_ADD(prefix->arena, files, prefix_public(prefix, path));
     if (!owners_find(prefix->sysroot, files, &owners, err))
         return false;
-    return !owners.removal || error_fail(err, ERROR_UNSATISFIABLE,
-                                         CAUSE("%s is in the way, and belongs to a package of %s",
-                                               owners.example, owners.manager),
-                                         HINT("remove that first: %s", owners.removal));
+    if (!owners.removal)
+        return true;
+    return error_fail(
+        err, ERROR_UNSATISFIABLE,
+        CAUSE("%s is in the way, and belongs to a package of %s", owners.example, owners.manager),
+        HINT("remove that first: %s", owners.removal));
 }

@@ -1,4 +1,5 @@
-/* Files that dpkg or rpm installed are theirs to remove. */
+/* Finds which package of dpkg or rpm owns a file. pkgtool does not replace such a file, and tells
+ * the user how to remove its package instead. */
 #pragma once
 #include "pkgtool/sysroot/prefix.h"
 

@@ -1,4 +1,5 @@
-/* Which running programs have which files mapped. Without root, only the user's own are seen. */
+/* Finds which running programs use which files, so that gc keeps them and a change can name what to
+ * restart. It is a snapshot of /proc; without root, only the user's own programs are seen. */
 #pragma once
 #include "common/base/list.h"
 
@@ -15,7 +16,8 @@ struct mapping {
 DECLARE_LIST(mappings, struct mapping);
 
 struct mappings processes_mappings(struct arena *arena);
-/* As if each bound program had mapped its generation's list, since it may load nothing yet. */
+/* A program that `exec` bound to a generation may not have loaded anything from it yet. This counts
+ * it as having mapped that generation's file list. */
 void mappings_add_bound(struct arena *arena, struct mappings *mappings);
 /* Adds the programs that have mapped any of `files`. */
 void mappings_find_users(struct arena *arena, struct mappings mappings, struct strings files,
