@@ -94,7 +94,7 @@ MUTANTS = [
     (
         "revocation",
         "pkgtool/repos/open.c",
-        "repository_revoke(context->arena, repository, retired);",
+        "repository_revoke(sysroot->arena, repository, retired);",
         "",
         "recovery_key",
     ),
@@ -220,8 +220,8 @@ MUTANTS = [
     (
         "records checked when first seen",
         "pkgtool/repos/available.c",
-        "!index_parse(context->arena, &index, err) ||",
-        "",
+        "!index_parse(sysroot->arena, &index, err)",
+        "false",
         "wrong and filename",
     ),
     (

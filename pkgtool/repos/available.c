@@ -2,12 +2,13 @@
 
 #include "common/system/file.h"
 
+/* One repository that could be read. */
 struct offering {
     struct inventory inventory;
     struct lazy_index *records;
     const struct tables *tables;
     unsigned order;
-    struct packages taken;
+    struct packages taken; /* the records that were parsed so far */
 };
 
 static bool open_offering(const struct sysroot *sysroot, struct repository_policy policy,
@@ -19,10 +20,12 @@ static bool open_offering(const struct sysroot *sysroot, struct repository_polic
     if (!repository_open(sysroot, policy, repository, &index, err))
         return false;
     /* Every record is checked once, when an index is first seen. */
-    if (!text_equal(index.release_sha256, seen) &&
-        (!index_parse(sysroot->arena, &index, err) ||
-         (policy.may_record && !repository_write(sysroot, repository, err))))
-        return false;
+    if (!text_equal(index.release_sha256, seen)) {
+        if (!index_parse(sysroot->arena, &index, err))
+            return false;
+        if (policy.may_record && !repository_write(sysroot, repository, err))
+            return false;
+    }
     offering->tables = index.tables;
     offering->records = lazy_index_new(sysroot->arena, index.packages_text.data);
     return medium_read_inventory(sysroot->arena, &repository->medium, &offering->inventory, err);

@@ -1,7 +1,8 @@
-/* What the configured repositories offer, each checked against its pinned trust. */
+/* The packages that the configured repositories offer, each repository checked against its pinned
+ * trust. Records are parsed only as the solver asks for them. */
 #pragma once
 #include "common/package/lazy_index.h"
-#include "pkgtool/repos/open.h"
+#include "pkgtool/repos/copy.h"
 
 struct offering;
 DECLARE_LIST(offerings, struct offering);
@@ -20,5 +21,6 @@ MUST_CHECK bool available_load(const struct sysroot *sysroot, struct repository_
 struct packages available_take(void *available, enum lookup_key key, const char *value);
 /* Everything that is on offer, also what was taken before. */
 struct packages available_all(struct available *available);
-/* When a refusal may only be due to a missing repository, says so in its hint. */
+/* If no repository could be read, replaces the hint of a refusal with one that says so. Returns
+ * false. */
 bool available_explain_refusal(const struct available *available, struct error *err);

@@ -2,7 +2,7 @@
 
 #include "common/system/disk.h"
 #include "common/system/file.h"
-#include "pkgtool/repos/open.h"
+#include "pkgtool/repos/copy.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -55,11 +55,11 @@ static bool parse(struct arena *arena, const char *text, struct repository *repo
     repository->revoked = strings_split(arena, stanza_get(stanza, "Revoked"), " ");
     text_to_number(stanza_get(stanza, "Signed-At"), &repository->signed_at);
     repository->trust.fingerprints = strings_split(arena, stanza_get(stanza, "Fingerprints"), " ");
-    return (format && repository->medium.location && repository->signed_name &&
-            repository->release_sha256 && repository->trust.keys.size &&
-            repository->trust.fingerprints.count &&
-            text_to_number(stanza_get(stanza, "Order"), &repository->order) &&
-            text_to_number(stanza_get(stanza, "Serial"), &repository->serial)) ||
+    bool has_order = text_to_number(stanza_get(stanza, "Order"), &repository->order);
+    bool has_serial = text_to_number(stanza_get(stanza, "Serial"), &repository->serial);
+    bool has_trust = repository->signed_name && repository->release_sha256 &&
+                     repository->trust.keys.size && repository->trust.fingerprints.count;
+    return (format && repository->medium.location && has_order && has_serial && has_trust) ||
            error_set(err, ERROR_INPUT, "a field is missing or malformed");
 }
 
@@ -125,22 +125,23 @@ bool repository_write(const struct sysroot *sysroot, const struct repository *re
 {
     struct arena *arena = sysroot->arena;
     const struct field fields[] = {
-        {"Format", text_format(arena, "%d", CONFIG_FORMAT)},
-        {"Location", repository->medium.location},
-        {"CA-File", repository->medium.http.ca_file},
-        {"Proxy", repository->medium.http.proxy},
-        {"Order", text_format(arena, "%" PRIu64, repository->order)},
-        {"Fingerprints", strings_join(arena, repository->trust.fingerprints, " ")},
-        {"Revoked", strings_join(arena, repository->revoked, " ")},
-        {"Signed-At", text_format(arena, "%" PRIu64, repository->signed_at)},
-        {"Signed-Name", repository->signed_name},
-        {"Serial", text_format(arena, "%" PRIu64, repository->serial)},
-        {"Release-SHA256", repository->release_sha256},
-        {"Keys", keys_to_field(arena, repository->trust.keys)},
+        {.name = "Format", .value = text_format(arena, "%d", CONFIG_FORMAT)},
+        {.name = "Location", .value = repository->medium.location},
+        {.name = "CA-File", .value = repository->medium.http.ca_file},
+        {.name = "Proxy", .value = repository->medium.http.proxy},
+        {.name = "Order", .value = text_format(arena, "%" PRIu64, repository->order)},
+        {.name = "Fingerprints", .value = strings_join(arena, repository->trust.fingerprints, " ")},
+        {.name = "Revoked", .value = strings_join(arena, repository->revoked, " ")},
+        {.name = "Signed-At", .value = text_format(arena, "%" PRIu64, repository->signed_at)},
+        {.name = "Signed-Name", .value = repository->signed_name},
+        {.name = "Serial", .value = text_format(arena, "%" PRIu64, repository->serial)},
+        {.name = "Release-SHA256", .value = repository->release_sha256},
+        {.name = "Keys", .value = keys_to_field(arena, repository->trust.keys)},
     };
     const char *text = stanza_text(arena, stanza_of(arena, fields, COUNT_OF(fields)));
-    return disk_make_directories(directory(sysroot), err) &&
-           disk_replace_file(config_path(sysroot, repository->alias), text, strlen(text), err);
+    if (!disk_make_directories(directory(sysroot), err))
+        return false;
+    return disk_replace_file(config_path(sysroot, repository->alias), text, strlen(text), err);
 }
 
 bool repository_unknown(const char *alias, struct error *err)

@@ -20,12 +20,14 @@ MUST_CHECK bool repository_check_alias(const char *alias, struct error *err);
 MUST_CHECK bool repositories_read(const struct sysroot *sysroot, struct repositories *repositories,
                                   struct error *err); /* in order */
 struct repository *repositories_find(struct repositories repositories, const char *alias);
+/* Sets the error for a name that no repository has, and returns false. */
 bool repository_unknown(const char *alias, struct error *err);
+/* Unpins these keys for good. Only `repository` changes, not the disk. */
 void repository_revoke(struct arena *arena, struct repository *repository,
                        struct strings fingerprints);
 MUST_CHECK bool repository_write(const struct sysroot *sysroot, const struct repository *repository,
                                  struct error *err);
-/* It need not be readable. */
+/* Only asks whether its file exists, so that a damaged one can still be removed. */
 MUST_CHECK bool repository_check_known(const struct sysroot *sysroot, const char *alias,
                                        struct error *err);
 /* With its copy on this machine, if there is one. */

@@ -1,6 +1,4 @@
-/* The new copy is made beside the old, under a name of its own, so the configuration's rename is
- * the commit and an interrupted copy costs nothing. */
-#include "pkgtool/repos/open.h"
+#include "pkgtool/repos/copy.h"
 
 #include "common/base/path.h"
 #include "common/repository/transfer.h"
@@ -28,7 +26,7 @@ const char *repository_copy_rebase(const struct sysroot *sysroot, const char *al
     return is_copy && file_type(own) == FILE_DIRECTORY ? own : location;
 }
 
-static bool holds(struct arena *arena, const char *copy, const struct package *package)
+static bool copy_has_package(struct arena *arena, const char *copy, const struct package *package)
 {
     struct stat status;
     return file_status(path_join(arena, copy, package->filename), &status) &&
@@ -42,7 +40,7 @@ const struct medium *repository_copy_holding(const struct sysroot *sysroot,
     struct strings copies =
         file_glob(sysroot->arena, sysroot_own(sysroot, COPIES_DIRECTORY), "*/*");
     FOR_EACH (copy, copies) {
-        if (!holds(sysroot->arena, copy, package))
+        if (!copy_has_package(sysroot->arena, copy, package))
             continue;
         struct medium *medium = NEW(sysroot->arena, struct medium);
         medium->location = copy;
@@ -51,14 +49,15 @@ const struct medium *repository_copy_holding(const struct sysroot *sysroot,
     return NULL;
 }
 
-static bool link_in(struct arena *arena, const char *from, const char *to, const char *name,
-                    struct error *err)
+static bool link_if_absent(struct arena *arena, const char *from, const char *to, const char *name,
+                           struct error *err)
 {
-    return file_type(path_join(arena, to, name)) != FILE_ABSENT ||
-           disk_link_durably(path_join(arena, from, name), path_join(arena, to, name), err);
+    if (file_type(path_join(arena, to, name)) != FILE_ABSENT)
+        return true;
+    return disk_link_durably(path_join(arena, from, name), path_join(arena, to, name), err);
 }
 
-/* Its file's name now stands for other bytes. */
+/* Whether the new index has other bytes under the package's file name. */
 static bool is_superseded(const struct index *index, const struct package *package)
 {
     FOR_EACH (other, index->packages)
@@ -67,8 +66,8 @@ static bool is_superseded(const struct index *index, const struct package *packa
     return false;
 }
 
-/* A later stick often carries only what is new. What its index still names stays on offer, and what
- * a generation has stays for `check --repair`. */
+/* Links packages from an earlier copy into the new one, since a later stick often carries only what
+ * is new. It keeps what the index still names, and what a generation has, for `check --repair`. */
 static bool carry_over(const struct sysroot *sysroot, const struct index *index,
                        struct packages installed, const char *old, const char *place,
                        struct error *err)
@@ -81,11 +80,14 @@ static bool carry_over(const struct sysroot *sysroot, const struct index *index,
     FOR_EACH (package, installed)
         if (!is_superseded(index, package))
             LIST_ADD(arena, wanted, package);
-    FOR_EACH (package, wanted)
-        if (holds(arena, old, package) &&
-            (!link_in(arena, old, place, package->filename, err) ||
-             !link_in(arena, old, place, package_list_path(arena, package), err)))
+    FOR_EACH (package, wanted) {
+        if (!copy_has_package(arena, old, package))
+            continue;
+        if (!link_if_absent(arena, old, place, package->filename, err))
             return false;
+        if (!link_if_absent(arena, old, place, package_list_path(arena, package), err))
+            return false;
+    }
     struct strings files = file_glob(arena, old, POOL_DIRECTORY "/*.deb");
     FOR_EACH (file, files)
         if (file_type(path_join(arena, place, path_below(file, old))) == FILE_ABSENT)
@@ -95,6 +97,17 @@ static bool carry_over(const struct sysroot *sysroot, const struct index *index,
                    "the copy drops what is neither in the new index nor installed: %s",
                    strings_summary(arena, dropped, ", ", MOST_FILES_NAMED));
     return true;
+}
+
+static bool fill_copy(const struct sysroot *sysroot, struct transfer *transfer,
+                      struct packages installed, struct strings earlier, struct error *err)
+{
+    if (!transfer_packages(transfer, err))
+        return false;
+    FOR_EACH (old, earlier)
+        if (!carry_over(sysroot, transfer->index, installed, old, transfer->directory, err))
+            return false;
+    return transfer_index(transfer, err);
 }
 
 bool repository_copy(const struct sysroot *sysroot, struct repository_policy policy,
@@ -118,14 +131,13 @@ bool repository_copy(const struct sysroot *sysroot, struct repository_policy pol
         return error_hint(err, "free some space there, or leave --copy out");
 
     repository->medium = (struct medium){.location = place};
-    bool ok = transfer_packages(&transfer, err);
-    FOR_EACH (old, earlier)
-        ok = ok && carry_over(sysroot, index, installed, old, place, err);
-    ok = ok && transfer_index(&transfer, err) &&
-         repository_open(sysroot, policy, repository, &copied, err);
-    if (!ok) {
+    /* The copy is read back under the same trust before the configuration names it. */
+    if (!fill_copy(sysroot, &transfer, installed, earlier, err) ||
+        !repository_open(sysroot, policy, repository, &copied, err)) {
         disk_discard(place);
         return error_wrap(err, "copying %s", index->medium.location);
     }
-    return repository_write(sysroot, repository, err) && disk_remove_others(top, place, NULL, err);
+    if (!repository_write(sysroot, repository, err))
+        return false;
+    return disk_remove_others(top, place, NULL, err);
 }

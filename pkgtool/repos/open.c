@@ -6,24 +6,29 @@
 
 enum { DAYS_UNTIL_OLD = 365 };
 
+#define RESET_HINT "use the newest copy; `pkgtool repo reset %s` makes this one acceptable"
+
+/* An old index is validly signed too, and could bring back a package that was withdrawn. */
 static bool check_serial(const struct repository *repository, const struct index *index,
                          struct error *err)
 {
     if (index->serial < repository->serial)
-        error_set(err, ERROR_TRUST,
-                  "%s is an old copy of '%s': it has serial %" PRIu64 ", and %" PRIu64
-                  " was seen before",
-                  index->medium.location, repository->alias, index->serial, repository->serial);
-    else if (index->serial == repository->serial &&
-             !text_equal(index->release_sha256, repository->release_sha256))
-        error_set(err, ERROR_TRUST, "%s has serial %" PRIu64 " as before, but other content",
-                  index->medium.location, index->serial);
-    else
-        return true;
-    return error_hint(err, "use the newest copy; `pkgtool repo reset %s` makes this one acceptable",
-                      repository->alias);
+        return error_fail(err, ERROR_TRUST,
+                          CAUSE("%s is an old copy of '%s': it has serial %" PRIu64 ", and %" PRIu64
+                                " was seen before",
+                                index->medium.location, repository->alias, index->serial,
+                                repository->serial),
+                          HINT(RESET_HINT, repository->alias));
+    if (index->serial == repository->serial &&
+        !text_equal(index->release_sha256, repository->release_sha256))
+        return error_fail(err, ERROR_TRUST,
+                          CAUSE("%s has serial %" PRIu64 " as before, but other content",
+                                index->medium.location, index->serial),
+                          HINT(RESET_HINT, repository->alias));
+    return true;
 }
 
+/* One key may sign several repositories, and none of them may stand in for another. */
 static bool check_name(const struct repository *repository, const struct index *index,
                        struct error *err)
 {
@@ -61,7 +66,9 @@ static bool check_time(const struct sysroot *sysroot, struct repository_policy p
     return true;
 }
 
-/* A key on the medium counts only if its fingerprint is pinned, as a recovery key's may be. */
+/* Tries the keys that are stored here, and then the medium's keys and statements of succession. A
+ * key from the medium counts only if its fingerprint is pinned, as a recovery key's may be, or a
+ * pinned key names it as its successor. */
 static bool read_index(const struct sysroot *sysroot, const struct repository *repository,
                        struct trust *trust, struct strings *retired, struct index *index,
                        struct error *err)
@@ -76,9 +83,10 @@ static bool read_index(const struct sysroot *sysroot, const struct repository *r
     struct error ignored;
     if (index_read_keys(arena, &repository->medium, &carried, &ignored))
         trust->keys = keys_join(arena, trust->keys, carried);
-    return succession_follow(arena, &repository->medium, repository->signed_name, trust, retired,
-                             err) &&
-           index_read_text(arena, &repository->medium, trust, index, err);
+    if (!succession_follow(arena, &repository->medium, repository->signed_name, trust, retired,
+                           err))
+        return false;
+    return index_read_text(arena, &repository->medium, trust, index, err);
 }
 
 bool repository_open(const struct sysroot *sysroot, struct repository_policy policy,

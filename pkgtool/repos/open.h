@@ -1,4 +1,6 @@
-/* Reads a repository under its pinned trust. */
+/* Reads a repository under the trust that this machine has pinned for it. An index is accepted only
+ * if a pinned key or its successor signed it, it has the known name, and it is no older than the
+ * last one seen. */
 #pragma once
 #include "pkgtool/repos/config.h"
 
@@ -13,16 +15,3 @@ struct repository_policy {
 MUST_CHECK bool repository_open(const struct sysroot *sysroot, struct repository_policy policy,
                                 struct repository *repository, struct index *index,
                                 struct error *err);
-
-/* copy.c. Keeps a copy on this machine, and points `repository` at it. Of an earlier copy, it
- * keeps what the index still names and what is among `installed`. */
-MUST_CHECK bool repository_copy(const struct sysroot *sysroot, struct repository_policy policy,
-                                struct repository *repository, const struct index *index,
-                                struct packages installed, struct error *err);
-const char *repository_copy_path(const struct sysroot *sysroot, const char *alias);
-/* A root or prefix that was moved has its copies at another place than `location` says. */
-const char *repository_copy_rebase(const struct sysroot *sysroot, const char *alias,
-                                   const char *location);
-/* A copy that has the package's file, whether or not its index names it; or NULL. */
-const struct medium *repository_copy_holding(const struct sysroot *sysroot,
-                                             const struct package *package);
