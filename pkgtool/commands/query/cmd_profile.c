@@ -1,3 +1,5 @@
+/* `profile`: prints the machine's facts and what is installed, so that an export can be planned
+ * elsewhere. A profile that was given is checked, and keeps its own fields. */
 #include "pkgtool/commands/commands.h"
 
 #include "pkgtool/driver/setup.h"
@@ -11,9 +13,11 @@ static bool run(struct invocation *call, struct error *err)
     struct installation *installation = &session.installation;
     json_t *profile = NULL;
     struct machine machine;
-    if (!open_session(&session, call, ACCESS_READ, err) ||
-        !host_profile(installation->host, &profile, err) ||
-        !machine_from_profile(call->arena, profile, &machine, err))
+    if (!open_session(&session, call, ACCESS_READ, err))
+        return false;
+    if (!host_profile(installation->host, &profile, err))
+        return false;
+    if (!machine_from_profile(call->arena, profile, &machine, err))
         return false;
     AUTO_JSON json_t *found = world_to_profile(&installation->current.world);
     if (!call->options->profile) {

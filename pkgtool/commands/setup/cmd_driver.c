@@ -1,4 +1,5 @@
-/* The only commands that touch the driver. */
+/* `driver status`, `install` and `uninstall`: the only commands that touch the driver. They check
+ * the machine and show the steps before NVIDIA's installer runs, since no rollback undoes it. */
 #include "pkgtool/commands/commands.h"
 
 #include "common/package/compat.h"
@@ -8,6 +9,7 @@
 #include "pkgtool/change/planner.h"
 #include "pkgtool/driver/installer.h"
 #include "pkgtool/driver/setup.h"
+#include "pkgtool/driver/users.h"
 #include "pkgtool/host/facts.h"
 #include "solver/driver.h"
 
@@ -73,6 +75,20 @@ static bool only_prints(const struct invocation *call)
            call->options->profile || call->options->facts_from;
 }
 
+static void show_obstacles(const struct invocation *call, const struct judgement *judgement,
+                           struct strings users)
+{
+    struct ui *ui = call->ui;
+    ui_set(ui, "obstacles", json_texts(judgement->objections));
+    FOR_EACH (objection, judgement->objections)
+        event_warn(&ui->events, "this would be refused: %s", objection);
+    if (users.count)
+        event_warn(&ui->events, "this would be refused: a GPU is in use by %s",
+                   strings_summary(call->arena, users, ", ", MOST_PROGRAMS_NAMED));
+    ui_say(ui, "These steps were only printed; nothing was changed.");
+}
+
+/* `change` completes "To ...", as in "install driver 580.95.05". */
 static bool perform(const struct invocation *call, const struct installation *installation,
                     struct installer_run *run, const char *change,
                     const struct judgement *judgement, struct error *err)
@@ -82,6 +98,7 @@ static bool perform(const struct invocation *call, const struct installation *in
     ui_set(ui, "changed", json_false());
     FOR_EACH (warning, judgement->warnings)
         event_warn(&ui->events, "%s", warning);
+    /* A distribution's driver has no uninstaller of NVIDIA's, so there are no steps to show. */
     if (run->package || !judgement->objections.count) {
         if (!installer_prepare(run, err))
             return false;
@@ -91,13 +108,7 @@ static bool perform(const struct invocation *call, const struct installation *in
             ui_print(ui, "  %zu. %s", i + 1, run->steps.items[i]);
     }
     if (only_prints(call)) {
-        ui_set(ui, "obstacles", json_texts(judgement->objections));
-        FOR_EACH (objection, judgement->objections)
-            event_warn(&ui->events, "this would be refused: %s", objection);
-        if (users.count)
-            event_warn(&ui->events, "this would be refused: a GPU is in use by %s",
-                       strings_summary(installation->arena, users, ", ", MOST_PROGRAMS_NAMED));
-        ui_say(ui, "These steps were only printed; nothing was changed.");
+        show_obstacles(call, judgement, users);
         return true;
     }
     if (!driver_accept(installation->arena, change, judgement, err))
@@ -108,8 +119,9 @@ static bool perform(const struct invocation *call, const struct installation *in
             CAUSE("a GPU is in use by %s",
                   strings_summary(installation->arena, users, ", ", MOST_PROGRAMS_NAMED)),
             HINT("end those programs, then run the command again"));
-    if (!confirm(call, "Change the driver? No rollback undoes this.", err) ||
-        !installer_carry_out(run, err))
+    if (!confirm(call, "Change the driver? No rollback undoes this.", err))
+        return false;
+    if (!installer_carry_out(run, err))
         return false;
     const char *loaded = facts_driver_version(installation->arena, installation->host->top);
     bool reboot = !text_equal(loaded, run->package ? run->package->upstream : NULL);
@@ -120,6 +132,8 @@ static bool perform(const struct invocation *call, const struct installation *in
     return true;
 }
 
+/* An installed toolkit that the new driver cannot run is a warning, and does not stop the
+ * change. */
 static void judge_toolkits(const struct installation *installation, const char *driver,
                            struct judgement *into)
 {
@@ -149,9 +163,11 @@ static bool install(struct invocation *call, struct error *err)
                           HINT("arguments for NVIDIA's installer go after --"));
     if (!pin_parse(call->arena,
                    own ? text_format(call->arena, "driver=%s", call->operands.items[0]) : "driver",
-                   &pin, err) ||
-        !open_session(&session, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err) ||
-        !open_with_setup(call, &planner, installation, err))
+                   &pin, err))
+        return false;
+    if (!open_session(&session, call, only_prints(call) ? ACCESS_READ : ACCESS_CHANGE, err))
+        return false;
+    if (!open_with_setup(call, &planner, installation, err))
         return false;
     if (!driver_choose(call->arena, installation->tables, &planner.machine,
                        available_all(&planner.available), pin, &driver, err))

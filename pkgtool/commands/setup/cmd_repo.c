@@ -1,3 +1,5 @@
+/* `repo add`, `list`, `remove`, `reset` and `revoke`: which repositories this machine uses, and
+ * which keys it trusts for each. A key is first pinned only on the user's word. */
 #include "pkgtool/commands/commands.h"
 
 #include "common/system/disk.h"
@@ -68,7 +70,8 @@ static bool ask_about_key(const struct invocation *call, const struct installati
     return true;
 }
 
-static bool locate(const struct invocation *call, struct medium *medium, struct error *err)
+static bool locate_repository(const struct invocation *call, struct medium *medium,
+                              struct error *err)
 {
     struct arena *arena = call->arena;
     const char *given = call->operands.items[1];
@@ -94,6 +97,8 @@ static bool locate(const struct invocation *call, struct medium *medium, struct 
              remote ? "being served" : "mounted"));
 }
 
+/* The copy also keeps the packages of every generation that is left, so that each can be
+ * repaired. */
 static bool keep_copy(const struct installation *installation, struct repository *repository,
                       const struct index *index, struct error *err)
 {
@@ -110,6 +115,30 @@ static bool keep_copy(const struct installation *installation, struct repository
                            index, installed, err);
 }
 
+/* Replaces the pinned keys with those of --fingerprint, or else with the one that the user
+ * confirms. */
+static bool pin_keys(const struct invocation *call, const struct installation *installation,
+                     struct repository *repository, struct error *err)
+{
+    repository->trust.fingerprints = call->options->fingerprints;
+    if (!index_read_keys(call->arena, &repository->medium, &repository->trust.keys, err))
+        return false;
+    if (repository->trust.fingerprints.count)
+        return true;
+    return ask_about_key(call, installation, repository, err);
+}
+
+static bool record_added(const struct invocation *call, const struct installation *installation,
+                         struct repository *repository, const struct index *index,
+                         struct error *err)
+{
+    if (call->options->dry_run)
+        return true;
+    if (call->options->copy)
+        return keep_copy(installation, repository, index, err);
+    return repository_write(installation->sysroot, repository, err);
+}
+
 static bool add(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
@@ -119,30 +148,29 @@ static bool add(struct invocation *call, struct error *err)
     struct strings fingerprints = call->options->fingerprints;
     struct index index;
     struct medium medium = {0};
-    if (!repository_check_alias(repository.alias, err) || !locate(call, &medium, err) ||
-        !open_session(&session, call, ACCESS_CHANGE, err) ||
-        !repositories_read(installation->sysroot, &all, err))
+    if (!repository_check_alias(repository.alias, err) || !locate_repository(call, &medium, err))
+        return false;
+    if (!open_session(&session, call, ACCESS_CHANGE, err))
+        return false;
+    if (!repositories_read(installation->sysroot, &all, err))
         return false;
     const struct repository *known = repositories_find(all, repository.alias);
     repository.order = all.count ? all.items[all.count - 1]->order + 1 : 1;
     repository = known ? *known : repository;
     repository.medium = medium;
+    /* Repeating the command with a key that has since been revoked must not pin it again. */
     bool new_trust = !known;
     FOR_EACH (fingerprint, fingerprints)
         new_trust |= !strings_contain(repository.trust.fingerprints, fingerprint) &&
                      !strings_contain(repository.revoked, fingerprint);
-    if (new_trust) {
-        repository.trust.fingerprints = fingerprints;
-        if (!index_read_keys(call->arena, &medium, &repository.trust.keys, err) ||
-            (!fingerprints.count && !ask_about_key(call, installation, &repository, err)))
-            return false;
-    }
+    if (new_trust && !pin_keys(call, installation, &repository, err))
+        return false;
     if (!repository_open(installation->sysroot, installation->repository_policy, &repository,
-                         &index, err) ||
-        !index_parse(call->arena, &index, err) ||
-        (!call->options->dry_run &&
-         !(call->options->copy ? keep_copy(installation, &repository, &index, err)
-                               : repository_write(installation->sysroot, &repository, err))))
+                         &index, err))
+        return false;
+    if (!index_parse(call->arena, &index, err))
+        return false;
+    if (!record_added(call, installation, &repository, &index, err))
         return false;
     ui_set(call->ui, "changed",
            json_boolean(new_trust || !same_place(&known->medium, &repository.medium)));
@@ -156,18 +184,21 @@ static bool list(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
-    return open_session(&session, call, ACCESS_READ, err) &&
-           report(call, installation, NULL, true, err);
+    if (!open_session(&session, call, ACCESS_READ, err))
+        return false;
+    return report(call, installation, NULL, true, err);
 }
 
-static bool forget(struct invocation *call, struct error *err)
+static bool remove_repository(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
     const char *alias = call->operands.items[0];
-    if (!repository_check_alias(alias, err) || !open_session(&session, call, ACCESS_CHANGE, err) ||
-        !repository_check_known(installation->sysroot, alias, err) ||
-        (!call->options->dry_run && !repository_delete(installation->sysroot, alias, err)))
+    if (!repository_check_alias(alias, err) || !open_session(&session, call, ACCESS_CHANGE, err))
+        return false;
+    if (!repository_check_known(installation->sysroot, alias, err))
+        return false;
+    if (!call->options->dry_run && !repository_delete(installation->sysroot, alias, err))
         return false;
     ui_say(call->ui, "%s '%s'; what was installed from it stays.",
            call->options->dry_run ? "Would remove" : "Removed", alias);
@@ -191,8 +222,9 @@ static bool open_named(struct session *session, struct invocation *call,
 static bool save(const struct invocation *call, const struct installation *installation,
                  const struct repository *repository, struct error *err)
 {
-    return (call->options->dry_run || repository_write(installation->sysroot, repository, err)) &&
-           report(call, installation, NULL, !call->ui->quiet, err);
+    if (!call->options->dry_run && !repository_write(installation->sysroot, repository, err))
+        return false;
+    return report(call, installation, NULL, !call->ui->quiet, err);
 }
 
 static bool reset(struct invocation *call, struct error *err)
@@ -270,6 +302,6 @@ const struct command cmd_repo_remove = {
     .summary = "Forget a repository, its key and its serial",
     .fewest = 1,
     .most = 1,
-    .run = forget,
+    .run = remove_repository,
     .changes = true,
 };

@@ -1,3 +1,5 @@
+/* `self-install`: copies the self-contained pkgtool off the medium. Each release has a directory of
+ * its own, and one link is switched to it once it is whole. */
 #include "pkgtool/commands/commands.h"
 
 #include "common/base/path.h"
@@ -19,7 +21,8 @@ struct release {
     const char *version, *id;
 };
 
-/* A repository's is checked against the pinned key, so it goes first unless it is older. */
+/* A repository's release is checked against the pinned key, so it is preferred to the running one
+ * unless it is older. */
 static bool choose(struct installation *installation, struct release *release, struct error *err)
 {
     struct available available;
@@ -51,22 +54,35 @@ static bool choose(struct installation *installation, struct release *release, s
                     "build"));
 }
 
+/* Does nothing if `directory` holds that release already. */
+static bool copy_release(struct arena *arena, const struct release *release, const char *directory,
+                         struct error *err)
+{
+    if (release->package)
+        return tool_extract(release->package->medium, release->package, directory, err);
+    if (text_equal(bundle_at(arena, directory).id, release->id))
+        return true;
+    return bundle_copy(&release->bundle, directory, err);
+}
+
 /* The release that was in use stays, for a program that still runs it and as a way back. */
 static bool put_in_place(const struct installation *installation, const struct release *release,
                          const char *directory, const char *link, struct error *err)
 {
     struct arena *arena = installation->arena;
-    const char *program = path_join(arena, directory, "bin/pkgtool"),
-               *previous = file_real_path(arena, link);
-    if (release->package ? !tool_extract(release->package->medium, release->package, directory, err)
-                         : !text_equal(bundle_at(arena, directory).id, release->id) &&
-                               !bundle_copy(&release->bundle, directory, err))
+    const char *program = path_join(arena, directory, "bin/pkgtool");
+    const char *previous = file_real_path(arena, link);
+    if (!copy_release(arena, release, directory, err))
         return false;
-    return text_equal(previous, program) ||
-           (disk_make_directories(path_parent(arena, link), err) &&
-            disk_replace_link(path_link_text(arena, link + 1, program + 1), link,
-                              path_parent(arena, link), err) &&
-            disk_remove_others(path_parent(arena, directory), directory, previous, err));
+    if (text_equal(previous, program))
+        return true;
+    if (!disk_make_directories(path_parent(arena, link), err))
+        return false;
+    /* Both are absolute, and path_link_text() takes them without the first slash. */
+    const char *text = path_link_text(arena, link + 1, program + 1);
+    if (!disk_replace_link(text, link, path_parent(arena, link), err))
+        return false;
+    return disk_remove_others(path_parent(arena, directory), directory, previous, err);
 }
 
 static bool run(struct invocation *call, struct error *err)
