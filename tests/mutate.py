@@ -262,6 +262,11 @@ MUTANTS = [
 ]
 
 
+def mutate(text, code, replacement):
+    """The changed text, and whether it had `code`. Line breaks in the code do not matter."""
+    return re.subn(r"\s*".join(map(re.escape, code.split())), lambda _: replacement, text, count=1)
+
+
 def tests_fail(selection):
     subprocess.run(
         ["cmake", "--build", "build", "-j", str(os.cpu_count())],
@@ -300,9 +305,7 @@ def main():
     survivors = 0
     for check, name, code, replacement, selection in MUTANTS:
         original = (COPY / name).read_text()
-        changed, count = re.subn(
-            r"\s*".join(map(re.escape, code.split())), lambda _: replacement, original, 1
-        )
+        changed, count = mutate(original, code, replacement)
         assert count, f"{name} no longer has: {code}"
         (COPY / name).write_text(changed)
         noticed = tests_fail(selection)
