@@ -1,5 +1,5 @@
 /* The facts of a machine, parsed from its profile, and the judgement of whether a toolkit or
- * package can work there. A fact that is NULL, empty or unknown constrains nothing. */
+ * package can work there. A fact that is unknown constrains nothing. */
 #pragma once
 #include "common/base/map.h"
 #include "common/package/contents.h"
@@ -21,8 +21,7 @@ struct machine {
     struct gpus gpus;
     /* Each soname, with the struct strings of symbol versions that it offers; or NULL. */
     const struct map *libraries;
-    /* A borrowed JSON object of the distribution's packages, each with its version or ""; or NULL.
-     */
+    /* The distribution's packages, each with its version or "": borrowed JSON, or NULL. */
     const json_t *packages;
     struct driver_setup driver_setup;
     unsigned ignored; /* see overrule.h */

@@ -69,6 +69,7 @@ bool medium_mismatch(const struct medium *medium, const char *name, struct error
     return false;
 }
 
+/* A source that reads the pieces in turn, and insists on the signed size. */
 struct joined {
     struct source source, *piece;
     struct arena *arena;
@@ -78,7 +79,7 @@ struct joined {
     uint64_t left, piece_bytes;
 };
 
-/* `name` is the file to call missing, if that is the failure. */
+/* Returns false. If the piece is absent, the message names `name`. */
 static bool explain_unopened(const struct joined *joined, const char *name, struct error *err)
 {
     error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
@@ -102,7 +103,7 @@ static bool open_first(struct joined *joined, struct error *err)
     return explain_unopened(joined, joined->name, err);
 }
 
-/* For when bytes are still due. A whole file is then too short, and an empty part is refused so
+/* For when a piece has ended early. A whole file is then too short, and an empty part is refused so
  * that a server cannot offer parts for ever. */
 static bool open_next(struct joined *joined, struct error *err)
 {

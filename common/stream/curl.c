@@ -27,7 +27,8 @@ bool curl_load(const struct curl **curl, struct error *err)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     *curl = &calls;
-    return usable ||
-           error_fail(err, ERROR_SYSTEM, CAUSE("a URL needs libcurl.so.4, which did not load"),
+    if (usable)
+        return true;
+    return error_fail(err, ERROR_SYSTEM, CAUSE("a URL needs libcurl.so.4, which did not load"),
                       HINT("install libcurl, or use the self-contained release, which brings it"));
 }
