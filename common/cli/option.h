@@ -26,9 +26,11 @@ struct cli_option {
 };
 
 /* Rows of a tool's table. The field's type must be the one that the reader's name promises. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a type cannot stand in parentheses */
 #define OPTION_FIELD(field, type, reader)                                                          \
     .read = (reader), .offset = _Generic(((struct options *)0)->field, type                        \
                                          : offsetof(struct options, field))
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define SWITCH_INTO(field) OPTION_FIELD(field, bool, option_read_switch)
 #define TEXT_INTO(field, reader) OPTION_FIELD(field, const char *, reader)
 #define NUMBER_INTO(field, reader) OPTION_FIELD(field, uint64_t, reader)
