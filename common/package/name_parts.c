@@ -28,11 +28,13 @@ static const char *take_cuda(struct arena *arena, const char *name, struct name_
     return name;
 }
 
-static bool take_word(const char *word, struct name_parts *parts)
+static bool take_word(const struct tables *tables, const char *word, struct name_parts *parts)
 {
-    if (text_equal(word, "jit")) {
-        parts->variant = word;
-        return true;
+    FOR_EACH (family, tables->families) {
+        if (family_variant_named(family, word)) {
+            parts->variant = word;
+            return true;
+        }
     }
     for (size_t i = 0; i < COUNT_OF(role_words); i++) {
         if (text_equal(word, role_words[i].word)) {
@@ -43,13 +45,14 @@ static bool take_word(const char *word, struct name_parts *parts)
     return false;
 }
 
-struct name_parts name_take_apart(struct arena *arena, const char *name)
+struct name_parts name_take_apart(struct arena *arena, const struct tables *tables,
+                                  const char *name)
 {
     struct name_parts parts = {.is_pips = text_starts(name, "nvidia-")};
     name = take_cuda(arena, text_or(text_after(name, "nvidia-"), name), &parts);
     struct strings words = strings_split(arena, name, "-"), kept = {0};
     FOR_EACH (word, words)
-        if (!kept.count || !take_word(word, &parts))
+        if (!kept.count || !take_word(tables, word, &parts))
             LIST_ADD(arena, kept, word);
     const char *stem = strings_join(arena, kept, "-");
     parts.has_lib_prefix = text_starts(stem, "lib");

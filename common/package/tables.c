@@ -45,15 +45,11 @@ static void read_toolkit(struct reading *reading, const json_t *row)
 
 static void read_family(struct reading *reading, const json_t *row)
 {
-    struct family_facts *facts = NEW(reading->arena, struct family_facts);
-    *facts = (struct family_facts){.name = required(reading, row, "name"),
-                                   .title = required(reading, row, "title"),
-                                   .library = required(reading, row, "library"),
-                                   .version_header = required(reading, row, "headers"),
-                                   .version_macros = required(reading, row, "macros"),
-                                   .needs = words(reading, row, "needs"),
-                                   .may_need = words(reading, row, "may_need")};
-    LIST_ADD(reading->arena, reading->tables->families, facts);
+    struct family_facts *family = family_from_json(reading->arena, row);
+    if (family)
+        LIST_ADD(reading->arena, reading->tables->families, family);
+    else
+        reading->malformed = true;
 }
 
 static void read_rule(struct reading *reading, const json_t *row)
@@ -72,7 +68,7 @@ static void read_framework(struct reading *reading, const json_t *row)
     struct framework_release *release = NEW(arena, struct framework_release);
     release->framework = required(reading, row, "name");
     release->versions = required(reading, row, "versions");
-    release->nccl = optional(reading, row, "several_gpus");
+    release->several_gpus = optional(reading, row, "several_gpus");
     release->brings_libraries = json_is_true(json_object_get(row, "brings_libraries"));
     struct strings builds = words(reading, row, "builds");
     FOR_EACH (text, builds) {
@@ -199,6 +195,14 @@ const struct family_facts *tables_family(const struct tables *tables, const char
     return NULL;
 }
 
+const struct family_facts *tables_family_with(const struct tables *tables, const char *library)
+{
+    FOR_EACH (family, tables->families)
+        if (family_has_library(family, library))
+            return family;
+    return NULL;
+}
+
 /* Whether `name` is `stem`, perhaps with "lib" before it and a number or more words after. */
 static bool is_named_after(const char *name, const char *stem)
 {
@@ -252,12 +256,4 @@ const char *tables_suits(struct arena *arena, const struct tables *tables, const
     bool exact = version_component(built, 0) < FIRST_MAJOR_WITH_COMPATIBLE_MINORS ||
                  tables_rule(tables, family, upstream).exact_minor;
     return exact ? built : version_head(arena, built, 1);
-}
-
-bool patterns_match(struct strings patterns, const char *text)
-{
-    FOR_EACH (pattern, patterns)
-        if (text_glob(text, pattern))
-            return true;
-    return false;
 }

@@ -2,7 +2,7 @@
  * a signed repository can bring one with a higher revision. */
 #pragma once
 #include "common/base/error.h"
-#include "common/base/json.h"
+#include "common/package/family.h"
 
 #define TABLES_FILE "compatibility.json"
 
@@ -14,15 +14,6 @@ struct toolkit_facts {
     const char *driver_floor, *lowest_gpu;
     const char *compat_floor; /* the oldest driver branch that its cuda-compat runs on, or NULL */
     bool known;               /* false: guessed from another release of the same major */
-};
-
-struct family_facts {
-    const char *name, *title;
-    const char *library;        /* "libcudnn": its libraries and headers start so */
-    const char *version_header; /* the headers that may hold its version, in order */
-    const char *version_macros; /* major, minor and patch level */
-    struct strings needs;       /* toolkit libraries that it loads: "libcudart" */
-    struct strings may_need;    /* and those for a record that does not describe its libraries */
 };
 
 /* Bounds are ranges as pins write them. */
@@ -42,7 +33,7 @@ struct framework_release {
     const char *framework, *versions;
     bool brings_libraries;
     struct framework_builds builds;
-    const char *nccl; /* a pin, needed with several GPUs; or NULL */
+    const char *several_gpus; /* a pin that is needed with more than one, or NULL */
 };
 
 /* Each is the first GPU, PCI device id or driver version of which it is true. */
@@ -98,6 +89,8 @@ MUST_CHECK bool tables_parse(struct arena *arena, const char *text, const struct
 const struct tables *tables_newer(const struct tables *own, const struct tables *carried);
 struct toolkit_facts tables_toolkit(const struct tables *tables, const char *toolkit);
 const struct family_facts *tables_family(const struct tables *tables, const char *name);
+/* The family that has a shared library of this file name, or NULL. */
+const struct family_facts *tables_family_with(const struct tables *tables, const char *library);
 /* What a package's name says it belongs to: "cuda", "driver", a library's family, or "other". */
 const char *tables_family_of(const struct tables *tables, const char *name);
 /* Every rule for that version, merged. */
@@ -107,4 +100,3 @@ struct build_rule tables_rule(const struct tables *tables, const char *family,
 const char *tables_suits(struct arena *arena, const struct tables *tables, const char *family,
                          const char *upstream, const char *built);
 bool range_accepts(const char *range, const char *version); /* "=9.1" or ">=9.3,<10" */
-bool patterns_match(struct strings patterns, const char *text);

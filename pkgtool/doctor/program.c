@@ -2,6 +2,7 @@
  * reads from that which CUDA libraries it took, and why. */
 #include "pkgtool/doctor/doctor.h"
 
+#include "common/base/map.h"
 #include "common/base/path.h"
 #include "common/format/file_list.h"
 #include "common/system/process.h"
@@ -10,28 +11,30 @@
 
 #include <string.h>
 
-static bool is_cuda_library(const char *name)
+static bool is_cuda_library(const struct tables *tables, const char *path)
 {
-    static const char *const patterns[] = {
-        "libcud*",       "libcublas*",   "libcufft*",    "libcufile*",  "libcupti*", "libcurand*",
-        "libcusolver*",  "libcusparse*", "libcutensor*", "libnccl.so*", "libnpp*",   "libnvrtc*",
-        "libnvJitLink*", "libnvjpeg*",   "libnvidia-*",  NULL};
-    return patterns_match(
-        (struct strings){.items = (const char **)patterns, .count = COUNT_OF(patterns) - 1},
-        path_name(name));
+    static const char *const starts[] = {"libcud",    "libcublas", "libcufft",     "libcufile",
+                                         "libcupti",  "libcurand", "libcusolver",  "libcusparse",
+                                         "libnpp",    "libnvrtc",  "libnvJitLink", "libnvjpeg",
+                                         "libnvidia-"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (text_starts(path_name(path), starts[i]))
+            return true;
+    return tables_family_with(tables, path_name(path)) != NULL;
 }
 
 /* Returns the attempt that later lines belong to. */
-static struct library_request *read_line(struct arena *arena, const char *line,
+static struct library_request *read_line(const struct doctor *doctor, const char *line,
                                          struct library_request *attempt,
                                          struct library_requests *attempts)
 {
+    struct arena *arena = doctor->arena;
     line += strspn(line, " " DIGITS);
     line += strspn(line, ": \t");
     const char *file = text_after(line, "file="), *by = file ? strstr(file, " by ") : NULL;
     if (by && strstr(file, " [")) {
         const char *name = text_slice(arena, file, (size_t)(strstr(file, " [") - file));
-        if (!is_cuda_library(name))
+        if (!is_cuda_library(doctor->tables, name))
             return NULL;
         attempt = NEW(arena, struct library_request);
         *attempt = (struct library_request){
@@ -51,16 +54,16 @@ static struct library_request *read_line(struct arena *arena, const char *line,
     return attempt;
 }
 
-static struct library_requests read_traces(struct arena *arena, const char *folder)
+static struct library_requests read_traces(const struct doctor *doctor, const char *folder)
 {
     struct library_requests attempts = {0};
-    struct strings traces = file_glob(arena, folder, "trace.*");
+    struct strings traces = file_glob(doctor->arena, folder, "trace.*");
     FOR_EACH (trace, traces) {
         SCRATCH_ARENA(scratch);
         struct strings lines = strings_split(scratch, file_read_optional(scratch, trace), "\n");
         struct library_request *attempt = NULL;
         FOR_EACH (line, lines)
-            attempt = read_line(arena, line, attempt, &attempts);
+            attempt = read_line(doctor, line, attempt, &attempts);
     }
     return attempts;
 }
@@ -76,8 +79,23 @@ static bool was_found_otherwise(struct library_requests attempts, const char *na
     return false;
 }
 
+/* A main library and its parts must come from one directory: the first that any came from. */
+static void judge_origin(struct doctor *doctor, const struct family_facts *family, const char *real,
+                         const char *why, struct map *family_directories)
+{
+    struct arena *arena = doctor->arena;
+    const char *directory = path_parent(arena, real);
+    const char *first = map_get(family_directories, family->name);
+    if (!first)
+        map_put(arena, family_directories, family->name, directory);
+    else if (!text_equal(first, directory))
+        doctor_find(doctor, SEVERITY_BROKEN, text_format(arena, "mixed-%s", family->name),
+                    text_format(arena, "sudo pkgtool install %s", family->name),
+                    "it mixes parts of %s from %s with %s (%s)", family->title, first, real, why);
+}
+
 static void judge_loaded(struct doctor *doctor, const struct library_request *attempt,
-                         const char **cudnn_directory)
+                         struct map *family_directories)
 {
     struct arena *arena = doctor->arena;
     const char *name = path_name(attempt->name),
@@ -87,32 +105,29 @@ static void judge_loaded(struct doctor *doctor, const struct library_request *at
         toolkit ? file_real_path(arena, text_format(arena, "%s/lib64/%s",
                                                     prefix_of(doctor->sysroot, toolkit).path, name))
                 : NULL;
+    const struct family_facts *family = tables_family_with(doctor->tables, name);
+    bool is_part = family && family_has_part(family, name);
     const char *drop = doctor_drop_from_path(doctor, path_parent(arena, attempt->path));
     if (text_equal(path_name(directory), "stubs"))
         doctor_find(doctor, SEVERITY_BROKEN, "stubs-on-path", drop,
                     "it loaded the stub %s (%s), which gives CUDA error 34", attempt->path,
                     attempt->why);
-    else if (ours && !text_equal(ours, real) && !text_starts(name, "libcudnn_"))
+    else if (ours && !text_equal(ours, real) && !is_part)
         doctor_find(
             doctor, SEVERITY_WARNING, "shadowed",
             text_equal(attempt->why, "LD_LIBRARY_PATH") ? drop
                                                         : "python3 -m pip list | grep ^nvidia",
             "it takes %s (%s) instead of the copy in CUDA %s; upgrading that copy cannot help it",
             real, attempt->why, toolkit);
-    if (!text_starts(name, "libcudnn"))
-        return;
-    *cudnn_directory = text_or(*cudnn_directory, directory);
-    if (!text_equal(*cudnn_directory, directory))
-        doctor_find(doctor, SEVERITY_BROKEN, "mixed-cudnn", "sudo pkgtool install cudnn",
-                    "it mixes parts of cuDNN from %s with %s (%s)", *cudnn_directory, real,
-                    attempt->why);
+    if (is_part || (family && family->parts.count && family_is_main_library(family, name)))
+        judge_origin(doctor, family, real, attempt->why, family_directories);
 }
 
 static void judge(struct doctor *doctor, struct library_requests attempts, bool program_failed)
 {
     struct arena *arena = doctor->arena;
     bool loaded_any = false;
-    const char *cudnn_directory = NULL;
+    struct map family_directories = {0};
     struct strings seen = {0};
     FOR_EACH (attempt, attempts) {
         const char *name = path_name(attempt->name), *key = attempt->loaded ? attempt->path : name;
@@ -124,7 +139,7 @@ static void judge(struct doctor *doctor, struct library_requests attempts, bool 
             loaded_any = true;
             doctor_state(doctor, name, "%s (%s), for %s", attempt->path, attempt->why,
                          attempt->wanted_by);
-            judge_loaded(doctor, attempt, &cudnn_directory);
+            judge_loaded(doctor, attempt, &family_directories);
             continue;
         }
         bool of_driver = patterns_match(doctor->tables->driver_libraries, name);
@@ -162,6 +177,6 @@ bool examine_program(struct doctor *doctor, struct strings argv, struct error *e
     int status = result.signal ? 128 + result.signal : result.exit_status;
     doctor->exit_status = status;
     doctor_state(doctor, "Program", "%s ended with status %d", program, status);
-    judge(doctor, read_traces(arena, folder), status != 0);
+    judge(doctor, read_traces(doctor, folder), status != 0);
     return true;
 }

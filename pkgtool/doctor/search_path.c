@@ -82,10 +82,18 @@ static void examine_directories(struct doctor *doctor)
     }
 }
 
-static bool is_jit_only(struct arena *arena, const char *directory)
+/* The variant that only one of the two directories holds, or NULL. */
+static const struct family_variant *variant_in_one(struct arena *arena,
+                                                   const struct family_facts *family,
+                                                   const char *left, const char *right)
 {
-    return file_glob(arena, directory, "libcudnn_graph.so.*").count &&
-           !file_glob(arena, directory, "libcudnn_ops.so.*").count;
+    const struct family_variant *one =
+        family_variant_of(family, file_glob(arena, left, "lib*.so.*"));
+    const struct family_variant *other =
+        family_variant_of(family, file_glob(arena, right, "lib*.so.*"));
+    if (one == other)
+        return NULL;
+    return one ? one : other;
 }
 
 static void examine_library(struct doctor *doctor, const char *ours)
@@ -106,15 +114,32 @@ static void examine_library(struct doctor *doctor, const char *ours)
     if (text_equal(real, file_real_path(arena, ours)))
         return;
     const char *other = path_parent(arena, winner);
-    bool jit = text_starts(soname, "libcudnn") &&
-               is_jit_only(arena, other) != is_jit_only(arena, directory);
+    const struct family_facts *family = tables_family_with(doctor->tables, soname);
+    const struct family_variant *variant =
+        family ? variant_in_one(arena, family, other, directory) : NULL;
     doctor_find(
-        doctor, SEVERITY_WARNING, jit ? "jit-beside-full" : "shadowed",
+        doctor, SEVERITY_WARNING,
+        variant ? text_format(arena, "%s-beside-full", variant->name) : "shadowed",
         text_equal(why, "LD_LIBRARY_PATH") ? doctor_drop_from_path(doctor, other) : put_first,
         "%s wins over %s, because %s comes first%s; upgrading the toolkit's copy cannot help",
         text_or(real, winner), ours,
         text_equal(why, "LD_LIBRARY_PATH") ? why : "its directory in the loader cache",
-        jit ? ", and only one of them is cuDNN's JIT build" : "");
+        variant ? text_format(arena, ", and only one of them is %s's %s build", family->title,
+                              variant->title)
+                : "");
+}
+
+static void examine_wheel_copy(struct doctor *doctor, const char *path)
+{
+    const struct family_facts *family = tables_family_with(doctor->tables, path_name(path));
+    if (!family || !family->python_use || !family_is_main_library(family, path_name(path)))
+        return;
+    doctor_find(doctor, SEVERITY_WARNING, "wheel-copy",
+                text_format(doctor->arena, "pkgtool doctor -- python3 -c %s",
+                            doctor_quote(doctor, family->python_use)),
+                "%s came with a Python package; frameworks there load it first, so upgrading the "
+                "toolkit's copy cannot help them",
+                path);
 }
 
 static void examine_wheels(struct doctor *doctor)
@@ -130,33 +155,31 @@ static void examine_wheels(struct doctor *doctor)
         struct strings copies =
             file_glob(arena, prefixes[i], "lib*/python*/*-packages/nvidia/*/lib/lib*.so.*");
         FOR_EACH (copy, copies)
-            if (text_starts(path_name(copy), "libcudnn.so") ||
-                text_starts(path_name(copy), "libnccl.so"))
-                doctor_find(
-                    doctor, SEVERITY_WARNING, "wheel-copy",
-                    "pkgtool doctor -- python3 -c 'import torch; torch.backends.cudnn.version()'",
-                    "%s came with a Python package; frameworks there load it first, so upgrading "
-                    "the toolkit's copy cannot help them",
-                    copy);
+            examine_wheel_copy(doctor, copy);
+    }
+}
+
+static void examine_sonames(struct doctor *doctor, const char *directory, const char *stem)
+{
+    struct strings paths =
+        file_glob(doctor->arena, directory, text_format(doctor->arena, "%s.so.*", stem));
+    FOR_EACH (path, paths) {
+        const struct elf_facts *facts = elf_read_optional(doctor->arena, path);
+        if (facts && text_equal(facts->soname, path_name(path)))
+            examine_library(doctor, path);
     }
 }
 
 void examine_search_path(struct doctor *doctor)
 {
-    static const char *const patterns[] = {"libcudart.so.*", "libcublas.so.*", "libcudnn.so.*",
-                                           "libnccl.so.*"};
     const char *toolkit = doctor->world->default_toolkit;
     const char *directory =
         toolkit ? path_join(doctor->arena, prefix_of(doctor->sysroot, toolkit).path, "lib64")
                 : NULL;
     examine_directories(doctor);
-    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        struct strings names = file_glob(doctor->arena, directory, patterns[i]);
-        FOR_EACH (path, names) {
-            const struct elf_facts *facts = elf_read_optional(doctor->arena, path);
-            if (facts && text_equal(facts->soname, path_name(path)))
-                examine_library(doctor, path);
-        }
-    }
+    examine_sonames(doctor, directory, "libcudart");
+    examine_sonames(doctor, directory, "libcublas");
+    FOR_EACH (family, doctor->tables->families)
+        examine_sonames(doctor, directory, family->library);
     examine_wheels(doctor);
 }

@@ -46,33 +46,38 @@ static const char *file_version(struct arena *arena, const char *path)
                         "\\.so\\.([0-9]+\\.[0-9]+\\.[0-9]+)[.0-9]*$");
 }
 
-static void examine_cudnn(struct doctor *doctor, const char *toolkit, const char *directory,
-                          const char *dispatcher)
+/* Reports libraries of the same major that have another version than `main_library`. */
+static void examine_family(struct doctor *doctor, const struct family_facts *family,
+                           const char *toolkit, const char *main_library)
 {
     struct arena *arena = doctor->arena;
-    const char *major = strrchr(dispatcher, '.') + 1, *own = file_version(arena, dispatcher);
-    const char *fix = text_format(arena, "sudo pkgtool install cudnn=%s+cuda%s", major, toolkit);
-    struct strings parts =
-                       file_glob(arena, directory, text_format(arena, "libcudnn_*.so.%s", major)),
-                   odd = {0};
-    bool only_jit_parts_agree = true;
-    FOR_EACH (part, parts) {
-        const char *version = file_version(arena, part);
-        bool is_jit_part = strstr(part, "libcudnn_graph.") || strstr(part, "_runtime_compiled.");
-        bool differs = own && version && !text_equal(own, version);
-        only_jit_parts_agree &= differs != is_jit_part;
-        if (differs)
-            LIST_ADD(arena, odd, text_format(arena, "%s is %s", path_name(part), version));
+    const char *directory = path_parent(arena, main_library);
+    const char *major = strrchr(main_library, '.') + 1, *own = file_version(arena, main_library);
+    struct strings all = file_glob(arena, directory, text_format(arena, "lib*.so.%s", major));
+    struct strings agreeing = {0}, odd = {0};
+    FOR_EACH (path, all) {
+        if (!family_has_library(family, path_name(path)))
+            continue;
+        const char *version = file_version(arena, path);
+        if (own && version && !text_equal(own, version))
+            LIST_ADD(arena, odd, text_format(arena, "%s is %s", path_name(path), version));
+        else
+            LIST_ADD(arena, agreeing, path);
     }
-    if (odd.count)
-        doctor_find(doctor, SEVERITY_BROKEN,
-                    only_jit_parts_agree && text_equal(major, "9") ? "jit-beside-full"
-                                                                   : "mixed-cudnn",
-                    fix, "%s mixes cuDNN versions%s: %s is %s, but %s", directory,
-                    only_jit_parts_agree && text_equal(major, "9")
-                        ? ", as when the JIT build is copied over the full one"
-                        : "",
-                    path_name(dispatcher), own, strings_summary(arena, odd, ", ", 3));
+    if (!odd.count)
+        return;
+    const struct family_variant *variant = family_variant_of(family, agreeing);
+    const char *id = variant ? text_format(arena, "%s-beside-full", variant->name)
+                             : text_format(arena, "mixed-%s", family->name);
+    const char *cause =
+        variant ? text_format(arena, ", as when the %s build is copied over the full one",
+                              variant->title)
+                : "";
+    doctor_find(
+        doctor, SEVERITY_BROKEN, id,
+        text_format(arena, "sudo pkgtool install %s=%s+cuda%s", family->name, major, toolkit),
+        "%s mixes %s versions%s: %s is %s, but %s", directory, family->title, cause,
+        path_name(main_library), own, strings_summary(arena, odd, ", ", 3));
 }
 
 static const char *installer_of(const struct prefix *prefix, const struct toolkit_state *state)
@@ -117,8 +122,10 @@ static void examine_toolkit(struct doctor *doctor, const struct toolkit_state *s
     struct strings libraries = file_glob(arena, directory, "lib*.so*");
     FOR_EACH (path, libraries) {
         examine_link(doctor, directory, path);
-        if (text_made_of(text_after(path_name(path), "libcudnn.so."), DIGITS))
-            examine_cudnn(doctor, state->version, directory, path);
+        FOR_EACH (family, doctor->tables->families)
+            if (family_is_main_library(family, path_name(path)) &&
+                text_made_of(text_after(strstr(path_name(path), ".so"), ".so."), DIGITS))
+                examine_family(doctor, family, state->version, path);
     }
 }
 

@@ -24,6 +24,16 @@ bool is_disposable_link(const struct prefix *prefix, const char *path, const str
             prefix_has_our_link(prefix, path_join(arena, path_parent(arena, path), text)));
 }
 
+static void add_library_patterns(struct conflict_rules *rules, const struct family_facts *family,
+                                 const char *ending)
+{
+    struct arena *arena = rules->prefix->arena;
+    FOR_EACH (stem, family->libraries)
+        LIST_ADD(arena, rules->library_patterns, text_format(arena, "%s%s", stem, ending));
+}
+
+/* A runtime claims its family's libraries of the same major. Headers claim the other headers, and
+ * the names that the linker uses. */
 static void add_family(struct conflict_rules *rules, const struct family_facts *family)
 {
     struct arena *arena = rules->prefix->arena;
@@ -31,10 +41,8 @@ static void add_family(struct conflict_rules *rules, const struct family_facts *
         const char *major = text_after(soname, text_format(arena, "%s.so.", family->library));
         if (!major)
             continue;
-        LIST_ADD(arena, rules->library_patterns,
-                 text_format(arena, "%s_*.so.%s", family->library, major));
-        LIST_ADD(arena, rules->library_patterns,
-                 text_format(arena, "%s_*.so.%s.*", family->library, major));
+        add_library_patterns(rules, family, text_format(arena, ".so.%s", major));
+        add_library_patterns(rules, family, text_format(arena, ".so.%s.*", major));
     }
     struct strings headers = strings_split(arena, family->version_header, " ");
     bool has_headers = false;
@@ -42,11 +50,12 @@ static void add_family(struct conflict_rules *rules, const struct family_facts *
         has_headers |= tree_owned(rules->tree, path_join(arena, rules->headers, header)) != NULL;
     if (!has_headers)
         return;
-    /* Not cudnn_frontend*.h, nor plugins such as libnccl-net.so: those are other products. */
-    const char *stem = text_or(text_after(family->library, "lib"), family->library);
-    LIST_ADD(arena, rules->header_patterns, text_format(arena, "%s_[!f]*.h", stem));
-    LIST_ADD(arena, rules->library_patterns, text_format(arena, "%s_*.so", family->library));
-    LIST_ADD(arena, rules->library_patterns, text_format(arena, "%s_*.a", family->library));
+    FOR_EACH (pattern, family->other_headers)
+        LIST_ADD(arena, rules->header_patterns, pattern);
+    FOR_EACH (pattern, family->other_products)
+        LIST_ADD(arena, rules->spared_patterns, pattern);
+    add_library_patterns(rules, family, ".so");
+    add_library_patterns(rules, family, ".a");
 }
 
 struct conflict_rules conflict_rules_of(const struct prefix *prefix, const struct tree *tree)
@@ -75,6 +84,8 @@ bool conflict_rules_match(const struct conflict_rules *rules, const char *path,
     const char *directory = path_parent(scratch, path), *name = path_name(path);
     if (tree_owned(rules->tree, path) || (rules->tree->replaces && rules->whole))
         return true;
+    if (patterns_match(rules->spared_patterns, name))
+        return false;
     if (text_equal(directory, rules->headers) && patterns_match(rules->header_patterns, name))
         return true;
     if (!text_equal(directory, rules->libraries))

@@ -1,5 +1,5 @@
 /* Files that pkgtool did not install, and that must not show beside a tree: those in its way,
- * other versions of its libraries, and the rest of a hand-copied cuDNN or NCCL. */
+ * other versions of its libraries, and the rest of a hand-copied family. */
 #pragma once
 #include "pkgtool/store/tree.h"
 
@@ -10,6 +10,7 @@ struct conflict_rules {
     bool whole; /* false leaves alone what was added to a replaced toolkit afterwards */
     struct strings sonames;
     struct strings library_patterns, header_patterns;
+    struct strings spared_patterns; /* other products whose names those patterns match */
 };
 
 struct conflict_rules conflict_rules_of(const struct prefix *prefix, const struct tree *tree);

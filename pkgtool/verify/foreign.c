@@ -40,8 +40,13 @@ struct strings foreign_family(const struct prefix *prefix, const struct family_f
                               const char *library)
 {
     const char *suffix = strstr(path_name(library), ".so");
-    struct strings parts =
-        libraries_like(prefix, text_format(prefix->arena, "%s_*%s", family->library, suffix));
+    struct strings parts = {0};
+    FOR_EACH (stem, family->libraries) {
+        struct strings found =
+            libraries_like(prefix, text_format(prefix->arena, "%s%s", stem, suffix));
+        FOR_EACH (path, found)
+            LIST_ADD(prefix->arena, parts, path);
+    }
     LIST_ADD(prefix->arena, parts, library);
     return parts;
 }

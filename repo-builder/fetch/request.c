@@ -3,22 +3,41 @@
 #include "common/package/version.h"
 #include "repo-builder/import/compat_driver.h"
 
+#include <string.h>
+
 #define KEY_COMPAT "cudacompat"
+
+/* Returns the variant's name if `*rest` starts with one, and steps past it; otherwise "". */
+static const char *take_variant(const struct family_facts *family, const char **rest)
+{
+    FOR_EACH (variant, family->variants) {
+        if (text_starts(*rest, variant->name)) {
+            *rest = text_after(*rest, variant->name);
+            return variant->name;
+        }
+    }
+    return "";
+}
 
 /* The packages that one archive becomes: cudnn9-jit-dev comes from cudnn_jit. */
 static bool read_library_name(struct request *request, const char *name)
 {
     struct arena *arena = request->arena;
     FOR_EACH (family, request->tables->families) {
-        const char *rest = text_after(component_key(arena, name), family->name), *groups[5];
-        if (!rest || !text_match(arena, text_format(arena, "=%s", rest),
-                                 "^=([0-9]+)?(jit)?(jetson)?(runtime|dev|static)?(.*)$", groups, 5))
+        const char *rest = text_after(component_key(arena, name), family->name), *groups[3];
+        if (!rest)
+            continue;
+        size_t digits = strspn(rest, DIGITS);
+        const char *major = digits ? text_slice(arena, rest, digits) : NULL;
+        rest += digits;
+        const char *variant = take_variant(family, &rest);
+        if (!text_match(arena, text_format(arena, "=%s", rest),
+                        "^=(jetson)?(runtime|dev|static)?(.*)$", groups, COUNT_OF(groups)))
             continue;
         request->product = family->name;
-        request->major = groups[0];
-        request->key = text_format(arena, "%s%s%s", family->name, text_or(groups[1], ""),
-                                   text_or(groups[4], ""));
-        if (groups[2])
+        request->major = major;
+        request->key = text_format(arena, "%s%s%s", family->name, variant, text_or(groups[2], ""));
+        if (groups[0])
             request->arch = "jetson";
         return true;
     }

@@ -13,7 +13,7 @@
     "\\.(tar(\\.(.z|z|zst|bz2|lzma))?|t[gxl]z|tbz2?|tzst|zip|whl|deb|rpm|"                         \
     "solitairetheme8)" ADDED_ENDS
 #define RUNFILE_NAME "([-.]run|_linux)" ADDED_ENDS
-#define NVIDIA_NAME "^(cuda([-_.]|$)|cudnn|nccl|nvidia[-_]|lib(cu[bdfrst]|nv|nccl|npp)|nsight)"
+#define TOOLKIT_NAME "^(cuda([-_.]|$)|nvidia[-_]|lib(cu[bdfrst]|nv|npp)|nsight)"
 #define WINDOWS_NAME "[-_]windows([0-9]*-x|\\.)|[-_]win(_amd64|_arm64|10)"
 #define MACOS_NAME "[-_](osx-|macosx_|macos-)"
 
@@ -27,6 +27,25 @@ static bool any_matches(struct strings texts, const char *pattern)
 {
     FOR_EACH (text, texts)
         if (matches(text, pattern))
+            return true;
+    return false;
+}
+
+/* Whether a file's or a folder's name starts as NVIDIA's do. */
+static bool is_nvidias_name(const struct tables *tables, const char *name)
+{
+    SCRATCH_ARENA(scratch);
+    const char *lower = text_lower(scratch, name);
+    FOR_EACH (family, tables->families)
+        if (text_starts(text_or(text_after(lower, "lib"), lower), family->name))
+            return true;
+    return matches(name, TOOLKIT_NAME);
+}
+
+static bool any_is_nvidias_name(const struct tables *tables, struct strings names)
+{
+    FOR_EACH (name, names)
+        if (is_nvidias_name(tables, name))
             return true;
     return false;
 }
@@ -63,8 +82,8 @@ bool claims_to_be_ours(const struct input *input)
     if (any_matches(input->names, WINDOWS_NAME "|" MACOS_NAME))
         return false;
     struct strings tops = members_top_directories(scratch, input->members);
-    return any_matches(input->names, NVIDIA_NAME) ||
-           (tops.count == 1 && any_matches(tops, NVIDIA_NAME)) ||
+    return any_is_nvidias_name(input->tables, input->names) ||
+           (tops.count == 1 && any_is_nvidias_name(input->tables, tops)) ||
            (makeself_recognise(input->head) && matches(input->head, "^label=.*(nvidia|cuda)"));
 }
 
@@ -104,19 +123,30 @@ const char *foreign_package(const struct input *input)
     return NULL;
 }
 
+static bool holds_version_header(const struct input *input)
+{
+    SCRATCH_ARENA(scratch);
+    FOR_EACH (family, input->tables->families) {
+        struct strings headers = strings_split(scratch, family->version_header, " ");
+        FOR_EACH (header, headers)
+            if (members_find(input->members, path_join(scratch, "include", header)))
+                return true;
+    }
+    return false;
+}
+
 const char *foreign_program(const struct input *input)
 {
-    if (matches(input->names.items[0], NVIDIA_NAME))
+    if (is_nvidias_name(input->tables, input->names.items[0]))
         return NULL;
     size_t own = 0, nvidias = 0;
     FOR_EACH (member, input->members) {
         const char *name = path_name(member->path);
         if (text_glob(member->path, "lib*/*") && library_stem_length(name))
-            *(matches(name, NVIDIA_NAME) ? &nvidias : &own) += 1;
+            *(is_nvidias_name(input->tables, name) ? &nvidias : &own) += 1;
     }
     /* Someone who packs cuDNN again keeps its headers, and may add zlib. */
-    bool has_headers = members_find(input->members, "include/cu*.h") ||
-                       members_find(input->members, "include/nccl.h");
+    bool has_headers = members_find(input->members, "include/cu*.h") || holds_version_header(input);
     return own > nvidias || (own && !has_headers)
                ? "it is another program, which carries a copy of NVIDIA's libraries"
                : NULL;

@@ -32,21 +32,25 @@ bool library_version(struct arena *arena, const struct family_facts *family, str
     return true;
 }
 
-static const char *search_window(struct arena *arena, const char *data, size_t size)
+static const char *search_window(struct arena *arena, const char *banner, const char *data,
+                                 size_t size)
 {
-    static const struct {
-        const char *start, *pattern;
+    const struct {
+        const char *start, *pattern; /* the pattern is for what follows the start */
     } clues[] = {
-        {"NCCL version ", "^NCCL version [0-9.]+\\+cuda([0-9]+\\.[0-9]+)"},
-        {"libcublasLt.so.", "^libcublasLt\\.so\\.(1[2-9]|[2-9][0-9])$"},
-        {"libnvrtc.so.", "^libnvrtc\\.so\\.(1[2-9]|[2-9][0-9])$"},
+        {.start = banner, .pattern = "^[0-9.]+\\+cuda([0-9]+\\.[0-9]+)"},
+        {.start = "libcublasLt.so.", .pattern = "^(1[2-9]|[2-9][0-9])$"},
+        {.start = "libnvrtc.so.", .pattern = "^(1[2-9]|[2-9][0-9])$"},
     };
     for (size_t i = 0; i < COUNT_OF(clues); i++) {
+        if (!clues[i].start || !*clues[i].start)
+            continue;
         size_t length = strlen(clues[i].start);
         for (const char *at = data;
              (at = memmem(at, size - (size_t)(at - data), clues[i].start, length)); at += length) {
             const char *found = text_capture(
-                arena, text_slice(arena, at, strnlen(at, LONGEST_MATCH)), clues[i].pattern);
+                arena, text_slice(arena, at + length, strnlen(at + length, LONGEST_MATCH)),
+                clues[i].pattern);
             if (found)
                 return found;
         }
@@ -54,7 +58,8 @@ static const char *search_window(struct arena *arena, const char *data, size_t s
     return NULL;
 }
 
-bool library_cuda(struct arena *arena, struct members members, const char **cuda, struct error *err)
+bool library_cuda(struct arena *arena, const struct family_facts *family, struct members members,
+                  const char **cuda, struct error *err)
 {
     *cuda = NULL;
     FOR_EACH (member, members) {
@@ -66,7 +71,7 @@ bool library_cuda(struct arena *arena, struct members members, const char **cuda
             size_t size = 0;
             if (!extent_read(scratch, left, WINDOW_BYTES + LONGEST_MATCH, &data, &size, err))
                 return false;
-            *cuda = text_copy(arena, search_window(scratch, data, size));
+            *cuda = text_copy(arena, search_window(scratch, family->banner, data, size));
             if (left.size <= WINDOW_BYTES)
                 break;
             left.offset += WINDOW_BYTES;

@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/binary/platform.h"
+#include "common/format/file_list.h"
 #include "common/package/version.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/import/library_facts.h"
@@ -52,7 +53,7 @@ static bool settle_version(struct job *job, const struct input *input, struct li
                    set->family->title, set->version, *in_content);
     bool flag_fits = flag && version_starts_with(flag, *in_content);
     set->version = flag_fits ? flag : *in_content;
-    if (!flag_fits && !text_equal(set->family->name, "nccl"))
+    if (!flag_fits && set->family->has_build_number)
         event_note(job->batch->events,
                    "%s: imported as %s %s; only the original name held the build number, which "
                    "--release %s.N supplies",
@@ -63,10 +64,10 @@ static bool settle_version(struct job *job, const struct input *input, struct li
 static bool settle_cuda(struct job *job, struct library_set *set, struct error *err)
 {
     const char *found = NULL;
-    bool is_nccl = text_equal(set->family->name, "nccl"); /* its banner gives the minor too */
-    if (!set->cuda && !is_nccl)
+    /* A banner gives the minor version too, so it goes before the flag. */
+    if (!set->cuda && !set->family->banner)
         set->cuda = job->batch->cuda;
-    if (!set->cuda && !library_cuda(job->arena, set->members, &found, err))
+    if (!set->cuda && !library_cuda(job->arena, set->family, set->members, &found, err))
         return false;
     set->cuda = text_or(set->cuda, text_or(found, job->batch->cuda));
     return set->cuda || import_needs_flag("the CUDA version that it is for", "--cuda X.Y", err);
@@ -122,6 +123,16 @@ static bool stage_parts(struct job *job, const struct library_set *set, struct p
     return true;
 }
 
+static const char *variant_of(struct arena *arena, const struct library_set *set)
+{
+    struct strings libraries = {0};
+    FOR_EACH (member, set->members)
+        if (path_is_in_library_directory(member->path))
+            LIST_ADD(arena, libraries, member->path);
+    const struct family_variant *variant = family_variant_of(set->family, libraries);
+    return variant ? variant->name : NULL;
+}
+
 bool library_set_stage(struct job *job, const struct input *input, struct library_set *set,
                        struct error *err)
 {
@@ -137,20 +148,18 @@ bool library_set_stage(struct job *job, const struct input *input, struct librar
     if (!settle_version(job, input, set, &in_content, err) || !settle_cuda(job, set, err) ||
         !library_links_restore(arena, &set->members, in_content, err))
         return false;
-    bool jit = members_find(set->members, "lib64/*_engines_runtime_compiled.so*") &&
-               !members_find(set->members, "lib64/*_engines_precompiled.so*") &&
-               !members_find(set->members, "lib64/*_ops.so*");
-    const char *variant = set->for_jetson ? "jetson" : NULL;
+    const char *variant = variant_of(arena, set);
     const char *family = set->family->name;
     struct package model = {
-        .name = text_format(arena, "%s%lu%s%s", family, version_component(set->version, 0),
-                            jit ? "-jit" : "", variant ? "-jetson" : ""),
+        .name =
+            text_format(arena, "%s%lu%s%s%s", family, version_component(set->version, 0),
+                        variant ? "-" : "", text_or(variant, ""), set->for_jetson ? "-jetson" : ""),
         .version = text_format(arena, "%s-%s+cuda%s%s", set->version, text_or(set->revision, "1"),
                                set->cuda, text_or(set->origin, "")),
         .architecture = platform->debian,
         .family = family,
         .upstream = set->version,
-        .variant = jit ? "jit" : variant,
+        .variant = text_or(variant, set->for_jetson ? "jetson" : NULL),
         .cuda_built = set->cuda,
         .cuda_suits = set->exact_minor ? set->cuda
                                        : tables_suits(arena, job->batch->tables, family,

@@ -58,8 +58,7 @@ const char *toolkit_named_machine(struct arena *arena, const struct input *input
 
 bool toolkit_named_for_jetson(struct arena *arena, const struct input *input)
 {
-    return input_name_capture(arena, input, "(-linux-aarch64-)[0-9]") &&
-           !input_name_capture(arena, input, "^(nccl)"); /* which has no build for Jetson */
+    return input_name_matches(arena, input, "-linux-aarch64-[0-9]", NULL, 0);
 }
 
 bool toolkit_find_platform(struct job *job, const struct input *input,

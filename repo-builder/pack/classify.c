@@ -58,7 +58,9 @@ void classify_package(struct job *job, struct package *package, struct members m
         classify_toolkit_part(arena, package, toolkit);
     } else if (!text_equal(package->family, FAMILY_OTHER)) {
         package->role = library_role(words, members);
-        package->variant = strings_contain(words, "jit") ? "jit" : NULL;
+        FOR_EACH (word, words)
+            if (family_variant_named(tables_family(tables, package->family), word))
+                package->variant = word;
     }
     package->cuda_suits = text_or(toolkit, tables_suits(arena, tables, package->family,
                                                         package->upstream, package->cuda_built));

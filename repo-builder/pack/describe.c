@@ -118,7 +118,7 @@ bool describe_files(struct job *job, struct package *package, struct members mem
         if (member && !examine(job, entry, member->content->extent, &found, err))
             return false;
     }
-    layout_derive_links(arena, entries);
+    layout_derive_links(arena, job->batch->tables, entries);
     if (found.build)
         *entries = build_folders_link(arena, *entries, found.build);
     struct strings outside = {0};

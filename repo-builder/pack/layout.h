@@ -1,6 +1,7 @@
 /* Where a package's files go in a toolkit. */
 #pragma once
 #include "common/format/file_list.h"
+#include "common/package/tables.h"
 #include "repo-builder/input/member.h"
 
 /* The toolkit whose directory the members lie in ("13.0"), or NULL. */
@@ -11,4 +12,4 @@ const char *layout_obstacle(struct members members);
 MUST_CHECK bool layout_entries(struct arena *arena, struct members members, struct entries *entries,
                                const char **overlap, struct error *err);
 /* Adds the links that ldconfig and update-alternatives would have made. Needs the sonames. */
-void layout_derive_links(struct arena *arena, struct entries *entries);
+void layout_derive_links(struct arena *arena, const struct tables *tables, struct entries *entries);

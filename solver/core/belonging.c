@@ -9,7 +9,7 @@ const char *library_family(const struct resolver *resolver, const char *soname)
     const struct tables *tables = resolver->tables;
     const char *name = text_lower(resolver->arena, text_or(text_after(soname, "lib"), soname));
     FOR_EACH (family, tables->families)
-        if (text_starts(soname, family->library))
+        if (text_starts(soname, family->library) || family_has_library(family, soname))
             return family->name;
     FOR_EACH (library, tables->toolkit_libraries)
         if (text_starts(name, library))

@@ -102,7 +102,7 @@ static bool check_self_contained(const struct resolver *resolver, const struct f
 struct candidate {
     const char *toolkit, *objection;
     struct strings pins;
-    const char *nccl;
+    const char *several_gpus; /* the pin that is needed with more than one, or NULL */
     size_t distance;
     bool present;
 };
@@ -149,8 +149,9 @@ static struct candidate *consider(const struct resolver *resolver, struct framew
         candidate->distance += index;
         FOR_EACH (pin, builds.items[index]->pins)
             add_pin(arena, &candidate->pins, pin);
-        if (framework->release->nccl)
-            candidate->nccl = merge_pin(arena, candidate->nccl, framework->release->nccl);
+        if (framework->release->several_gpus)
+            candidate->several_gpus =
+                merge_pin(arena, candidate->several_gpus, framework->release->several_gpus);
     }
     return candidate;
 }
@@ -165,8 +166,8 @@ static int best_first(const void *left, const void *right)
     return version_compare(b->toolkit, a->toolkit);
 }
 
-static bool try_pins(struct resolver *resolver, struct candidate *candidate, const char *nccl,
-                     struct pins extra, struct plan *plan)
+static bool try_pins(struct resolver *resolver, struct candidate *candidate,
+                     const char *several_gpus, struct pins extra, struct plan *plan)
 {
     struct arena *arena = resolver->arena;
     struct requests requests = {0};
@@ -176,8 +177,8 @@ static bool try_pins(struct resolver *resolver, struct candidate *candidate, con
     struct error err;
     FOR_EACH (text, candidate->pins)
         LIST_ADD(arena, texts, text);
-    if (nccl)
-        LIST_ADD(arena, texts, nccl);
+    if (several_gpus)
+        LIST_ADD(arena, texts, several_gpus);
     bool ok = pins_parse(arena, texts, &pins, &err);
     FOR_EACH (pin, pins)
         requests_add(arena, &requests, pin, candidate->toolkit);
@@ -191,6 +192,14 @@ static bool try_pins(struct resolver *resolver, struct candidate *candidate, con
     return ok;
 }
 
+static const char *family_for_several_gpus(const struct tables *tables)
+{
+    FOR_EACH (family, tables->families)
+        if (family->for_several_gpus)
+            return family->name;
+    return NULL;
+}
+
 /* NCCL is a must with several GPUs. While their number is unknown, it comes if it can. */
 static bool try_candidate(struct resolver *resolver, struct candidate *candidate, struct pins extra,
                           struct plan *plan)
@@ -199,9 +208,12 @@ static bool try_candidate(struct resolver *resolver, struct candidate *candidate
     if (candidate->objection)
         return false;
     if (gpu_count != 1 &&
-        try_pins(resolver, candidate, text_or(candidate->nccl, "nccl"), extra, plan))
+        try_pins(resolver, candidate,
+                 text_or(candidate->several_gpus, family_for_several_gpus(resolver->tables)), extra,
+                 plan))
         return true;
-    return !(gpu_count > 1 && candidate->nccl) && try_pins(resolver, candidate, NULL, extra, plan);
+    return !(gpu_count > 1 && candidate->several_gpus) &&
+           try_pins(resolver, candidate, NULL, extra, plan);
 }
 
 /* The toolkit that lacks least, of those that the frameworks take and the machine runs. */
@@ -223,8 +235,8 @@ static bool hint_what_is_missing(struct resolver *resolver, struct frameworks fr
     FOR_EACH (candidate, candidates) {
         struct strings missing = {0};
         agree |= !candidate->objection;
-        if (resolver->machine->gpus.count > 1 && candidate->nccl)
-            LIST_ADD(arena, candidate->pins, candidate->nccl);
+        if (resolver->machine->gpus.count > 1 && candidate->several_gpus)
+            LIST_ADD(arena, candidate->pins, candidate->several_gpus);
         if (candidate->objection ||
             !find_missing(resolver, candidate->toolkit, candidate->pins, &missing))
             continue;

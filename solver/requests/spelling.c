@@ -95,7 +95,8 @@ static const char *component_name(const struct reading *reading)
     FOR_EACH (package, family) {
         if (!strstr(package->name, stem) || !package->cuda_suits || !suits(package, reading->cuda))
             continue;
-        struct name_parts own = name_take_apart(reading->arena, package->name);
+        struct name_parts own =
+            name_take_apart(reading->arena, reading->resolver->tables, package->name);
         if (text_equal(own.stem, stem))
             offer(&best, package, score(reading, package, own.role));
     }
@@ -176,7 +177,7 @@ static struct pin *interpret(const struct resolver *resolver, struct pin *pin, c
         struct reading reading = {.resolver = resolver,
                                   .arena = arena,
                                   .pin = pin,
-                                  .parts = name_take_apart(arena, pin->name),
+                                  .parts = name_take_apart(arena, resolver->tables, pin->name),
                                   .usual = usual};
         reading.cuda = text_or(pin->cuda, reading.parts.cuda);
         struct pin *renamed = translate(&reading);
@@ -201,7 +202,7 @@ static const char *usual_toolkit(const struct resolver *resolver, struct pins pi
     FOR_EACH (pin, pins) {
         const char *cuda = text_equal(pin->name, FAMILY_CUDA)
                                ? version_head(resolver->arena, text_or(pin->version, ""), 2)
-                               : name_take_apart(resolver->arena, pin->name).cuda;
+                               : name_take_apart(resolver->arena, resolver->tables, pin->name).cuda;
         if (version_is_dotted(text_or(pin->cuda, cuda), 2, 2))
             return text_or(pin->cuda, cuda);
     }

@@ -1,16 +1,14 @@
-/* Tarballs of cuDNN, NCCL and their siblings: include/ beside lib/ or lib64/. */
+/* A library family's tarball: include/ beside lib/ or lib64/. */
 #include "repo-builder/import/component_facts.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/import/library_facts.h"
+#include "repo-builder/import/library_names.h"
 #include "repo-builder/import/library_set.h"
-#include "repo-builder/import/toolkit.h"
 
 #include "common/base/path.h"
 #include "common/package/version.h"
 
 #include <string.h>
-
-#define NUMBER "[0-9]+(\\.[0-9]+)*"
 
 /* cuTENSOR keeps one build for each CUDA version, in lib/11 and lib/12. */
 static const char *const library_directories[] = {"lib", "lib64", "targets/*/lib", "lib/[0-9]*"};
@@ -33,27 +31,6 @@ static const struct family_facts *family_of(const struct input *input)
 static bool recognises(const struct input *input)
 {
     return family_of(input) != NULL;
-}
-
-static void read_names(struct arena *arena, const struct input *input, struct library_set *set)
-{
-    const char *groups[5];
-    if (input_name_matches(arena, input, "nccl_(" NUMBER ")-([0-9]+)[+_ -]cuda(" NUMBER ")", groups,
-                           4)) {
-        set->version = groups[0];
-        set->revision = groups[2];
-        set->cuda = groups[3];
-    } else if (input_name_matches(arena, input, "cudnn-(" NUMBER ")-linux-[a-z0-9_]+-v(" NUMBER ")",
-                                  groups, 3)) {
-        set->cuda = groups[0];
-        set->version = groups[2];
-    } else {
-        set->version = input_name_capture(arena, input, "-linux-[a-z0-9_]+-(" NUMBER ")");
-        set->cuda = input_name_capture(arena, input, "[0-9][_+]cuda(" NUMBER ")");
-    }
-    if (set->cuda)
-        set->cuda = version_head(arena, set->cuda, 2);
-    set->for_jetson = toolkit_named_for_jetson(arena, input);
 }
 
 /* `build` picks one of several library directories; NULL takes the only one. */
@@ -86,7 +63,7 @@ static bool stage_only_build(struct job *job, const struct input *input, struct 
     struct strings served = {0};
     if (named->version && !named->cuda && !job->batch->cuda)
         served = component_untagged_builds(job->arena, named->family->name, named->version);
-    if (served.count && !library_cuda(job->arena, named->members, &named->cuda, err))
+    if (served.count && !library_cuda(job->arena, named->family, named->members, &named->cuda, err))
         return false;
     if (named->cuda || !served.count)
         return library_set_stage(job, input, named, err);
@@ -103,7 +80,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
 {
     struct arena *arena = job->arena;
     struct library_set named = {.family = family_of(input)};
-    read_names(arena, input, &named);
+    library_names_read(arena, input, &named);
     struct strings builds =
         members_top_directories(arena, members_below(arena, input->members, "lib"));
     size_t before = job->staged.count;
