@@ -22,6 +22,12 @@ struct cudnnPoolingStruct;
 struct ncclComm;
 typedef struct _nvrtcProgram *nvrtc_program; /* NOLINT: NVIDIA's tag */
 
+/* A family's row names its version call and one of these forms; see kernels/protocol.h. */
+typedef size_t returns_size_call(void);
+typedef int returns_int_call(void);
+typedef status_code stores_code_call(int *);
+typedef void stores_numbers_call(int *, int *, int *);
+
 /* The suffixes are spelt out: the plain names are the interface from before CUDA 3.2. */
 #define DRIVER_CALLS(X)                                                                            \
     X(status_code, cuInit, (unsigned))                                                             \
@@ -59,7 +65,6 @@ typedef struct _nvrtcProgram *nvrtc_program; /* NOLINT: NVIDIA's tag */
        int, const float *, int, const float *, float *, int))
 
 #define CUDNN_CALLS(X)                                                                             \
-    X(size_t, cudnnGetVersion, (void))                                                             \
     X(status_code, cudnnCreateActivationDescriptor, (struct cudnnActivationStruct **))             \
     X(status_code, cudnnDestroyActivationDescriptor, (struct cudnnActivationStruct *))             \
     X(status_code, cudnnSetActivationDescriptor,                                                   \
@@ -116,7 +121,6 @@ typedef struct _nvrtcProgram *nvrtc_program; /* NOLINT: NVIDIA's tag */
     X(status_code, nvrtcDestroyProgram, (nvrtc_program *))
 
 #define NCCL_CALLS(X)                                                                              \
-    X(status_code, ncclGetVersion, (int *))                                                        \
     X(status_code, ncclCommInitAll, (struct ncclComm **, int, const int *))                        \
     X(status_code, ncclCommDestroy, (struct ncclComm *))                                           \
     X(status_code, ncclGroupStart, (void))                                                         \

@@ -43,8 +43,9 @@ bool array_matches(struct array *array, const float *expected, float tolerance, 
     for (size_t i = 0; i < array->count; i++) {
         if (fabsf(array->host[i] - expected[i]) <= tolerance) /* never true of a NaN */
             continue;
-        report("fail", place, "%s gave a wrong result: element %zu is %g, and the CPU computes %g",
-               what, i, (double)array->host[i], (double)expected[i]);
+        report(OUTCOME_FAIL, place,
+               "%s gave a wrong result: element %zu is %g, and the CPU computes %g", what, i,
+               (double)array->host[i], (double)expected[i]);
         return false;
     }
     return true;

@@ -88,8 +88,8 @@ static const struct meaning *meanings_for(const struct probe *probe, const char 
     if (strncmp(name, "cublas", strlen("cublas")) == 0)
         return cublas_meanings;
     if (strncmp(name, "cudnn", strlen("cudnn")) == 0)
-        return probe->libraries[LIBRARY_CUDNN].loaded_version >= 90000 ? cudnn9_meanings
-                                                                       : cudnn8_meanings;
+        return probe->libraries[LIBRARY_CUDNN].loaded_major >= 9 ? cudnn9_meanings
+                                                                 : cudnn8_meanings;
     if (strncmp(name, "nvrtc", strlen("nvrtc")) == 0)
         return &nccl_meanings[COUNT_OF(nccl_meanings) - 1]; /* none are known */
     return strncmp(name, "nccl", strlen("nccl")) == 0 ? nccl_meanings : cuda_meanings;
@@ -97,7 +97,7 @@ static const struct meaning *meanings_for(const struct probe *probe, const char 
 
 void call_announce(struct place place, const char *name)
 {
-    report("begin", place, "calling %s", name);
+    report_begin(place, "calling %s", name);
 }
 
 bool call_succeeded(const struct probe *probe, struct place place, const char *name,
@@ -109,17 +109,17 @@ bool call_succeeded(const struct probe *probe, struct place place, const char *n
     while (meaning->status && meaning->status != status)
         meaning++;
     /* Nothing that pkgtool installed takes part in the driver's stage. */
-    const char *word =
-        meaning->machine_at_fault || strcmp(place.stage, "driver") == 0 ? "untested" : "fail";
+    enum outcome outcome =
+        meaning->machine_at_fault || place.stage == STAGE_DRIVER ? OUTCOME_UNTESTED : OUTCOME_FAIL;
     Dl_info driver = {0};
     void *address = NULL;
     memcpy(&address, &probe->api.cuInit, sizeof address);
     if (meaning->words && meaning->status == STUB_LIBRARY && dladdr(address, &driver))
-        report(word, place, "%s: %s (%s returned %u)", driver.dli_fname, meaning->words, name,
+        report(outcome, place, "%s: %s (%s returned %u)", driver.dli_fname, meaning->words, name,
                status);
     else if (meaning->words)
-        report(word, place, "%s (%s returned %u)", meaning->words, name, status);
+        report(outcome, place, "%s (%s returned %u)", meaning->words, name, status);
     else
-        report(word, place, "%s returned %u", name, status);
+        report(outcome, place, "%s returned %u", name, status);
     return false;
 }

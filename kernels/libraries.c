@@ -6,39 +6,32 @@
 #include <string.h>
 #include <sys/stat.h>
 
-const char *library_title(enum library_kind kind)
-{
-    static const char *const titles[] = {"the CUDA runtime", "cuBLAS", "cuDNN", "NCCL", "NVRTC",
-                                         "the driver"};
-    return titles[kind];
-}
-
 static void find_call(struct library *library, const char *name, void *pointer)
 {
     void *address = dlsym(library->handle, name);
     memcpy(pointer, &address, sizeof address);
-    if (!address && !library->missing_call && strcmp(name, "ncclGetVersion") != 0) /* from 2.3 */
+    if (!address && !library->missing_call)
         library->missing_call = name;
 }
 
-const char *library_open(struct probe *probe, enum library_kind kind)
+const char *library_open(struct probe *probe, size_t index)
 {
-    struct library *library = &probe->libraries[kind];
+    struct library *library = &probe->libraries[index];
     library->handle = dlopen(library->path, RTLD_NOW | RTLD_LOCAL);
     if (!library->handle)
         return dlerror();
 #define FIND(result, name, parameters) find_call(library, #name, &probe->api.name);
-    if (kind == LIBRARY_DRIVER) {
+    if (index == LIBRARY_DRIVER) {
         DRIVER_CALLS(FIND)
-    } else if (kind == LIBRARY_CUDART) {
+    } else if (index == LIBRARY_CUDART) {
         CUDART_CALLS(FIND)
-    } else if (kind == LIBRARY_CUBLAS) {
+    } else if (index == LIBRARY_CUBLAS) {
         CUBLAS_CALLS(FIND)
-    } else if (kind == LIBRARY_CUDNN) {
+    } else if (index == LIBRARY_CUDNN) {
         CUDNN_CALLS(FIND)
-    } else if (kind == LIBRARY_NVRTC) {
+    } else if (index == LIBRARY_NVRTC) {
         NVRTC_CALLS(FIND)
-    } else {
+    } else if (index == LIBRARY_NCCL) {
         NCCL_CALLS(FIND)
     }
     return NULL;
@@ -48,12 +41,12 @@ bool library_is_usable(const struct probe *probe, enum library_kind kind, struct
 {
     const struct library *library = &probe->libraries[kind];
     if (!library->path)
-        report("skip", place, "%s is not installed", library_title(kind));
+        report(OUTCOME_SKIP, place, "%s is not installed", library->title);
     else if (!library->handle)
-        report(library->foreign ? "skip" : "untested", place, "%s does not load here: %s",
-               library_title(kind), library->load_error);
+        report(library->foreign ? OUTCOME_SKIP : OUTCOME_UNTESTED, place,
+               "%s does not load here: %s", library->title, library->load_error);
     else if (library->missing_call)
-        report(library->foreign ? "skip" : "fail", place, "%s lacks %s", library->path,
+        report(library->foreign ? OUTCOME_SKIP : OUTCOME_FAIL, place, "%s lacks %s", library->path,
                library->missing_call);
 
     else
@@ -61,7 +54,7 @@ bool library_is_usable(const struct probe *probe, enum library_kind kind, struct
     return false;
 }
 
-static const char *file_name(const char *path)
+const char *file_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -97,7 +90,7 @@ bool check_mapped_files(const struct probe *probe, struct place place)
     bool ok = true;
     FILE *maps = fopen("/proc/self/maps", "re");
     if (!maps) {
-        report("skip", place, "without /proc, the files that were loaded cannot be checked");
+        report(OUTCOME_SKIP, place, "without /proc, the files that were loaded cannot be checked");
         return true;
     }
     while (ok && fgets(line, sizeof line, maps)) {
@@ -105,7 +98,7 @@ bool check_mapped_files(const struct probe *probe, struct place place)
         const char *path = strchr(line, '/');
         ok = !path || !is_of_our_family(probe, file_name(path)) || is_one_of_ours(probe, path);
         if (!ok)
-            report("fail", place, "%s was loaded, and it is not part of this install", path);
+            report(OUTCOME_FAIL, place, "%s was loaded, and it is not part of this install", path);
     }
     fclose(maps);
     return ok;
@@ -120,29 +113,31 @@ static bool needs_absent_driver(const char *failure)
 
 bool check_loader(struct probe *probe)
 {
-    const struct place place = {.stage = "loader", .gpu = -1};
+    const struct place place = {.stage = STAGE_LOADER, .gpu = -1};
     size_t count = probe->must_load_count;
     for (size_t i = 0; i < probe->must_load_count; i++) {
-        report("begin", place, "loading %s", file_name(probe->must_load[i]));
+        report_begin(place, "loading %s", file_name(probe->must_load[i]));
         if (dlopen(probe->must_load[i], RTLD_NOW | RTLD_LOCAL))
             continue;
         const char *failure = dlerror();
         if (needs_absent_driver(failure)) {
-            report("skip", place, "%s loads only with the driver", file_name(probe->must_load[i]));
+            report(OUTCOME_SKIP, place, "%s loads only with the driver",
+                   file_name(probe->must_load[i]));
             count--;
         } else {
-            report("fail", place, "%s does not load: %s", file_name(probe->must_load[i]), failure);
+            report(OUTCOME_FAIL, place, "%s does not load: %s", file_name(probe->must_load[i]),
+                   failure);
             return false;
         }
     }
-    for (enum library_kind kind = 0; kind < LIBRARY_DRIVER; kind++) {
-        struct library *library = &probe->libraries[kind];
+    for (size_t i = 0; i < probe->library_count; i++) {
+        struct library *library = &probe->libraries[i];
         if (!library->path)
             continue;
-        report("begin", place, "loading %s", library->path);
-        const char *failure = library_open(probe, kind);
+        report_begin(place, "loading %s", library->path);
+        const char *failure = library_open(probe, i);
         if (failure && !library->foreign && !needs_absent_driver(failure)) {
-            report("fail", place, "%s", failure);
+            report(OUTCOME_FAIL, place, "%s", failure);
             return false;
         }
         snprintf(library->load_error, sizeof library->load_error, "%s", failure ? failure : "");
@@ -151,9 +146,9 @@ bool check_loader(struct probe *probe)
     if (!check_mapped_files(probe, place))
         return false;
     if (count)
-        report("pass", place, "%zu library name%s load, all from this toolkit", count,
+        report(OUTCOME_PASS, place, "%zu library name%s load, all from this toolkit", count,
                count == 1 ? "" : "s");
     else
-        report("skip", place, "there is no CUDA library to load");
+        report(OUTCOME_SKIP, place, "there is no CUDA library to load");
     return true;
 }

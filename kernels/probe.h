@@ -5,27 +5,20 @@
 
 #include <stdbool.h>
 
-enum { MOST_GPUS = 64, MOST_LIBRARIES = 512 };
-
-enum library_kind {
-    LIBRARY_CUDART,
-    LIBRARY_CUBLAS,
-    LIBRARY_CUDNN,
-    LIBRARY_NCCL,
-    LIBRARY_NVRTC,
-    LIBRARY_DRIVER,
-    LIBRARY_COUNT
-};
+enum { MOST_GPUS = 64, MOST_FILES = 512, MOST_LIBRARIES = 64, MOST_PART_CHECKS = 64 };
 
 struct library {
-    const char *path;    /* NULL when it is not installed */
-    const char *version; /* what its package says */
-    bool foreign;        /* part of a toolkit that pkgtool did not install */
-    bool jit;            /* cuDNN's JIT build, which lacks the classic calls */
+    /* From the arguments; kernels/protocol.h explains them. */
+    const char *path; /* NULL when it is not installed */
+    const char *title, *version, *variant;
+    const char *version_call, *version_form;
+    bool may_lack_call, foreign;
+
+    /* What loading it showed. */
     void *handle;
     const char *missing_call;
-    char load_error[256]; /* of a foreign one */
-    long loaded_version;
+    char load_error[256]; /* when that was no fault of the install */
+    long loaded_major;
 };
 
 enum compiler { COMPILER_NVCC, COMPILER_NVRTC, COMPILER_COUNT };
@@ -36,9 +29,13 @@ struct gpu {
 };
 
 struct probe {
-    const char *must_load[MOST_LIBRARIES];
+    const char *must_load[MOST_FILES];
     size_t must_load_count;
-    struct library libraries[LIBRARY_COUNT];
+    const char *part_checks[MOST_PART_CHECKS]; /* "STEM=SYMBOL" */
+    size_t part_check_count;
+    struct library libraries[MOST_LIBRARIES]; /* by library_kind, and then the other families */
+    size_t library_count;
+    bool list_gpus, no_gpu;
     struct api api;
     struct gpu gpus[MOST_GPUS];
     int gpu_count;
@@ -46,9 +43,11 @@ struct probe {
     bool ran_compiled;
 };
 
-const char *library_title(enum library_kind kind);
+/* False for an argument that is not known, or one too many. */
+bool arguments_read(struct probe *probe, int argc, char **argv);
+
 /* Returns dlerror()'s text on failure. */
-const char *library_open(struct probe *probe, enum library_kind kind);
+const char *library_open(struct probe *probe, size_t index);
 /* Reports why the library cannot do its stage's work, if it cannot. */
 bool library_is_usable(const struct probe *probe, enum library_kind kind, struct place place);
 /* Fails if a library of one of our names was mapped from anywhere else. */
@@ -77,4 +76,5 @@ bool check_later_layers(const struct probe *probe, struct place place, struct cu
                         struct array *convolved);
 /* Says what was compiled, when no GPU got to run it. */
 void report_unrun_kernels(const struct probe *probe);
-double probe_clock(void); /* seconds */
+const char *file_name(const char *path); /* without its directory */
+double probe_clock(void);                /* seconds */

@@ -19,15 +19,30 @@ void report_line(const char *format, ...)
     dprintf(fd, "\n");
 }
 
-void report(const char *word, struct place place, const char *format, ...)
+/* Control characters become spaces, so that a library's message cannot break the line's fields. */
+PRINTF(3, 0)
+static void report_step(const char *word, struct place place, const char *format, va_list args)
 {
     char text[LONGEST_TEXT];
-    va_list args;
-    va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
-    va_end(args);
     for (char *at = text; *at; at++)
         if ((unsigned char)*at < ' ')
             *at = ' ';
-    report_line("%s\t%s\t%d\t%s", word, place.stage, place.gpu, text);
+    report_line("%s\t%s\t%d\t%s", word, stage_name(place.stage), place.gpu, text);
+}
+
+void report_begin(struct place place, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    report_step(WORD_BEGIN, place, format, args);
+    va_end(args);
+}
+
+void report(enum outcome outcome, struct place place, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    report_step(outcome_word(outcome), place, format, args);
+    va_end(args);
 }

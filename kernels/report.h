@@ -9,11 +9,13 @@
  * blames the machine, and "fail" the install. */
 #pragma once
 #include "common/base/attributes.h"
+#include "kernels/protocol.h"
 
 struct place {
-    const char *stage;
+    enum stage stage;
     int gpu;
 };
 
-void report(const char *word, struct place place, const char *format, ...) PRINTF(3, 4);
+void report_begin(struct place place, const char *format, ...) PRINTF(2, 3);
+void report(enum outcome outcome, struct place place, const char *format, ...) PRINTF(3, 4);
 void report_line(const char *format, ...) PRINTF(1, 2);

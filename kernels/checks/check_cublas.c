@@ -25,7 +25,7 @@ static double measure_gflops(const struct probe *probe, struct place place,
     const double enough_seconds = 0.005;
     const float one = 1, zero = 0;
     double gflops = 0, seconds = 0;
-    report("begin", place, "timing cublasSgemm_v2");
+    report_begin(place, "timing cublasSgemm_v2");
     for (int size = SMALLEST; size <= LARGEST && seconds < enough_seconds; size *= 2) {
         AUTO_ARRAY struct array in = {.probe = probe}, out = {.probe = probe};
         size_t bytes = sizeof(float) * (size_t)size * (size_t)size;
@@ -49,7 +49,7 @@ static double measure_gflops(const struct probe *probe, struct place place,
 
 bool check_cublas(struct probe *probe, int gpu)
 {
-    const struct place place = {.stage = "cublas", .gpu = gpu};
+    const struct place place = {.stage = STAGE_CUBLAS, .gpu = gpu};
     const float one = 1, zero = 0;
     struct cublasContext *handle = NULL;
     if (!library_is_usable(probe, LIBRARY_CUBLAS, place))
@@ -69,7 +69,7 @@ bool check_cublas(struct probe *probe, int gpu)
     double gflops = measure_gflops(probe, place, handle);
     if (!CALL(cublasDestroy_v2, handle))
         return false;
-    report("pass", place,
+    report(OUTCOME_PASS, place,
            gflops > 0 ? "SGEMM matches the CPU; %.0f GFLOP/s" : "SGEMM matches the CPU", gflops);
     return true;
 }

@@ -83,7 +83,7 @@ bool check_cudnn_shapes(struct probe *probe, struct place place)
         return false;
     if (images == IMAGES && filters == FILTERS && height == OUT_HEIGHT && width == OUT_WIDTH)
         return release(probe, place, &made);
-    report("fail", place,
+    report(OUTCOME_FAIL, place,
            "cuDNN shapes a convolution's output as %dx%dx%dx%d instead of %dx%dx%dx%d", images,
            filters, height, width, IMAGES, FILTERS, OUT_HEIGHT, OUT_WIDTH);
     return false;
@@ -120,18 +120,18 @@ static bool run_convolution(const struct probe *probe, struct place place,
 
 bool check_cudnn(struct probe *probe, int gpu)
 {
-    const struct place place = {.stage = "cudnn", .gpu = gpu};
+    const struct place place = {.stage = STAGE_CUDNN, .gpu = gpu};
     struct cudnnContext *handle = NULL;
     struct descriptors made = {0};
     if (!library_is_usable(probe, LIBRARY_CUDNN, place))
         return true;
-    if (probe->libraries[LIBRARY_CUDNN]
-            .jit) { /* it lacks the classic calls, but its handle uses the GPU */
+    const char *variant = probe->libraries[LIBRARY_CUDNN].variant;
+    if (variant) { /* it lacks the classic calls, but its handle uses the GPU */
         if (!CALL(cudnnCreate, &handle) || !CALL(cudnnDestroy, handle) ||
             !check_mapped_files(probe, place))
             return false;
-        report("skip", place,
-               "the JIT build starts on this GPU, but has no classic convolution to test");
+        report(OUTCOME_SKIP, place,
+               "the %s build starts on this GPU, but has no classic convolution to test", variant);
         return true;
     }
     /* cuDNN loads more of its parts once it has work to do. */
@@ -139,6 +139,6 @@ bool check_cudnn(struct probe *probe, int gpu)
         !run_convolution(probe, place, handle, &made) || !release(probe, place, &made) ||
         !CALL(cudnnDestroy, handle) || !check_mapped_files(probe, place))
         return false;
-    report("pass", place, "convolution, ReLU, pooling and softmax match the CPU");
+    report(OUTCOME_PASS, place, "convolution, ReLU, pooling and softmax match the CPU");
     return true;
 }

@@ -6,7 +6,7 @@
 
 static bool describe_gpu(struct probe *probe, int index, bool list, char *summary, size_t size)
 {
-    const struct place place = {.stage = "driver", .gpu = index};
+    const struct place place = {.stage = STAGE_DRIVER, .gpu = index};
     int *device = &probe->gpus[index].device, major = 0, minor = 0;
     char name[128] = "";
     if (!CALL(cuDeviceGet, device, index) ||
@@ -32,18 +32,18 @@ static void report_supported_cuda(struct probe *probe)
 
 bool check_driver(struct probe *probe, bool list_gpus)
 {
-    const struct place place = {.stage = "driver", .gpu = -1};
+    const struct place place = {.stage = STAGE_DRIVER, .gpu = -1};
     struct library *driver = &probe->libraries[LIBRARY_DRIVER];
     char summary[1024] = "";
     int version = 0, count = 0;
     driver->path = "libcuda.so.1";
-    report("begin", place, "loading %s", driver->path);
+    report_begin(place, "loading %s", driver->path);
     const char *failure = library_open(probe, LIBRARY_DRIVER);
     if (failure) {
         if (strstr(failure, "libcuda.so.1: cannot open shared object file"))
-            report("untested", place, "no NVIDIA driver is installed (no libcuda.so.1)");
+            report(OUTCOME_UNTESTED, place, "no NVIDIA driver is installed (no libcuda.so.1)");
         else
-            report("untested", place, "the driver does not load: %s", failure);
+            report(OUTCOME_UNTESTED, place, "the driver does not load: %s", failure);
         return false;
     }
     if (list_gpus)
@@ -51,21 +51,22 @@ bool check_driver(struct probe *probe, bool list_gpus)
     if (probe->api.cuInit && !CALL(cuInit, 0))
         return false;
     if (driver->missing_call) {
-        report("untested", place, "libcuda.so.1 lacks %s, so it is no whole driver",
+        report(OUTCOME_UNTESTED, place, "libcuda.so.1 lacks %s, so it is no whole driver",
                driver->missing_call);
         return false;
     }
     if (!CALL(cuDriverGetVersion, &version) || !CALL(cuDeviceGetCount, &count))
         return false;
     if (count <= 0) {
-        report("untested", place, "no GPU is visible; check CUDA_VISIBLE_DEVICES and /dev/nvidia*");
+        report(OUTCOME_UNTESTED, place,
+               "no GPU is visible; check CUDA_VISIBLE_DEVICES and /dev/nvidia*");
         return false;
     }
     probe->gpu_count = count < MOST_GPUS ? count : MOST_GPUS;
     for (int i = 0; i < probe->gpu_count; i++)
         if (!describe_gpu(probe, i, list_gpus, summary, sizeof summary))
             return false;
-    report("pass", place, "for CUDA up to %d.%d; %d GPU%s: %s", version / 1000, version % 1000 / 10,
-           count, count == 1 ? "" : "s", summary);
+    report(OUTCOME_PASS, place, "for CUDA up to %d.%d; %d GPU%s: %s", version / 1000,
+           version % 1000 / 10, count, count == 1 ? "" : "s", summary);
     return true;
 }

@@ -45,10 +45,11 @@ static bool run_compiled(struct probe *probe, struct place place)
         status_code status =
             probe->api.cuModuleLoadDataEx(&module, probe->compiled[compiler], 0, NULL, NULL);
         if (status)
-            report("skip", place, "%s compiled a kernel, but the driver cannot take its PTX (%u)",
+            report(OUTCOME_SKIP, place,
+                   "%s compiled a kernel, but the driver cannot take its PTX (%u)",
                    compiler_names[compiler], status);
         else if (launch(probe, place, module) && CALL(cuModuleUnload, module))
-            report("pass", place, "a kernel compiled by %s matches the CPU",
+            report(OUTCOME_PASS, place, "a kernel compiled by %s matches the CPU",
                    compiler_names[compiler]);
         else
             return false;
@@ -60,13 +61,13 @@ void report_unrun_kernels(const struct probe *probe)
 {
     for (enum compiler compiler = 0; compiler < COMPILER_COUNT && !probe->ran_compiled; compiler++)
         if (probe->compiled[compiler])
-            report("skip", (struct place){.stage = "kernel", .gpu = -1},
+            report(OUTCOME_SKIP, (struct place){.stage = STAGE_KERNEL, .gpu = -1},
                    "%s compiled a kernel, but no GPU ran it", compiler_names[compiler]);
 }
 
 bool check_kernel(struct probe *probe, int gpu)
 {
-    const struct place place = {.stage = "kernel", .gpu = gpu};
+    const struct place place = {.stage = STAGE_KERNEL, .gpu = gpu};
     struct gpu *own = &probe->gpus[gpu];
     struct CUmod_st *module = NULL;
     char log[512] = "";
@@ -78,11 +79,11 @@ bool check_kernel(struct probe *probe, int gpu)
         return false;
     if (!CALL(cuModuleLoadDataEx, &module, multiply_add_ptx, 2, options, values)) {
         if (*log)
-            report("skip", place, "the PTX compiler said: %s", log);
+            report(OUTCOME_SKIP, place, "the PTX compiler said: %s", log);
         return false;
     }
     if (!launch(probe, place, module) || !CALL(cuModuleUnload, module))
         return false;
-    report("pass", place, "a PTX kernel over %d values matches the CPU", COUNT);
+    report(OUTCOME_PASS, place, "a PTX kernel over %d values matches the CPU", COUNT);
     return run_compiled(probe, place);
 }

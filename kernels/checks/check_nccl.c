@@ -13,7 +13,7 @@ struct ranks {
 
 static bool select_gpu(const struct probe *probe, int gpu)
 {
-    const struct place place = {.stage = "nccl", .gpu = gpu};
+    const struct place place = {.stage = STAGE_NCCL, .gpu = gpu};
     return CALL(cuCtxSetCurrent, probe->gpus[gpu].context);
 }
 
@@ -60,7 +60,7 @@ static bool all_reduce(const struct probe *probe, struct place place, struct ran
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
         if (!select_gpu(probe, gpu) ||
             !array_matches(&ranks->receive[gpu], expected.host, 0,
-                           (struct place){.stage = "nccl", .gpu = gpu}, "the all-reduce"))
+                           (struct place){.stage = STAGE_NCCL, .gpu = gpu}, "the all-reduce"))
             return false;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
         if (!CALL(ncclCommDestroy, ranks->communicators[gpu]))
@@ -70,7 +70,7 @@ static bool all_reduce(const struct probe *probe, struct place place, struct ran
 
 bool check_nccl(struct probe *probe)
 {
-    const struct place place = {.stage = "nccl", .gpu = -1};
+    const struct place place = {.stage = STAGE_NCCL, .gpu = -1};
     struct ranks ranks = {0};
     if (!library_is_usable(probe, LIBRARY_NCCL, place))
         return true;
@@ -84,9 +84,10 @@ bool check_nccl(struct probe *probe)
         array_free(&ranks.receive[gpu]);
     }
     if (ok && probe->gpu_count == 1)
-        report("pass", place, "an all-reduce matches the CPU; with one GPU, that is only a copy");
+        report(OUTCOME_PASS, place,
+               "an all-reduce matches the CPU; with one GPU, that is only a copy");
     else if (ok)
-        report("pass", place,
+        report(OUTCOME_PASS, place,
                "an all-reduce over %d GPUs matches the CPU; bus bandwidth %.1f GB/s at 4 MB",
                probe->gpu_count,
                2e-9 * (probe->gpu_count - 1) / probe->gpu_count * COUNT * sizeof(float) /

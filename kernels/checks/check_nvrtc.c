@@ -12,14 +12,14 @@ static void report_log(const struct probe *probe, struct place place, nvrtc_prog
     char *log = calloc(size + 1, 1);
     if (log)
         probe->api.nvrtcGetProgramLog(program, log);
-    report(probe->libraries[LIBRARY_NVRTC].foreign ? "skip" : "fail", place,
+    report(probe->libraries[LIBRARY_NVRTC].foreign ? OUTCOME_SKIP : OUTCOME_FAIL, place,
            "NVRTC cannot compile a kernel (status %u): %s", status, log ? log : "");
     free(log);
 }
 
 bool check_nvrtc(struct probe *probe)
 {
-    const struct place place = {.stage = "kernel", .gpu = -1};
+    const struct place place = {.stage = STAGE_KERNEL, .gpu = -1};
     const struct library *library = &probe->libraries[LIBRARY_NVRTC];
     nvrtc_program program = NULL;
     size_t size = 0;

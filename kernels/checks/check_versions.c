@@ -8,35 +8,76 @@
 
 enum { LONGEST_VERSION = 64, FIRST_MAJOR_WITH_COMPATIBLE_MINORS = 11 };
 
-/* The major counted 1000 until cuDNN 9 and NCCL 2.9, and 10000 since. */
+static const struct place place = {.stage = STAGE_VERSIONS, .gpu = -1};
+
+/* A function of any of the forms, as dlsym() returns it. */
+union call {
+    void *address;
+    returns_size_call *returns_size;
+    returns_int_call *returns_int;
+    stores_code_call *stores_code;
+    stores_numbers_call *stores_numbers;
+    status_code (*part_check)(void);
+};
+
+/* Each family changed its scale from 1000 to 10000 at a major of 2 or more. */
 static void spell_code(long code, char *text)
 {
     long scale = code >= 20000 ? 10000 : 1000;
     snprintf(text, LONGEST_VERSION, "%ld.%ld.%ld", code / scale, code % scale / 100, code % 100);
 }
 
-/* Leaves `text` empty when the library has no way to tell. */
-static bool ask(struct probe *probe, enum library_kind kind, struct place place, char *text)
+static bool has_form(const struct library *library, const char *form)
 {
+    return library->version_form && strcmp(library->version_form, form) == 0;
+}
+
+static bool ask_family(const struct probe *probe, const struct library *library, char *text)
+{
+    const char *name = library->version_call;
+    const union call call = {.address = dlsym(library->handle, name)};
     int parts[3] = {0};
-    long *code = &probe->libraries[kind].loaded_version;
-    if (kind == LIBRARY_CUDART && probe->api.cudaRuntimeGetVersion) {
+    if (!call.address) {
+        if (!library->may_lack_call)
+            report(OUTCOME_FAIL, place, "%s lacks %s", library->path, name);
+        return library->may_lack_call;
+    }
+    call_announce(place, name);
+    if (has_form(library, FORM_RETURNS_SIZE)) {
+        spell_code((long)call.returns_size(), text);
+    } else if (has_form(library, FORM_RETURNS_INT)) {
+        spell_code(call.returns_int(), text);
+    } else if (has_form(library, FORM_STORES_CODE)) {
+        if (!call_succeeded(probe, place, name, call.stores_code(&parts[0])))
+            return false;
+        spell_code(parts[0], text);
+    } else if (has_form(library, FORM_STORES_NUMBERS)) {
+        call.stores_numbers(&parts[0], &parts[1], &parts[2]);
+        snprintf(text, LONGEST_VERSION, "%d.%d.%d", parts[0], parts[1], parts[2]);
+    } else { /* a repository's tables may be newer than this program */
+        report(OUTCOME_SKIP, place, "%s was not asked: only a newer pkgtool can call %s",
+               library->title, name);
+    }
+    return true;
+}
+
+/* Leaves `text` empty when the library has no way to tell. */
+static bool ask(const struct probe *probe, size_t index, char *text)
+{
+    const struct library *library = &probe->libraries[index];
+    int parts[3] = {0};
+    if (library->version_call)
+        return ask_family(probe, library, text);
+    if (index == LIBRARY_CUDART && probe->api.cudaRuntimeGetVersion) {
         call_announce(place, "cudaRuntimeGetVersion");
         /* Runtimes up to CUDA 11 answer only when there is a driver. */
         if (probe->api.cudaRuntimeGetVersion(&parts[0]) == 0 && parts[0])
             snprintf(text, LONGEST_VERSION, "%d.%d", parts[0] / 1000, parts[0] % 1000 / 10);
-    } else if (kind == LIBRARY_CUBLAS && probe->api.cublasGetProperty) {
+    } else if (index == LIBRARY_CUBLAS && probe->api.cublasGetProperty) {
         for (unsigned i = 0; i < 3; i++)
             if (!CALL(cublasGetProperty, i, &parts[i]))
                 return false;
         snprintf(text, LONGEST_VERSION, "%d.%d.%d", parts[0], parts[1], parts[2]);
-    } else if (kind == LIBRARY_CUDNN && probe->api.cudnnGetVersion) {
-        call_announce(place, "cudnnGetVersion");
-        spell_code(*code = (long)probe->api.cudnnGetVersion(), text);
-    } else if (kind == LIBRARY_NCCL && probe->api.ncclGetVersion) {
-        if (!CALL(ncclGetVersion, &parts[0]))
-            return false;
-        spell_code(*code = parts[0], text);
     }
     return true;
 }
@@ -47,49 +88,70 @@ static bool is_prefix_of(const char *shorter, const char *longer)
     return strncmp(shorter, longer, length) == 0 && (!longer[length] || longer[length] == '.');
 }
 
-static bool agrees(enum library_kind kind, const char *found, const char *expected)
+static bool agrees(size_t index, const char *found, const char *expected)
 {
     long major = strtol(found, NULL, 10);
-    if (!expected || kind == LIBRARY_CUBLAS) /* cuBLAS is numbered apart from its toolkit */
+    if (!expected || index == LIBRARY_CUBLAS) /* cuBLAS is numbered apart from its toolkit */
         return true;
-    if (kind == LIBRARY_CUDART && major >= FIRST_MAJOR_WITH_COMPATIBLE_MINORS)
+    if (index == LIBRARY_CUDART && major >= FIRST_MAJOR_WITH_COMPATIBLE_MINORS)
         return major == strtol(expected, NULL, 10);
     return is_prefix_of(found, expected) || is_prefix_of(expected, found);
 }
 
-/* From cuDNN 8, each part can compare its version with those that it rests on. */
-static bool check_cudnn_parts(const struct probe *probe, struct place place)
+/* Adds the library's title and version to `summary`, if it tells one. */
+static bool check_version(struct probe *probe, size_t index, char *summary, size_t size)
 {
-    static const char *const parts[][2] = {
-        {"/libcudnn_graph.so.", "cudnnGraphVersionCheck"},
-        {"/libcudnn_ops.so.", "cudnnOpsVersionCheck"},
-        {"/libcudnn_cnn.so.", "cudnnCnnVersionCheck"},
-        {"/libcudnn_adv.so.", "cudnnAdvVersionCheck"},
-        {"/libcudnn_ops_infer.so.", "cudnnOpsInferVersionCheck"},
-        {"/libcudnn_ops_train.so.", "cudnnOpsTrainVersionCheck"},
-        {"/libcudnn_cnn_infer.so.", "cudnnCnnInferVersionCheck"},
-        {"/libcudnn_cnn_train.so.", "cudnnCnnTrainVersionCheck"},
-        {"/libcudnn_adv_infer.so.", "cudnnAdvInferVersionCheck"},
-        {"/libcudnn_adv_train.so.", "cudnnAdvTrainVersionCheck"},
-    };
-    void *handle = probe->libraries[LIBRARY_CUDNN].handle;
-    for (size_t i = 0; handle && i < probe->must_load_count; i++) {
-        for (size_t part = 0; part < COUNT_OF(parts); part++) {
-            status_code (*check)(void) = NULL;
-            void *address =
-                strstr(probe->must_load[i], parts[part][0]) ? dlsym(handle, parts[part][1]) : NULL;
-            if (!address)
-                continue;
-            memcpy(&check, &address, sizeof check);
-            call_announce(place, parts[part][1]);
-            status_code status = check();
-            if (status) {
-                report("fail", place,
-                       "%s does not match cuDNN's other parts (%s returned %u); install one "
-                       "version whole",
-                       probe->must_load[i], parts[part][1], status);
-                return false;
-            }
+    struct library *library = &probe->libraries[index];
+    char found[LONGEST_VERSION] = "";
+    if (!library->handle) {
+        if (library->version_call)
+            report(OUTCOME_SKIP, place, "%s was not asked: it loads only with the driver",
+                   library->title);
+        return true;
+    }
+    if (!ask(probe, index, found))
+        return false;
+    if (!*found)
+        return true;
+    if (!agrees(index, found, library->version)) {
+        report(OUTCOME_FAIL, place, "%s reports %s, but its package or header says %s",
+               library->title, found, library->version);
+        return false;
+    }
+    library->loaded_major = strtol(found, NULL, 10);
+    size_t used = strlen(summary);
+    snprintf(summary + used, size - used, "%s%s %s", used ? ", " : "",
+             index == LIBRARY_CUDART ? "runtime" : library->title, found);
+    return true;
+}
+
+/* The call that compares the part at `path` with those that it rests on, or NULL. */
+static const char *part_check_for(const struct probe *probe, const char *path)
+{
+    const char *name = file_name(path);
+    size_t stem = strcspn(name, ".");
+    for (size_t i = 0; i < probe->part_check_count && strstr(name, ".so."); i++)
+        if (strncmp(probe->part_checks[i], name, stem) == 0 && probe->part_checks[i][stem] == '=')
+            return probe->part_checks[i] + stem + 1;
+    return NULL;
+}
+
+/* A family's main library offers these calls, and passes each on to its part. */
+static bool check_parts(const struct probe *probe, const struct library *library)
+{
+    for (size_t i = 0; library->handle && library->version_call && i < probe->must_load_count;
+         i++) {
+        const char *name = part_check_for(probe, probe->must_load[i]);
+        const union call call = {.address = name ? dlsym(library->handle, name) : NULL};
+        if (!call.address)
+            continue;
+        call_announce(place, name);
+        status_code status = call.part_check();
+        if (status) {
+            report(OUTCOME_FAIL, place,
+                   "%s does not match %s's other parts (%s returned %u); install one version whole",
+                   probe->must_load[i], library->title, name, status);
+            return false;
         }
     }
     return true;
@@ -97,35 +159,22 @@ static bool check_cudnn_parts(const struct probe *probe, struct place place)
 
 bool check_versions(struct probe *probe)
 {
-    static const char *const names[] = {"runtime", "cuBLAS", "cuDNN", "NCCL"};
-    const struct place place = {.stage = "versions", .gpu = -1};
-    char summary[LIBRARY_COUNT * 2 * LONGEST_VERSION] = "";
-    for (enum library_kind kind = 0; kind <= LIBRARY_NCCL; kind++) {
-        const struct library *library = &probe->libraries[kind];
-        char found[LONGEST_VERSION] = "";
-        if (library->handle && !ask(probe, kind, place, found))
-            return false;
-        if (kind == LIBRARY_CUDNN && library->handle && !*found) {
-            report("fail", place, "%s lacks cudnnGetVersion", library->path);
-            return false;
-        }
-        if (*found && !agrees(kind, found, library->version)) {
-            report("fail", place, "%s reports %s, but its package or header says %s",
-                   library_title(kind), found, library->version);
-            return false;
-        }
-        size_t used = strlen(summary);
-        if (*found)
-            snprintf(summary + used, sizeof summary - used, "%s%s %s", used ? ", " : "",
-                     names[kind], found);
-    }
     const struct library *cudnn = &probe->libraries[LIBRARY_CUDNN];
-    if (!check_cudnn_parts(probe, place) ||
-        (cudnn->handle && !cudnn->missing_call && !cudnn->jit &&
-         !check_cudnn_shapes(probe, place)) ||
-        !check_mapped_files(probe, place))
+    char summary[1024] = "";
+    for (size_t i = 0; i < probe->library_count; i++)
+        if (!check_version(probe, i, summary, sizeof summary))
+            return false;
+    for (size_t i = 0; i < probe->library_count; i++)
+        if (!check_parts(probe, &probe->libraries[i]))
+            return false;
+    bool has_classic_calls = cudnn->handle && !cudnn->missing_call && !cudnn->variant;
+    if (has_classic_calls && !check_cudnn_shapes(probe, place))
         return false;
-    report(*summary ? "pass" : "skip", place, "%s",
-           *summary ? summary : "no library tells its version");
+    if (!check_mapped_files(probe, place))
+        return false;
+    if (*summary)
+        report(OUTCOME_PASS, place, "%s", summary);
+    else
+        report(OUTCOME_SKIP, place, "no library tells its version");
     return true;
 }

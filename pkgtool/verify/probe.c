@@ -51,7 +51,6 @@ bool probe_run(struct arena *arena, const struct probe_request *request, struct 
                struct error *err)
 {
     const char *toolkit = request->toolkit;
-    static const char *const outcomes[] = {"pass", "fail", "skip", "untested"};
     struct process_result result;
     struct check step = {
         .toolkit = toolkit, .stage = STAGE_LOADER, .gpu = -1, .detail = "starting"};
@@ -62,10 +61,10 @@ bool probe_run(struct arena *arena, const struct probe_request *request, struct 
     FOR_EACH (line, lines) {
         struct check check = {.toolkit = toolkit};
         const char *word = parse_line(arena, line, &check);
-        if (text_equal(word, "begin"))
+        if (text_equal(word, WORD_BEGIN))
             step = check;
-        for (check.outcome = 0; check.outcome < COUNT_OF(outcomes); check.outcome++)
-            if (text_equal(word, outcomes[check.outcome]))
+        for (check.outcome = 0; check.outcome < OUTCOME_COUNT; check.outcome++)
+            if (text_equal(word, outcome_word(check.outcome)))
                 checks_add(arena, checks, check);
     }
     if (!strings_contain(lines, "done")) {

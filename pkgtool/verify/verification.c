@@ -4,15 +4,7 @@
 
 const char *outcome_status(enum outcome outcome)
 {
-    static const char *const statuses[] = {"pass", "fail", "skip", "skip"};
-    return statuses[outcome];
-}
-
-const char *stage_name(enum stage stage)
-{
-    static const char *const names[STAGE_COUNT] = {
-        "files", "header", "loader", "versions", "driver", "kernel", "cublas", "cudnn", "nccl"};
-    return names[stage];
+    return outcome_word(outcome == OUTCOME_UNTESTED ? OUTCOME_SKIP : outcome);
 }
 
 void checks_add(struct arena *arena, struct checks *checks, struct check check)

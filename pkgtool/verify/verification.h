@@ -2,26 +2,7 @@
 #pragma once
 #include "common/base/error.h"
 #include "common/base/json.h"
-
-enum stage {
-    STAGE_FILES,
-    STAGE_HEADER,
-    STAGE_LOADER,
-    STAGE_VERSIONS,
-    STAGE_DRIVER,
-    STAGE_KERNEL,
-    STAGE_CUBLAS,
-    STAGE_CUDNN,
-    STAGE_NCCL,
-    STAGE_COUNT,
-};
-
-enum outcome {
-    OUTCOME_PASS,
-    OUTCOME_FAIL,
-    OUTCOME_SKIP,     /* there was nothing to check */
-    OUTCOME_UNTESTED, /* the machine prevented it; shown as a skip, and no fault of the install */
-};
+#include "kernels/protocol.h"
 
 struct check {
     const char *toolkit;
@@ -32,7 +13,6 @@ struct check {
 };
 DECLARE_LIST(checks, struct check);
 
-const char *stage_name(enum stage stage);
 const char *outcome_status(enum outcome outcome); /* "pass", "fail" or "skip" */
 void checks_add(struct arena *arena, struct checks *checks, struct check check);
 const struct check *checks_find(struct checks checks, enum outcome outcome); /* the first */

@@ -146,7 +146,7 @@ static const char *library_path(const struct verifier *verifier, const char *nam
                 path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), name));
 }
 
-/* Of a toolkit's own libraries, only those that cuDNN and NCCL rest on: the rest may need a
+/* Of a toolkit's own libraries, only those that a family rests on: the rest may need a
  * display, a network stack or the driver just to load. */
 static bool must_load(const struct verifier *verifier, const struct entry *entry)
 {
@@ -163,46 +163,102 @@ static bool must_load(const struct verifier *verifier, const struct entry *entry
     return false;
 }
 
-static void name_libraries(struct verifier *verifier)
+static void name_files_to_load(struct verifier *verifier)
 {
     FOR_EACH (entry, verifier->tree->entries) {
         if (!must_load(verifier, entry))
             continue;
         const char *plain = text_format(verifier->arena, "%.*s.so",
                                         (int)library_stem_length(entry->soname), entry->soname);
-        add_argument(verifier, "library", library_path(verifier, entry->soname));
+        add_argument(verifier, "load", library_path(verifier, entry->soname));
         if (tree_owned(verifier->tree,
                        path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), plain)))
-            add_argument(verifier, "library", library_path(verifier, plain));
+            add_argument(verifier, "load", library_path(verifier, plain));
     }
+}
+
+static void add_flag(struct verifier *verifier, const char *flag)
+{
+    LIST_ADD(verifier->arena, verifier->arguments, text_format(verifier->arena, "--%s", flag));
 }
 
 /* Beside our libraries, a foreign toolkit's are used where they work, and their faults are not the
  * install's. Where nothing is ours, they are what is being verified. */
-static void name_foreign_library(struct verifier *verifier, const char *role, const char *stem)
+static void describe_toolkit_library(struct verifier *verifier, struct known_library known)
 {
-    const struct family_facts *family = tables_family(verifier->tree->tables, role);
-    const char *path = foreign_library(verifier->prefix, stem);
-    if (!path || (family && verifier->tree->number))
+    const struct entry *ours = main_library(verifier, known.toolkit_stem);
+    bool is_ours = owner_of(verifier, ours) != NULL;
+    const char *path = is_ours ? library_path(verifier, ours->soname)
+                               : foreign_library(verifier->prefix, known.toolkit_stem);
+    if (!path)
         return;
-    add_argument(verifier,
-                 verifier->tree->number ? text_format(verifier->arena, "foreign-%s", role) : role,
-                 path);
-    if (!family) {
-        if (!verifier->tree->number)
-            add_argument(verifier, "library", path);
+    add_argument(verifier, "library", known.name);
+    add_argument(verifier, "path", path);
+    if (is_ours)
+        add_argument(verifier, "version", verifier->prefix->toolkit);
+    else if (verifier->tree->number)
+        add_flag(verifier, "foreign");
+    else
+        add_argument(verifier, "load", path);
+}
+
+/* One build of a family, as it is installed. */
+struct build {
+    const char *path; /* of the main library; NULL when there is none to verify */
+    const char *version;
+    const struct family_variant *variant;
+};
+
+/* A foreign build is verified only in a toolkit where nothing is ours. */
+static struct build find_build(struct verifier *verifier, const struct family_facts *family)
+{
+    const struct entry *ours = main_library(verifier, family->library);
+    const struct package *owner = owner_of(verifier, ours);
+    if (owner)
+        return (struct build){.path = library_path(verifier, ours->soname),
+                              .version = owner->upstream,
+                              .variant = family_variant_named(family, owner->variant)};
+    const char *path =
+        verifier->tree->number ? NULL : foreign_library(verifier->prefix, family->library);
+    if (!path)
+        return (struct build){0};
+    struct strings files = foreign_family(verifier->prefix, family, path);
+    FOR_EACH (file, files)
+        add_argument(verifier, "load", file);
+    return (struct build){.path = path,
+                          .version = foreign_header_version(verifier->prefix, family),
+                          .variant = family_variant_of(family, files)};
+}
+
+static void describe_family(struct verifier *verifier, const struct family_facts *family)
+{
+    struct build build = find_build(verifier, family);
+    if (!build.path)
         return;
-    }
-    struct strings parts = foreign_family(verifier->prefix, family, path);
-    const char *version = foreign_header_version(verifier->prefix, family);
-    FOR_EACH (part, parts)
-        add_argument(verifier, "library", part);
-    if (version)
-        add_argument(verifier, text_format(verifier->arena, "%s-version", role), version);
-    const char *names = strings_join(verifier->arena, parts, " ");
-    if (strstr(names, "_runtime_compiled.") && !strstr(names, "_ops.") &&
-        !strstr(names, "_precompiled."))
-        add_argument(verifier, "jit", role);
+    add_argument(verifier, "library", family->name);
+    add_argument(verifier, "title", family->title);
+    add_argument(verifier, "path", build.path);
+    add_argument(verifier, "version-call", family->version_call.name);
+    add_argument(verifier, "version-form", family->version_call.form);
+    if (family->version_call.may_lack)
+        add_flag(verifier, "may-lack-call");
+    if (build.version)
+        add_argument(verifier, "version", build.version);
+    if (build.variant)
+        add_argument(verifier, "variant", build.variant->title);
+    FOR_EACH (check, family->part_checks)
+        add_argument(verifier, "part-check",
+                     text_format(verifier->arena, "%s=%s", check->name, check->value));
+}
+
+static void describe_libraries(struct verifier *verifier)
+{
+    for (enum library_kind kind = 0; kind < LIBRARY_KIND_COUNT; kind++)
+        if (known_library(kind).toolkit_stem)
+            describe_toolkit_library(verifier, known_library(kind));
+    FOR_EACH (family, verifier->tree->tables->families)
+        if (family->version_call.name)
+            describe_family(verifier, family);
 }
 
 /* A new tree holds only what is ours, so a change does not spend a second on a foreign nvcc. */
@@ -221,27 +277,6 @@ static void try_nvcc(struct verifier *verifier)
         add_argument(verifier, "nvcc-ptx", ptx);
     else
         checks_add(verifier->arena, &verifier->checks, outcome);
-}
-
-static void name_roles(struct verifier *verifier)
-{
-    static const char *const roles[] = {"cudart", "cublas", "cudnn", "nccl", "nvrtc"};
-    for (size_t i = 0; i < COUNT_OF(roles); i++) {
-        const char *stem = text_format(verifier->arena, "lib%s", roles[i]);
-        const struct entry *library = main_library(verifier, stem);
-        const struct package *owner = owner_of(verifier, library);
-        bool is_family = tables_family(verifier->tree->tables, roles[i]) != NULL;
-        if (!owner) {
-
-            name_foreign_library(verifier, roles[i], stem);
-            continue;
-        }
-        add_argument(verifier, roles[i], library_path(verifier, library->soname));
-        add_argument(verifier, text_format(verifier->arena, "%s-version", roles[i]),
-                     is_family ? owner->upstream : verifier->prefix->toolkit);
-        if (text_equal(owner->variant, "jit"))
-            add_argument(verifier, "jit", roles[i]);
-    }
 }
 
 static bool was_skipped(const struct verifier *verifier, const char *soname)
@@ -289,11 +324,11 @@ static bool check_links(struct verifier *verifier)
 static bool run_probe(struct verifier *verifier, struct error *err)
 {
     struct strings directories = {0};
-    name_libraries(verifier);
-    name_roles(verifier);
+    name_files_to_load(verifier);
+    describe_libraries(verifier);
     try_nvcc(verifier);
     if (verifier->viewpoint == VIEW_SWITCHED)
-        LIST_ADD(verifier->arena, verifier->arguments, "--no-gpu");
+        add_flag(verifier, "no-gpu");
     if (host_needs_compat(verifier->options->host, verifier->packages))
         LIST_ADD(verifier->arena, directories, view(verifier, COMPAT_DIRECTORY));
     LIST_ADD(verifier->arena, directories, library_path(verifier, ""));

@@ -12,5 +12,10 @@
     _Static_assert(__builtin_types_compatible_p(result(*) parameters, __typeof__(&name)), #name);
 ALL_CALLS(SAME_TYPE)
 
+#define SAME_FORM(form, name)                                                                      \
+    _Static_assert(__builtin_types_compatible_p(form, __typeof__(name)), #name);
+SAME_FORM(returns_size_call, cudnnGetVersion)
+SAME_FORM(stores_code_call, ncclGetVersion)
+
 #define SAME_VALUE(ours, theirs, value) _Static_assert((int)theirs == (value), #theirs);
 CONSTANTS(SAME_VALUE)

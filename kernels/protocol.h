@@ -1,0 +1,101 @@
+/* What pkgtool and the probe agree on: the stages, the outcomes, and the libraries that have a
+ * check of their own. It is a header alone, because the probe links none of pkgtool's code.
+ *
+ * pkgtool's arguments:
+ *
+ *     --load=PATH            a file that must load; no other file of its name may get mapped
+ *     --library=NAME         a library to ask for its version; the next options describe it:
+ *       --path=PATH            where it is
+ *       --title=TEXT           its name in messages
+ *       --version=VERSION      what its package or header says
+ *       --version-call=SYMBOL  the call that tells its version,
+ *       --version-form=FORM    how that call answers,
+ *       --may-lack-call        and that old releases do not have it
+ *       --variant=TITLE        it is a reduced build, such as cuDNN's JIT
+ *       --foreign              pkgtool did not install it, so its faults fail nothing
+ *     --part-check=STEM=SYMBOL  a call in that file, which returns 0 if the library's parts agree
+ *     --nvcc-ptx=TEXT        the kernel, as nvcc compiled it
+ *     --no-gpu               stop after the versions
+ *     --list-gpus            only ask the driver
+ *
+ * kernels/report.h describes the answers. */
+#pragma once
+
+enum stage {
+    STAGE_FILES,
+    STAGE_HEADER,
+    STAGE_LOADER, /* the probe does this one and the rest */
+    STAGE_VERSIONS,
+    STAGE_DRIVER,
+    STAGE_KERNEL,
+    STAGE_CUBLAS,
+    STAGE_CUDNN,
+    STAGE_NCCL,
+    STAGE_COUNT,
+};
+
+static inline const char *stage_name(enum stage stage)
+{
+    static const char *const names[STAGE_COUNT] = {
+        [STAGE_FILES] = "files",       [STAGE_HEADER] = "header", [STAGE_LOADER] = "loader",
+        [STAGE_VERSIONS] = "versions", [STAGE_DRIVER] = "driver", [STAGE_KERNEL] = "kernel",
+        [STAGE_CUBLAS] = "cublas",     [STAGE_CUDNN] = "cudnn",   [STAGE_NCCL] = "nccl"};
+    return names[stage];
+}
+
+enum outcome {
+    OUTCOME_PASS,
+    OUTCOME_FAIL,
+    OUTCOME_SKIP,     /* there was nothing to check */
+    OUTCOME_UNTESTED, /* the machine prevented it; shown as a skip, and no fault of the install */
+    OUTCOME_COUNT,
+};
+
+/* The first field of a line of the report. */
+#define WORD_BEGIN "begin"
+static inline const char *outcome_word(enum outcome outcome)
+{
+    static const char *const words[OUTCOME_COUNT] = {[OUTCOME_PASS] = "pass",
+                                                     [OUTCOME_FAIL] = "fail",
+                                                     [OUTCOME_SKIP] = "skip",
+                                                     [OUTCOME_UNTESTED] = "untested"};
+    return words[outcome];
+}
+
+/* The libraries whose calls the probe declares. Any other family is known only by the arguments. */
+enum library_kind {
+    LIBRARY_CUDART,
+    LIBRARY_CUBLAS,
+    LIBRARY_CUDNN,
+    LIBRARY_NCCL,
+    LIBRARY_NVRTC,
+    LIBRARY_DRIVER, /* the probe finds it without being told */
+    LIBRARY_KIND_COUNT,
+};
+
+struct known_library {
+    const char *name;         /* after --library */
+    const char *title;        /* also for saying that it is not installed */
+    const char *toolkit_stem; /* only for a part of the toolkit */
+};
+
+static inline struct known_library known_library(enum library_kind kind)
+{
+    static const struct known_library libraries[LIBRARY_KIND_COUNT] = {
+        [LIBRARY_CUDART] = {.name = "cudart",
+                            .title = "the CUDA runtime",
+                            .toolkit_stem = "libcudart"},
+        [LIBRARY_CUBLAS] = {.name = "cublas", .title = "cuBLAS", .toolkit_stem = "libcublas"},
+        [LIBRARY_CUDNN] = {.name = "cudnn", .title = "cuDNN"},
+        [LIBRARY_NCCL] = {.name = "nccl", .title = "NCCL"},
+        [LIBRARY_NVRTC] = {.name = "nvrtc", .title = "NVRTC", .toolkit_stem = "libnvrtc"},
+        [LIBRARY_DRIVER] = {.name = "driver", .title = "the driver"}};
+    return libraries[kind];
+}
+
+/* The forms of a version call; kernels/api.h has their types. A code is major * 10000 + minor * 100
+ * + patch level, or in older releases major * 1000 + minor * 100 + patch level. */
+#define FORM_RETURNS_SIZE "returns-size"     /* returns the code as a size_t */
+#define FORM_RETURNS_INT "returns-int"       /* returns the code as an int */
+#define FORM_STORES_CODE "stores-code"       /* stores the code, and returns a status */
+#define FORM_STORES_NUMBERS "stores-numbers" /* stores the three numbers */
