@@ -70,18 +70,42 @@ static bool compress(struct writer *writer, const void *data, size_t size, ZSTD_
     return true;
 }
 
+/* Every setting shapes the package's bytes, so one that zstd refuses is an error. Any number of
+ * workers gives the same bytes, but none at all gives others. */
+static bool configure_zstd(struct writer *writer)
+{
+    unsigned workers = writer->threads < MOST_WORKERS ? writer->threads : MOST_WORKERS;
+    const struct {
+        ZSTD_cParameter parameter;
+        int value;
+        const char *purpose;
+    } settings[] = {
+        {.parameter = ZSTD_c_compressionLevel, .value = ZSTD_LEVEL, .purpose = "its level"},
+        {.parameter = ZSTD_c_checksumFlag, .value = 1, .purpose = "a checksum"},
+        {.parameter = ZSTD_c_nbWorkers, .value = workers ? (int)workers : 1, .purpose = "threads"},
+    };
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        size_t result =
+            ZSTD_CCtx_setParameter(writer->zstd, settings[i].parameter, settings[i].value);
+        if (ZSTD_isError(result))
+            return error_fail(writer->err, ERROR_SYSTEM,
+                              CAUSE("zstd cannot use %s (%s), so packages would get other bytes "
+                                    "than on other machines",
+                                    settings[i].purpose, ZSTD_getErrorName(result)),
+                              HINT("use a libzstd that was built with threads, such as the one in "
+                                   "pkgtool's release"));
+    }
+    return true;
+}
+
 static bool writer_open(struct writer *writer, const char *path)
 {
     writer->zstd = ZSTD_createCCtx();
     if (!writer->zstd)
         return error_set(writer->err, ERROR_SYSTEM, "cannot start zstd");
-    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
-    /* Any number of workers gives the same bytes, but none at all gives others. */
-    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_nbWorkers,
-                           writer->threads < MOST_WORKERS ? (int)writer->threads : MOST_WORKERS);
-    return output_create(&writer->output, path, 0644, writer->err) &&
-           output_write(&writer->output, "!<arch>\n", 8, writer->err);
+    if (!configure_zstd(writer) || !output_create(&writer->output, path, 0644, writer->err))
+        return false;
+    return output_write(&writer->output, "!<arch>\n", 8, writer->err);
 }
 
 static la_ssize_t tar_output(struct archive *tar, void *context, const void *data, size_t size)
