@@ -4,12 +4,25 @@
 #include "common/base/text.h"
 #include "common/package/version.h"
 
+enum { MOST_ALIASES = 4 };
+
+static const char *macro_number(struct arena *arena, const char *text, const char *name)
+{
+    for (int step = 0; name && step <= MOST_ALIASES; step++) {
+        const char *start = text_format(arena, "^[ \t]*#[ \t]*define[ \t]+%s[ \t(]+", name);
+        const char *number = text_capture(arena, text, text_format(arena, "%s([0-9]+)", start));
+        if (number)
+            return number;
+        name = text_capture(arena, text, text_format(arena, "%s([A-Za-z_][A-Za-z0-9_]*)", start));
+    }
+    return NULL;
+}
+
 const char *header_version(struct arena *arena, const char *text, const char *macros)
 {
     struct strings names = strings_split(arena, macros, " "), numbers = {0};
     FOR_EACH (name, names) {
-        const char *number = text_capture(
-            arena, text, text_format(arena, "^[ \t]*#[ \t]*define[ \t]+%s[ \t(]+([0-9]+)", name));
+        const char *number = macro_number(arena, text, name);
         if (!number)
             return NULL;
         LIST_ADD(arena, numbers, number);
