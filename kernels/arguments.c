@@ -76,9 +76,11 @@ static bool read_argument(struct probe *probe, struct library **current, const c
         {.name = "--no-gpu", .flag = &probe->no_gpu},
     };
     const char *file = value_of(argument, "--load"), *check = value_of(argument, "--part-check");
-    const char *name = value_of(argument, "--library");
+    const char *name = value_of(argument, "--library"), *late = value_of(argument, "--may-load");
     if (file)
         return append(probe->must_load, &probe->must_load_count, MOST_FILES, file);
+    if (late)
+        return append(probe->may_load, &probe->may_load_count, MOST_FILES, late);
     if (check)
         return append(probe->part_checks, &probe->part_check_count, MOST_PART_CHECKS, check);
     if (name) {

@@ -72,16 +72,23 @@ static bool is_of_our_family(const struct probe *probe, const char *name)
     return false;
 }
 
-static bool is_one_of_ours(const struct probe *probe, const char *path)
+static bool is_among(const char *const *paths, size_t count, const struct stat *file)
 {
-    struct stat mapped, ours;
-    if (stat(path, &mapped) < 0)
-        return false;
-    for (size_t i = 0; i < probe->must_load_count; i++)
-        if (stat(probe->must_load[i], &ours) == 0 && ours.st_dev == mapped.st_dev &&
-            ours.st_ino == mapped.st_ino)
+    struct stat other;
+    for (size_t i = 0; i < count; i++)
+        if (stat(paths[i], &other) == 0 && other.st_dev == file->st_dev &&
+            other.st_ino == file->st_ino)
             return true;
     return false;
+}
+
+static bool is_one_of_ours(const struct probe *probe, const char *path)
+{
+    struct stat mapped;
+    if (stat(path, &mapped) < 0)
+        return false;
+    return is_among(probe->must_load, probe->must_load_count, &mapped) ||
+           is_among(probe->may_load, probe->may_load_count, &mapped);
 }
 
 bool check_mapped_files(const struct probe *probe, struct place place)

@@ -31,6 +31,8 @@ struct gpu {
 struct probe {
     const char *must_load[MOST_FILES];
     size_t must_load_count;
+    const char *may_load[MOST_FILES];
+    size_t may_load_count;
     const char *part_checks[MOST_PART_CHECKS]; /* "STEM=SYMBOL" */
     size_t part_check_count;
     struct library libraries[MOST_LIBRARIES]; /* by library_kind, and then the other families */

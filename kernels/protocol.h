@@ -4,6 +4,7 @@
  * pkgtool's arguments:
  *
  *     --load=PATH            a file that must load; no other file of its name may get mapped
+ *     --may-load=PATH        a file of the install that only its library may load
  *     --library=NAME         a library to ask for its version; the next options describe it:
  *       --path=PATH            where it is
  *       --title=TEXT           its name in messages

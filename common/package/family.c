@@ -62,10 +62,15 @@ struct family_facts *family_from_json(struct arena *arena, const json_t *row)
                               .may_need = texts_at(arena, row, "may_need"),
                               .libraries = texts_at(arena, row, "libraries"),
                               .parts = texts_at(arena, row, "parts"),
+                              .loaded_late = texts_at(arena, row, "loaded_late"),
+                              .programs = texts_at(arena, row, "programs"),
                               .other_headers = texts_at(arena, row, "other_headers"),
                               .other_products = texts_at(arena, row, "other_products"),
                               .variants = read_variants(arena, json_object_get(row, "variants")),
                               .has_versioned_names = flag_at(row, "has_versioned_names"),
+                              .packages = texts_at(arena, row, "packages"),
+                              .wheels = texts_at(arena, row, "wheels"),
+                              .folders = pairs_at(arena, row, "folders"),
                               .archive_names = texts_at(arena, row, "archive_names"),
                               .jetson_names = texts_at(arena, row, "jetson_names"),
                               .banner = text_at(arena, row, "banner"),
@@ -75,6 +80,7 @@ struct family_facts *family_from_json(struct arena *arena, const json_t *row)
                                                .may_lack = flag_at(call, "may_lack")},
                               .part_checks = pairs_at(arena, row, "part_checks"),
                               .python_use = text_at(arena, row, "python_use"),
+                              .needs_library_path = flag_at(row, "needs_library_path"),
                               .for_several_gpus = flag_at(row, "for_several_gpus")};
     bool is_whole = family->name && family->title && family->library && family->version_header &&
                     family->version_macros;
@@ -110,6 +116,11 @@ bool family_has_library(const struct family_facts *family, const char *name)
 bool family_has_part(const struct family_facts *family, const char *name)
 {
     return stem_matches(family->parts, name);
+}
+
+bool family_loads_late(const struct family_facts *family, const char *name)
+{
+    return family && patterns_match(family->loaded_late, name);
 }
 
 static bool holds_any(struct strings paths, struct strings stems)

@@ -33,12 +33,17 @@ struct family_facts {
     /* Its files, as patterns. */
     struct strings libraries;      /* stems of its libraries besides the main one */
     struct strings parts;          /* those of them that the main one opens by soname */
+    struct strings loaded_late;    /* files that it opens by file name when it has work */
+    struct strings programs;       /* tools that belong in bin, wherever a package has them */
     struct strings other_headers;  /* besides those that hold the version */
     struct strings other_products; /* names that only look like the family's */
     struct family_variants variants;
     bool has_versioned_names; /* cudnn_v9.h stands for cudnn.h */
 
     /* Its downloads. */
+    struct strings packages;      /* with several runtime packages: how their names start */
+    struct strings wheels;        /* patterns for the names of wheels that are not nvidia_* */
+    struct stanza folders;        /* a folder of its archive, and the package that takes it */
     struct strings archive_names; /* expressions with {version}, {revision} and {cuda} */
     struct strings jetson_names;  /* expressions that mark an archive as Jetson's */
     const char *banner;           /* the text before "VERSION+cudaX.Y" in its library, or NULL */
@@ -48,6 +53,7 @@ struct family_facts {
     struct version_call version_call;
     struct stanza part_checks; /* a part's stem, and its call that compares it with the others */
     const char *python_use;    /* Python code that loads a wheel's copy, or NULL */
+    bool needs_library_path;   /* its late files are found only through LD_LIBRARY_PATH */
     bool for_several_gpus;     /* frameworks use it when there is more than one GPU */
 };
 
@@ -58,6 +64,8 @@ struct family_facts *family_from_json(struct arena *arena, const json_t *row);
 bool family_is_main_library(const struct family_facts *family, const char *name);
 bool family_has_library(const struct family_facts *family, const char *name); /* the main one too */
 bool family_has_part(const struct family_facts *family, const char *name);
+bool family_loads_late(const struct family_facts *family,
+                       const char *name); /* `family` may be NULL */
 
 /* The variant that exactly these libraries make up, or NULL for the usual build. `paths` may hold
  * other files too. */

@@ -10,7 +10,7 @@
 #include <string.h>
 
 static const char *const role_names[] = {"other",   "runtime",   "dev",     "headers", "static",
-                                         "samples", "component", "toolkit", "patch"};
+                                         "samples", "component", "toolkit", "patch",   "companion"};
 
 static bool is_word(const char *text)
 {

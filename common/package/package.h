@@ -24,6 +24,7 @@ enum role {
     ROLE_COMPONENT, /* a part of a toolkit */
     ROLE_TOOLKIT,   /* stands for a whole toolkit */
     ROLE_PATCH,     /* its files replace those of other packages */
+    ROLE_COMPANION, /* further libraries or programs of a family, which its pin brings too */
 };
 
 /* What a converted package was made from. Its version ends with a mark that says so. */

@@ -210,12 +210,20 @@ static bool is_named_after(const char *name, const char *stem)
     return rest && (!*rest || strchr(DIGITS "-", *rest));
 }
 
+static bool is_package_of(const struct family_facts *family, const char *name)
+{
+    bool is_named = is_named_after(name, family->name);
+    FOR_EACH (stem, family->packages)
+        is_named |= is_named_after(name, stem);
+    return is_named && !patterns_match(family->other_products, name);
+}
+
 const char *tables_family_of(const struct tables *tables, const char *name)
 {
     if (patterns_match(tables->driver_packages, name))
         return FAMILY_DRIVER;
     FOR_EACH (family, tables->families)
-        if (is_named_after(name, family->name))
+        if (is_package_of(family, name))
             return family->name;
     FOR_EACH (library, tables->toolkit_libraries)
         if (is_named_after(name, library))

@@ -96,15 +96,20 @@ static const struct family_variant *variant_in_one(struct arena *arena,
     return one ? one : other;
 }
 
+static const char *put_first_on_path(const struct doctor *doctor, const char *directory)
+{
+    return text_format(doctor->arena,
+                       "export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
+                       doctor_quote(doctor, directory));
+}
+
 static void examine_library(struct doctor *doctor, const char *ours)
 {
     struct arena *arena = doctor->arena;
     const char *why = NULL, *soname = path_name(ours), *directory = path_parent(arena, ours);
     const char *winner = loader_choice(arena, doctor->sysroot->root, soname, &why);
     const char *real = winner ? file_real_path(arena, winner) : NULL;
-    const char *put_first =
-        text_format(arena, "export LD_LIBRARY_PATH=%s\"${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}\"",
-                    doctor_quote(doctor, directory));
+    const char *put_first = put_first_on_path(doctor, directory);
     if (!winner) {
         doctor_find(doctor, SEVERITY_WARNING, "not-found-by-loader", put_first,
                     "programs do not find the libraries in %s", directory);
@@ -170,6 +175,32 @@ static void examine_sonames(struct doctor *doctor, const char *directory, const 
     }
 }
 
+static bool is_on_library_path(struct arena *arena, const char *directory, const char *name)
+{
+    struct strings searched = strings_split(arena, getenv("LD_LIBRARY_PATH"), ":;");
+    const char *wanted = file_real_path(arena, path_join(arena, directory, name));
+    FOR_EACH (other, searched)
+        if (text_equal(file_real_path(arena, path_join(arena, other, name)), wanted))
+            return true;
+    return false;
+}
+
+/* The loader cache lists sonames, so it cannot lead to a file that is opened by another name. */
+static void examine_late_files(struct doctor *doctor, const struct family_facts *family,
+                               const char *directory)
+{
+    FOR_EACH (pattern, family->loaded_late) {
+        struct strings paths = file_glob(doctor->arena, directory, pattern);
+        const char *name = paths.count ? path_name(paths.items[0]) : NULL;
+        if (name && !is_on_library_path(doctor->arena, directory, name))
+            doctor_find(doctor, SEVERITY_WARNING, "needs-library-path",
+                        put_first_on_path(doctor, directory),
+                        "%s opens %s by its file name, which the loader cache does not hold; "
+                        "programs may fail unless %s is in LD_LIBRARY_PATH",
+                        family->title, name, directory);
+    }
+}
+
 void examine_search_path(struct doctor *doctor)
 {
     const char *toolkit = doctor->world->default_toolkit;
@@ -179,7 +210,10 @@ void examine_search_path(struct doctor *doctor)
     examine_directories(doctor);
     examine_sonames(doctor, directory, "libcudart");
     examine_sonames(doctor, directory, "libcublas");
-    FOR_EACH (family, doctor->tables->families)
+    FOR_EACH (family, doctor->tables->families) {
         examine_sonames(doctor, directory, family->library);
+        if (family->needs_library_path)
+            examine_late_files(doctor, family, directory);
+    }
     examine_wheels(doctor);
 }

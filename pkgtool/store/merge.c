@@ -5,6 +5,8 @@
 #include "common/package/build_folders.h"
 #include "common/package/version.h"
 
+#include <string.h>
+
 enum { MOST_LINK_STEPS = 16 };
 
 struct merge {
@@ -101,6 +103,20 @@ static void add_unversioned_name(struct merge *merge, const struct entry *librar
         put(merge, link);
 }
 
+static void add_names_of_package(struct merge *merge, const struct package *package, bool insist)
+{
+    for (size_t i = 0; i < merge->placed.count; i++)
+        if (text_equal(merge->placed.items[i]->owner, package->name))
+            add_unversioned_name(merge, merge->placed.items[i], insist);
+}
+
+static bool is_of_runtime(const struct package *package, const struct package *runtime)
+{
+    return package == runtime ||
+           (package->role == ROLE_COMPANION && text_equal(package->family, runtime->family) &&
+            text_equal(package->upstream, runtime->upstream));
+}
+
 /* Frameworks open libcudnn.so, and many packages leave that name to a script. Of two runtimes, it
  * goes to the one whose headers are installed, or else to the newer. */
 static void add_unversioned_names(struct merge *merge, struct parts parts, const char *family)
@@ -116,9 +132,43 @@ static void add_unversioned_names(struct merge *merge, struct parts parts, const
                      : !runtime || version_compare(package->upstream, runtime->upstream) > 0))
             runtime = package;
     }
-    for (size_t i = 0; runtime && i < merge->placed.count; i++)
-        if (text_equal(merge->placed.items[i]->owner, runtime->name))
-            add_unversioned_name(merge, merge->placed.items[i], headers != NULL);
+    FOR_EACH (part, parts)
+        if (runtime && is_of_runtime(part->package, runtime))
+            add_names_of_package(merge, part->package, headers != NULL);
+}
+
+static int highest_version_first(const void *left, const void *right)
+{
+    return strverscmp(((const struct entry *)right)->path, ((const struct entry *)left)->path);
+}
+
+static bool is_late_library(const struct family_facts *family, const struct entry *entry)
+{
+    return entry->soname && path_is_in_library_directory(entry->path) &&
+           family_loads_late(family, path_name(entry->path));
+}
+
+/* A late file's soname may be the same in every major. ldconfig would link it to the highest
+ * version, and leave that link behind; so the link is made here, and goes with the generation. */
+static void add_late_sonames(struct merge *merge, const struct family_facts *family)
+{
+    struct entries late = {0};
+    FOR_EACH (entry, merge->placed)
+        if (is_late_library(family, entry))
+            LIST_ADD(merge->arena, late, entry);
+    LIST_SORT(late, highest_version_first);
+    FOR_EACH (library, late) {
+        struct entry *link = NEW(merge->arena, struct entry);
+        *link =
+            (struct entry){.type = ENTRY_LINK,
+                           .path = path_join(merge->arena, path_parent(merge->arena, library->path),
+                                             library->soname),
+                           .target = library->path,
+                           .owner = library->owner};
+        if (!strchr(library->soname, '/') && path_is_clean(link->path) &&
+            !map_get(&merge->by_path, link->path))
+            put(merge, link);
+    }
 }
 
 /* cuBLAS 11 opens plain libnvrtc.so, a name that only a -dev package brings. Without it here, the
@@ -231,8 +281,10 @@ bool tree_merge(const struct prefix *prefix, const struct tree *in_use, struct p
         FOR_EACH (part, parts)
             if ((part->package->role == ROLE_PATCH) == patches && !place_part(&merge, part, err))
                 return false;
-    FOR_EACH (family, tree->tables->families)
+    FOR_EACH (family, tree->tables->families) {
         add_unversioned_names(&merge, parts, family->name);
+        add_late_sonames(&merge, family);
+    }
     add_toolkit_names(&merge);
     return place_directory_links(&merge, err) && assemble(&merge, tree, err);
 }

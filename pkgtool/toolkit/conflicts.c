@@ -67,7 +67,9 @@ struct conflict_rules conflict_rules_of(const struct prefix *prefix, const struc
                                    .headers = tree_directory(tree, "include"),
                                    .whole = true};
     FOR_EACH (entry, tree->entries) {
-        if (!entry->soname)
+        const char *name = path_name(entry->path);
+        /* A late file's soname says nothing of its version, so it would claim every major. */
+        if (!entry->soname || family_loads_late(tables_family_with(tree->tables, name), name))
             continue;
         LIST_ADD(arena, rules.sonames, entry->soname);
         LIST_ADD(arena, rules.library_patterns, text_format(arena, "%s.*", entry->soname));

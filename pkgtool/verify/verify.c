@@ -146,13 +146,22 @@ static const char *library_path(const struct verifier *verifier, const char *nam
                 path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), name));
 }
 
+static bool is_loaded_late(const struct verifier *verifier, const struct entry *entry)
+{
+    FOR_EACH (family, verifier->tree->tables->families)
+        if (family_loads_late(family, path_name(entry->path)))
+            return true;
+    return false;
+}
+
 /* Of a toolkit's own libraries, only those that a family rests on: the rest may need a
  * display, a network stack or the driver just to load. */
 static bool must_load(const struct verifier *verifier, const struct entry *entry)
 {
     const struct tables *tables = verifier->tree->tables;
     const struct package *owner = entry->soname ? owner_of(verifier, entry) : NULL;
-    if (!owner || patterns_match(tables->optional_libraries, entry->soname))
+    if (!owner || patterns_match(tables->optional_libraries, entry->soname) ||
+        is_loaded_late(verifier, entry))
         return false;
     if (tables_family(tables, owner->family))
         return true;
@@ -166,6 +175,8 @@ static bool must_load(const struct verifier *verifier, const struct entry *entry
 static void name_files_to_load(struct verifier *verifier)
 {
     FOR_EACH (entry, verifier->tree->entries) {
+        if (entry->type == ENTRY_FILE && is_loaded_late(verifier, entry))
+            add_argument(verifier, "may-load", view(verifier, entry->path));
         if (!must_load(verifier, entry))
             continue;
         const char *plain = text_format(verifier->arena, "%.*s.so",
@@ -224,7 +235,8 @@ static struct build find_build(struct verifier *verifier, const struct family_fa
         return (struct build){0};
     struct strings files = foreign_family(verifier->prefix, family, path);
     FOR_EACH (file, files)
-        add_argument(verifier, "load", file);
+        add_argument(verifier, family_loads_late(family, path_name(file)) ? "may-load" : "load",
+                     file);
     return (struct build){.path = path,
                           .version = foreign_header_version(verifier->prefix, family),
                           .variant = family_variant_of(family, files)};

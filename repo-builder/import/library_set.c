@@ -73,52 +73,75 @@ static bool settle_cuda(struct job *job, struct library_set *set, struct error *
     return set->cuda || import_needs_flag("the CUDA version that it is for", "--cuda X.Y", err);
 }
 
-static enum role role_of(const struct member *member)
+/* The last word of the name of the package that takes a file. */
+static const char *package_word(const struct library_set *set, const struct member *member)
 {
+    if (set->companion)
+        return set->companion;
+    FOR_EACH (folder, set->family->folders)
+        if (path_below(member->path, folder->name))
+            return folder->value;
     if (text_ends(member->path, ".a"))
-        return ROLE_STATIC;
+        return role_name(ROLE_STATIC);
     if (!strchr(member->path, '/') || strstr(member->path, ".so.") ||
-        (text_ends(member->path, ".so") && member->content))
-        return ROLE_RUNTIME;
-    return ROLE_DEV;
+        (text_ends(member->path, ".so") && member->content) ||
+        family_loads_late(set->family, path_name(member->path)))
+        return role_name(ROLE_RUNTIME);
+    return role_name(ROLE_DEV);
 }
 
-static const char *system_path(struct arena *arena, const char *path, const char *package,
+static const char *system_path(struct arena *arena, const char *path, const struct package *package,
                                const struct platform *platform)
 {
     if (text_starts(path, "lib64/"))
         return text_format(arena, "usr/lib/%s/%s", platform->multiarch, path_below(path, "lib64"));
     if (text_starts(path, "include/") || text_starts(path, "bin/"))
         return path_join(arena, "usr", path);
-    return text_format(arena, "usr/share/doc/%s/%s", package, path);
+    if (package->role == ROLE_SAMPLES || package->role == ROLE_OTHER)
+        return text_format(arena, "usr/share/%s%lu/%s", package->family,
+                           version_component(package->upstream, 0), path);
+    return text_format(arena, "usr/share/doc/%s/%s", package->name, path);
+}
+
+/* In the order in which they depend on each other. */
+static struct strings package_words(struct arena *arena, const struct library_set *set)
+{
+    struct strings words = {0};
+    LIST_ADD(arena, words, text_or(set->companion, role_name(ROLE_RUNTIME)));
+    LIST_ADD(arena, words, role_name(ROLE_DEV));
+    LIST_ADD(arena, words, role_name(ROLE_STATIC));
+    FOR_EACH (folder, set->family->folders)
+        strings_add_once(arena, &words, folder->value);
+    return words;
 }
 
 static bool stage_parts(struct job *job, const struct library_set *set, struct package model,
                         const struct platform *platform, struct error *err)
 {
-    static const enum role roles[] = {ROLE_RUNTIME, ROLE_DEV, ROLE_STATIC};
     struct arena *arena = job->arena;
+    struct strings words = package_words(arena, set);
     const char *previous = NULL;
-    for (size_t i = 0; i < COUNT_OF(roles); i++) {
+    FOR_EACH (word, words) {
         struct package *package = NEW(arena, struct package);
         struct members members = {0};
         *package = model;
-        package->role = roles[i];
-        package->name = text_format(arena, "%s-%s", model.name, role_name(roles[i]));
+        package->role = set->companion ? ROLE_COMPANION : role_from_name(word);
+        package->name = text_format(arena, "%s-%s", model.name, word);
         if (previous)
             package->depends = text_format(arena, "%s (= %s)", previous, model.version);
         FOR_EACH (member, set->members)
-            if (role_of(member) == roles[i])
+            if (text_equal(package_word(set, member), word))
                 LIST_ADD(arena, members,
                          member_moved(arena, member,
-                                      system_path(arena, member->path, package->name, platform)));
+                                      system_path(arena, member->path, package, platform)));
         if (!members.count)
             continue;
         const char *summary = text_format(arena, "%s %s for CUDA %s, %s files", set->family->title,
-                                          set->version, set->cuda, role_name(roles[i]));
+                                          set->version, set->cuda, word);
         if (!stage_converted(job, package, summary, members, err))
             return false;
-        previous = package->name;
+        if (package->role == ROLE_RUNTIME || package->role == ROLE_DEV)
+            previous = package->name;
     }
     return true;
 }
@@ -148,6 +171,7 @@ bool library_set_stage(struct job *job, const struct input *input, struct librar
     if (!settle_version(job, input, set, &in_content, err) || !settle_cuda(job, set, err) ||
         !library_links_restore(arena, &set->members, in_content, err))
         return false;
+    library_links_restore_late(arena, set->family, &set->members);
     const char *variant = variant_of(arena, set);
     const char *family = set->family->name;
     struct package model = {

@@ -1,4 +1,5 @@
-/* One build of a library such as cuDNN, as a runtime, a -dev and a -static package. */
+/* One build of a library family, as a runtime, a -dev and a -static package, and one more for each
+ * that the family's row names for a folder. The same files always give the same packages. */
 #pragma once
 #include "repo-builder/pack/job.h"
 
@@ -9,6 +10,7 @@ struct library_set {
     const char *revision;   /* or NULL for "1" */
     const char *cuda;       /* or NULL */
     const char *origin;     /* marks the versions of a second source, as "+wheel"; or NULL */
+    const char *companion;  /* "lean", for a download without the main library; or NULL */
     bool for_jetson;
     bool exact_minor; /* another build serves the rest of its major, as lib/11 beside lib/11.0 */
 };

@@ -1,11 +1,29 @@
 #include "repo-builder/pack/classify.h"
 
+#include "common/base/path.h"
 #include "common/package/version.h"
 #include "repo-builder/pack/layout.h"
 
 #include <string.h>
 
-static enum role library_role(struct strings words, struct members members)
+/* Of a family's several packages, only the one with the main library stands for the family. */
+static enum role role_among_several(const struct family_facts *family, struct members members)
+{
+    enum role role = ROLE_OTHER;
+    FOR_EACH (member, members) {
+        const char *name = path_name(member->path);
+        if (!member->content || family_loads_late(family, name))
+            continue;
+        if (family_is_main_library(family, name) && strstr(name, ".so."))
+            return ROLE_RUNTIME;
+        if (family_has_library(family, name) || patterns_match(family->programs, name))
+            role = ROLE_COMPANION;
+    }
+    return role;
+}
+
+static enum role library_role(const struct family_facts *family, struct strings words,
+                              struct members members)
 {
     if (strings_contain(words, "dev") || strings_contain(words, "devel"))
         return ROLE_DEV;
@@ -15,6 +33,8 @@ static enum role library_role(struct strings words, struct members members)
         return ROLE_STATIC;
     if (strings_contain(words, "samples") || strings_contain(words, "doc"))
         return ROLE_SAMPLES;
+    if (family->packages.count)
+        return role_among_several(family, members);
     FOR_EACH (member, members)
         if (member->content && strstr(member->path, ".so."))
             return ROLE_RUNTIME;
@@ -49,6 +69,7 @@ void classify_package(struct job *job, struct package *package, struct members m
     const char *toolkit = layout_toolkit(arena, members);
     struct strings words = strings_split(arena, package->name, "-");
     package->family = tables_family_of(tables, package->name);
+    const struct family_facts *family = tables_family(tables, package->family);
     package->upstream = version_upstream(arena, package->version);
     package->cuda_built = text_or(build_tag(arena, package), toolkit);
     if (text_equal(package->family, FAMILY_DRIVER)) {
@@ -56,10 +77,10 @@ void classify_package(struct job *job, struct package *package, struct members m
         package->cuda_built = NULL;
     } else if (text_equal(package->family, FAMILY_CUDA)) {
         classify_toolkit_part(arena, package, toolkit);
-    } else if (!text_equal(package->family, FAMILY_OTHER)) {
-        package->role = library_role(words, members);
+    } else if (family) {
+        package->role = library_role(family, words, members);
         FOR_EACH (word, words)
-            if (family_variant_named(tables_family(tables, package->family), word))
+            if (family_variant_named(family, word))
                 package->variant = word;
     }
     package->cuda_suits = text_or(toolkit, tables_suits(arena, tables, package->family,

@@ -35,10 +35,13 @@ static bool examine(struct job *job, struct entry *entry, struct extent extent,
         return true;
     if (facts->cut_short)
         return error_set(err, ERROR_INPUT, "its member '%s' is cut short", entry->member);
-    if (is_library && facts->soname) {
+    if (is_library)
         entry->soname = facts->soname;
-        strings_add_once(arena, &found->sonames, facts->soname);
-    }
+    /* Nothing links against a late file, and its soname may be the same in every major. */
+    if (family_loads_late(tables_family(job->batch->tables, found->family), name))
+        return true;
+    if (entry->soname)
+        strings_add_once(arena, &found->sonames, entry->soname);
     if (is_optional)
         return true;
     FOR_EACH (need, facts->needs)
@@ -118,7 +121,7 @@ bool describe_files(struct job *job, struct package *package, struct members mem
         if (member && !examine(job, entry, member->content->extent, &found, err))
             return false;
     }
-    layout_derive_links(arena, job->batch->tables, entries);
+    layout_derive_links(arena, job->batch->tables, package->family, entries);
     if (found.build)
         *entries = build_folders_link(arena, *entries, found.build);
     struct strings outside = {0};

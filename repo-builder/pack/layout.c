@@ -124,26 +124,32 @@ bool layout_entries(struct arena *arena, struct members members, struct entries 
 
 /* cudnn_ops_v9.h is also cudnn_ops.h, and libcudnn_ops_static_v9.a is libcudnn_ops_static.a. */
 static const char *plain_name(struct arena *arena, const struct tables *tables,
-                              const struct entry *entry)
+                              const struct family_facts *own, const struct entry *entry)
 {
     const char *groups[2];
+    const char *name = path_name(entry->path);
+    if (family_loads_late(own, name)) /* pkgtool links its soname, since it sees every major */
+        return NULL;
+    if (own && entry->executable && patterns_match(own->programs, name))
+        return path_join(arena, "bin", name);
     if (entry->soname && path_is_in_library_directory(entry->path))
         return path_join(arena, path_parent(arena, entry->path), entry->soname);
     FOR_EACH (family, tables->families)
-        if (family->has_versioned_names && strstr(path_name(entry->path), family->name) &&
+        if (family->has_versioned_names && strstr(name, family->name) &&
             text_match(arena, entry->path, "^([^/]+/[^/]*)_v[0-9]+(\\.[ah])$", groups, 2))
             return text_format(arena, "%s%s", groups[0], groups[1]);
     return NULL;
 }
 
-void layout_derive_links(struct arena *arena, const struct tables *tables, struct entries *entries)
+void layout_derive_links(struct arena *arena, const struct tables *tables, const char *family,
+                         struct entries *entries)
 {
     struct map by_path = {0};
     struct entries derived = {0};
     FOR_EACH (entry, *entries)
         map_put(arena, &by_path, entry->path, entry);
     FOR_EACH (entry, *entries) {
-        const char *path = plain_name(arena, tables, entry);
+        const char *path = plain_name(arena, tables, tables_family(tables, family), entry);
         if (!path || !path_is_clean(path) || map_get(&by_path, path))
             continue;
         struct entry *link = NEW(arena, struct entry);

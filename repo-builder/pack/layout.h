@@ -11,5 +11,7 @@ const char *layout_obstacle(struct members members);
 /* `overlap` is set to a path that two different members would take. */
 MUST_CHECK bool layout_entries(struct arena *arena, struct members members, struct entries *entries,
                                const char **overlap, struct error *err);
-/* Adds the links that ldconfig and update-alternatives would have made. Needs the sonames. */
-void layout_derive_links(struct arena *arena, const struct tables *tables, struct entries *entries);
+/* Adds the links that ldconfig and update-alternatives would have made, and those that put
+ * the programs of the package's family into bin. Needs the sonames. */
+void layout_derive_links(struct arena *arena, const struct tables *tables, const char *family,
+                         struct entries *entries);

@@ -93,3 +93,29 @@ bool library_links_restore(struct arena *arena, struct members *members, const c
     *members = restored;
     return true;
 }
+
+static bool is_late_file(const struct family_facts *family, const struct member *member)
+{
+    return member->content && path_is_in_library_directory(member->path) &&
+           family_loads_late(family, path_name(member->path));
+}
+
+void library_links_restore_late(struct arena *arena, const struct family_facts *family,
+                                struct members *members)
+{
+    struct members restored = {0};
+    FOR_EACH (member, *members) {
+        const struct member *longest = member;
+        for (size_t i = 0; is_late_file(family, member) && i < members->count; i++) {
+            const struct member *other = members->items[i];
+            if (is_late_file(family, other) && text_starts(other->path, longest->path) &&
+                text_equal(other->content->sha256, member->content->sha256))
+                longest = other;
+        }
+        LIST_ADD(arena, restored,
+                 longest == member
+                     ? member
+                     : member_new_link(arena, member->path, path_name(longest->path)));
+    }
+    *members = restored;
+}

@@ -115,13 +115,14 @@ static void add_best(const struct problem *problem, const struct goal *goal, str
     LIST_ADD(problem->arena, *list, package);
 }
 
-/* A library's family means its headers too, and a toolkit its patches. */
+/* A library's family means its headers and companions too, and a toolkit its patches. */
 static bool goes_with(const struct package *anchor, const struct package *other)
 {
     if (anchor->role == ROLE_TOOLKIT)
         return anchor->converted && other->role == ROLE_PATCH && !other->not_carried;
-    return anchor->role == ROLE_RUNTIME &&
-           (other->role == ROLE_DEV || other->role == ROLE_HEADERS) && !other->variant &&
+    bool comes_along =
+        other->role == ROLE_DEV || other->role == ROLE_HEADERS || other->role == ROLE_COMPANION;
+    return anchor->role == ROLE_RUNTIME && comes_along && !other->variant &&
            other->converted == anchor->converted && text_equal(other->version, anchor->version) &&
            text_equal(other->cuda_suits, anchor->cuda_suits) &&
            (text_equal(other->architecture, anchor->architecture) ||
