@@ -159,7 +159,11 @@ static void examine_wheels(struct doctor *doctor)
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
         struct strings copies =
             file_glob(arena, prefixes[i], "lib*/python*/*-packages/nvidia/*/lib/lib*.so.*");
+        struct strings others =
+            file_glob(arena, prefixes[i], "lib*/python*/*-packages/*_libs/lib*.so.*");
         FOR_EACH (copy, copies)
+            examine_wheel_copy(doctor, copy);
+        FOR_EACH (copy, others)
             examine_wheel_copy(doctor, copy);
     }
 }

@@ -37,9 +37,10 @@ static bool is_nvidias_name(const struct tables *tables, const char *name)
     SCRATCH_ARENA(scratch);
     const char *lower = text_lower(scratch, name);
     FOR_EACH (family, tables->families)
-        if (text_starts(text_or(text_after(lower, "lib"), lower), family->name))
+        if (text_starts(text_or(text_after(lower, "lib"), lower), family->name) &&
+            !patterns_match(family->other_products, lower))
             return true;
-    return matches(name, TOOLKIT_NAME);
+    return matches(name, TOOLKIT_NAME) || tables_family(tables, tables_family_of(tables, lower));
 }
 
 static bool any_is_nvidias_name(const struct tables *tables, struct strings names)
@@ -111,14 +112,28 @@ const char *foreign_system(const struct input *input)
     return NULL;
 }
 
+const struct family_facts *wheel_family(const struct input *input)
+{
+    SCRATCH_ARENA(scratch);
+    FOR_EACH (family, input->tables->families)
+        FOR_EACH (name, family->wheels)
+            if (members_find(input->members, text_format(scratch, "%s-*.dist-info/METADATA", name)))
+                return family;
+    return NULL;
+}
+
+bool is_nvidias_wheel(const struct input *input)
+{
+    return members_find(input->members, "nvidia_*.dist-info/METADATA") || wheel_family(input);
+}
+
 const char *foreign_package(const struct input *input)
 {
     struct members members = input->members;
     if (members_find(members, "info/index.json") ||
         (members_find(members, "metadata.json") && members_find(members, "pkg-*.tar.zst")))
         return "it is a conda package";
-    if (members_find(members, "*.dist-info/METADATA") &&
-        !members_find(members, "nvidia_*.dist-info/METADATA"))
+    if (members_find(members, "*.dist-info/METADATA") && !is_nvidias_wheel(input))
         return "it is a Python wheel, but none of NVIDIA's";
     return NULL;
 }

@@ -13,6 +13,10 @@ bool is_named_like_download(const struct input *input);
 /* Whether a name, a runfile's label or some content says that it is NVIDIA's, for Linux. */
 bool claims_to_be_ours(const struct input *input);
 
+/* The family whose row names this wheel, or NULL. Wheels called nvidia_* need no such row. */
+const struct family_facts *wheel_family(const struct input *input);
+bool is_nvidias_wheel(const struct input *input);
+
 /* Why these members are a build for another system, or NULL. */
 const char *foreign_system(const struct input *input);
 /* Why they are someone else's package, whatever of NVIDIA's is inside it, or NULL. */

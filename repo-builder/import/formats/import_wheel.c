@@ -1,4 +1,5 @@
-/* NVIDIA's Python wheels: nvidia/<name>/{lib,include,bin}, with no links. */
+/* NVIDIA's Python wheels: nvidia/<name>/{lib,include,bin}, with no links. A family's row may name
+ * wheels of another shape, whose libraries lie directly in one folder. */
 #include "repo-builder/import/foreign.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/import/library_set.h"
@@ -8,10 +9,7 @@
 
 #include <string.h>
 
-static bool recognises(const struct input *input)
-{
-    return members_find(input->members, "nvidia_*.dist-info/METADATA") != NULL;
-}
+#define VERSION_LINE "^Version:[ \t]*([0-9]+(\\.[0-9]+)*)"
 
 static struct members payload(struct arena *arena, struct members members)
 {
@@ -58,16 +56,57 @@ static bool check_one_linux_wheel(struct arena *arena, struct input *input, stru
            input_is_foreign(input, "it is a wheel for Windows or macOS, not for Linux", err);
 }
 
+/* The family's libraries and the licence. Python's own modules stay with pip. */
+static struct members family_payload(struct arena *arena, const struct family_facts *family,
+                                     struct members members)
+{
+    struct members all = payload(arena, members), kept = {0};
+    FOR_EACH (member, all) {
+        const char *name = path_name(member->path);
+        if (family_has_library(family, name) || family_loads_late(family, name))
+            LIST_ADD(arena, kept, member_moved(arena, member, path_join(arena, "lib64", name)));
+        else if (text_equal(member->path, "LICENSE"))
+            LIST_ADD(arena, kept, member);
+    }
+    return kept;
+}
+
+static bool import_family_wheel(struct job *job, struct input *input, const char *metadata,
+                                struct error *err)
+{
+    struct arena *arena = job->arena;
+    const struct family_facts *family = wheel_family(input);
+    const char *name = text_capture(arena, metadata, "^Name:[ \t]*([A-Za-z0-9_-]+)");
+    struct library_set set = {
+        .family = family,
+        .members = family_payload(arena, family, input->members),
+        .version = text_capture(arena, metadata, VERSION_LINE),
+        .cuda = text_or(text_capture(arena, name, "[-_]cu([0-9]+)"),
+                        text_capture(arena, metadata, "^Requires-Dist:.*[-_]cu([0-9]+)")),
+        .origin = WHEEL_VERSION_MARK};
+    if (!name || !set.version)
+        return error_set(err, ERROR_INPUT, "its METADATA gives no name and version");
+    if (!members_find(set.members, "lib64/*"))
+        return input_is_foreign(input, "this wheel holds no library or part of a toolkit", err);
+    /* Without the main library, the second word of its name says what it is: tensorrt_lean_*. */
+    if (!library_family_in(job->batch->tables, set.members, "lib64"))
+        set.companion =
+            text_or(text_capture(arena, text_lower(arena, name), "^[^-_]+[-_]([a-z]+)"), "libs");
+    return library_set_stage(job, input, &set, err);
+}
+
 static bool import(struct job *job, struct input *input, struct error *err)
 {
     struct arena *arena = job->arena;
     const char *metadata = NULL;
     if (!check_one_linux_wheel(arena, input, err) ||
-        !member_read_text(arena, members_find(input->members, "nvidia_*.dist-info/METADATA"),
-                          &metadata, err))
+        !member_read_text(arena, members_find(input->members, "*.dist-info/METADATA"), &metadata,
+                          err))
         return false;
+    if (wheel_family(input))
+        return import_family_wheel(job, input, metadata, err);
     const char *name = text_capture(arena, metadata, "^Name:[ \t]*nvidia[-_]([A-Za-z0-9_-]+)");
-    const char *version = text_capture(arena, metadata, "^Version:[ \t]*([0-9]+(\\.[0-9]+)*)");
+    const char *version = text_capture(arena, metadata, VERSION_LINE);
     if (!name || !version)
         return error_set(err, ERROR_INPUT, "its METADATA gives no name and version");
     name = text_lower(arena, text_replace(arena, name, "_", "-"));
@@ -91,4 +130,4 @@ static bool import(struct job *job, struct input *input, struct error *err)
     return component_stage(job, input, &component, WHEEL_VERSION_MARK, err);
 }
 
-const struct importer importer_wheel = {.recognises = recognises, .import = import};
+const struct importer importer_wheel = {.recognises = is_nvidias_wheel, .import = import};
