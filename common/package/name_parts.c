@@ -45,10 +45,26 @@ static bool take_word(const struct tables *tables, const char *word, struct name
     return false;
 }
 
+/* An archive holds all of a family's libraries in its runtime, and its programs in -dev. */
+static void adopt_family_name(const struct tables *tables, struct name_parts *parts)
+{
+    const struct family_facts *family =
+        tables_family(tables, tables_family_of(tables, parts->stem));
+    if (!family || !family->packages.count || !parts->has_lib_prefix)
+        return;
+    if (text_ends(parts->stem, "-bin"))
+        parts->role = ROLE_DEV;
+    parts->stem = family->name;
+}
+
 struct name_parts name_take_apart(struct arena *arena, const struct tables *tables,
                                   const char *name)
 {
     struct name_parts parts = {.is_pips = text_starts(name, "nvidia-")};
+    if (text_ends(name, "-libs")) {
+        name = text_slice(arena, name, strlen(name) - strlen("-libs"));
+        parts.role = ROLE_RUNTIME;
+    }
     name = take_cuda(arena, text_or(text_after(name, "nvidia-"), name), &parts);
     struct strings words = strings_split(arena, name, "-"), kept = {0};
     FOR_EACH (word, words)
@@ -62,5 +78,6 @@ struct name_parts name_take_apart(struct arena *arena, const struct tables *tabl
         length--;
     parts.stem = text_slice(arena, stem, length);
     parts.major = stem[length] ? stem + length : NULL;
+    adopt_family_name(tables, &parts);
     return parts;
 }

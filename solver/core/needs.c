@@ -1,6 +1,8 @@
 /* What a package needs, and whether the machine or another package must give it. */
 #include "common/package/compat.h"
 #include "common/package/contents.h"
+#include "common/package/name_parts.h"
+#include "common/package/version.h"
 #include "solver/core/belonging.h"
 #include "solver/core/problem.h"
 
@@ -96,6 +98,38 @@ static const char *add_candidates(const struct problem *problem, const struct pa
     return family;
 }
 
+static bool stands_in_for(const struct problem *problem, const struct package *package,
+                          const struct name_parts *wanted)
+{
+    struct name_parts own =
+        name_take_apart(problem->arena, problem->resolver->tables, package->name);
+    if (text_equal(package->family, FAMILY_CUDA)) /* a component holds its -dev files too */
+        return text_equal(own.stem, wanted->stem) && wanted->cuda &&
+               version_component(wanted->cuda, 0) == version_component(problem->state.version, 0);
+    return !package->variant &&
+           package->role == (wanted->role == ROLE_OTHER ? ROLE_RUNTIME : wanted->role) &&
+           (!wanted->major || version_starts_with(package->upstream, wanted->major));
+}
+
+/* A library's .deb may ask for NVIDIA's .deb of a toolkit's part or of another library. The same
+ * files from a runfile or an archive have another name, and serve as well. */
+static void add_stand_ins(const struct problem *problem, const struct package *package,
+                          const struct relation *relation, struct packages *candidates)
+{
+    const struct tables *tables = problem->resolver->tables;
+    const char *family = tables_family_of(tables, relation->name);
+    bool is_nvidias = text_equal(family, FAMILY_CUDA) || tables_family(tables, family);
+    if (!is_nvidias || relation->version || !tables_family(tables, package->family) ||
+        text_equal(family, package->family))
+        return;
+    struct name_parts wanted = name_take_apart(problem->arena, tables, relation->name);
+    struct packages others = catalog_family(problem->resolver, family);
+    FOR_EACH (other, others)
+        if (other->converted && !LIST_HAS(*candidates, other) &&
+            stands_in_for(problem, other, &wanted))
+            LIST_ADD(problem->arena, *candidates, other);
+}
+
 static void add_dependency(struct problem *problem, struct node *node, const struct relation *first)
 {
     const struct resolver *resolver = problem->resolver;
@@ -103,6 +137,7 @@ static void add_dependency(struct problem *problem, struct node *node, const str
     bool of_system = true, maybe_present = false;
     for (const struct relation *relation = first; relation; relation = relation->alternative) {
         const char *family = add_candidates(problem, node->package, relation, &candidates);
+        add_stand_ins(problem, node->package, relation, &candidates);
         bool is_system = text_equal(family, FAMILY_OTHER);
         enum answer answer =
             is_system ? machine_has_package(resolver->machine, relation) : ANSWER_NO;
