@@ -110,6 +110,12 @@ static void examine_toolkit(struct doctor *doctor, const struct toolkit_state *s
         doctor, "Toolkit", "%s, installed by %s%s%s", prefix.path, installer_of(&prefix, state),
         state->foreign_release && state->packages.count ? ", with libraries from pkgtool" : "",
         text_equal(state->version, doctor->world->default_toolkit) ? " (default)" : "");
+    FOR_EACH (package, state->packages) {
+        const struct family_facts *family = tables_family(doctor->tables, package->family);
+        if (family && package->role == ROLE_RUNTIME)
+            doctor_state(doctor, "Library", "%s %s in CUDA %s, from the package %s", family->title,
+                         package->upstream, state->version, package->name);
+    }
     if (!tree_read(&prefix, doctor->tables, state->tree, &tree, &err))
         faults_add(arena, &faults, prefix.path, "is missing or damaged");
     else if (state->tree)
