@@ -110,7 +110,8 @@ bool family_is_main_library(const struct family_facts *family, const char *name)
 
 bool family_has_library(const struct family_facts *family, const char *name)
 {
-    return family_is_main_library(family, name) || stem_matches(family->libraries, name);
+    return family_is_main_library(family, name) ||
+           (stem_matches(family->libraries, name) && !patterns_match(family->other_products, name));
 }
 
 bool family_has_part(const struct family_facts *family, const char *name)

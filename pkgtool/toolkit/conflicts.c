@@ -37,6 +37,8 @@ static void add_library_patterns(struct conflict_rules *rules, const struct fami
 static void add_family(struct conflict_rules *rules, const struct family_facts *family)
 {
     struct arena *arena = rules->prefix->arena;
+    FOR_EACH (pattern, family->other_products)
+        LIST_ADD(arena, rules->spared_patterns, pattern);
     FOR_EACH (soname, rules->sonames) {
         const char *major = text_after(soname, text_format(arena, "%s.so.", family->library));
         if (!major)
@@ -52,8 +54,6 @@ static void add_family(struct conflict_rules *rules, const struct family_facts *
         return;
     FOR_EACH (pattern, family->other_headers)
         LIST_ADD(arena, rules->header_patterns, pattern);
-    FOR_EACH (pattern, family->other_products)
-        LIST_ADD(arena, rules->spared_patterns, pattern);
     add_library_patterns(rules, family, ".so");
     add_library_patterns(rules, family, ".a");
 }

@@ -45,7 +45,8 @@ struct strings foreign_family(const struct prefix *prefix, const struct family_f
         struct strings found =
             libraries_like(prefix, text_format(prefix->arena, "%s%s", stem, suffix));
         FOR_EACH (path, found)
-            LIST_ADD(prefix->arena, parts, path);
+            if (family_has_library(family, path_name(path)))
+                LIST_ADD(prefix->arena, parts, path);
     }
     LIST_ADD(prefix->arena, parts, library);
     return parts;
