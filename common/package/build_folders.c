@@ -2,25 +2,51 @@
 
 #include "common/base/path.h"
 #include "common/base/text.h"
+#include "common/package/package.h"
 #include "common/package/version.h"
 
 #include <fnmatch.h>
 #include <string.h>
 
-const char *build_folder_version(struct arena *arena, const char *path)
+/* A path in a build folder, taken apart. */
+struct built_path {
+    const char *version; /* NULL for any other path */
+    const char *outside; /* where its link goes */
+};
+
+static struct built_path take_apart(struct arena *arena, const char *family, const char *path)
 {
-    if (fnmatch("lib64/lib*/[0-9]*/*", path, FNM_PATHNAME) != 0 &&
-        fnmatch("include/lib*/[0-9]*/*", path, FNM_PATHNAME | FNM_LEADING_DIR) != 0)
-        return NULL;
-    const char *version = strings_split(arena, path, "/").items[2];
-    return version_is_dotted(version, 1, 2) ? version : NULL;
+    bool in_library_folder =
+        fnmatch("lib64/lib*/[0-9]*/*", path, FNM_PATHNAME) == 0 ||
+        fnmatch("include/lib*/[0-9]*/*", path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
+    const char *top = text_or(path_below(path, "lib64"),
+                              text_or(path_below(path, "include"), path_below(path, "bin")));
+    const char *folder_end =
+        top && family && !text_equal(family, FAMILY_CUDA) ? text_after(top, family) : NULL;
+    if (in_library_folder)
+        folder_end = strchr(top, '/');
+    if (!folder_end || (*folder_end != '/' && *folder_end != '_'))
+        return (struct built_path){0};
+    const char *version = folder_end + 1, *rest = strchr(version, '/');
+    version = rest ? text_slice(arena, version, (size_t)(rest - version)) : NULL;
+    if (!version_is_dotted(version, 1, 2))
+        return (struct built_path){0};
+    return (struct built_path){
+        .version = version,
+        .outside = text_format(arena, "%.*s%s", (int)strcspn(path, "/"), path, rest)};
 }
 
-struct strings build_folder_versions(struct arena *arena, struct entries entries)
+const char *build_folder_version(struct arena *arena, const char *family, const char *path)
+{
+    return take_apart(arena, family, path).version;
+}
+
+struct strings build_folder_versions(struct arena *arena, const char *family,
+                                     struct entries entries)
 {
     struct strings versions = {0};
     FOR_EACH (entry, entries) {
-        const char *version = build_folder_version(arena, entry->path);
+        const char *version = build_folder_version(arena, family, entry->path);
         if (version)
             strings_add_once(arena, &versions, version);
     }
@@ -54,9 +80,10 @@ static const char *soname_of(struct arena *arena, const struct entry *entry)
     return text_format(arena, "%.*s.so.%s", (int)stem, name, version_head(arena, version, 1));
 }
 
-struct entries build_folders_link(struct arena *arena, struct entries entries, const char *toolkit)
+struct entries build_folders_link(struct arena *arena, const char *family, struct entries entries,
+                                  const char *toolkit)
 {
-    struct strings versions = build_folder_versions(arena, entries);
+    struct strings versions = build_folder_versions(arena, family, entries);
     const char *wanted =
         strings_contain(versions, toolkit) ? toolkit : version_head(arena, toolkit, 1);
     struct linking linking = {.arena = arena};
@@ -68,15 +95,11 @@ struct entries build_folders_link(struct arena *arena, struct entries entries, c
         *copy = *entry;
         map_put(arena, &linking.taken, copy->path, copy);
         LIST_ADD(arena, linking.entries, copy);
-        if (text_equal(build_folder_version(arena, copy->path), wanted))
+        if (text_equal(build_folder_version(arena, family, copy->path), wanted))
             LIST_ADD(arena, inside, copy);
     }
-    const char *folder = text_format(arena, "/%s/", wanted);
     FOR_EACH (entry, inside)
-        add_link(&linking,
-                 path_join(arena, text_slice(arena, entry->path, strcspn(entry->path, "/")),
-                           strstr(entry->path, folder) + strlen(folder)),
-                 entry->path);
+        add_link(&linking, take_apart(arena, family, entry->path).outside, entry->path);
     FOR_EACH (entry, inside) {
         entry->soname = soname_of(arena, entry);
         if (entry->soname)

@@ -49,7 +49,8 @@ static bool place_part(struct merge *merge, const struct part *part, struct erro
     bool is_patch = part->package->role == ROLE_PATCH;
     struct entries entries = part->entries;
     if (tables_family(merge->tables, part->package->family) || part->package->cuda_suits)
-        entries = build_folders_link(merge->arena, entries, merge->prefix->toolkit);
+        entries = build_folders_link(merge->arena, part->package->family, entries,
+                                     merge->prefix->toolkit);
     FOR_EACH (listed, entries) {
         if (listed->type != ENTRY_FILE &&
             (listed->type != ENTRY_LINK || map_get(&merge->directory_links, listed->path)))

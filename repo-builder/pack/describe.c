@@ -22,9 +22,9 @@ static bool examine(struct job *job, struct entry *entry, struct extent extent,
 {
     struct arena *arena = job->arena;
     const char *name = path_name(entry->path);
-    bool is_library =
-        library_stem_length(name) && (path_is_in_library_directory(entry->path) ||
-                                      (found->build && build_folder_version(arena, entry->path)));
+    bool is_library = library_stem_length(name) &&
+                      (path_is_in_library_directory(entry->path) ||
+                       (found->build && build_folder_version(arena, found->family, entry->path)));
     bool is_optional = patterns_match(job->batch->tables->optional_libraries, name);
     struct elf_facts *facts = NULL;
     if (!is_library && !text_equal(entry->path, "bin/nvcc"))
@@ -76,7 +76,7 @@ static const char *claims(struct job *job, const struct package *package, struct
             (text_ends(name, ".so") || text_ends(name, ".a")))
             strings_add_once(arena, &paths, path_join(arena, "lib64", name));
         else if (text_glob(entry->path, "bin/*") ||
-                 (text_glob(entry->path, "include/*") && strings_contain(headers, name)))
+                 strings_contain(headers, text_or(text_after(entry->path, "include/"), "")))
             LIST_ADD(arena, paths, entry->path);
     }
     return words(arena, paths);
@@ -111,7 +111,7 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     if ((!package->apt_only || is_program) && !lay_out(job, package, members, entries, err))
         return false;
     struct map by_path = members_by_path(arena, members);
-    struct strings builds = build_folder_versions(arena, *entries);
+    struct strings builds = build_folder_versions(arena, package->family, *entries);
     bool is_library = tables_family(job->batch->tables, package->family) || package->cuda_suits;
     found.build = is_library && builds.count == 1 ? builds.items[0] : NULL;
     package->unpacked_size = 0;
@@ -123,7 +123,7 @@ bool describe_files(struct job *job, struct package *package, struct members mem
     }
     layout_derive_links(arena, job->batch->tables, package->family, entries);
     if (found.build)
-        *entries = build_folders_link(arena, *entries, found.build);
+        *entries = build_folders_link(arena, package->family, *entries, found.build);
     struct strings outside = {0};
     FOR_EACH (need, found.needs)
         if (!strings_contain(found.sonames, text_slice(arena, need, strcspn(need, ":"))))
