@@ -29,17 +29,16 @@ bool array_upload(struct array *array, struct place place)
 {
     const struct probe *probe = array->probe;
     size_t bytes = array->count * sizeof(float);
-    return CALL(cuMemAlloc_v2, &array->device, bytes) &&
-           CALL(cuMemcpyHtoD_v2, array->device, array->host, bytes);
+    TRY(CALL(cuMemAlloc_v2, &array->device, bytes));
+    return CALL(cuMemcpyHtoD_v2, array->device, array->host, bytes);
 }
 
 bool array_matches(struct array *array, const float *expected, float tolerance, struct place place,
                    const char *what)
 {
     const struct probe *probe = array->probe;
-    if (!CALL(cuCtxSynchronize, ) ||
-        !CALL(cuMemcpyDtoH_v2, array->host, array->device, array->count * sizeof(float)))
-        return false;
+    TRY(CALL(cuCtxSynchronize, ));
+    TRY(CALL(cuMemcpyDtoH_v2, array->host, array->device, array->count * sizeof(float)));
     for (size_t i = 0; i < array->count; i++) {
         if (fabsf(array->host[i] - expected[i]) <= tolerance) /* never true of a NaN */
             continue;

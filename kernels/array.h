@@ -1,5 +1,5 @@
-/* Floats on the host with a twin on the current GPU. They hold small integers, so every sum is
- * exact, in TF32 too, and results can be compared for equality. */
+/* An array of floats, held once on the host and once on the current GPU. The inputs are small
+ * integers, so every sum is exact, in TF32 too, and results can be compared for equality. */
 #pragma once
 #include "kernels/probe.h"
 
@@ -10,7 +10,7 @@ struct array {
     device_pointer device;
 };
 
-/* Patterns differ by `seed`. Seed 0 gives NaNs, so that output that is never written shows. */
+/* Patterns differ by `seed`. Seed 0 gives NaNs, so an output that the GPU never writes fails. */
 struct array array_new(const struct probe *probe, size_t count, unsigned seed);
 void array_free(struct array *array);
 #define AUTO_ARRAY CLEANUP(array_free)

@@ -1,4 +1,5 @@
-/* Making a call and putting its status into words. */
+/* Calls into NVIDIA's libraries. Each call is announced before it is made, so that an abort or a
+ * hang has a name, and a bad status is reported once, in words, where it happens. */
 #pragma once
 #include "kernels/probe.h"
 
@@ -7,6 +8,15 @@ void call_announce(struct place place, const char *name);
 bool call_succeeded(const struct probe *probe, struct place place, const char *name,
                     status_code status);
 
-/* Needs `probe` and `place` in scope. */
+/* Makes a call of kernels/api.h, and yields whether it succeeded. Needs `probe` and `place` in
+ * scope. */
 #define CALL(name, ...)                                                                            \
     (call_announce(place, #name), call_succeeded(probe, place, #name, probe->api.name(__VA_ARGS__)))
+
+/* Returns false from the caller if a step fails. The step has then reported why. Handles are not
+ * released on that path, because the probe exits soon after. */
+#define TRY(step)                                                                                  \
+    do {                                                                                           \
+        if (!(step))                                                                               \
+            return false;                                                                          \
+    } while (0)

@@ -1,5 +1,5 @@
 /* pkgtool-probe: pkgtool names the libraries, and this loads them and puts them to work. */
-#include "kernels/probe.h"
+#include "kernels/call.h"
 
 #include <stdio.h>
 #include <sys/resource.h>
@@ -13,16 +13,27 @@ double probe_clock(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static void check_gpus(struct probe *probe)
+static bool check_one_gpu(struct probe *probe, int gpu)
 {
+    TRY(check_kernel(probe, gpu));
+    TRY(check_cublas(probe, gpu));
+    return check_cudnn(probe, gpu);
+}
+
+/* A bad GPU does not stop the checks of the others. It does stop NCCL's, which needs them all. */
+static bool check_all(struct probe *probe)
+{
+    TRY(check_loader(probe));
+    TRY(check_versions(probe));
+    if (probe->no_gpu)
+        return true;
+    TRY(check_nvrtc(probe));
+    TRY(check_driver(probe, false));
     bool all_sound = true;
-    if (!check_driver(probe, false))
-        return;
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
-        all_sound &=
-            check_kernel(probe, gpu) && check_cublas(probe, gpu) && check_cudnn(probe, gpu);
-    if (all_sound)
-        check_nccl(probe);
+        if (!check_one_gpu(probe, gpu))
+            all_sound = false;
+    return all_sound ? check_nccl(probe) : false;
 }
 
 int main(int argc, char **argv)
@@ -32,13 +43,12 @@ int main(int argc, char **argv)
         fputs("pkgtool-probe is run by pkgtool; use 'pkgtool verify'\n", stderr);
         return 2;
     }
-    setrlimit(RLIMIT_CORE,
-              &(struct rlimit){.rlim_cur = 0,
-                               .rlim_max = 0}); /* a broken library aborts, and cores are huge */
+    /* A broken library aborts, and its core file would be huge. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){.rlim_cur = 0, .rlim_max = 0});
     if (probe.list_gpus)
         check_driver(&probe, true);
-    else if (check_loader(&probe) && check_versions(&probe) && !probe.no_gpu && check_nvrtc(&probe))
-        check_gpus(&probe);
+    else
+        check_all(&probe);
     report_unrun_kernels(&probe);
     report_line("done");
     _exit(0); /* the libraries' exit handlers take seconds, and can hang after a fault */

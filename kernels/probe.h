@@ -1,4 +1,6 @@
-/* The probe's state. It reaches CUDA through dlopen alone, so one binary serves CUDA 9 to 13. */
+/* The probe's state, and its stages. The probe is a program of its own, so that a library that
+ * aborts or hangs cannot harm pkgtool. It reaches CUDA through dlopen alone, so one binary serves
+ * CUDA 9 to 13. Its results are the lines of kernels/report.h, never its exit status. */
 #pragma once
 #include "kernels/api.h"
 #include "kernels/report.h"

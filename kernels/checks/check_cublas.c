@@ -1,7 +1,8 @@
+/* Multiplies two matrices with cuBLAS on one GPU, and compares the product with the CPU's. */
 #include "kernels/array.h"
 #include "kernels/call.h"
 
-enum { ROWS = 96, COLUMNS = 80, DEPTH = 112 }; /* unequal, so that a swap shows */
+enum { ROWS = 96, COLUMNS = 80, DEPTH = 112 }; /* unequal, so swapped arguments fail */
 
 /* Column-major, as cuBLAS stores them. */
 static void multiply(const float *a, const float *b, float *product)
@@ -16,8 +17,8 @@ static void multiply(const float *a, const float *b, float *product)
     }
 }
 
-/* For information. It doubles the size until a product takes long enough to time; 0 if none could.
- */
+/* The speed is only for information, so a failure here gives 0 and is not reported. The size
+ * doubles until one product takes long enough to time. */
 static double measure_gflops(const struct probe *probe, struct place place,
                              struct cublasContext *handle)
 {
@@ -59,16 +60,16 @@ bool check_cublas(struct probe *probe, int gpu)
     AUTO_ARRAY struct array out = array_new(probe, (size_t)ROWS * COLUMNS, 0);
     AUTO_ARRAY struct array expected = array_new(probe, out.count, 0);
     multiply(a.host, b.host, expected.host);
-    if (!array_upload(&a, place) || !array_upload(&b, place) || !array_upload(&out, place) ||
-        !CALL(cublasCreate_v2, &handle) ||
-        !CALL(cublasSgemm_v2, handle, BLAS_PLAIN, BLAS_PLAIN, ROWS, COLUMNS, DEPTH, &one,
-              array_on_device(&a), ROWS, array_on_device(&b), DEPTH, &zero, array_on_device(&out),
-              ROWS) ||
-        !array_matches(&out, expected.host, 0, place, "SGEMM"))
-        return false;
+    TRY(array_upload(&a, place));
+    TRY(array_upload(&b, place));
+    TRY(array_upload(&out, place));
+    TRY(CALL(cublasCreate_v2, &handle));
+    TRY(CALL(cublasSgemm_v2, handle, BLAS_PLAIN, BLAS_PLAIN, ROWS, COLUMNS, DEPTH, &one,
+             array_on_device(&a), ROWS, array_on_device(&b), DEPTH, &zero, array_on_device(&out),
+             ROWS));
+    TRY(array_matches(&out, expected.host, 0, place, "SGEMM"));
     double gflops = measure_gflops(probe, place, handle);
-    if (!CALL(cublasDestroy_v2, handle))
-        return false;
+    TRY(CALL(cublasDestroy_v2, handle));
     report(OUTCOME_PASS, place,
            gflops > 0 ? "SGEMM matches the CPU; %.0f GFLOP/s" : "SGEMM matches the CPU", gflops);
     return true;

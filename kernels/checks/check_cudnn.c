@@ -1,7 +1,8 @@
+/* Runs a convolution with cuDNN on one GPU, and compares the result with the CPU's. */
 #include "kernels/array.h"
 #include "kernels/call.h"
 
-/* All unequal, so that swapped arguments show. */
+/* All unequal, so that swapped arguments give a wrong result. */
 enum {
     IMAGES = 2,
     CHANNELS = 4,
@@ -51,36 +52,35 @@ static void convolve(const float *images, const float *filters, float *out)
 /* A tensor takes format then type, and a filter type then format. */
 static bool describe(const struct probe *probe, struct place place, struct descriptors *made)
 {
-    return CALL(cudnnCreateTensorDescriptor, &made->input) &&
-           CALL(cudnnCreateTensorDescriptor, &made->output) &&
-           CALL(cudnnCreateFilterDescriptor, &made->filter) &&
-           CALL(cudnnCreateConvolutionDescriptor, &made->convolution) &&
-           CALL(cudnnSetTensor4dDescriptor, made->input, DNN_NCHW, DNN_FLOAT, IMAGES, CHANNELS,
-                HEIGHT, WIDTH) &&
-           CALL(cudnnSetTensor4dDescriptor, made->output, DNN_NCHW, DNN_FLOAT, IMAGES, FILTERS,
-                OUT_HEIGHT, OUT_WIDTH) &&
-           CALL(cudnnSetFilter4dDescriptor, made->filter, DNN_FLOAT, DNN_NCHW, FILTERS, CHANNELS,
-                FILTER_HEIGHT, FILTER_WIDTH) &&
-           CALL(cudnnSetConvolution2dDescriptor, made->convolution, PAD_Y, PAD_X, STRIDE_Y,
+    TRY(CALL(cudnnCreateTensorDescriptor, &made->input));
+    TRY(CALL(cudnnCreateTensorDescriptor, &made->output));
+    TRY(CALL(cudnnCreateFilterDescriptor, &made->filter));
+    TRY(CALL(cudnnCreateConvolutionDescriptor, &made->convolution));
+    TRY(CALL(cudnnSetTensor4dDescriptor, made->input, DNN_NCHW, DNN_FLOAT, IMAGES, CHANNELS, HEIGHT,
+             WIDTH));
+    TRY(CALL(cudnnSetTensor4dDescriptor, made->output, DNN_NCHW, DNN_FLOAT, IMAGES, FILTERS,
+             OUT_HEIGHT, OUT_WIDTH));
+    TRY(CALL(cudnnSetFilter4dDescriptor, made->filter, DNN_FLOAT, DNN_NCHW, FILTERS, CHANNELS,
+             FILTER_HEIGHT, FILTER_WIDTH));
+    return CALL(cudnnSetConvolution2dDescriptor, made->convolution, PAD_Y, PAD_X, STRIDE_Y,
                 STRIDE_X, 1, 1, DNN_CROSS_CORRELATION, DNN_FLOAT);
 }
 
 static bool release(const struct probe *probe, struct place place, const struct descriptors *made)
 {
-    return CALL(cudnnDestroyTensorDescriptor, made->input) &&
-           CALL(cudnnDestroyTensorDescriptor, made->output) &&
-           CALL(cudnnDestroyFilterDescriptor, made->filter) &&
-           CALL(cudnnDestroyConvolutionDescriptor, made->convolution);
+    TRY(CALL(cudnnDestroyTensorDescriptor, made->input));
+    TRY(CALL(cudnnDestroyTensorDescriptor, made->output));
+    TRY(CALL(cudnnDestroyFilterDescriptor, made->filter));
+    return CALL(cudnnDestroyConvolutionDescriptor, made->convolution);
 }
 
 bool check_cudnn_shapes(struct probe *probe, struct place place)
 {
     struct descriptors made = {0};
     int images = 0, filters = 0, height = 0, width = 0;
-    if (!describe(probe, place, &made) ||
-        !CALL(cudnnGetConvolution2dForwardOutputDim, made.convolution, made.input, made.filter,
-              &images, &filters, &height, &width))
-        return false;
+    TRY(describe(probe, place, &made));
+    TRY(CALL(cudnnGetConvolution2dForwardOutputDim, made.convolution, made.input, made.filter,
+             &images, &filters, &height, &width));
     if (images == IMAGES && filters == FILTERS && height == OUT_HEIGHT && width == OUT_WIDTH)
         return release(probe, place, &made);
     report(OUTCOME_FAIL, place,
@@ -94,9 +94,8 @@ static bool run_convolution(const struct probe *probe, struct place place,
 {
     const float one = 1, zero = 0;
     size_t workspace_bytes = 0;
-    if (!CALL(cudnnGetConvolutionForwardWorkspaceSize, handle, made->input, made->filter,
-              made->convolution, made->output, DNN_IMPLICIT_GEMM, &workspace_bytes))
-        return false;
+    TRY(CALL(cudnnGetConvolutionForwardWorkspaceSize, handle, made->input, made->filter,
+             made->convolution, made->output, DNN_IMPLICIT_GEMM, &workspace_bytes));
     AUTO_ARRAY struct array images = array_new(probe, (size_t)IMAGES * IMAGE_VALUES, 5);
     AUTO_ARRAY struct array filters = array_new(probe, (size_t)FILTERS * FILTER_VALUES, 6);
     AUTO_ARRAY struct array out =
@@ -104,18 +103,20 @@ static bool run_convolution(const struct probe *probe, struct place place,
     AUTO_ARRAY struct array expected = array_new(probe, out.count, 0);
     AUTO_ARRAY struct array workspace = array_new(probe, workspace_bytes / sizeof(float) + 1, 0);
     convolve(images.host, filters.host, expected.host);
-    return array_upload(&images, place) && array_upload(&filters, place) &&
-           array_upload(&out, place) && array_upload(&workspace, place) &&
-           CALL(cudnnConvolutionForward, handle, &one, made->input, array_on_device(&images),
-                made->filter, array_on_device(&filters), made->convolution, DNN_IMPLICIT_GEMM,
-                array_on_device(&workspace), workspace_bytes, &zero, made->output,
-                array_on_device(&out)) &&
-           array_matches(&out, expected.host, 0, place, "the convolution") &&
-           check_later_layers(
-               probe, place, handle, made->output,
-               (struct shape){
-                   .images = IMAGES, .channels = FILTERS, .height = OUT_HEIGHT, .width = OUT_WIDTH},
-               &out);
+    TRY(array_upload(&images, place));
+    TRY(array_upload(&filters, place));
+    TRY(array_upload(&out, place));
+    TRY(array_upload(&workspace, place));
+    TRY(CALL(cudnnConvolutionForward, handle, &one, made->input, array_on_device(&images),
+             made->filter, array_on_device(&filters), made->convolution, DNN_IMPLICIT_GEMM,
+             array_on_device(&workspace), workspace_bytes, &zero, made->output,
+             array_on_device(&out)));
+    TRY(array_matches(&out, expected.host, 0, place, "the convolution"));
+    return check_later_layers(
+        probe, place, handle, made->output,
+        (struct shape){
+            .images = IMAGES, .channels = FILTERS, .height = OUT_HEIGHT, .width = OUT_WIDTH},
+        &out);
 }
 
 bool check_cudnn(struct probe *probe, int gpu)
@@ -127,18 +128,20 @@ bool check_cudnn(struct probe *probe, int gpu)
         return true;
     const char *variant = probe->libraries[LIBRARY_CUDNN].variant;
     if (variant) { /* it lacks the classic calls, but its handle uses the GPU */
-        if (!CALL(cudnnCreate, &handle) || !CALL(cudnnDestroy, handle) ||
-            !check_mapped_files(probe, place))
-            return false;
+        TRY(CALL(cudnnCreate, &handle));
+        TRY(CALL(cudnnDestroy, handle));
+        TRY(check_mapped_files(probe, place));
         report(OUTCOME_SKIP, place,
                "the %s build starts on this GPU, but has no classic convolution to test", variant);
         return true;
     }
     /* cuDNN loads more of its parts once it has work to do. */
-    if (!CALL(cudnnCreate, &handle) || !describe(probe, place, &made) ||
-        !run_convolution(probe, place, handle, &made) || !release(probe, place, &made) ||
-        !CALL(cudnnDestroy, handle) || !check_mapped_files(probe, place))
-        return false;
+    TRY(CALL(cudnnCreate, &handle));
+    TRY(describe(probe, place, &made));
+    TRY(run_convolution(probe, place, handle, &made));
+    TRY(release(probe, place, &made));
+    TRY(CALL(cudnnDestroy, handle));
+    TRY(check_mapped_files(probe, place));
     report(OUTCOME_PASS, place, "convolution, ReLU, pooling and softmax match the CPU");
     return true;
 }

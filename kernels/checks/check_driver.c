@@ -1,4 +1,5 @@
-/* Only the driver's own calls tell its faults apart; every library gives one code for them all. */
+/* Starts the driver and lists the GPUs. This uses the driver's own calls, because the libraries
+ * above it give one status for all of its faults. */
 #include "kernels/call.h"
 
 #include <stdio.h>
@@ -9,11 +10,10 @@ static bool describe_gpu(struct probe *probe, int index, bool list, char *summar
     const struct place place = {.stage = STAGE_DRIVER, .gpu = index};
     int *device = &probe->gpus[index].device, major = 0, minor = 0;
     char name[128] = "";
-    if (!CALL(cuDeviceGet, device, index) ||
-        !CALL(cuDeviceGetName, name, sizeof name - 1, *device) ||
-        !CALL(cuDeviceGetAttribute, &major, ATTRIBUTE_SM_MAJOR, *device) ||
-        !CALL(cuDeviceGetAttribute, &minor, ATTRIBUTE_SM_MINOR, *device))
-        return false;
+    TRY(CALL(cuDeviceGet, device, index));
+    TRY(CALL(cuDeviceGetName, name, sizeof name - 1, *device));
+    TRY(CALL(cuDeviceGetAttribute, &major, ATTRIBUTE_SM_MAJOR, *device));
+    TRY(CALL(cuDeviceGetAttribute, &minor, ATTRIBUTE_SM_MINOR, *device));
     if (list)
         report_line("gpu\t%d.%d\t%s", major, minor, name);
     size_t used = strlen(summary);
@@ -55,8 +55,8 @@ bool check_driver(struct probe *probe, bool list_gpus)
                driver->missing_call);
         return false;
     }
-    if (!CALL(cuDriverGetVersion, &version) || !CALL(cuDeviceGetCount, &count))
-        return false;
+    TRY(CALL(cuDriverGetVersion, &version));
+    TRY(CALL(cuDeviceGetCount, &count));
     if (count <= 0) {
         report(OUTCOME_UNTESTED, place,
                "no GPU is visible; check CUDA_VISIBLE_DEVICES and /dev/nvidia*");

@@ -1,3 +1,4 @@
+/* Runs a small kernel on one GPU: first the PTX that is built in, then what nvcc and NVRTC made. */
 #include "kernels/array.h"
 #include "kernels/call.h"
 
@@ -11,8 +12,9 @@ static bool start_runtime(const struct probe *probe, struct place place)
     const struct library *runtime = &probe->libraries[LIBRARY_CUDART];
     if (!runtime->handle || (runtime->missing_call && runtime->foreign))
         return true;
-    return library_is_usable(probe, LIBRARY_CUDART, place) && CALL(cudaSetDevice, place.gpu) &&
-           CALL(cudaFree, NULL);
+    TRY(library_is_usable(probe, LIBRARY_CUDART, place));
+    TRY(CALL(cudaSetDevice, place.gpu));
+    return CALL(cudaFree, NULL);
 }
 
 static bool launch(const struct probe *probe, struct place place, struct CUmod_st *module)
@@ -24,11 +26,13 @@ static bool launch(const struct probe *probe, struct place place, struct CUmod_s
     void *arguments[] = {&a.device, &b.device, &out.device, &count};
     for (size_t i = 0; i < COUNT; i++)
         expected.host[i] = a.host[i] * b.host[i] + (float)i;
-    return CALL(cuModuleGetFunction, &function, module, "multiply_add") &&
-           array_upload(&a, place) && array_upload(&b, place) && array_upload(&out, place) &&
-           CALL(cuLaunchKernel, function, (COUNT + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL,
-                arguments, NULL) &&
-           array_matches(&out, expected.host, 0, place, "the kernel");
+    TRY(CALL(cuModuleGetFunction, &function, module, "multiply_add"));
+    TRY(array_upload(&a, place));
+    TRY(array_upload(&b, place));
+    TRY(array_upload(&out, place));
+    TRY(CALL(cuLaunchKernel, function, (COUNT + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1, 0, NULL,
+             arguments, NULL));
+    return array_matches(&out, expected.host, 0, place, "the kernel");
 }
 
 static const char *const compiler_names[COMPILER_COUNT] = {"nvcc", "NVRTC"};
@@ -74,16 +78,16 @@ bool check_kernel(struct probe *probe, int gpu)
     unsigned options[] = {JIT_ERROR_LOG, JIT_ERROR_LOG_BYTES};
     void *values[] = {log, (void *)(sizeof log - 1)}; /* NOLINT(performance-no-int-to-ptr) */
     /* The libraries all use the primary context. */
-    if (!CALL(cuDevicePrimaryCtxRetain, &own->context, own->device) ||
-        !CALL(cuCtxSetCurrent, own->context) || !start_runtime(probe, place))
-        return false;
+    TRY(CALL(cuDevicePrimaryCtxRetain, &own->context, own->device));
+    TRY(CALL(cuCtxSetCurrent, own->context));
+    TRY(start_runtime(probe, place));
     if (!CALL(cuModuleLoadDataEx, &module, multiply_add_ptx, 2, options, values)) {
         if (*log)
             report(OUTCOME_SKIP, place, "the PTX compiler said: %s", log);
         return false;
     }
-    if (!launch(probe, place, module) || !CALL(cuModuleUnload, module))
-        return false;
+    TRY(launch(probe, place, module));
+    TRY(CALL(cuModuleUnload, module));
     report(OUTCOME_PASS, place, "a PTX kernel over %d values matches the CPU", COUNT);
     return run_compiled(probe, place);
 }

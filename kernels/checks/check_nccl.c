@@ -1,3 +1,4 @@
+/* Runs an all-reduce with NCCL over all GPUs, and compares each result with the CPU's sum. */
 #include "kernels/array.h"
 #include "kernels/call.h"
 
@@ -21,24 +22,23 @@ static bool select_gpu(const struct probe *probe, int gpu)
 static bool reduce_once(const struct probe *probe, struct place place, struct ranks *ranks)
 {
     double started = probe_clock();
-    if (!CALL(ncclGroupStart, ))
-        return false;
-    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
-        if (!select_gpu(probe, gpu) ||
-            !CALL(ncclAllReduce, array_on_device(&ranks->send[gpu]),
-                  array_on_device(&ranks->receive[gpu]), COUNT, COLLECTIVE_FLOAT, COLLECTIVE_SUM,
-                  ranks->communicators[gpu], NULL))
-            return false;
-    if (!CALL(ncclGroupEnd, ))
-        return false;
-    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
-        if (!select_gpu(probe, gpu) || !CALL(cuCtxSynchronize, ))
-            return false;
+    TRY(CALL(ncclGroupStart, ));
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++) {
+        TRY(select_gpu(probe, gpu));
+        TRY(CALL(ncclAllReduce, array_on_device(&ranks->send[gpu]),
+                 array_on_device(&ranks->receive[gpu]), COUNT, COLLECTIVE_FLOAT, COLLECTIVE_SUM,
+                 ranks->communicators[gpu], NULL));
+    }
+    TRY(CALL(ncclGroupEnd, ));
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++) {
+        TRY(select_gpu(probe, gpu));
+        TRY(CALL(cuCtxSynchronize, ));
+    }
     ranks->seconds = probe_clock() - started;
     return true;
 }
 
-/* Each rank gives different data and each is checked, so a rank that is left out shows. */
+/* Each rank gives different data and each is checked, so leaving out a rank gives a wrong sum. */
 static bool all_reduce(const struct probe *probe, struct place place, struct ranks *ranks)
 {
     AUTO_ARRAY struct array expected = array_new(probe, COUNT, 0);
@@ -47,24 +47,22 @@ static bool all_reduce(const struct probe *probe, struct place place, struct ran
         ranks->receive[gpu] = array_new(probe, COUNT, 0);
         for (size_t i = 0; i < COUNT; i++)
             expected.host[i] = (gpu ? expected.host[i] : 0) + ranks->send[gpu].host[i];
-        if (!select_gpu(probe, gpu) || !array_upload(&ranks->send[gpu], place) ||
-            !array_upload(&ranks->receive[gpu], place))
-            return false;
+        TRY(select_gpu(probe, gpu));
+        TRY(array_upload(&ranks->send[gpu], place));
+        TRY(array_upload(&ranks->receive[gpu], place));
     }
-    /* Twice, since the first also sets up the connections and cannot be timed. */
-    if (!CALL(ncclCommInitAll, ranks->communicators, probe->gpu_count, NULL))
-        return false;
+    TRY(CALL(ncclCommInitAll, ranks->communicators, probe->gpu_count, NULL));
+    /* Twice, since the first run also sets up the connections and cannot be timed. */
     for (int run = 0; run < 2; run++)
         if (!reduce_once(probe, place, ranks))
             return false;
+    for (int gpu = 0; gpu < probe->gpu_count; gpu++) {
+        TRY(select_gpu(probe, gpu));
+        TRY(array_matches(&ranks->receive[gpu], expected.host, 0,
+                          (struct place){.stage = STAGE_NCCL, .gpu = gpu}, "the all-reduce"));
+    }
     for (int gpu = 0; gpu < probe->gpu_count; gpu++)
-        if (!select_gpu(probe, gpu) ||
-            !array_matches(&ranks->receive[gpu], expected.host, 0,
-                           (struct place){.stage = STAGE_NCCL, .gpu = gpu}, "the all-reduce"))
-            return false;
-    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
-        if (!CALL(ncclCommDestroy, ranks->communicators[gpu]))
-            return false;
+        TRY(CALL(ncclCommDestroy, ranks->communicators[gpu]));
     return true;
 }
 

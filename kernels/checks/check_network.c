@@ -47,13 +47,13 @@ static void softmax(float *values, struct shape shape)
 static bool describe(const struct probe *probe, struct place place, struct shape small,
                      struct layers *layers)
 {
-    return CALL(cudnnCreateActivationDescriptor, &layers->activation) &&
-           CALL(cudnnSetActivationDescriptor, layers->activation, DNN_RELU, DNN_IGNORE_NAN, 0.0) &&
-           CALL(cudnnCreatePoolingDescriptor, &layers->pooling) &&
-           CALL(cudnnSetPooling2dDescriptor, layers->pooling, DNN_MAX_POOLING, DNN_IGNORE_NAN,
-                WINDOW_Y, WINDOW_X, 0, 0, WINDOW_Y, WINDOW_X) &&
-           CALL(cudnnCreateTensorDescriptor, &layers->pooled) &&
-           CALL(cudnnSetTensor4dDescriptor, layers->pooled, DNN_NCHW, DNN_FLOAT, small.images,
+    TRY(CALL(cudnnCreateActivationDescriptor, &layers->activation));
+    TRY(CALL(cudnnSetActivationDescriptor, layers->activation, DNN_RELU, DNN_IGNORE_NAN, 0.0));
+    TRY(CALL(cudnnCreatePoolingDescriptor, &layers->pooling));
+    TRY(CALL(cudnnSetPooling2dDescriptor, layers->pooling, DNN_MAX_POOLING, DNN_IGNORE_NAN,
+             WINDOW_Y, WINDOW_X, 0, 0, WINDOW_Y, WINDOW_X));
+    TRY(CALL(cudnnCreateTensorDescriptor, &layers->pooled));
+    return CALL(cudnnSetTensor4dDescriptor, layers->pooled, DNN_NCHW, DNN_FLOAT, small.images,
                 small.channels, small.height, small.width);
 }
 
@@ -75,21 +75,22 @@ bool check_later_layers(const struct probe *probe, struct place place, struct cu
     for (size_t i = 0; i < convolved->count; i++)
         convolved->host[i] = fmaxf(convolved->host[i], 0);
     pool(convolved->host, shape, expected.host);
-    if (!describe(probe, place, small, &layers) || !array_upload(&rectified, place) ||
-        !array_upload(&pooled, place) || !array_upload(&shares, place) ||
-        !CALL(cudnnActivationForward, handle, layers.activation, &one, tensor,
-              array_on_device(convolved), &zero, tensor, array_on_device(&rectified)) ||
-        !array_matches(&rectified, convolved->host, 0, place, "ReLU") ||
-        !CALL(cudnnPoolingForward, handle, layers.pooling, &one, tensor,
-              array_on_device(&rectified), &zero, layers.pooled, array_on_device(&pooled)) ||
-        !array_matches(&pooled, expected.host, 0, place, "pooling"))
-        return false;
+    TRY(describe(probe, place, small, &layers));
+    TRY(array_upload(&rectified, place));
+    TRY(array_upload(&pooled, place));
+    TRY(array_upload(&shares, place));
+    TRY(CALL(cudnnActivationForward, handle, layers.activation, &one, tensor,
+             array_on_device(convolved), &zero, tensor, array_on_device(&rectified)));
+    TRY(array_matches(&rectified, convolved->host, 0, place, "ReLU"));
+    TRY(CALL(cudnnPoolingForward, handle, layers.pooling, &one, tensor, array_on_device(&rectified),
+             &zero, layers.pooled, array_on_device(&pooled)));
+    TRY(array_matches(&pooled, expected.host, 0, place, "pooling"));
     softmax(expected.host, small);
-    return CALL(cudnnSoftmaxForward, handle, DNN_SOFTMAX_ACCURATE, DNN_SOFTMAX_PER_CHANNEL, &one,
-                layers.pooled, array_on_device(&pooled), &zero, layers.pooled,
-                array_on_device(&shares)) &&
-           array_matches(&shares, expected.host, SOFTMAX_TOLERANCE, place, "softmax") &&
-           CALL(cudnnDestroyActivationDescriptor, layers.activation) &&
-           CALL(cudnnDestroyPoolingDescriptor, layers.pooling) &&
-           CALL(cudnnDestroyTensorDescriptor, layers.pooled);
+    TRY(CALL(cudnnSoftmaxForward, handle, DNN_SOFTMAX_ACCURATE, DNN_SOFTMAX_PER_CHANNEL, &one,
+             layers.pooled, array_on_device(&pooled), &zero, layers.pooled,
+             array_on_device(&shares)));
+    TRY(array_matches(&shares, expected.host, SOFTMAX_TOLERANCE, place, "softmax"));
+    TRY(CALL(cudnnDestroyActivationDescriptor, layers.activation));
+    TRY(CALL(cudnnDestroyPoolingDescriptor, layers.pooling));
+    return CALL(cudnnDestroyTensorDescriptor, layers.pooled);
 }

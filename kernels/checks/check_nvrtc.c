@@ -1,4 +1,5 @@
-/* Compiling needs no GPU; check_kernel.c runs the result where there is one. */
+/* Has NVRTC compile a kernel. That needs no GPU; check_kernel.c runs the result where there is one.
+ */
 #include "kernels/call.h"
 #include "kernels/multiply_add.h"
 
@@ -25,19 +26,18 @@ bool check_nvrtc(struct probe *probe)
     size_t size = 0;
     if (!library->handle || library->missing_call)
         return true;
-    if (!CALL(nvrtcCreateProgram, &program, MULTIPLY_ADD_SOURCE, "multiply_add.cu", 0, NULL, NULL))
-        return false;
+    TRY(CALL(nvrtcCreateProgram, &program, MULTIPLY_ADD_SOURCE, "multiply_add.cu", 0, NULL, NULL));
     call_announce(place, "nvrtcCompileProgram");
     status_code status = probe->api.nvrtcCompileProgram(program, 0, NULL);
     if (status) {
         report_log(probe, place, program, status);
         return library->foreign;
     }
-    if (!CALL(nvrtcGetPTXSize, program, &size))
-        return false;
+    TRY(CALL(nvrtcGetPTXSize, program, &size));
     char *ptx = calloc(size + 1, 1);
     if (!ptx)
         abort();
     probe->compiled[COMPILER_NVRTC] = ptx;
-    return CALL(nvrtcGetPTX, program, ptx) && CALL(nvrtcDestroyProgram, &program);
+    TRY(CALL(nvrtcGetPTX, program, ptx));
+    return CALL(nvrtcDestroyProgram, &program);
 }

@@ -20,7 +20,7 @@ union call {
     status_code (*part_check)(void);
 };
 
-/* Each family changed its scale from 1000 to 10000 at a major of 2 or more. */
+/* No release on the scale of 1000 reached 20000, and none on the scale of 10000 is below it. */
 static void spell_code(long code, char *text)
 {
     long scale = code >= 20000 ? 10000 : 1000;
