@@ -1,4 +1,5 @@
-/* What the probe is told of libraries that pkgtool did not install. */
+/* Finds the libraries in a toolkit that pkgtool did not install. No record describes them, so all
+ * that is known comes from their files, which are read and never run. */
 #pragma once
 #include "common/package/tables.h"
 #include "pkgtool/sysroot/prefix.h"

@@ -1,4 +1,5 @@
-/* Has the toolkit's nvcc compile the probe's kernel. */
+/* Has the toolkit's nvcc compile the probe's kernel, in a scratch folder. It needs no GPU. Root
+ * never runs an nvcc that another user could have replaced. */
 #pragma once
 #include "pkgtool/verify/verification.h"
 

@@ -9,7 +9,8 @@
 /* Compiling PTX for a new GPU can take minutes. */
 enum { STEP_SECONDS = 300, MOST_OUTPUT_SHOWN = 400 };
 
-/* "<word> <stage> <gpu> <text>", with tabs between. */
+/* Reads "<word> <stage> <gpu> <text>", with tabs between. Returns the word, or NULL for any other
+ * line. */
 static const char *parse_line(struct arena *arena, const char *line, struct check *check)
 {
     struct strings fields = strings_split(arena, line, "\t");
@@ -68,7 +69,7 @@ bool probe_run(struct arena *arena, const struct probe_request *request, struct 
                 checks_add(arena, checks, check);
     }
     if (!strings_contain(lines, "done")) {
-        /* Nothing of ours is at work while the driver starts. */
+        /* The driver's stage runs none of the installed libraries, so it cannot be their fault. */
         step.outcome = step.stage == STAGE_DRIVER ? OUTCOME_UNTESTED : OUTCOME_FAIL;
         step.detail = describe_end(arena, &result, step);
         checks_add(arena, checks, step);

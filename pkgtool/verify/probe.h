@@ -1,4 +1,5 @@
-/* Turns a run of pkgtool-probe into checks. kernels/report.h has its protocol. */
+/* Runs pkgtool-probe, and turns its report into checks. A probe that aborts or hangs still gives a
+ * check, for the step that it announced last. kernels/report.h describes the report. */
 #pragma once
 #include "pkgtool/verify/verification.h"
 
@@ -9,5 +10,6 @@ struct probe_request {
     int step_seconds;           /* 0 for the default */
 };
 
+/* Fails only when the probe cannot be started. */
 MUST_CHECK bool probe_run(struct arena *arena, const struct probe_request *request,
                           struct checks *checks, struct error *err);

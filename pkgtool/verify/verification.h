@@ -1,4 +1,5 @@
-/* The outcome of the nine stages, for one or more toolkits. */
+/* The results of verifying one or more toolkits, and the verdict on them. A fault of the machine is
+ * kept apart from a fault of the install, because only the second undoes a change. */
 #pragma once
 #include "common/base/error.h"
 #include "common/base/json.h"

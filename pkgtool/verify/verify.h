@@ -1,4 +1,6 @@
-/* Verifies one toolkit: files and header here, the other stages in the probe. */
+/* Verifies one toolkit. The files and headers are checked here, and the other stages in the probe.
+ * It changes nothing, never runs a file that differs from its signed list, and never lets a stage
+ * pass that did not run. */
 #pragma once
 #include "pkgtool/host/facts.h"
 #include "pkgtool/store/tree.h"
