@@ -1,4 +1,6 @@
-/* Explains a machine. It changes nothing, and needs neither root nor an earlier install. */
+/* Explains a machine. Each examine_ function adds facts, which say what was seen, and findings,
+ * which say what is wrong and how to fix it. Nothing is changed or printed here, and neither root
+ * nor an earlier install is needed. A finding's id stays the same in every release. */
 #pragma once
 #include "common/package/tables.h"
 #include "common/package/world.h"
@@ -36,20 +38,24 @@ struct doctor {
     int exit_status;                  /* of that program */
 };
 
+/* Adds a fact. */
 void doctor_state(struct doctor *doctor, const char *subject, const char *format, ...) PRINTF(3, 4);
-/* `hint` is a command to paste wherever one exists. */
+/* Adds a finding, unless one has the same message. `hint` is a command to paste, if one exists. */
 void doctor_find(struct doctor *doctor, enum severity severity, const char *id, const char *hint,
                  const char *format, ...) PRINTF(5, 6);
 const char *doctor_quote(const struct doctor *doctor, const char *text);
 /* A command that takes `directory` off LD_LIBRARY_PATH. */
 const char *doctor_drop_from_path(const struct doctor *doctor, const char *directory);
 
-/* search_path.c. What the loader takes for a bare soname, and why; NULL when it finds none. */
+/* The file that the loader takes for a bare soname, and why; NULL when it finds none. */
 const char *loader_choice(struct arena *arena, const char *root, const char *soname,
                           const char **why);
 
 void examine_driver(struct doctor *doctor);
-void examine_toolkits(struct doctor *doctor);
+void examine_toolkits(struct doctor *doctor); /* and their libraries, and the compilers */
 void examine_search_path(struct doctor *doctor);
+/* Parts of examine_toolkits(). */
+void examine_libraries(struct doctor *doctor, const char *toolkit, const char *directory);
+void examine_compilers(struct doctor *doctor);
 /* Runs a program, and reports the CUDA libraries that it loads and looks for. */
 MUST_CHECK bool examine_program(struct doctor *doctor, struct strings argv, struct error *err);

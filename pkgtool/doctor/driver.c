@@ -2,8 +2,8 @@
 #include "pkgtool/doctor/doctor.h"
 
 #include "common/base/path.h"
-#include "common/package/version.h"
-#include "common/stream/decoder.h"
+#include "common/system/file.h"
+#include "pkgtool/doctor/kernel_module.h"
 #include "pkgtool/host/facts.h"
 #include "pkgtool/host/pci.h"
 #include "pkgtool/host/probe_process.h"
@@ -16,7 +16,8 @@
 #define REINSTALL_DRIVER "sudo pkgtool driver install && sudo reboot"
 
 struct bus {
-    size_t gpus, switches, taken;
+    size_t gpus, switches;
+    size_t taken; /* GPUs that another driver holds */
 };
 
 static struct bus examine_bus(struct doctor *doctor)
@@ -43,42 +44,6 @@ static struct bus examine_bus(struct doctor *doctor)
         bus.taken += text_equal(bound, "nouveau") || text_equal(bound, "vfio-pci");
     }
     return bus;
-}
-
-/* The module may be compressed, and names its version among its strings. */
-static const char *module_version(struct arena *arena, const char *path)
-{
-    enum { WINDOW = 1 << 20, OVERLAP = 64 };
-    static const char mark[] = "\0version=";
-    AUTO_SOURCE struct source *file = NULL;
-    struct extent extent;
-    struct error ignored;
-    if (!file_extent(path, &extent, &ignored) || !source_open(extent, &file, &ignored))
-        return NULL;
-    AUTO_SOURCE struct source *module = source_decode(file, (struct decoder_options){0});
-    char *window = arena_alloc(arena, OVERLAP + WINDOW + 1);
-    for (size_t got = WINDOW;
-         got == WINDOW && source_fill(module, window + OVERLAP, WINDOW, &got, &ignored);) {
-        /* A match near the end is left for the next window, where it is whole. */
-        const char *end = window + OVERLAP + got - (got == WINDOW ? OVERLAP / 2 : 0);
-        window[OVERLAP + got] = '\0';
-        for (const char *at = window; (at = memmem(at, (size_t)(end - at), mark, sizeof mark - 1));
-             at++)
-            if (version_is_dotted(at + sizeof mark - 1, 2, 3))
-                return text_copy(arena, at + sizeof mark - 1);
-        memmove(window, window + WINDOW, OVERLAP);
-    }
-    return NULL;
-}
-
-static const char *version_on_disk(const struct doctor *doctor, const char *kernel)
-{
-    const char *directory =
-        text_format(doctor->arena, "%s/lib/modules/%s", doctor->host->top, kernel);
-    const char *name =
-        text_capture(doctor->arena, file_read_fact(doctor->arena, directory, "modules.dep"),
-                     "^([^: ]*/nvidia(-current)?(-open)?\\.ko[.a-z]*):");
-    return name ? module_version(doctor->arena, path_join(doctor->arena, directory, name)) : NULL;
 }
 
 static void compare_parts(struct doctor *doctor, const char *loaded, const char *on_disk,
@@ -143,7 +108,7 @@ void examine_driver(struct doctor *doctor)
     if (!bus.gpus)
         doctor_state(doctor, "GPU", "none of NVIDIA's on the PCI bus");
     const char *loaded = facts_driver_version(arena, doctor->host->top),
-               *on_disk = version_on_disk(doctor, system.release);
+               *on_disk = kernel_module_version(doctor, system.release);
     const char *library = loader_choice(arena, "/", "libcuda.so.1", &why),
                *real = library ? file_real_path(arena, library) : NULL;
     const char *libraries = text_capture(arena, real, "libcuda\\.so\\.([0-9]{3}\\.[0-9.]+)$");
@@ -152,7 +117,8 @@ void examine_driver(struct doctor *doctor)
     const char *reported = library && !loaded ? probe_ask_driver(arena).cuda : NULL;
     if (reported)
         doctor_state(doctor, "Driver", "the library is for CUDA up to %s", reported);
-    if (!strstr(text_or(real, ""), "/compat/")) /* such a library is meant to be newer */
+    if (!strstr(text_or(real, ""),
+                "/compat/")) /* cuda-compat is newer than the module on purpose */
         compare_parts(doctor, loaded, on_disk, libraries);
     if (bus.gpus > bus.taken && !loaded)
         doctor_find(doctor, SEVERITY_BROKEN, "driver-not-loaded",

@@ -7,68 +7,13 @@
 #include "common/format/file_list.h"
 #include "common/system/process.h"
 #include "common/system/scratch.h"
+#include "pkgtool/doctor/loader_trace.h"
 #include "pkgtool/sysroot/prefix.h"
 
 #include <string.h>
 
-static bool is_cuda_library(const struct tables *tables, const char *path)
-{
-    static const char *const starts[] = {"libcud",    "libcublas", "libcufft",     "libcufile",
-                                         "libcupti",  "libcurand", "libcusolver",  "libcusparse",
-                                         "libnpp",    "libnvrtc",  "libnvJitLink", "libnvjpeg",
-                                         "libnvidia-"};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (text_starts(path_name(path), starts[i]))
-            return true;
-    return tables_family_with(tables, path_name(path)) != NULL;
-}
-
-/* Returns the attempt that later lines belong to. */
-static struct library_request *read_line(const struct doctor *doctor, const char *line,
-                                         struct library_request *attempt,
-                                         struct library_requests *attempts)
-{
-    struct arena *arena = doctor->arena;
-    line += strspn(line, " " DIGITS);
-    line += strspn(line, ": \t");
-    const char *file = text_after(line, "file="), *by = file ? strstr(file, " by ") : NULL;
-    if (by && strstr(file, " [")) {
-        const char *name = text_slice(arena, file, (size_t)(strstr(file, " [") - file));
-        if (!is_cuda_library(doctor->tables, name))
-            return NULL;
-        attempt = NEW(arena, struct library_request);
-        *attempt = (struct library_request){
-            .name = name,
-            .wanted_by = text_or(text_capture(arena, by, "^ by (.*) \\[[0-9]+\\]$"), "the program"),
-            .path = name,
-            .why = "it asked for that path"};
-        LIST_ADD(arena, *attempts, attempt);
-    } else if (attempt && file && strstr(file, "generating link map")) {
-        attempt->loaded = true;
-        return NULL;
-    } else if (attempt && text_starts(line, "search ")) {
-        attempt->why = text_or(text_capture(arena, line, "\t\\((.*)\\)$"), "the loader cache");
-    } else if (attempt && text_starts(line, "trying file=")) {
-        attempt->path = text_copy(arena, text_after(line, "trying file="));
-    }
-    return attempt;
-}
-
-static struct library_requests read_traces(const struct doctor *doctor, const char *folder)
-{
-    struct library_requests attempts = {0};
-    struct strings traces = file_glob(doctor->arena, folder, "trace.*");
-    FOR_EACH (trace, traces) {
-        SCRATCH_ARENA(scratch);
-        struct strings lines = strings_split(scratch, file_read_optional(scratch, trace), "\n");
-        struct library_request *attempt = NULL;
-        FOR_EACH (line, lines)
-            attempt = read_line(doctor, line, attempt, &attempts);
-    }
-    return attempts;
-}
-
-/* cuDNN tries .so.9.18.1 and .so.9.18 before .so.9, and frameworks try several places. */
+/* A failed request is harmless if the same library was loaded by another name: cuDNN tries
+ * .so.9.18.1 and .so.9.18 before .so.9, and frameworks try several places. */
 static bool was_found_otherwise(struct library_requests attempts, const char *name)
 {
     size_t stem = library_stem_length(name);
@@ -79,7 +24,8 @@ static bool was_found_otherwise(struct library_requests attempts, const char *na
     return false;
 }
 
-/* A main library and its parts must come from one directory: the first that any came from. */
+/* A main library and its parts must all come from the directory that the first of them came from.
+ */
 static void judge_origin(struct doctor *doctor, const struct family_facts *family, const char *real,
                          const char *why, struct map *family_directories)
 {
@@ -177,6 +123,6 @@ bool examine_program(struct doctor *doctor, struct strings argv, struct error *e
     int status = result.signal ? 128 + result.signal : result.exit_status;
     doctor->exit_status = status;
     doctor_state(doctor, "Program", "%s ended with status %d", program, status);
-    judge(doctor, read_traces(doctor, folder), status != 0);
+    judge(doctor, loader_trace_read(doctor, folder), status != 0);
     return true;
 }

@@ -1,4 +1,5 @@
-/* Which copy of a library a program gets, and what must never be on the way to it. */
+/* Which copy of each library the loader would give a program, and whether that is the default
+ * toolkit's. It also finds directories that must not be searched, such as that of the stubs. */
 #include "pkgtool/doctor/doctor.h"
 
 #include "common/base/path.h"

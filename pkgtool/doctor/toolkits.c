@@ -1,84 +1,10 @@
-/* Each toolkit's libraries and links, and the compilers. */
+/* Who installed each toolkit, what pkgtool put into it, and whether that is still whole. */
 #include "pkgtool/doctor/doctor.h"
 
 #include "common/base/path.h"
-#include "common/binary/elf.h"
-#include "common/format/file_list.h"
-#include "common/package/version.h"
-#include "common/system/process.h"
 #include "pkgtool/host/owners.h"
 #include "pkgtool/settings/default_link.h"
 #include "pkgtool/toolkit/publish.h"
-
-#include <string.h>
-
-static void examine_link(struct doctor *doctor, const char *directory, const char *path)
-{
-    struct arena *arena = doctor->arena;
-    const char *name = path_name(path);
-    if (file_type_followed(path) == FILE_ABSENT) {
-        bool ours = strstr(text_or(file_link_text(arena, path), ""), PREFIX_OWN "/") != NULL;
-        doctor_find(doctor, SEVERITY_BROKEN, "dangling-link",
-                    ours ? "sudo pkgtool check --repair"
-                         : text_format(arena, "sudo rm %s", doctor_quote(doctor, path)),
-                    "%s leads nowhere", path);
-        return;
-    }
-    const struct elf_facts *facts =
-        file_type(path) == FILE_REGULAR ? elf_read_optional(arena, path) : NULL;
-    if (!facts || !text_equal(facts->soname, name))
-        return;
-    struct strings fuller = file_glob(arena, directory, text_format(arena, "%s.[0-9]*", name));
-    LIST_SORT(fuller, version_compare_items);
-    if (fuller.count && file_type(fuller.items[fuller.count - 1]) == FILE_REGULAR)
-        doctor_find(doctor, SEVERITY_WARNING, "flattened-link",
-                    text_format(arena, "sudo ln -sf %s %s",
-                                doctor_quote(doctor, path_name(fuller.items[fuller.count - 1])),
-                                doctor_quote(doctor, path)),
-                    "%s is a copy where a link should be, as cp leaves it; ldconfig warns about it",
-                    path);
-}
-
-/* The version in the name of the file that a soname leads to. */
-static const char *file_version(struct arena *arena, const char *path)
-{
-    return text_capture(arena, file_real_path(arena, path),
-                        "\\.so\\.([0-9]+\\.[0-9]+\\.[0-9]+)[.0-9]*$");
-}
-
-/* Reports libraries of the same major that have another version than `main_library`. */
-static void examine_family(struct doctor *doctor, const struct family_facts *family,
-                           const char *toolkit, const char *main_library)
-{
-    struct arena *arena = doctor->arena;
-    const char *directory = path_parent(arena, main_library);
-    const char *major = strrchr(main_library, '.') + 1, *own = file_version(arena, main_library);
-    struct strings all = file_glob(arena, directory, text_format(arena, "lib*.so.%s", major));
-    struct strings agreeing = {0}, odd = {0};
-    FOR_EACH (path, all) {
-        if (!family_has_library(family, path_name(path)))
-            continue;
-        const char *version = file_version(arena, path);
-        if (own && version && !text_equal(own, version))
-            LIST_ADD(arena, odd, text_format(arena, "%s is %s", path_name(path), version));
-        else
-            LIST_ADD(arena, agreeing, path);
-    }
-    if (!odd.count)
-        return;
-    const struct family_variant *variant = family_variant_of(family, agreeing);
-    const char *id = variant ? text_format(arena, "%s-beside-full", variant->name)
-                             : text_format(arena, "mixed-%s", family->name);
-    const char *cause =
-        variant ? text_format(arena, ", as when the %s build is copied over the full one",
-                              variant->title)
-                : "";
-    doctor_find(
-        doctor, SEVERITY_BROKEN, id,
-        text_format(arena, "sudo pkgtool install %s=%s+cuda%s", family->name, major, toolkit),
-        "%s mixes %s versions%s: %s is %s, but %s", directory, family->title, cause,
-        path_name(main_library), own, strings_summary(arena, odd, ", ", 3));
-}
 
 static const char *installer_of(const struct prefix *prefix, const struct toolkit_state *state)
 {
@@ -86,12 +12,12 @@ static const char *installer_of(const struct prefix *prefix, const struct toolki
     if (!state->foreign_release)
         return "pkgtool";
     const char *libraries = text_or(prefix_resolve(prefix, "lib64"), "lib64");
-    struct strings signs = strings_split(prefix->arena, "version.json bin/nvcc", " ");
+    struct strings key_files = strings_split(prefix->arena, "version.json bin/nvcc", " ");
     struct strings runtimes =
         file_glob(prefix->arena, prefix_public(prefix, libraries), "libcudart.so.*");
     FOR_EACH (runtime, runtimes)
-        LIST_ADD(prefix->arena, signs, path_below(runtime, prefix->path));
-    if (!owners_check(prefix, signs, &owned) && owned.kind == ERROR_UNSATISFIABLE)
+        LIST_ADD(prefix->arena, key_files, path_below(runtime, prefix->path));
+    if (!owners_check(prefix, key_files, &owned) && owned.kind == ERROR_UNSATISFIABLE)
         return "the distribution's package manager";
     return file_glob(prefix->arena, prefix->path, "bin/*uninstall*").count
                ? "NVIDIA's runfile"
@@ -125,60 +51,7 @@ static void examine_toolkit(struct doctor *doctor, const struct toolkit_state *s
     if (faults.count)
         doctor_find(doctor, SEVERITY_BROKEN, "damaged-install", "sudo pkgtool check --repair", "%s",
                     faults_text(arena, faults, "; ", 3));
-    struct strings libraries = file_glob(arena, directory, "lib*.so*");
-    FOR_EACH (path, libraries) {
-        examine_link(doctor, directory, path);
-        FOR_EACH (family, doctor->tables->families)
-            if (family_is_main_library(family, path_name(path)) &&
-                text_made_of(text_after(strstr(path_name(path), ".so"), ".so."), DIGITS))
-                examine_family(doctor, family, state->version, path);
-    }
-}
-
-static void examine_host_compiler(struct doctor *doctor, const char *nvcc)
-{
-    struct arena *arena = doctor->arena;
-    const char *header =
-        path_join(arena, path_parent(arena, path_parent(arena, nvcc)), "include/crt/host_config.h");
-    const char *limit =
-        text_capture(arena, file_read_optional(arena, header), "^#if __GNUC__ > ([0-9]+)");
-    const char *argv[] = {process_find_on_path(arena, "gcc"), "-dumpversion", NULL};
-    const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1},
-                                    .silence_seconds = 30};
-    struct process_result result;
-    struct error ignored;
-    if (!argv[0] || !process_run(arena, &process, &result, &ignored)) {
-        doctor_find(doctor, SEVERITY_WARNING, "no-host-compiler",
-                    "sudo apt-get install g++ || sudo dnf install gcc-c++",
-                    "nvcc needs gcc, and there is none on PATH");
-        return;
-    }
-    const char *version = version_head(arena, result.output, 1);
-    doctor_state(doctor, "Host compiler", "gcc %s; this nvcc takes up to %s", version,
-                 text_or(limit, "an unknown version"));
-    if (limit && version_compare(version, limit) > 0)
-        doctor_find(doctor, SEVERITY_WARNING, "host-compiler-too-new",
-                    text_format(arena, "export NVCC_PREPEND_FLAGS='-ccbin g++-%s'", limit),
-                    "gcc %s is too new for %s, which takes up to gcc %s; install that one too",
-                    version, nvcc, limit);
-}
-
-static void examine_nvcc(struct doctor *doctor)
-{
-    struct arena *arena = doctor->arena;
-    const char *toolkit = doctor->world->default_toolkit,
-               *found = process_find_on_path(arena, "nvcc");
-    const char *bin =
-        toolkit ? path_join(arena, prefix_of(doctor->sysroot, toolkit).path, "bin") : NULL;
-    const char *wanted = bin ? file_real_path(arena, path_join(arena, bin, "nvcc")) : NULL;
-    doctor_state(doctor, "nvcc on PATH", "%s", text_or(found, "none"));
-    if (wanted && !(found && text_equal(file_real_path(arena, found), wanted)))
-        doctor_find(doctor, SEVERITY_WARNING, "other-nvcc",
-                    text_format(arena, "export PATH=%s:\"$PATH\"", doctor_quote(doctor, bin)),
-                    "the nvcc of the default toolkit, %s, is not the one on PATH", toolkit);
-    if (found || wanted)
-        examine_host_compiler(doctor,
-                              found ? text_or(file_real_path(arena, found), found) : wanted);
+    examine_libraries(doctor, state->version, directory);
 }
 
 void examine_toolkits(struct doctor *doctor)
@@ -199,5 +72,5 @@ void examine_toolkits(struct doctor *doctor)
                            : text_format(doctor->arena, "sudo rm %s",
                                          doctor_quote(doctor, default_link_path(sysroot))),
                     "%s leads nowhere", default_link_path(sysroot));
-    examine_nvcc(doctor);
+    examine_compilers(doctor);
 }
