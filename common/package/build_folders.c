@@ -19,12 +19,14 @@ static struct built_path take_apart(struct arena *arena, const char *family, con
     bool in_library_folder =
         fnmatch("lib64/lib*/[0-9]*/*", path, FNM_PATHNAME) == 0 ||
         fnmatch("include/lib*/[0-9]*/*", path, FNM_PATHNAME | FNM_LEADING_DIR) == 0;
-    const char *top = text_or(path_below(path, "lib64"),
-                              text_or(path_below(path, "include"), path_below(path, "bin")));
+    const char *inside = text_or(path_below(path, "lib64"),
+                                 text_or(path_below(path, "include"), path_below(path, "bin")));
+    if (!inside)
+        return (struct built_path){0};
     const char *folder_end =
-        top && family && !text_equal(family, FAMILY_CUDA) ? text_after(top, family) : NULL;
+        family && !text_equal(family, FAMILY_CUDA) ? text_after(inside, family) : NULL;
     if (in_library_folder)
-        folder_end = strchr(top, '/');
+        folder_end = strchr(inside, '/');
     if (!folder_end || (*folder_end != '/' && *folder_end != '_'))
         return (struct built_path){0};
     const char *version = folder_end + 1, *rest = strchr(version, '/');

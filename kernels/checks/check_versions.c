@@ -20,6 +20,14 @@ union call {
     status_code (*part_check)(void);
 };
 
+static union call find_call(const struct library *library, const char *name)
+{
+    void *address = name ? dlsym(library->handle, name) : NULL;
+    union call call;
+    memcpy(&call, &address, sizeof call);
+    return call;
+}
+
 /* No release on the scale of 1000 reached 20000, and none on the scale of 10000 is below it. */
 static void spell_code(long code, char *text)
 {
@@ -35,7 +43,7 @@ static bool has_form(const struct library *library, const char *form)
 static bool ask_family(const struct probe *probe, const struct library *library, char *text)
 {
     const char *name = library->version_call;
-    const union call call = {.address = dlsym(library->handle, name)};
+    const union call call = find_call(library, name);
     int parts[3] = {0};
     if (!call.address) {
         if (!library->may_lack_call)
@@ -142,7 +150,7 @@ static bool check_parts(const struct probe *probe, const struct library *library
     for (size_t i = 0; library->handle && library->version_call && i < probe->must_load_count;
          i++) {
         const char *name = part_check_for(probe, probe->must_load[i]);
-        const union call call = {.address = name ? dlsym(library->handle, name) : NULL};
+        const union call call = find_call(library, name);
         if (!call.address)
             continue;
         call_announce(place, name);
