@@ -249,3 +249,11 @@ def test_the_first_release_still_uses_a_repository_that_has_it(own_repo, tmp_pat
     assert root("list", **released).names("packages") == root("list").names("packages")
     root("rollback", **released)
     assert root("check")["problems"] == [] and root.loads() == 91801
+
+
+def test_debs_that_the_first_release_added_still_install(repo, tmp_path):
+    """That release knew no such family, so they come only by their own names."""
+    repo.add(downloads.toolkit("12.8.1"), *tensorrt.debs(OLD, "12.8"), **first_release())
+    root = Root(tmp_path / "root", repo)
+    answer = root("install", "libnvinfer10+cuda12.8")
+    assert "TensorRT 10.8.0" in details(answer, "versions") and root("check")["problems"] == []
