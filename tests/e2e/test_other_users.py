@@ -50,7 +50,8 @@ def test_a_builder_that_reads_its_own_lock_file_keeps_the_lock(main_repo, tmp_pa
     downloads.nccl("2.29.3").save(folder)
     second = tmp_path / "second"
     second.write_text(
-        f"#!/bin/sh\n'{BUILD}/bin/repo-builder' sign '{repo.path}' >&2\necho $? >'{second}.status'\n"
+        f"#!/bin/sh\n'{BUILD}/bin/repo-builder' sign '{repo.path}' >&2\n"
+        f"echo $? >'{second}.status'\n"
     )
     second.chmod(0o755)
     repo.add(folder, env=preloaded(FAULT_AT=12, FAULT_LDCONFIG=second, FAULT_ROOT=tmp_path))
