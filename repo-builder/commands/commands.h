@@ -1,3 +1,4 @@
+/* The commands, and what they share. Only this layer sees the command line and prints. */
 #pragma once
 #include "common/cli/cli.h"
 #include "repo-builder/commands/options.h"

@@ -68,16 +68,16 @@ static bool check_one_build(const struct request *request, const struct manifest
 static void note_strangers(const struct search *search, const struct manifest *manifest)
 {
     const struct request *request = &search->request;
-    struct strings strangers = {0};
+    struct strings unknown = {0};
     FOR_EACH (file, manifest->files)
         if (request_accepts_arch(request, file) && !request_names(request, file) &&
             !patterns_match(request->tables->not_fetched, file->component) &&
             !component_facts_of(request->arena, file->component).left_out)
-            strings_add_once(request->arena, &strangers, file->component);
-    if (strangers.count)
+            strings_add_once(request->arena, &unknown, file->component);
+    if (unknown.count)
         event_note(search->site->events,
                    "%s also has %s, which this release does not know and leaves out",
-                   manifest->location, strings_join(request->arena, strangers, ", "));
+                   manifest->location, strings_join(request->arena, unknown, ", "));
 }
 
 static bool choose(struct search *search, const struct manifest *manifest, struct error *err)

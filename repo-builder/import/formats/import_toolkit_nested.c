@@ -24,17 +24,27 @@ static bool check_holds_files(const struct input *inner, struct error *err)
     return inner->members.count || error_set(err, ERROR_INPUT, "it holds no toolkit");
 }
 
+static bool stage_inner(struct job *job, const struct member *member, struct error *err)
+{
+    struct input *inner = NULL;
+    if (!input_from_file(job->arena, job->batch->tables, member->path, member->content->extent,
+                         &inner, err))
+        return false;
+    if (!unpack(job->spool, inner, job->batch->jobs, err))
+        return false;
+    if (!oddities_drop_stray_links(job, inner, false, err) || !oddities_report(job, inner, err))
+        return false;
+    if (!check_holds_files(inner, err))
+        return false;
+    return toolkit_stage_undivided(job, inner, inner->members, err);
+}
+
 static bool import(struct job *job, struct input *input, struct error *err)
 {
     const struct member *member = inner_runfile(input);
-    struct input *inner = NULL;
     if (!member)
         return toolkit_stage_undivided(job, input, input->members, err);
-    if (!input_from_file(job->arena, job->batch->tables, member->path, member->content->extent,
-                         &inner, err) ||
-        !unpack(job->spool, inner, job->batch->jobs, err) ||
-        !oddities_drop_stray_links(job, inner, false, err) || !oddities_report(job, inner, err) ||
-        !check_holds_files(inner, err) || !toolkit_stage_undivided(job, inner, inner->members, err))
+    if (!stage_inner(job, member, err))
         return error_wrap(err, "%s", path_name(member->path));
     return toolkit_import_driver(job, input, "run_files", err);
 }
