@@ -59,5 +59,8 @@ const char *text_capture(struct arena *arena, const char *text, const char *patt
 
 bool text_glob(const char *text, const char *pattern)
 {
+    /* fnmatch() converts both to wide characters first, and most texts differ at the start. */
+    if (strncmp(text, pattern, strcspn(pattern, "*?[\\")) != 0)
+        return false;
     return fnmatch(pattern, text, FNM_PATHNAME) == 0;
 }

@@ -96,6 +96,8 @@ bool store_has_sound(const struct prefix *prefix, const struct package *package,
 {
     SCRATCH_ARENA(scratch);
     const char *name = store_name(prefix, package), *directory = store_path(prefix, name);
+    if (file_type(directory) == FILE_ABSENT)
+        return false;
     time_t stamp = scrutiny == HASH_EVERYTHING ? 0 : store_stamp(prefix, name);
     if (!store_has_list(prefix, package, entries))
         return false;
