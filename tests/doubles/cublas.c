@@ -8,8 +8,8 @@ int cublasGetProperty(unsigned part, int *value)
 
 int cublasCreate_v2(void **handle)
 {
-    *handle = malloc(1);
-    return injected(__func__);
+    *handle = handle_new();
+    return gpu_is_too_full() ? 1 : injected(__func__);
 }
 
 int cublasDestroy_v2(void *handle)
@@ -25,7 +25,8 @@ int cublasSgemm_v2(void *handle, unsigned transpose_a, unsigned transpose_b, int
     const float *left = device_floats(a, (size_t)lda * k),
                 *right = device_floats(b, (size_t)ldb * n);
     float *out = device_floats(c, (size_t)ldc * n);
-    if (!handle || transpose_a || transpose_b || *beta != 0)
+    handle_check(handle);
+    if (transpose_a || transpose_b || *beta != 0)
         return 7;
     if (fault_is("sgemm-writes-nothing"))
         return 0;

@@ -8,7 +8,7 @@ int cudaRuntimeGetVersion(int *version)
 
 int cudaSetDevice(int device)
 {
-    return fault_is("driver-too-old") ? 35 : device < 0;
+    return fault_is("driver-too-old") ? 35 : device != current_gpu();
 }
 
 int cudaFree(void *pointer)

@@ -1,37 +1,65 @@
 #include "double.h"
 
+#include "ptx.c" /* NOLINT(bugprone-suspicious-include): a double is built from one file */
+
+#include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 
-enum { MOST_ALLOCATIONS = 1024, OUT_OF_MEMORY = 2, INVALID_VALUE = 1, NO_DEVICE = 100 };
+enum { MOST_ALLOCATIONS = 256, MOST_GPUS = 64, INDEX_SHIFT = 48 };
+enum {
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    NO_DEVICE = 100,
+    INVALID_PTX = 218,
+    LAUNCH_FAILED = 719
+};
 
+/* The GPU works on `queued`, and a copy to the host reads `done`. */
 static struct allocation {
-    void *memory;
+    char *queued, *done;
     size_t size;
-    const int *context;
-} allocations[MOST_ALLOCATIONS];
-static size_t allocation_count;
-static int contexts[64];
-static const int *current;
+} allocations[MOST_GPUS][MOST_ALLOCATIONS];
+static size_t allocation_counts[MOST_GPUS];
+static int contexts[MOST_GPUS];
+static _Thread_local const int *current;
 
-static int setting(const char *name, int usual)
+struct module {
+    struct ptx_kernel *kernel;
+    int gpu;
+};
+
+int double_current_gpu(void)
 {
-    const char *text = getenv(name);
-    return text ? (int)strtol(text, NULL, 10) : usual;
+    if (!current)
+        abort();
+    return (int)(current - contexts);
 }
 
 static bool on_last_gpu(void)
 {
-    return current == &contexts[setting("DOUBLE_GPUS", 1) - 1];
+    return double_current_gpu() == setting("DOUBLE_GPUS", 1) - 1;
 }
 
-float *double_translate(uintptr_t pointer, size_t size)
+/* A pointer is its allocation's number, above an offset. */
+static struct allocation *find(uint64_t pointer, size_t size, size_t *offset)
 {
-    size_t index = (pointer >> 48) - 1;
-    if (index >= allocation_count || !allocations[index].memory || size > allocations[index].size ||
-        allocations[index].context != current)
+    size_t number = (pointer >> INDEX_SHIFT) - 1, gpu = number % MOST_GPUS,
+           index = number / MOST_GPUS;
+    *offset = pointer & ((1ULL << INDEX_SHIFT) - 1);
+    if ((int)gpu != double_current_gpu() || index >= allocation_counts[gpu])
         abort();
-    return allocations[index].memory;
+    struct allocation *allocation = &allocations[gpu][index];
+    if (!allocation->queued || *offset + size > allocation->size)
+        abort();
+    return allocation;
+}
+
+void *double_translate(uint64_t pointer, size_t size)
+{
+    size_t offset = 0;
+    const struct allocation *allocation = find(pointer, size, &offset);
+    return allocation->queued + offset;
 }
 
 int cuInit(unsigned flags)
@@ -71,10 +99,28 @@ int cuDeviceGetAttribute(int *value, unsigned attribute, int device)
     return device < 0;
 }
 
+/* DOUBLE_SLICES is the number of MIG slices on each board. */
+int cuDeviceGetPCIBusId(char *text, int size, int device)
+{
+    snprintf(text, (size_t)size, "0000:%02x:00.0", device / setting("DOUBLE_SLICES", 1));
+    return 0;
+}
+
+/* Waits until every GPU has come this far, which they can only do side by side. */
+static void meet(void)
+{
+    static atomic_int arrived;
+    arrived++;
+    while (arrived < setting("DOUBLE_GPUS", 1))
+        usleep(1000);
+}
+
 int cuDevicePrimaryCtxRetain(int **context, int device)
 {
+    if (fault_is("gpus-wait-for-each-other"))
+        meet();
     *context = &contexts[device];
-    return injected(__func__);
+    return device == setting("DOUBLE_ONLY_GPU", device) ? injected(__func__) : 0;
 }
 
 int cuCtxSetCurrent(const int *context)
@@ -85,70 +131,108 @@ int cuCtxSetCurrent(const int *context)
 
 int cuCtxSynchronize(void)
 {
+    int gpu = double_current_gpu();
+    for (size_t i = 0; i < allocation_counts[gpu]; i++)
+        if (allocations[gpu][i].queued)
+            memcpy(allocations[gpu][i].done, allocations[gpu][i].queued, allocations[gpu][i].size);
     return 0;
 }
 
-int cuMemAlloc_v2(uintptr_t *pointer, size_t size)
+int cuMemGetInfo_v2(size_t *available, size_t *total)
 {
-    if (fault_is("memory-full") || allocation_count == MOST_ALLOCATIONS)
+    *total = 80000000000;
+    *available = (size_t)setting("DOUBLE_FREE_MB", 80000) * 1000000;
+    return !current;
+}
+
+int cuMemAlloc_v2(uint64_t *pointer, size_t size)
+{
+    int gpu = double_current_gpu();
+    size_t index = allocation_counts[gpu];
+    if (fault_is("memory-full") || index == MOST_ALLOCATIONS)
         return OUT_OF_MEMORY;
-    allocations[allocation_count++] = (struct allocation){calloc(size, 1), size, current};
-    *pointer = allocation_count << 48;
+    allocations[gpu][index] =
+        (struct allocation){.queued = calloc(size, 1), .done = calloc(size, 1), .size = size};
+    allocation_counts[gpu]++;
+    *pointer = (uint64_t)(index * MOST_GPUS + (size_t)gpu + 1) << INDEX_SHIFT;
     return 0;
 }
 
-int cuMemFree_v2(uintptr_t pointer)
+int cuMemFree_v2(uint64_t pointer)
 {
-    free(double_translate(pointer, 0));
-    allocations[(pointer >> 48) - 1].memory = NULL;
-    return 0;
+    size_t offset = 0;
+    struct allocation *allocation = find(pointer, 0, &offset);
+    free(allocation->queued);
+    free(allocation->done);
+    *allocation = (struct allocation){0};
+    return offset != 0;
 }
 
-int cuMemcpyHtoD_v2(uintptr_t to, const void *from, size_t size)
+int cuMemcpyHtoD_v2(uint64_t to, const void *from, size_t size)
 {
-    memcpy(double_translate(to, size), from, size);
+    size_t offset = 0;
+    const struct allocation *allocation = find(to, size, &offset);
+    memcpy(allocation->queued + offset, from, size);
+    memcpy(allocation->done + offset, from, size);
     return 0;
 }
 
-int cuMemcpyDtoH_v2(void *to, uintptr_t from, size_t size)
+int cuMemcpyDtoH_v2(void *to, uint64_t from, size_t size)
 {
-    memcpy(to, double_translate(from, size), size);
+    size_t offset = 0;
+    const struct allocation *allocation = find(from, size, &offset);
+    memcpy(to, allocation->done + offset, size);
     return 0;
 }
 
-int cuModuleLoadDataEx(const char **module, const char *text, unsigned count,
+int cuModuleLoadDataEx(struct module **module, const char *text, unsigned count,
                        const unsigned *options, void **values)
 {
-    *module = text;
-    return count && (!options || !values) ? INVALID_VALUE : injected(__func__);
+    char log[256] = "";
+    if (count && (!options || !values))
+        return INVALID_VALUE;
+    if (injected(__func__))
+        return injected(__func__);
+    struct ptx_kernel *kernel = ptx_parse(text, log, sizeof log);
+    if (count)
+        snprintf(values[0], (size_t)values[1], "%s", log);
+    *module = kernel ? malloc(sizeof **module) : NULL;
+    if (!*module) {
+        free(kernel);
+        return INVALID_PTX;
+    }
+    **module = (struct module){.kernel = kernel, .gpu = double_current_gpu()};
+    return 0;
 }
 
-int cuModuleGetFunction(const char **function, const char *module, const char *name)
+int cuModuleGetFunction(const struct module **function, const struct module *module,
+                        const char *name)
 {
-    *function = strstr(module, name);
-    return *function ? 0 : INVALID_VALUE;
+    *function = module;
+    return strcmp(ptx_name(module->kernel), name) == 0 ? 0 : INVALID_VALUE;
 }
 
-int cuModuleUnload(const char *module)
+int cuModuleUnload(struct module *module)
 {
-    return !module;
+    free(module->kernel);
+    free(module);
+    return 0;
 }
 
-/* It does not execute the PTX; it computes what that kernel is meant to. */
-int cuLaunchKernel(const char *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+int cuLaunchKernel(const struct module *function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
                    unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared,
                    void *stream, void **arguments, void **extra)
 {
-    unsigned count = *(unsigned *)arguments[3];
-    const float *a = double_translate(*(uintptr_t *)arguments[0], count * sizeof(float));
-    const float *b = double_translate(*(uintptr_t *)arguments[1], count * sizeof(float));
-    float *out = double_translate(*(uintptr_t *)arguments[2], count * sizeof(float));
-    if (!function || grid_y * grid_z * block_y * block_z != 1 || shared || stream || extra)
+    uint64_t parameters[8] = {0};
+    const struct ptx_kernel *kernel = function->kernel;
+    if (function->gpu != double_current_gpu() || grid_y * grid_z * block_y * block_z != 1 ||
+        shared || stream || extra || ptx_parameter_count(kernel) > 8)
         return INVALID_VALUE;
-    for (unsigned thread = grid_x * block_x; thread-- > 0;)
-        if (thread < count)
-            out[thread] = (float)((long)thread + (long)b[thread] * (long)a[thread]);
+    for (size_t i = 0; i < ptx_parameter_count(kernel); i++)
+        memcpy(&parameters[i], arguments[i], ptx_parameter_size(kernel, i));
+    if (!ptx_run(kernel, parameters, grid_x, block_x, double_translate))
+        return LAUNCH_FAILED;
     if (fault_is("kernel-wrong-on-last-gpu") && on_last_gpu())
-        out[count - 1] += 1;
+        *(float *)double_translate(parameters[2], sizeof(float)) += 1;
     return 0;
 }

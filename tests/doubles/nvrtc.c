@@ -1,10 +1,23 @@
 #include "double.h"
 
-/* Its "PTX" is the source, in which the driver's double finds the kernel's name. */
+/* It compiles nothing: any source that names the probe's kernel gives this. */
+static const char compiled[] =
+    ".version 7.0\n.target sm_52\n.address_size 64\n"
+    ".visible .entry multiply_add(.param .u64 p0, .param .u64 p1, .param .u64 p2, .param .u32 p3)\n"
+    "{\n.reg .pred %p<2>;\n.reg .b32 %r<6>;\n.reg .b64 %rd<8>;\n.reg .f32 %f<5>;\n"
+    "mov.u32 %r1, %ctaid.x;\nmov.u32 %r2, %ntid.x;\nmov.u32 %r3, %tid.x;\n"
+    "mad.lo.s32 %r4, %r1, %r2, %r3;\nld.param.u32 %r5, [p3];\n"
+    "setp.ge.u32 %p1, %r4, %r5;\n@%p1 bra END;\nmul.wide.u32 %rd1, %r4, 4;\n"
+    "ld.param.u64 %rd2, [p0];\nadd.s64 %rd3, %rd2, %rd1;\nld.global.f32 %f1, [%rd3];\n"
+    "ld.param.u64 %rd4, [p1];\nadd.s64 %rd5, %rd4, %rd1;\nld.global.f32 %f2, [%rd5];\n"
+    "cvt.rn.f32.u32 %f3, %r4;\nfma.rn.f32 %f4, %f1, %f2, %f3;\n"
+    "ld.param.u64 %rd6, [p2];\nadd.s64 %rd7, %rd6, %rd1;\nst.global.f32 [%rd7], %f4;\n"
+    "END:\nret;\n}\n";
+
 int nvrtcCreateProgram(const char **program, const char *source, const char *name, int count,
                        const void *headers, const void *names)
 {
-    *program = source;
+    *program = strstr(source, "multiply_add") ? compiled : NULL;
     return !name || count || headers || names;
 }
 
