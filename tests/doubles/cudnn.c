@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { BAD_PARAMETER = 2000 };
+enum { BAD_PARAMETER = 2000, NOT_SUPPORTED = 3000, INTERNAL_ERROR = 4000 };
 
 struct shape {
     int n, c, h, w;
@@ -34,7 +34,19 @@ size_t cudnnGetVersion(void)
         return 0;                                                                                  \
     }
 
-OBJECT(cudnnCreate, cudnnDestroy)
+int cudnnCreate(void **handle)
+{
+    *handle = handle_new();
+    return gpu_is_too_full() ? INTERNAL_ERROR : 0;
+}
+
+int cudnnDestroy(void *handle)
+{
+    handle_check(handle);
+    free(handle);
+    return 0;
+}
+
 OBJECT(cudnnCreateTensorDescriptor, cudnnDestroyTensorDescriptor)
 OBJECT(cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor)
 OBJECT(cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor)
@@ -86,39 +98,65 @@ static int volume(const struct shape *shape)
     return shape->n * shape->c * shape->h * shape->w;
 }
 
+struct tensor {
+    struct shape shape, strides;
+    float *values;
+};
+
+static float *cell(const struct tensor *tensor, int n, int c, int h, int w)
+{
+    const struct shape *by = &tensor->strides;
+    return &tensor->values[n * by->n + c * by->c + h * by->h + w * by->w];
+}
+
+static struct tensor packed(const struct shape *shape, const void *pointer)
+{
+    const struct shape strides = {volume(shape) / shape->n, shape->h * shape->w, shape->w, 1};
+    return (struct tensor){*shape, strides, device_floats(pointer, volume(shape))};
+}
+
 /* Each input value is scattered to the outputs that it touches. */
+static void scatter(const struct tensor *in, const struct tensor *filter,
+                    const struct convolution *convolution, const struct tensor *out)
+{
+    const struct shape shape = in->shape, window = filter->shape;
+    memset(out->values, 0, sizeof(float) * volume(&out->shape));
+    for (int i = 0; i < volume(&shape); i++) {
+        int n = i / shape.w / shape.h / shape.c, c = i / shape.w / shape.h % shape.c;
+        int h = i / shape.w % shape.h, w = i % shape.w;
+        for (int j = 0; j < window.h * window.w; j++) {
+            int row = h + convolution->pad_y - j / window.w,
+                column = w + convolution->pad_x - j % window.w;
+            if (row < 0 || column < 0 || row % convolution->stride_y ||
+                column % convolution->stride_x)
+                continue;
+            row /= convolution->stride_y;
+            column /= convolution->stride_x;
+            for (int k = 0; k < window.n && row < out->shape.h && column < out->shape.w; k++)
+                *cell(out, n, k, row, column) +=
+                    *cell(in, n, c, h, w) * *cell(filter, k, c, j / window.w, j % window.w);
+        }
+    }
+}
+
 int cudnnConvolutionForward(void *handle, const float *alpha, const struct shape *in, const void *x,
                             const struct shape *filter, const void *w,
                             const struct convolution *convolution, unsigned algorithm,
                             void *workspace, size_t workspace_bytes, const float *beta,
                             const struct shape *out, void *y)
 {
-    const float *values = device_floats(x, volume(in)), *weights = device_floats(w, volume(filter));
-    float *sums = device_floats(y, volume(out));
-    if (!handle || algorithm || *beta != 0 ||
+    const struct tensor input = packed(in, x), weights = packed(filter, w), sums = packed(out, y);
+    handle_check(handle);
+    if (algorithm || *alpha != 1 || *beta != 0 ||
         !device_floats(workspace, workspace_bytes / sizeof(float)))
         return BAD_PARAMETER;
-    if (fault_is("convolution-aborts"))
+    if (fault_is("convolution-aborts") || (fault_is("second-gpu-aborts") && current_gpu() == 1))
         abort();
     if (injected(__func__))
         return injected(__func__);
-    memset(sums, 0, sizeof(float) * volume(out));
-    for (int i = 0; i < volume(in); i++) {
-        for (int j = 0; j < volume(filter); j++) {
-            int column = i % in->w + convolution->pad_x - j % filter->w;
-            int row = i / in->w % in->h + convolution->pad_y - j / filter->w % filter->h;
-            if (i / in->w / in->h % in->c != j / filter->w / filter->h % filter->c || row < 0 ||
-                column < 0 || row % convolution->stride_y || column % convolution->stride_x)
-                continue;
-            row /= convolution->stride_y;
-            column /= convolution->stride_x;
-            int plane = i / (volume(in) / in->n) * out->c + j / (volume(filter) / filter->n);
-            if (row < out->h && column < out->w)
-                sums[(plane * out->h + row) * out->w + column] += *alpha * values[i] * weights[j];
-        }
-    }
+    scatter(&input, &weights, convolution, &sums);
 #ifdef WRONG_CONVOLUTION
-    sums[volume(out) / 2] += 1;
+    sums.values[volume(out) / 2] += 1;
 #endif
     return 0;
 }
@@ -190,3 +228,5 @@ int cudnnSoftmaxForward(void *handle, unsigned algorithm, unsigned mode, const f
     return handle && algorithm == 1 && mode == 1 && *beta == 0 ? 0 : BAD_PARAMETER;
 }
 #endif
+
+#include "cudnn_graph.inc"
