@@ -2,7 +2,10 @@
  * list drives both the loader and the test that compares it with NVIDIA's headers. Enums are
  * `unsigned` and handles use NVIDIA's struct tags, because only that lets the compiler compare. */
 #pragma once
+#include "kernels/constants.h"
+
 #include <stddef.h>
+#include <stdint.h>
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 typedef unsigned status_code;
@@ -19,6 +22,11 @@ struct cudnnFilterStruct;
 struct cudnnConvolutionStruct;
 struct cudnnActivationStruct;
 struct cudnnPoolingStruct;
+struct curandGenerator_st;
+struct cusolverDnContext;
+struct cusparseContext;
+struct cusparseSpMatDescr;
+struct cusparseDnVecDescr;
 struct ncclComm;
 typedef struct _nvrtcProgram *nvrtc_program; /* NOLINT: NVIDIA's tag */
 
@@ -27,6 +35,9 @@ typedef size_t returns_size_call(void);
 typedef int returns_int_call(void);
 typedef status_code stores_code_call(int *);
 typedef void stores_numbers_call(int *, int *, int *);
+typedef status_code stores_two_call(unsigned *, unsigned *);
+typedef status_code property_call(unsigned, int *);
+typedef const int *returns_numbers_call(void);
 
 /* The suffixes are spelt out: the plain names are the interface from before CUDA 3.2. */
 #define DRIVER_CALLS(X)                                                                            \
@@ -50,6 +61,11 @@ typedef void stores_numbers_call(int *, int *, int *);
     X(status_code, cuLaunchKernel,                                                                 \
       (struct CUfunc_st *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
        struct CUstream_st *, void **, void **))
+
+/* These only describe the machine, so the probe can do without them. */
+#define DRIVER_QUERIES(X)                                                                          \
+    X(status_code, cuMemGetInfo_v2, (size_t *, size_t *))                                          \
+    X(status_code, cuDeviceGetPCIBusId, (char *, int, int))
 
 #define CUDART_CALLS(X)                                                                            \
     X(status_code, cudaRuntimeGetVersion, (int *))                                                 \
@@ -109,6 +125,54 @@ typedef void stores_numbers_call(int *, int *, int *);
        struct cudnnFilterStruct *, const void *, struct cudnnConvolutionStruct *, unsigned,        \
        void *, size_t, const void *, struct cudnnTensorStruct *, void *))
 
+/* The graph API. Its descriptors are all of one type. */
+#define CUDNN_GRAPH_CALLS(X)                                                                       \
+    X(status_code, cudnnBackendCreateDescriptor, (unsigned, void **))                              \
+    X(status_code, cudnnBackendDestroyDescriptor, (void *))                                        \
+    X(status_code, cudnnBackendSetAttribute, (void *, unsigned, unsigned, int64_t, const void *))  \
+    X(status_code, cudnnBackendGetAttribute,                                                       \
+      (void *, unsigned, unsigned, int64_t, int64_t *, void *))                                    \
+    X(status_code, cudnnBackendFinalize, (void *))                                                 \
+    X(status_code, cudnnBackendExecute, (struct cudnnContext *, void *, void *))
+
+/* NVIDIA's complex number is this struct of two floats. */
+struct float2;
+#define CUFFT_CALLS(X)                                                                             \
+    X(status_code, cufftPlan1d, (int *, int, unsigned, int))                                       \
+    X(status_code, cufftExecC2C, (int, struct float2 *, struct float2 *, int))                     \
+    X(status_code, cufftDestroy, (int))
+
+#define CURAND_CALLS(X)                                                                            \
+    X(status_code, curandCreateGenerator, (struct curandGenerator_st **, unsigned))                \
+    X(status_code, curandGenerate, (struct curandGenerator_st *, unsigned *, size_t))              \
+    X(status_code, curandDestroyGenerator, (struct curandGenerator_st *))
+
+#define CUSOLVER_CALLS(X)                                                                          \
+    X(status_code, cusolverDnCreate, (struct cusolverDnContext **))                                \
+    X(status_code, cusolverDnDestroy, (struct cusolverDnContext *))                                \
+    X(status_code, cusolverDnSpotrf_bufferSize,                                                    \
+      (struct cusolverDnContext *, unsigned, int, float *, int, int *))                            \
+    X(status_code, cusolverDnSpotrf,                                                               \
+      (struct cusolverDnContext *, unsigned, int, float *, int, float *, int, int *))
+
+#define CUSPARSE_CALLS(X)                                                                          \
+    X(status_code, cusparseCreate, (struct cusparseContext **))                                    \
+    X(status_code, cusparseDestroy, (struct cusparseContext *))                                    \
+    X(status_code, cusparseCreateCsr,                                                              \
+      (struct cusparseSpMatDescr **, int64_t, int64_t, int64_t, void *, void *, void *, unsigned,  \
+       unsigned, unsigned, unsigned))                                                              \
+    X(status_code, cusparseDestroySpMat, (const struct cusparseSpMatDescr *))                      \
+    X(status_code, cusparseCreateDnVec, (struct cusparseDnVecDescr **, int64_t, void *, unsigned)) \
+    X(status_code, cusparseDestroyDnVec, (const struct cusparseDnVecDescr *))                      \
+    X(status_code, cusparseSpMV_bufferSize,                                                        \
+      (struct cusparseContext *, unsigned, const void *, const struct cusparseSpMatDescr *,        \
+       const struct cusparseDnVecDescr *, const void *, struct cusparseDnVecDescr *, unsigned,     \
+       unsigned, size_t *))                                                                        \
+    X(status_code, cusparseSpMV,                                                                   \
+      (struct cusparseContext *, unsigned, const void *, const struct cusparseSpMatDescr *,        \
+       const struct cusparseDnVecDescr *, const void *, struct cusparseDnVecDescr *, unsigned,     \
+       unsigned, void *))
+
 #define NVRTC_CALLS(X)                                                                             \
     X(status_code, nvrtcCreateProgram,                                                             \
       (nvrtc_program *, const char *, const char *, int, const char *const *,                      \
@@ -128,30 +192,15 @@ typedef void stores_numbers_call(int *, int *, int *);
     X(status_code, ncclAllReduce,                                                                  \
       (const void *, void *, size_t, unsigned, unsigned, struct ncclComm *, struct CUstream_st *))
 
-/* Our name, NVIDIA's name, the value. */
-#define CONSTANTS(X)                                                                               \
-    X(ATTRIBUTE_SM_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75)                        \
-    X(ATTRIBUTE_SM_MINOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                        \
-    X(JIT_ERROR_LOG, CU_JIT_ERROR_LOG_BUFFER, 5)                                                   \
-    X(JIT_ERROR_LOG_BYTES, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6)                                  \
-    X(BLAS_PLAIN, CUBLAS_OP_N, 0)                                                                  \
-    X(DNN_NCHW, CUDNN_TENSOR_NCHW, 0)                                                              \
-    X(DNN_FLOAT, CUDNN_DATA_FLOAT, 0)                                                              \
-    X(DNN_CROSS_CORRELATION, CUDNN_CROSS_CORRELATION, 1)                                           \
-    X(DNN_IMPLICIT_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, 0)                              \
-    X(DNN_RELU, CUDNN_ACTIVATION_RELU, 1)                                                          \
-    X(DNN_IGNORE_NAN, CUDNN_NOT_PROPAGATE_NAN, 0)                                                  \
-    X(DNN_MAX_POOLING, CUDNN_POOLING_MAX, 0)                                                       \
-    X(DNN_SOFTMAX_ACCURATE, CUDNN_SOFTMAX_ACCURATE, 1)                                             \
-    X(DNN_SOFTMAX_PER_CHANNEL, CUDNN_SOFTMAX_MODE_CHANNEL, 1)                                      \
-    X(COLLECTIVE_FLOAT, ncclFloat, 7)                                                              \
-    X(COLLECTIVE_SUM, ncclSum, 0)
-
-#define DECLARE_CONSTANT(ours, theirs, value) ours = (value),
-enum { CONSTANTS(DECLARE_CONSTANT) };
-
 #define ALL_CALLS(X)                                                                               \
-    DRIVER_CALLS(X) CUDART_CALLS(X) CUBLAS_CALLS(X) CUDNN_CALLS(X) NCCL_CALLS(X) NVRTC_CALLS(X)
+    DRIVER_CALLS(X)                                                                                \
+    DRIVER_QUERIES(X)                                                                              \
+    CUDART_CALLS(X)                                                                                \
+    CUBLAS_CALLS(X)                                                                                \
+    CUDNN_CALLS(X)                                                                                 \
+    CUDNN_GRAPH_CALLS(X)                                                                           \
+    CUFFT_CALLS(X) CURAND_CALLS(X) CUSOLVER_CALLS(X) CUSPARSE_CALLS(X) NCCL_CALLS(X)               \
+        NVRTC_CALLS(X)
 #define DECLARE_POINTER(result, name, parameters) result(*name) parameters;
 struct api {
     ALL_CALLS(DECLARE_POINTER)

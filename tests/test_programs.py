@@ -21,7 +21,7 @@ def real_toolkit_file(name):
 def test_probe_declares_calls_as_nvidia_does():
     include = [
         real_toolkit_file(f"include/{name}.h")
-        for name in ("cuda", "cublas_v2", "cudnn", "nccl", "nvrtc")
+        for name in "cuda cublas_v2 cudnn cufft curand cusolverDn cusparse nccl nvJitLink nvrtc".split()
     ][0].parent
     run(
         "cc",
