@@ -17,10 +17,12 @@
  *     --part-check=STEM=SYMBOL  a call in that file, which returns 0 if the library's parts agree
  *     --nvcc-ptx=TEXT        the kernel, as nvcc compiled it
  *     --no-gpu               stop after the versions
+ *     --without-nvls         keep NCCL off the NVSwitches' multicast, after it failed with that
  *     --list-gpus            only ask the driver
  *
  * kernels/report.h describes the answers. */
 #pragma once
+#include <stdbool.h>
 
 enum stage {
     STAGE_FILES,
@@ -30,6 +32,7 @@ enum stage {
     STAGE_DRIVER,
     STAGE_KERNEL,
     STAGE_CUBLAS,
+    STAGE_MATH, /* shown only where one of its libraries is installed */
     STAGE_CUDNN,
     STAGE_NCCL,
     STAGE_COUNT,
@@ -40,7 +43,8 @@ static inline const char *stage_name(enum stage stage)
     static const char *const names[STAGE_COUNT] = {
         [STAGE_FILES] = "files",       [STAGE_HEADER] = "header", [STAGE_LOADER] = "loader",
         [STAGE_VERSIONS] = "versions", [STAGE_DRIVER] = "driver", [STAGE_KERNEL] = "kernel",
-        [STAGE_CUBLAS] = "cublas",     [STAGE_CUDNN] = "cudnn",   [STAGE_NCCL] = "nccl"};
+        [STAGE_CUBLAS] = "cublas",     [STAGE_MATH] = "math",     [STAGE_CUDNN] = "cudnn",
+        [STAGE_NCCL] = "nccl"};
     return names[stage];
 }
 
@@ -54,6 +58,10 @@ enum outcome {
 
 /* The first field of a line of the report. */
 #define WORD_BEGIN "begin"
+#define WORD_END "end"
+#define WORD_DIED "died"
+#define WORD_HAZARD "hazard"
+#define WORD_AGAIN "again"
 static inline const char *outcome_word(enum outcome outcome)
 {
     static const char *const words[OUTCOME_COUNT] = {[OUTCOME_PASS] = "pass",
@@ -70,14 +78,35 @@ enum library_kind {
     LIBRARY_CUDNN,
     LIBRARY_NCCL,
     LIBRARY_NVRTC,
+    LIBRARY_CUFFT,
+    LIBRARY_CURAND,
+    LIBRARY_CUSOLVER,
+    LIBRARY_CUSPARSE,
+    LIBRARY_NPP,
+    LIBRARY_NVJPEG,
+    LIBRARY_NVJITLINK,
     LIBRARY_DRIVER, /* the probe finds it without being told */
     LIBRARY_KIND_COUNT,
 };
+
+/* The forms of a version call; kernels/api.h has their types. A code is major * 10000 + minor * 100
+ * + patch level, or in older releases major * 1000 + minor * 100 + patch level. */
+#define FORM_RETURNS_SIZE "returns-size"       /* returns the code as a size_t */
+#define FORM_RETURNS_INT "returns-int"         /* returns the code as an int */
+#define FORM_STORES_CODE "stores-code"         /* stores the code, and returns a status */
+#define FORM_STORES_NUMBERS "stores-numbers"   /* stores the three numbers */
+#define FORM_STORES_TWO "stores-two"           /* stores major and minor, and returns a status */
+#define FORM_PROPERTY "property"               /* stores the number that it is asked for */
+#define FORM_RETURNS_NUMBERS "returns-numbers" /* returns a pointer to the three numbers */
 
 struct known_library {
     const char *name;         /* after --library */
     const char *title;        /* also for saying that it is not installed */
     const char *toolkit_stem; /* only for a part of the toolkit */
+    /* For the parts that nothing else rests on, and that are numbered apart from the toolkit. */
+    const char *files_start; /* how the names of all its files start */
+    const char *version_call, *version_form;
+    bool computes; /* it has a check in the math stage */
 };
 
 static inline struct known_library known_library(enum library_kind kind)
@@ -90,13 +119,52 @@ static inline struct known_library known_library(enum library_kind kind)
         [LIBRARY_CUDNN] = {.name = "cudnn", .title = "cuDNN"},
         [LIBRARY_NCCL] = {.name = "nccl", .title = "NCCL"},
         [LIBRARY_NVRTC] = {.name = "nvrtc", .title = "NVRTC", .toolkit_stem = "libnvrtc"},
+        [LIBRARY_CUFFT] = {.name = "cufft",
+                           .title = "cuFFT",
+                           .toolkit_stem = "libcufft",
+                           .files_start = "libcufft",
+                           .version_call = "cufftGetProperty",
+                           .version_form = FORM_PROPERTY,
+                           .computes = true},
+        [LIBRARY_CURAND] = {.name = "curand",
+                            .title = "cuRAND",
+                            .toolkit_stem = "libcurand",
+                            .files_start = "libcurand",
+                            .version_call = "curandGetProperty",
+                            .version_form = FORM_PROPERTY,
+                            .computes = true},
+        [LIBRARY_CUSOLVER] = {.name = "cusolver",
+                              .title = "cuSOLVER",
+                              .toolkit_stem = "libcusolver",
+                              .files_start = "libcusolver",
+                              .version_call = "cusolverGetProperty",
+                              .version_form = FORM_PROPERTY,
+                              .computes = true},
+        [LIBRARY_CUSPARSE] = {.name = "cusparse",
+                              .title = "cuSPARSE",
+                              .toolkit_stem = "libcusparse",
+                              .files_start = "libcusparse",
+                              .version_call = "cusparseGetProperty",
+                              .version_form = FORM_PROPERTY,
+                              .computes = true},
+        [LIBRARY_NPP] = {.name = "npp",
+                         .title = "NPP",
+                         .toolkit_stem = "libnppc",
+                         .files_start = "libnpp",
+                         .version_call = "nppGetLibVersion",
+                         .version_form = FORM_RETURNS_NUMBERS},
+        [LIBRARY_NVJPEG] = {.name = "nvjpeg",
+                            .title = "nvJPEG",
+                            .toolkit_stem = "libnvjpeg",
+                            .files_start = "libnvjpeg",
+                            .version_call = "nvjpegGetProperty",
+                            .version_form = FORM_PROPERTY},
+        [LIBRARY_NVJITLINK] = {.name = "nvjitlink",
+                               .title = "nvJitLink",
+                               .toolkit_stem = "libnvJitLink",
+                               .files_start = "libnvJitLink",
+                               .version_call = "nvJitLinkVersion",
+                               .version_form = FORM_STORES_TWO},
         [LIBRARY_DRIVER] = {.name = "driver", .title = "the driver"}};
     return libraries[kind];
 }
-
-/* The forms of a version call; kernels/api.h has their types. A code is major * 10000 + minor * 100
- * + patch level, or in older releases major * 1000 + minor * 100 + patch level. */
-#define FORM_RETURNS_SIZE "returns-size"     /* returns the code as a size_t */
-#define FORM_RETURNS_INT "returns-int"       /* returns the code as an int */
-#define FORM_STORES_CODE "stores-code"       /* stores the code, and returns a status */
-#define FORM_STORES_NUMBERS "stores-numbers" /* stores the three numbers */

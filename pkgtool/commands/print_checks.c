@@ -16,7 +16,7 @@ void print_checks(struct ui *ui, struct checks checks)
                           ? check->detail
                           : text_format(scratch, "GPU %d: %s", check->gpu, check->detail));
         }
-        ui_say(ui, "Verification of CUDA %s:", toolkit);
+        ui_say(ui, "Verification of %s:", check_subject(scratch, checks.items[i - 1]));
         table_print(&table, ui, ui_say);
     }
 }

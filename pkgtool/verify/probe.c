@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "pkgtool/host/probe_process.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -25,54 +26,138 @@ static const char *parse_line(struct arena *arena, const char *line, struct chec
     return NULL;
 }
 
-static const char *describe_end(struct arena *arena, const struct process_result *result,
-                                struct check step)
+static const char *describe_end(struct arena *arena, const struct process_result *result)
 {
-    const char *output = text_trim(arena, result->output), *end = NULL;
-    const char *fix = step.stage < STAGE_DRIVER
-                          ? "a library is damaged or one of its parts is missing"
-                          : "look for Xid lines in the kernel log";
-    if (result->timed_out) {
-        end = "the probe hung";
-        fix = step.stage == STAGE_NCCL
-                  ? "ACS or the IOMMU may block the GPUs' links; try with NCCL_P2P_DISABLE=1"
-                  : "look for Xid lines in the kernel log, or raise --step-timeout";
-    } else if (result->signal) {
-        end = text_format(arena, "the probe was killed (%s)", strsignal(result->signal));
-    } else {
-        end = text_format(arena, "the probe ended with status %d", result->exit_status);
+    if (result->timed_out)
+        return "the probe hung";
+    if (result->signal)
+        return text_format(arena, "the probe was killed (%s)", strsignal(result->signal));
+    return text_format(arena, "the probe ended with status %d", result->exit_status);
+}
+
+static const char *usual_cause(const struct process_result *result, enum stage stage)
+{
+    if (result->timed_out)
+        return stage == STAGE_NCCL
+                   ? "ACS or the IOMMU may block the GPUs' links; try with NCCL_P2P_DISABLE=1"
+                   : "look for Xid lines in the kernel log, or raise --step-timeout";
+    return stage < STAGE_DRIVER ? "a library is damaged or one of its parts is missing"
+                                : "look for Xid lines in the kernel log";
+}
+
+struct transcript {
+    struct checks checks, hazards;
+    struct checks steps;       /* those that were announced, but for the GPUs that have finished */
+    const struct check *fatal; /* the step of the thread that ended the process */
+    const char *again;         /* the argument that the probe wants another run with */
+    bool is_done;
+};
+
+static void forget_steps(struct checks *steps, int gpu)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < steps->count; i++)
+        if (steps->items[i]->gpu != gpu)
+            steps->items[kept++] = steps->items[i];
+    if (kept < steps->count)
+        steps->items[kept] = NULL;
+    steps->count = kept;
+}
+
+static void read_line(struct arena *arena, const char *toolkit, const char *line,
+                      struct transcript *transcript)
+{
+    struct check *check = NEW(arena, struct check);
+    check->toolkit = toolkit;
+    const char *word = parse_line(arena, line, check);
+    transcript->is_done |= text_equal(line, "done");
+    transcript->again = text_or(text_after(line, WORD_AGAIN "\t"), transcript->again);
+    if (text_equal(word, WORD_BEGIN) || text_equal(word, WORD_END))
+        forget_steps(&transcript->steps, check->gpu);
+    if (text_equal(word, WORD_BEGIN))
+        LIST_ADD(arena, transcript->steps, check);
+    else if (text_equal(word, WORD_HAZARD))
+        LIST_ADD(arena, transcript->hazards, check);
+    else if (text_equal(word, WORD_DIED) && !transcript->fatal)
+        transcript->fatal = check;
+    for (enum outcome outcome = 0; outcome < OUTCOME_COUNT; outcome++) {
+        if (text_equal(word, outcome_word(outcome))) {
+            check->outcome = outcome;
+            LIST_ADD(arena, transcript->checks, check);
+        }
     }
+}
+
+/* A full /dev/shm shows as SIGBUS in NCCL, and a full GPU as any crash on it. */
+static const struct check *find_hazard(struct checks hazards, const struct process_result *result,
+                                       const struct check *step)
+{
+    FOR_EACH (hazard, hazards) {
+        bool explains = hazard->stage == STAGE_NCCL
+                            ? step->stage == STAGE_NCCL && result->signal == SIGBUS
+                            : step->gpu == hazard->gpu || step->stage == STAGE_NCCL;
+        if (explains && !result->timed_out)
+            return hazard;
+    }
+    return NULL;
+}
+
+static struct check explain_end(struct arena *arena, const char *toolkit,
+                                const struct process_result *result,
+                                const struct transcript *transcript)
+{
+    struct check step = {
+        .toolkit = toolkit, .stage = STAGE_LOADER, .gpu = -1, .detail = "starting"};
+    if (transcript->fatal)
+        step = *transcript->fatal;
+    else if (transcript->steps.count)
+        step = *transcript->steps.items[transcript->steps.count - 1];
+    const struct check *hazard = find_hazard(transcript->hazards, result, &step);
+    const char *output = text_trim(arena, result->output);
     if (strlen(output) > MOST_OUTPUT_SHOWN)
         output += strlen(output) - MOST_OUTPUT_SHOWN;
-    return text_format(arena, "%s while %s; %s%s%s", end, step.detail, fix,
-                       *output ? "; it said: " : "", output);
+    /* Nothing of ours is at work while the driver starts or makes a context. */
+    step.outcome = hazard || step.stage == STAGE_DRIVER ? OUTCOME_UNTESTED : OUTCOME_FAIL;
+    step.symptom = text_format(arena, "%s while %s", describe_end(arena, result), step.detail);
+    step.detail = text_format(arena, "%s; %s%s%s", step.symptom,
+                              hazard ? hazard->detail : usual_cause(result, step.stage),
+                              *output ? "; it said: " : "", output);
+    return step;
+}
+
+static bool run_once(struct arena *arena, const struct probe_request *request,
+                     struct transcript *transcript, struct error *err)
+{
+    struct process_result result;
+    int seconds = request->step_seconds ? request->step_seconds : STEP_SECONDS;
+    if (!probe_launch(arena, request->arguments, request->directories, seconds, &result, err))
+        return false;
+    struct strings lines = strings_split(arena, result.report, "\n");
+    *transcript = (struct transcript){0};
+    FOR_EACH (line, lines)
+        read_line(arena, request->toolkit, line, transcript);
+    if (!transcript->is_done)
+        checks_add(arena, &transcript->checks,
+                   explain_end(arena, request->toolkit, &result, transcript));
+    return true;
 }
 
 bool probe_run(struct arena *arena, const struct probe_request *request, struct checks *checks,
                struct error *err)
 {
-    const char *toolkit = request->toolkit;
-    struct process_result result;
-    struct check step = {
-        .toolkit = toolkit, .stage = STAGE_LOADER, .gpu = -1, .detail = "starting"};
-    int seconds = request->step_seconds ? request->step_seconds : STEP_SECONDS;
-    if (!probe_launch(arena, request->arguments, request->directories, seconds, &result, err))
+    struct transcript transcript;
+    if (!run_once(arena, request, &transcript, err))
         return false;
-    struct strings lines = strings_split(arena, result.report, "\n");
-    FOR_EACH (line, lines) {
-        struct check check = {.toolkit = toolkit};
-        const char *word = parse_line(arena, line, &check);
-        if (text_equal(word, WORD_BEGIN))
-            step = check;
-        for (check.outcome = 0; check.outcome < OUTCOME_COUNT; check.outcome++)
-            if (text_equal(word, outcome_word(check.outcome)))
-                checks_add(arena, checks, check);
+    if (transcript.again) {
+        struct probe_request second = *request;
+        second.arguments = (struct strings){0};
+        FOR_EACH (argument, request->arguments)
+            LIST_ADD(arena, second.arguments, argument);
+        LIST_ADD(arena, second.arguments, transcript.again);
+        if (!run_once(arena, &second, &transcript, err))
+            return false;
     }
-    if (!strings_contain(lines, "done")) {
-        /* The driver's stage runs none of the installed libraries, so it cannot be their fault. */
-        step.outcome = step.stage == STAGE_DRIVER ? OUTCOME_UNTESTED : OUTCOME_FAIL;
-        step.detail = describe_end(arena, &result, step);
-        checks_add(arena, checks, step);
-    }
+    FOR_EACH (check, transcript.checks)
+        LIST_ADD(arena, *checks, check);
     return true;
 }

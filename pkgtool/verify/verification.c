@@ -14,6 +14,37 @@ void checks_add(struct arena *arena, struct checks *checks, struct check check)
     LIST_ADD(arena, *checks, copy);
 }
 
+void checks_add_stages(struct arena *arena, struct checks *checks, const char *toolkit,
+                       struct checks found, bool has_math)
+{
+    const char *why =
+        checks_find(found, OUTCOME_FAIL) ? "an earlier stage failed" : "no GPU could be used";
+    int last_gpu = -1;
+    FOR_EACH (check, found)
+        last_gpu = check->gpu > last_gpu ? check->gpu : last_gpu;
+    for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
+        size_t before = checks->count;
+        for (int gpu = -1; gpu <= last_gpu; gpu++)
+            FOR_EACH (check, found)
+                if (check->stage == stage && check->gpu == gpu)
+                    LIST_ADD(arena, *checks, check);
+        if (checks->count == before && (stage != STAGE_MATH || has_math))
+            checks_add(arena, checks,
+                       (struct check){.toolkit = toolkit,
+                                      .stage = stage,
+                                      .gpu = -1,
+                                      .outcome = OUTCOME_SKIP,
+                                      .detail = why});
+    }
+}
+
+const char *check_subject(struct arena *arena, const struct check *check)
+{
+    return text_equal(check->toolkit, SYSTEM_LIBRARIES)
+               ? "the libraries under /usr"
+               : text_format(arena, "CUDA %s", check->toolkit);
+}
+
 const struct check *checks_find(struct checks checks, enum outcome outcome)
 {
     FOR_EACH (check, checks)
@@ -49,10 +80,11 @@ json_t *checks_json(struct checks checks)
 
 bool checks_judge(struct checks checks, enum error_kind untested_kind, struct error *err)
 {
+    SCRATCH_ARENA(scratch);
     const struct check *check = checks_find(checks, OUTCOME_FAIL);
     if (check)
-        return error_set(err, ERROR_VERIFICATION, "CUDA %s failed at the %s stage: %s",
-                         check->toolkit, stage_name(check->stage), check->detail);
+        return error_set(err, ERROR_VERIFICATION, "%s failed at the %s stage: %s",
+                         check_subject(scratch, check), stage_name(check->stage), check->detail);
     check = checks_find(checks, OUTCOME_UNTESTED);
     if (!check || !untested_kind)
         return true;

@@ -5,17 +5,26 @@
 #include "common/base/json.h"
 #include "kernels/protocol.h"
 
+/* In place of a toolkit, for the libraries that apt or dnf installed. */
+#define SYSTEM_LIBRARIES "system"
+
 struct check {
     const char *toolkit;
     enum stage stage;
     int gpu; /* -1 unless it is about one GPU */
     enum outcome outcome;
     const char *detail;
+    const char
+        *symptom; /* the detail without what differs from run to run; NULL if it is the same */
 };
 DECLARE_LIST(checks, struct check);
 
 const char *outcome_status(enum outcome outcome); /* "pass", "fail" or "skip" */
 void checks_add(struct arena *arena, struct checks *checks, struct check check);
+/* Appends `found` by stage and GPU, with a skip for each stage that it lacks. */
+void checks_add_stages(struct arena *arena, struct checks *checks, const char *toolkit,
+                       struct checks found, bool has_math);
+const char *check_subject(struct arena *arena, const struct check *check);   /* as "CUDA 13.0" */
 const struct check *checks_find(struct checks checks, enum outcome outcome); /* the first */
 /* "passed", "failed", "gpu-not-tested", or "not-run" when there are none. */
 const char *checks_result(struct checks checks);
