@@ -74,6 +74,7 @@ static bool read_argument(struct probe *probe, struct library **current, const c
         {.name = "--nvcc-ptx", .value = &probe->compiled[COMPILER_NVCC]},
         {.name = "--list-gpus", .flag = &probe->list_gpus},
         {.name = "--no-gpu", .flag = &probe->no_gpu},
+        {.name = "--without-nvls", .flag = &probe->without_nvls},
     };
     const char *file = value_of(argument, "--load"), *check = value_of(argument, "--part-check");
     const char *name = value_of(argument, "--library"), *late = value_of(argument, "--may-load");

@@ -3,6 +3,8 @@
 #pragma once
 #include "kernels/probe.h"
 
+#define SCARCE_MEMORY "the GPU has only %ld MB of free memory; try again when it is less busy"
+
 void call_announce(struct place place, const char *name);
 /* Reports a status other than success, as the machine's fault or the install's. */
 bool call_succeeded(const struct probe *probe, struct place place, const char *name,

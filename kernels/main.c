@@ -1,6 +1,7 @@
 /* pkgtool-probe: pkgtool names the libraries, and this loads them and puts them to work. */
 #include "kernels/call.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -13,14 +14,51 @@ double probe_clock(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-static bool check_one_gpu(struct probe *probe, int gpu)
+struct gpu_job {
+    struct probe *probe;
+    pthread_t thread;
+    int gpu;
+    bool has_thread;
+};
+
+/* A library's failure does not excuse the next one, unless it left the context unusable. */
+static void check_libraries(const struct probe *probe, int gpu)
 {
-    TRY(check_kernel(probe, gpu));
-    TRY(check_cublas(probe, gpu));
-    return check_cudnn(probe, gpu);
+    static bool (*const checks[])(const struct probe *, int) = {check_cublas, check_cudnn};
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        if (!checks[i](probe, gpu) && probe->api.cuCtxSynchronize())
+            return;
 }
 
-/* A bad GPU does not stop the checks of the others. It does stop NCCL's, which needs them all. */
+static void *check_gpu(void *argument)
+{
+    const struct gpu_job *job = argument;
+    struct probe *probe = job->probe;
+    if (open_gpu(probe, job->gpu) && check_kernel(probe, job->gpu)) {
+        check_libraries(probe, job->gpu);
+        probe->gpus[job->gpu].runs_kernels = !probe->api.cuCtxSynchronize();
+    }
+    report_end(job->gpu);
+    return NULL;
+}
+
+/* Each GPU takes seconds to start its libraries, so they do it side by side. */
+static void check_gpus(struct probe *probe)
+{
+    struct gpu_job jobs[MOST_GPUS];
+    const int count = probe->gpu_count;
+    for (int gpu = 0; gpu < count; gpu++) {
+        jobs[gpu] = (struct gpu_job){.probe = probe, .gpu = gpu};
+        jobs[gpu].has_thread = !pthread_create(&jobs[gpu].thread, NULL, check_gpu, &jobs[gpu]);
+        if (!jobs[gpu].has_thread)
+            check_gpu(&jobs[gpu]);
+    }
+    for (int gpu = 0; gpu < count; gpu++)
+        if (jobs[gpu].has_thread)
+            pthread_join(jobs[gpu].thread, NULL);
+    check_nccl(probe);
+}
+
 static bool check_all(struct probe *probe)
 {
     TRY(check_loader(probe));
@@ -29,11 +67,8 @@ static bool check_all(struct probe *probe)
         return true;
     TRY(check_nvrtc(probe));
     TRY(check_driver(probe, false));
-    bool all_sound = true;
-    for (int gpu = 0; gpu < probe->gpu_count; gpu++)
-        if (!check_one_gpu(probe, gpu))
-            all_sound = false;
-    return all_sound ? check_nccl(probe) : false;
+    check_gpus(probe);
+    return true;
 }
 
 int main(int argc, char **argv)
@@ -45,6 +80,7 @@ int main(int argc, char **argv)
     }
     /* A broken library aborts, and its core file would be huge. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){.rlim_cur = 0, .rlim_max = 0});
+    report_deaths();
     if (probe.list_gpus)
         check_driver(&probe, true);
     else

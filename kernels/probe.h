@@ -5,6 +5,7 @@
 #include "kernels/api.h"
 #include "kernels/report.h"
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 enum { MOST_GPUS = 64, MOST_FILES = 512, MOST_LIBRARIES = 64, MOST_PART_CHECKS = 64 };
@@ -27,7 +28,10 @@ enum compiler { COMPILER_NVCC, COMPILER_NVRTC, COMPILER_COUNT };
 
 struct gpu {
     int device;
-    struct CUctx_st *context;
+    char bus[32];             /* MIG slices of one board share it */
+    struct CUctx_st *context; /* NULL when the machine gave none */
+    size_t free_bytes;        /* when the context was made */
+    bool runs_kernels;
 };
 
 struct probe {
@@ -39,12 +43,12 @@ struct probe {
     size_t part_check_count;
     struct library libraries[MOST_LIBRARIES]; /* by library_kind, and then the other families */
     size_t library_count;
-    bool list_gpus, no_gpu;
+    bool list_gpus, no_gpu, without_nvls;
     struct api api;
     struct gpu gpus[MOST_GPUS];
     int gpu_count;
     const char *compiled[COMPILER_COUNT]; /* the kernel's PTX, from each that is installed */
-    bool ran_compiled;
+    atomic_bool ran_compiled;
 };
 
 /* False for an argument that is not known, or one too many. */
@@ -62,13 +66,26 @@ bool check_loader(struct probe *probe);
 bool check_versions(struct probe *probe);
 bool check_nvrtc(struct probe *probe);
 bool check_driver(struct probe *probe, bool list_gpus);
+/* These run in one thread for each GPU. */
+bool open_gpu(struct probe *probe, int gpu);
 bool check_kernel(struct probe *probe, int gpu);
-bool check_cublas(struct probe *probe, int gpu);
-bool check_cudnn(struct probe *probe, int gpu);
-bool check_nccl(struct probe *probe);
+bool check_cublas(const struct probe *probe, int gpu);
+bool check_cufft(const struct probe *probe, int gpu);
+bool check_curand(const struct probe *probe, int gpu);
+bool check_cusolver(const struct probe *probe, int gpu);
+bool check_cusparse(const struct probe *probe, int gpu);
+bool check_cudnn(const struct probe *probe, int gpu);
+/* Over the GPUs that run kernels. */
+void check_nccl(const struct probe *probe);
+
+/* Whether a library of the math stage is there to be tried. */
+bool library_computes(const struct probe *probe, enum library_kind kind, struct place place);
+/* The free megabytes of the place's GPU, or of the fullest one, if they are too few for a library
+ * to start; else -1. */
+long scarce_megabytes(const struct probe *probe, struct place place);
 
 /* Needs no GPU: whether cuDNN gives the convolution's output the shape that the reference has. */
-bool check_cudnn_shapes(struct probe *probe, struct place place);
+bool check_cudnn_shapes(const struct probe *probe, struct place place);
 
 struct shape {
     int images, channels, height, width;

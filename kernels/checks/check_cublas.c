@@ -48,7 +48,7 @@ static double measure_gflops(const struct probe *probe, struct place place,
     return gflops;
 }
 
-bool check_cublas(struct probe *probe, int gpu)
+bool check_cublas(const struct probe *probe, int gpu)
 {
     const struct place place = {.stage = STAGE_CUBLAS, .gpu = gpu};
     const float one = 1, zero = 0;

@@ -74,7 +74,7 @@ static bool release(const struct probe *probe, struct place place, const struct 
     return CALL(cudnnDestroyConvolutionDescriptor, made->convolution);
 }
 
-bool check_cudnn_shapes(struct probe *probe, struct place place)
+bool check_cudnn_shapes(const struct probe *probe, struct place place)
 {
     struct descriptors made = {0};
     int images = 0, filters = 0, height = 0, width = 0;
@@ -119,7 +119,7 @@ static bool run_convolution(const struct probe *probe, struct place place,
         &out);
 }
 
-bool check_cudnn(struct probe *probe, int gpu)
+bool check_cudnn(const struct probe *probe, int gpu)
 {
     const struct place place = {.stage = STAGE_CUDNN, .gpu = gpu};
     struct cudnnContext *handle = NULL;

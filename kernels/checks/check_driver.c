@@ -2,8 +2,12 @@
  * above it give one status for all of its faults. */
 #include "kernels/call.h"
 
+#include "kernels/status.h"
+
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool describe_gpu(struct probe *probe, int index, bool list, char *summary, size_t size)
 {
@@ -14,6 +18,10 @@ static bool describe_gpu(struct probe *probe, int index, bool list, char *summar
     TRY(CALL(cuDeviceGetName, name, sizeof name - 1, *device));
     TRY(CALL(cuDeviceGetAttribute, &major, ATTRIBUTE_SM_MAJOR, *device));
     TRY(CALL(cuDeviceGetAttribute, &minor, ATTRIBUTE_SM_MINOR, *device));
+    char *bus = probe->gpus[index].bus;
+    if (probe->api.cuDeviceGetPCIBusId &&
+        probe->api.cuDeviceGetPCIBusId(bus, sizeof probe->gpus[index].bus - 1, *device))
+        *bus = '\0';
     if (list)
         report_line("gpu\t%d.%d\t%s", major, minor, name);
     size_t used = strlen(summary);
@@ -23,11 +31,40 @@ static bool describe_gpu(struct probe *probe, int index, bool list, char *summar
 }
 
 /* This needs no GPU and no kernel module, so it comes before anything that may fail. */
-static void report_supported_cuda(struct probe *probe)
+static bool check_supported_cuda(const struct probe *probe, struct place place, bool list)
 {
     int version = 0;
-    if (probe->api.cuDriverGetVersion && !probe->api.cuDriverGetVersion(&version) && version > 0)
+    long needed = probe->libraries[LIBRARY_CUDART].loaded_major;
+    if (!probe->api.cuDriverGetVersion || probe->api.cuDriverGetVersion(&version) || version <= 0)
+        return true;
+    if (list)
         report_line("cuda\t%d.%d", version / 1000, version % 1000 / 10);
+    if (version / 1000 >= needed)
+        return true;
+    report(OUTCOME_UNTESTED, place,
+           "the driver is for CUDA up to %d.%d, which is too old for CUDA %ld; upgrade it",
+           version / 1000, version % 1000 / 10, needed);
+    return false;
+}
+
+static bool report_no_gpu(struct place place)
+{
+    const char *cause = "check nvidia-smi and the kernel log";
+    if (getenv("CUDA_VISIBLE_DEVICES"))
+        cause = "CUDA_VISIBLE_DEVICES is set, and may hide them all";
+    else if (access("/dev/nvidiactl", F_OK) < 0)
+        cause =
+            "there is no /dev/nvidiactl, so the module is not loaded or this container has none";
+    report(OUTCOME_UNTESTED, place, "no GPU is visible; %s", cause);
+    return false;
+}
+
+static bool start_driver(const struct probe *probe, struct place place)
+{
+    call_announce(place, "cuInit");
+    status_code status = probe->api.cuInit(0);
+    return status == STATUS_NO_DEVICE ? report_no_gpu(place)
+                                      : call_succeeded(probe, place, "cuInit", status);
 }
 
 bool check_driver(struct probe *probe, bool list_gpus)
@@ -46,9 +83,8 @@ bool check_driver(struct probe *probe, bool list_gpus)
             report(OUTCOME_UNTESTED, place, "the driver does not load: %s", failure);
         return false;
     }
-    if (list_gpus)
-        report_supported_cuda(probe);
-    if (probe->api.cuInit && !CALL(cuInit, 0))
+    TRY(check_supported_cuda(probe, place, list_gpus));
+    if (probe->api.cuInit && !start_driver(probe, place))
         return false;
     if (driver->missing_call) {
         report(OUTCOME_UNTESTED, place, "libcuda.so.1 lacks %s, so it is no whole driver",
@@ -57,15 +93,11 @@ bool check_driver(struct probe *probe, bool list_gpus)
     }
     TRY(CALL(cuDriverGetVersion, &version));
     TRY(CALL(cuDeviceGetCount, &count));
-    if (count <= 0) {
-        report(OUTCOME_UNTESTED, place,
-               "no GPU is visible; check CUDA_VISIBLE_DEVICES and /dev/nvidia*");
-        return false;
-    }
+    if (count <= 0)
+        return report_no_gpu(place);
     probe->gpu_count = count < MOST_GPUS ? count : MOST_GPUS;
     for (int i = 0; i < probe->gpu_count; i++)
-        if (!describe_gpu(probe, i, list_gpus, summary, sizeof summary))
-            return false;
+        TRY(describe_gpu(probe, i, list_gpus, summary, sizeof summary));
     report(OUTCOME_PASS, place, "for CUDA up to %d.%d; %d GPU%s: %s", version / 1000,
            version % 1000 / 10, count, count == 1 ? "" : "s", summary);
     return true;

@@ -72,14 +72,10 @@ void report_unrun_kernels(const struct probe *probe)
 bool check_kernel(struct probe *probe, int gpu)
 {
     const struct place place = {.stage = STAGE_KERNEL, .gpu = gpu};
-    struct gpu *own = &probe->gpus[gpu];
     struct CUmod_st *module = NULL;
     char log[512] = "";
     unsigned options[] = {JIT_ERROR_LOG, JIT_ERROR_LOG_BYTES};
     void *values[] = {log, (void *)(sizeof log - 1)}; /* NOLINT(performance-no-int-to-ptr) */
-    /* The libraries all use the primary context. */
-    TRY(CALL(cuDevicePrimaryCtxRetain, &own->context, own->device));
-    TRY(CALL(cuCtxSetCurrent, own->context));
     TRY(start_runtime(probe, place));
     if (!CALL(cuModuleLoadDataEx, &module, multiply_add_ptx, 2, options, values)) {
         if (*log)
