@@ -33,19 +33,30 @@ bool array_upload(struct array *array, struct place place)
     return CALL(cuMemcpyHtoD_v2, array->device, array->host, bytes);
 }
 
-bool array_matches(struct array *array, const float *expected, float tolerance, struct place place,
-                   const char *what)
+bool array_download(struct array *array, struct place place)
 {
     const struct probe *probe = array->probe;
     TRY(CALL(cuCtxSynchronize, ));
-    TRY(CALL(cuMemcpyDtoH_v2, array->host, array->device, array->count * sizeof(float)));
-    for (size_t i = 0; i < array->count; i++) {
-        if (fabsf(array->host[i] - expected[i]) <= tolerance) /* never true of a NaN */
+    return CALL(cuMemcpyDtoH_v2, array->host, array->device, array->count * sizeof(float));
+}
+
+bool values_match(const float *found, const float *expected, size_t count, float tolerance,
+                  struct place place, const char *what)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (isnan(expected[i]) || fabsf(found[i] - expected[i]) <= tolerance) /* a NaN is not */
             continue;
         report(OUTCOME_FAIL, place,
                "%s gave a wrong result: element %zu is %g, and the CPU computes %g", what, i,
-               (double)array->host[i], (double)expected[i]);
+               (double)found[i], (double)expected[i]);
         return false;
     }
     return true;
+}
+
+bool array_matches(struct array *array, const float *expected, float tolerance, struct place place,
+                   const char *what)
+{
+    return array_download(array, place) &&
+           values_match(array->host, expected, array->count, tolerance, place, what);
 }

@@ -16,7 +16,12 @@ void array_free(struct array *array);
 #define AUTO_ARRAY CLEANUP(array_free)
 
 bool array_upload(struct array *array, struct place place);
-/* Waits for the GPU, then compares its copy with `expected`; `what` names the computation. */
+/* Waits for the GPU, and takes its copy. */
+bool array_download(struct array *array, struct place place);
+/* `what` names the computation. Where a NaN is expected, any value will do. */
+bool values_match(const float *found, const float *expected, size_t count, float tolerance,
+                  struct place place, const char *what);
+/* Both of the above. */
 bool array_matches(struct array *array, const float *expected, float tolerance, struct place place,
                    const char *what);
 

@@ -24,7 +24,8 @@ struct gpu_job {
 /* A library's failure does not excuse the next one, unless it left the context unusable. */
 static void check_libraries(const struct probe *probe, int gpu)
 {
-    static bool (*const checks[])(const struct probe *, int) = {check_cublas, check_cudnn};
+    static bool (*const checks[])(const struct probe *, int) = {
+        check_cublas, check_cufft, check_curand, check_cusolver, check_cusparse, check_cudnn};
     for (size_t i = 0; i < COUNT_OF(checks); i++)
         if (!checks[i](probe, gpu) && probe->api.cuCtxSynchronize())
             return;
