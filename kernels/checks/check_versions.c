@@ -17,6 +17,9 @@ union call {
     returns_int_call *returns_int;
     stores_code_call *stores_code;
     stores_numbers_call *stores_numbers;
+    stores_two_call *stores_two;
+    property_call *property;
+    returns_numbers_call *returns_numbers;
     status_code (*part_check)(void);
 };
 
@@ -28,11 +31,18 @@ static union call find_call(const struct library *library, const char *name)
     return call;
 }
 
-/* No release on the scale of 1000 reached 20000, and none on the scale of 10000 is below it. */
-static void spell_code(long code, char *text)
+/* Most families changed their scale from 1000 to 10000 at a major of 2 or more. cuTENSOR 1 already
+ * had the larger one, which only the expected major can tell. */
+static void spell_code(const struct library *library, long code, char *text)
 {
-    long scale = code >= 20000 ? 10000 : 1000;
+    long major = library->version ? strtol(library->version, NULL, 10) : 0;
+    long scale = code >= 20000 || (major == 1 && code >= 10000) ? 10000 : 1000;
     snprintf(text, LONGEST_VERSION, "%ld.%ld.%ld", code / scale, code % scale / 100, code % 100);
+}
+
+static void spell_numbers(const int *numbers, char *text)
+{
+    snprintf(text, LONGEST_VERSION, "%d.%d.%d", numbers[0], numbers[1], numbers[2]);
 }
 
 static bool has_form(const struct library *library, const char *form)
@@ -52,16 +62,25 @@ static bool ask_family(const struct probe *probe, const struct library *library,
     }
     call_announce(place, name);
     if (has_form(library, FORM_RETURNS_SIZE)) {
-        spell_code((long)call.returns_size(), text);
+        spell_code(library, (long)call.returns_size(), text);
     } else if (has_form(library, FORM_RETURNS_INT)) {
-        spell_code(call.returns_int(), text);
+        spell_code(library, call.returns_int(), text);
     } else if (has_form(library, FORM_STORES_CODE)) {
-        if (!call_succeeded(probe, place, name, call.stores_code(&parts[0])))
-            return false;
-        spell_code(parts[0], text);
+        TRY(call_succeeded(probe, place, name, call.stores_code(&parts[0])));
+        spell_code(library, parts[0], text);
     } else if (has_form(library, FORM_STORES_NUMBERS)) {
         call.stores_numbers(&parts[0], &parts[1], &parts[2]);
-        snprintf(text, LONGEST_VERSION, "%d.%d.%d", parts[0], parts[1], parts[2]);
+        spell_numbers(parts, text);
+    } else if (has_form(library, FORM_PROPERTY)) {
+        for (unsigned i = 0; i < COUNT_OF(parts); i++)
+            TRY(call_succeeded(probe, place, name, call.property(i, &parts[i])));
+        spell_numbers(parts, text);
+    } else if (has_form(library, FORM_RETURNS_NUMBERS)) {
+        spell_numbers(call.returns_numbers(), text);
+    } else if (has_form(library, FORM_STORES_TWO)) {
+        unsigned major = 0, minor = 0;
+        TRY(call_succeeded(probe, place, name, call.stores_two(&major, &minor)));
+        snprintf(text, LONGEST_VERSION, "%u.%u", major, minor);
     } else { /* a repository's tables may be newer than this program */
         report(OUTCOME_SKIP, place, "%s was not asked: only a newer pkgtool can call %s",
                library->title, name);
@@ -83,9 +102,8 @@ static bool ask(const struct probe *probe, size_t index, char *text)
             snprintf(text, LONGEST_VERSION, "%d.%d", parts[0] / 1000, parts[0] % 1000 / 10);
     } else if (index == LIBRARY_CUBLAS && probe->api.cublasGetProperty) {
         for (unsigned i = 0; i < 3; i++)
-            if (!CALL(cublasGetProperty, i, &parts[i]))
-                return false;
-        snprintf(text, LONGEST_VERSION, "%d.%d.%d", parts[0], parts[1], parts[2]);
+            TRY(CALL(cublasGetProperty, i, &parts[i]));
+        spell_numbers(parts, text);
     }
     return true;
 }
@@ -106,6 +124,12 @@ static bool agrees(size_t index, const char *found, const char *expected)
     return is_prefix_of(found, expected) || is_prefix_of(expected, found);
 }
 
+static void add_to_summary(char *summary, size_t size, const char *title, const char *version)
+{
+    size_t used = strlen(summary);
+    snprintf(summary + used, size - used, "%s%s %s", used ? ", " : "", title, version);
+}
+
 /* Adds the library's title and version to `summary`, if it tells one. */
 static bool check_version(struct probe *probe, size_t index, char *summary, size_t size)
 {
@@ -119,17 +143,18 @@ static bool check_version(struct probe *probe, size_t index, char *summary, size
     }
     if (!ask(probe, index, found))
         return false;
-    if (!*found)
+    if (!*found) {
+        if (library->version_call && library->may_lack_call)
+            add_to_summary(summary, size, library->title, "(loaded; it tells no version)");
         return true;
+    }
     if (!agrees(index, found, library->version)) {
         report(OUTCOME_FAIL, place, "%s reports %s, but its package or header says %s",
                library->title, found, library->version);
         return false;
     }
     library->loaded_major = strtol(found, NULL, 10);
-    size_t used = strlen(summary);
-    snprintf(summary + used, size - used, "%s%s %s", used ? ", " : "",
-             index == LIBRARY_CUDART ? "runtime" : library->title, found);
+    add_to_summary(summary, size, index == LIBRARY_CUDART ? "runtime" : library->title, found);
     return true;
 }
 
@@ -170,16 +195,13 @@ bool check_versions(struct probe *probe)
     const struct library *cudnn = &probe->libraries[LIBRARY_CUDNN];
     char summary[1024] = "";
     for (size_t i = 0; i < probe->library_count; i++)
-        if (!check_version(probe, i, summary, sizeof summary))
-            return false;
+        TRY(check_version(probe, i, summary, sizeof summary));
     for (size_t i = 0; i < probe->library_count; i++)
-        if (!check_parts(probe, &probe->libraries[i]))
-            return false;
+        TRY(check_parts(probe, &probe->libraries[i]));
     bool has_classic_calls = cudnn->handle && !cudnn->missing_call && !cudnn->variant;
     if (has_classic_calls && !check_cudnn_shapes(probe, place))
         return false;
-    if (!check_mapped_files(probe, place))
-        return false;
+    TRY(check_mapped_files(probe, place));
     if (*summary)
         report(OUTCOME_PASS, place, "%s", summary);
     else

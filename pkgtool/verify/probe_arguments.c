@@ -1,14 +1,9 @@
 #include "pkgtool/verify/probe_arguments.h"
 
 #include "common/base/path.h"
+#include "common/package/version.h"
 #include "pkgtool/verify/foreign.h"
 #include "pkgtool/verify/nvcc.h"
-
-static void add_argument(struct verifier *verifier, const char *option, const char *value)
-{
-    LIST_ADD(verifier->arena, verifier->arguments,
-             text_format(verifier->arena, "--%s=%s", option, value));
-}
 
 static bool is_loaded_late(const struct verifier *verifier, const struct entry *entry)
 {
@@ -18,8 +13,14 @@ static bool is_loaded_late(const struct verifier *verifier, const struct entry *
     return false;
 }
 
-/* Of the toolkit's own libraries, only those that a family needs are loaded. The others may need a
- * display, a network stack or the driver just to load. */
+static bool is_in_lib64(const struct verifier *verifier, const char *name)
+{
+    const char *directory = tree_directory(verifier->tree, "lib64");
+    return tree_owned(verifier->tree, path_join(verifier->arena, directory, name)) != NULL;
+}
+
+/* Of the toolkit's own libraries, only those that programs compute with are loaded. The others may
+ * need a display, a network stack or the driver just to load. */
 bool probe_must_load(const struct verifier *verifier, const struct entry *entry)
 {
     const struct tables *tables = verifier->tree->tables;
@@ -29,6 +30,11 @@ bool probe_must_load(const struct verifier *verifier, const struct entry *entry)
         return false;
     if (tables_family(tables, owner->family))
         return true;
+    for (enum library_kind kind = 0; kind < LIBRARY_KIND_COUNT; kind++) {
+        const char *start = known_library(kind).files_start;
+        if (start && text_starts(entry->soname, start) && is_in_lib64(verifier, entry->soname))
+            return true;
+    }
     FOR_EACH (family, tables->families)
         FOR_EACH (stem, family->needs)
             if (text_starts(entry->soname, stem))
@@ -40,21 +46,25 @@ static void name_files_to_load(struct verifier *verifier)
 {
     FOR_EACH (entry, verifier->tree->entries) {
         if (entry->type == ENTRY_FILE && is_loaded_late(verifier, entry))
-            add_argument(verifier, "may-load", verifier_path(verifier, entry->path));
+            arguments_add(&verifier->arguments, "may-load", verifier_path(verifier, entry->path));
         if (!probe_must_load(verifier, entry))
             continue;
         const char *plain = text_format(verifier->arena, "%.*s.so",
                                         (int)library_stem_length(entry->soname), entry->soname);
-        add_argument(verifier, "load", verifier_library_path(verifier, entry->soname));
-        if (tree_owned(verifier->tree,
-                       path_join(verifier->arena, tree_directory(verifier->tree, "lib64"), plain)))
-            add_argument(verifier, "load", verifier_library_path(verifier, plain));
+        arguments_add(&verifier->arguments, "load", verifier_library_path(verifier, entry->soname));
+        if (is_in_lib64(verifier, plain))
+            arguments_add(&verifier->arguments, "load", verifier_library_path(verifier, plain));
     }
 }
 
-static void add_flag(struct verifier *verifier, const char *flag)
+/* Such a library is numbered apart from its toolkit, and only its file's name tells how. Before
+ * CUDA 11, only the first number of that name is relied on. */
+static const char *version_in_name(const struct verifier *verifier, const char *path)
 {
-    LIST_ADD(verifier->arena, verifier->arguments, text_format(verifier->arena, "--%s", flag));
+    bool is_old = version_component(verifier->prefix->toolkit, 0) < 11;
+    return text_capture(verifier->arena, file_real_path(verifier->arena, path),
+                        is_old ? "\\.so\\.([0-9]+)[.0-9]*$"
+                               : "\\.so\\.([0-9]+\\.[0-9]+)\\.[.0-9]+$");
 }
 
 /* A library from another installer has two roles. Beside our packages it only helps to test them,
@@ -65,24 +75,26 @@ static void describe_toolkit_library(struct verifier *verifier, struct known_lib
     bool is_ours = verifier_owner(verifier, ours) != NULL;
     const char *path = is_ours ? verifier_library_path(verifier, ours->soname)
                                : foreign_library(verifier->prefix, known.toolkit_stem);
-    if (!path)
+    bool only_helps = !is_ours && verifier->tree->number;
+    if (!path || (only_helps && known.version_call))
         return;
-    add_argument(verifier, "library", known.name);
-    add_argument(verifier, "path", path);
-    if (is_ours)
-        add_argument(verifier, "version", verifier->prefix->toolkit);
-    else if (verifier->tree->number)
-        add_flag(verifier, "foreign");
-    else
-        add_argument(verifier, "load", path);
+    const char *version = is_ours ? verifier->prefix->toolkit : NULL;
+    arguments_add(&verifier->arguments, "library", known.name);
+    arguments_add(&verifier->arguments, "path", path);
+    if (known.version_call) {
+        version = version_in_name(verifier, path);
+        arguments_add(&verifier->arguments, "version-call", known.version_call);
+        arguments_add(&verifier->arguments, "version-form", known.version_form);
+        arguments_add_flag(&verifier->arguments, "may-lack-call");
+    }
+    if (version)
+        arguments_add(&verifier->arguments, "version", version);
+    if (only_helps)
+        arguments_add_flag(&verifier->arguments, "foreign");
+    else if (!is_ours)
+        arguments_add(&verifier->arguments, "load", path);
+    verifier->has_math |= known.computes;
 }
-
-/* One build of a family, as it is installed. */
-struct build {
-    const char *path; /* of the main library; NULL when there is none to verify */
-    const char *version;
-    const struct family_variant *variant;
-};
 
 /* A foreign build is verified only in a toolkit where nothing is ours. */
 static struct build find_build(struct verifier *verifier, const struct family_facts *family)
@@ -98,33 +110,10 @@ static struct build find_build(struct verifier *verifier, const struct family_fa
     if (!path)
         return (struct build){0};
     struct strings files = foreign_family(verifier->prefix, family, path);
-    FOR_EACH (file, files)
-        add_argument(verifier, family_loads_late(family, path_name(file)) ? "may-load" : "load",
-                     file);
+    arguments_add_files(&verifier->arguments, family, files);
     return (struct build){.path = path,
                           .version = foreign_header_version(verifier->prefix, family),
                           .variant = family_variant_of(family, files)};
-}
-
-static void describe_family(struct verifier *verifier, const struct family_facts *family)
-{
-    struct build build = find_build(verifier, family);
-    if (!build.path)
-        return;
-    add_argument(verifier, "library", family->name);
-    add_argument(verifier, "title", family->title);
-    add_argument(verifier, "path", build.path);
-    add_argument(verifier, "version-call", family->version_call.name);
-    add_argument(verifier, "version-form", family->version_call.form);
-    if (family->version_call.may_lack)
-        add_flag(verifier, "may-lack-call");
-    if (build.version)
-        add_argument(verifier, "version", build.version);
-    if (build.variant)
-        add_argument(verifier, "variant", build.variant->title);
-    FOR_EACH (check, family->part_checks)
-        add_argument(verifier, "part-check",
-                     text_format(verifier->arena, "%s=%s", check->name, check->value));
 }
 
 static void describe_libraries(struct verifier *verifier)
@@ -132,9 +121,12 @@ static void describe_libraries(struct verifier *verifier)
     for (enum library_kind kind = 0; kind < LIBRARY_KIND_COUNT; kind++)
         if (known_library(kind).toolkit_stem)
             describe_toolkit_library(verifier, known_library(kind));
-    FOR_EACH (family, verifier->tree->tables->families)
-        if (family->version_call.name)
-            describe_family(verifier, family);
+    FOR_EACH (family, verifier->tree->tables->families) {
+        struct build build =
+            family->version_call.name ? find_build(verifier, family) : (struct build){0};
+        if (build.path)
+            arguments_add_family(&verifier->arguments, family, build);
+    }
 }
 
 /* During a change only our own nvcc is tried, because the new tree does not hold a foreign one. */
@@ -150,7 +142,7 @@ static void try_nvcc(struct verifier *verifier)
     const char *ptx =
         nvcc_compile(verifier->arena, nvcc, whole || !verifier->tree->number, &outcome);
     if (ptx)
-        add_argument(verifier, "nvcc-ptx", ptx);
+        arguments_add(&verifier->arguments, "nvcc-ptx", ptx);
     else
         checks_add(verifier->arena, &verifier->checks, outcome);
 }
@@ -161,5 +153,5 @@ void probe_arguments_make(struct verifier *verifier)
     describe_libraries(verifier);
     try_nvcc(verifier);
     if (verifier->options->viewpoint == VIEW_SWITCHED)
-        add_flag(verifier, "no-gpu");
+        arguments_add_flag(&verifier->arguments, "no-gpu");
 }

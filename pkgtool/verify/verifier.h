@@ -1,6 +1,7 @@
 /* One run of verify_toolkit(), for the files of this folder alone. Every path that a stage reads
  * comes from verifier_path(), so all stages look at the same tree from the same viewpoint. */
 #pragma once
+#include "pkgtool/verify/arguments.h"
 #include "pkgtool/verify/verify.h"
 
 struct verifier {
@@ -9,8 +10,9 @@ struct verifier {
     const struct tree *tree; /* its number is 0 where pkgtool has installed nothing */
     struct packages packages;
     const struct verify_options *options;
-    struct checks checks;     /* in the order in which they were made */
-    struct strings arguments; /* for the probe */
+    struct checks checks; /* in the order in which they were made */
+    struct probe_arguments arguments;
+    bool has_math; /* a library of that stage is installed */
 };
 
 /* Where a path of the toolkit is found from the run's viewpoint. */

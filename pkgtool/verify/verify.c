@@ -52,7 +52,7 @@ static bool run_probe(struct verifier *verifier, struct error *err)
              prefix_public(verifier->prefix,
                            text_or(prefix_resolve(verifier->prefix, "lib64"), "lib64")));
     const struct probe_request request = {.toolkit = verifier->prefix->toolkit,
-                                          .arguments = verifier->arguments,
+                                          .arguments = verifier->arguments.list,
                                           .directories = directories,
                                           .step_seconds = verifier->options->step_seconds};
     return probe_run(verifier->arena, &request, &verifier->checks, err);
@@ -72,26 +72,6 @@ static bool run_stages(struct verifier *verifier, struct error *err)
     return true;
 }
 
-/* A stage that was never reached gets a check that says so. */
-static void add_in_stage_order(const struct verifier *verifier, struct checks *checks)
-{
-    const char *why = checks_find(verifier->checks, OUTCOME_FAIL) ? "an earlier stage failed"
-                                                                  : "no GPU could be used";
-    for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
-        size_t before = checks->count;
-        FOR_EACH (check, verifier->checks)
-            if (check->stage == stage)
-                LIST_ADD(verifier->arena, *checks, check);
-        if (checks->count == before)
-            checks_add(verifier->arena, checks,
-                       (struct check){.toolkit = verifier->prefix->toolkit,
-                                      .stage = stage,
-                                      .gpu = -1,
-                                      .outcome = OUTCOME_SKIP,
-                                      .detail = why});
-    }
-}
-
 bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct packages packages,
                     const struct verify_options *options, struct checks *checks, struct error *err)
 {
@@ -99,9 +79,10 @@ bool verify_toolkit(const struct prefix *prefix, const struct tree *tree, struct
                                 .arena = prefix->arena,
                                 .tree = tree,
                                 .packages = packages,
-                                .options = options};
+                                .options = options,
+                                .arguments = {.arena = prefix->arena}};
     if (!run_stages(&verifier, err))
         return false;
-    add_in_stage_order(&verifier, checks);
+    checks_add_stages(prefix->arena, checks, prefix->toolkit, verifier.checks, verifier.has_math);
     return true;
 }
