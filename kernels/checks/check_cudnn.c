@@ -1,53 +1,16 @@
 /* Runs a convolution with cuDNN on one GPU, and compares the result with the CPU's. */
 #include "kernels/array.h"
 #include "kernels/call.h"
+#include "kernels/checks/convolution.h"
 
-/* All unequal, so that swapped arguments give a wrong result. */
-enum {
-    IMAGES = 2,
-    CHANNELS = 4,
-    HEIGHT = 17,
-    WIDTH = 23,
-    FILTERS = 6,
-    FILTER_HEIGHT = 3,
-    FILTER_WIDTH = 5,
-    PAD_Y = 1,
-    PAD_X = 2,
-    STRIDE_Y = 1,
-    STRIDE_X = 2,
-    OUT_HEIGHT = (HEIGHT + 2 * PAD_Y - FILTER_HEIGHT) / STRIDE_Y + 1,
-    OUT_WIDTH = (WIDTH + 2 * PAD_X - FILTER_WIDTH) / STRIDE_X + 1,
-    IMAGE_VALUES = CHANNELS * HEIGHT * WIDTH,
-    FILTER_VALUES = CHANNELS * FILTER_HEIGHT * FILTER_WIDTH,
-};
+#include <stdio.h>
+#include <string.h>
 
 struct descriptors {
     struct cudnnTensorStruct *input, *output;
     struct cudnnFilterStruct *filter;
     struct cudnnConvolutionStruct *convolution;
 };
-
-static float correlate_at(const float *image, const float *filter, int top, int left)
-{
-    float sum = 0;
-    for (int channel = 0; channel < CHANNELS; channel++)
-        for (int y = top; y < top + FILTER_HEIGHT; y++)
-            for (int x = left; x < left + FILTER_WIDTH; x++, filter++)
-                if (y >= 0 && y < HEIGHT && x >= 0 && x < WIDTH)
-                    sum += image[(channel * HEIGHT + y) * WIDTH + x] * *filter;
-    return sum;
-}
-
-static void convolve(const float *images, const float *filters, float *out)
-{
-    for (size_t image = 0; image < IMAGES; image++)
-        for (size_t filter = 0; filter < FILTERS; filter++)
-            for (int y = 0; y < OUT_HEIGHT; y++)
-                for (int x = 0; x < OUT_WIDTH; x++)
-                    *out++ = correlate_at(images + image * IMAGE_VALUES,
-                                          filters + filter * FILTER_VALUES, y * STRIDE_Y - PAD_Y,
-                                          x * STRIDE_X - PAD_X);
-}
 
 /* A tensor takes format then type, and a filter type then format. */
 static bool describe(const struct probe *probe, struct place place, struct descriptors *made)
@@ -98,8 +61,7 @@ static bool run_convolution(const struct probe *probe, struct place place,
              made->convolution, made->output, DNN_IMPLICIT_GEMM, &workspace_bytes));
     AUTO_ARRAY struct array images = array_new(probe, (size_t)IMAGES * IMAGE_VALUES, 5);
     AUTO_ARRAY struct array filters = array_new(probe, (size_t)FILTERS * FILTER_VALUES, 6);
-    AUTO_ARRAY struct array out =
-        array_new(probe, (size_t)IMAGES * FILTERS * OUT_HEIGHT * OUT_WIDTH, 0);
+    AUTO_ARRAY struct array out = array_new(probe, OUT_VALUES, 0);
     AUTO_ARRAY struct array expected = array_new(probe, out.count, 0);
     AUTO_ARRAY struct array workspace = array_new(probe, workspace_bytes / sizeof(float) + 1, 0);
     convolve(images.host, filters.host, expected.host);
@@ -119,29 +81,57 @@ static bool run_convolution(const struct probe *probe, struct place place,
         &out);
 }
 
+static bool run_classic(const struct probe *probe, struct place place, struct cudnnContext *handle)
+{
+    struct descriptors made = {0};
+    TRY(describe(probe, place, &made));
+    TRY(run_convolution(probe, place, handle, &made));
+    return release(probe, place, &made);
+}
+
+static void report_cudnn(struct place place, const char *variant, size_t graph_count,
+                         const enum graph_result *results)
+{
+    static const char *const precisions[] = {"single", "half"};
+    char text[256] = "";
+    bool computed = !variant;
+    if (variant)
+        snprintf(text, sizeof text, "the %.32s build starts", variant);
+    else
+        snprintf(text, sizeof text, "convolution, ReLU, pooling and softmax match the CPU");
+    for (size_t i = 0; i < graph_count; i++) {
+        size_t used = strlen(text);
+        computed |= results[i] == GRAPH_MATCHES;
+        snprintf(text + used, sizeof text - used, "; a graph in %s precision %s", precisions[i],
+                 results[i] == GRAPH_MATCHES ? "matches" : "was skipped, as no engine takes it");
+    }
+    report(computed ? OUTCOME_PASS : OUTCOME_SKIP, place, "%s", text);
+}
+
 bool check_cudnn(const struct probe *probe, int gpu)
 {
     const struct place place = {.stage = STAGE_CUDNN, .gpu = gpu};
+    const struct library *library = &probe->libraries[LIBRARY_CUDNN];
     struct cudnnContext *handle = NULL;
-    struct descriptors made = {0};
+    struct graph graphs[] = {{.data_type = DNN_FLOAT}, {.data_type = DNN_HALF}};
+    enum graph_result results[COUNT_OF(graphs)] = {0};
     if (!library_is_usable(probe, LIBRARY_CUDNN, place))
         return true;
-    const char *variant = probe->libraries[LIBRARY_CUDNN].variant;
-    if (variant) { /* it lacks the classic calls, but its handle uses the GPU */
-        TRY(CALL(cudnnCreate, &handle));
-        TRY(CALL(cudnnDestroy, handle));
-        TRY(check_mapped_files(probe, place));
-        report(OUTCOME_SKIP, place,
-               "the %s build starts on this GPU, but has no classic convolution to test", variant);
-        return true;
+    bool has_graphs = library->loaded_major >= 9 && probe->api.cudnnBackendExecute;
+    size_t graph_count = has_graphs ? COUNT_OF(graphs) : 0;
+    for (size_t i = 0; i < graph_count; i++)
+        TRY(graph_describe(probe, place, &graphs[i]));
+    TRY(CALL(cudnnCreate, &handle));
+    if (!library->variant && !run_classic(probe, place, handle)) /* a variant has only graphs */
+        return false;
+    for (size_t i = 0; i < graph_count; i++) {
+        results[i] = graph_run(probe, place, handle, &graphs[i]);
+        if (results[i] == GRAPH_FAILED)
+            return false;
     }
     /* cuDNN loads more of its parts once it has work to do. */
-    TRY(CALL(cudnnCreate, &handle));
-    TRY(describe(probe, place, &made));
-    TRY(run_convolution(probe, place, handle, &made));
-    TRY(release(probe, place, &made));
     TRY(CALL(cudnnDestroy, handle));
     TRY(check_mapped_files(probe, place));
-    report(OUTCOME_PASS, place, "convolution, ReLU, pooling and softmax match the CPU");
+    report_cudnn(place, library->variant, graph_count, results);
     return true;
 }

@@ -59,6 +59,10 @@ def test_a_wrong_convolution_keeps_the_old_version(root, own_repo, gpu):
         ("kernel-wrong-on-last-gpu", "kernel", "the kernel gave a wrong result"),
         ("sgemm-writes-nothing", "cublas", "is nan"),
         ("convolution-aborts", "cudnn", "while calling cudnnConvolutionForward"),
+        ("second-gpu-aborts", "cudnn", "while calling cudnnConvolutionForward"),
+        ("graph-is-off", "cudnn", "the graph gave a wrong result"),
+        ("half-graph-is-off", "cudnn", "the graph in half precision gave a wrong result"),
+        ("engines-are-missing", "cudnn", "a sub-library could not be loaded"),
         ("relu-gives-nan", "cudnn", "ReLU gave a wrong result"),
         ("pooling-takes-the-first", "cudnn", "pooling gave a wrong result"),
         ("softmax-is-off", "cudnn", "softmax gave a wrong result"),
@@ -220,11 +224,13 @@ def test_the_table_shows_compiled_kernels_and_rates(root, gpu):
     )
 
 
-def test_the_jit_build_passes_without_a_convolution(root, own_repo, gpu):
+def test_the_jit_build_convolves_through_its_graph_api(root, own_repo, gpu):
     tree = downloads.cudnn_tree("9.18.1", jit=True)
     own_repo.add(downloads.archive("cudnn_jit-linux-x86_64-9.18.1.3_cuda13-archive", tree))
     answer = root("install", "cudnn9-jit-dev+cuda13.0", "--require-gpu", env=gpu)
-    assert answer.stages()["cudnn"] == "skip" and answer.stages()["cublas"] == "pass"
+    assert answer.stages()["cudnn"] == "pass" and answer.stages()["cublas"] == "pass"
+    assert root("verify", env={**gpu, "DOUBLE_FAULT": "no-engine"}).stages()["cudnn"] == "skip"
+    root("verify", env={**gpu, "DOUBLE_FAULT": "graph-is-off"}, status=5)
 
 
 def test_a_toolkit_that_pkgtool_did_not_install(root, gpu):

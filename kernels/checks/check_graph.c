@@ -1,0 +1,208 @@
+/* The convolution through cuDNN's graph API, which frameworks use: describe it, ask the heuristics
+ * for engines, take the first that gives a plan, and execute that. */
+#include "kernels/call.h"
+#include "kernels/checks/convolution.h"
+#include "kernels/checks/graph_tensor.h"
+
+enum { INPUT, FILTER, OUTPUT, TENSOR_COUNT };
+enum { MOST_ENGINES = 24, MOST_WORKSPACE_BYTES = 64 << 20, STATUS_CLASS = 1000, NOT_SUPPORTED = 3 };
+
+static const int64_t tensor_ids[TENSOR_COUNT] = {'x', 'w', 'y'};
+static const struct shape shapes[TENSOR_COUNT] = {
+    [INPUT] = {.images = IMAGES, .channels = CHANNELS, .height = HEIGHT, .width = WIDTH},
+    [FILTER] = {.images = FILTERS,
+                .channels = CHANNELS,
+                .height = FILTER_HEIGHT,
+                .width = FILTER_WIDTH},
+    [OUTPUT] = {.images = IMAGES, .channels = FILTERS, .height = OUT_HEIGHT, .width = OUT_WIDTH}};
+
+struct attribute {
+    unsigned name, type;
+    int64_t count;
+    const void *values; /* NULL ends a list */
+};
+
+/* Makes a descriptor that is not final yet. */
+static bool draft(const struct probe *probe, struct place place, struct graph *graph, unsigned kind,
+                  const struct attribute *attributes, void **made)
+{
+    TRY(CALL(cudnnBackendCreateDescriptor, kind, made));
+    graph->descriptors[graph->descriptor_count++] = *made;
+    for (const struct attribute *each = attributes; each && each->values; each++)
+        TRY(CALL(cudnnBackendSetAttribute, *made, each->name, each->type, each->count,
+                 each->values));
+    return true;
+}
+
+static bool make(const struct probe *probe, struct place place, struct graph *graph, unsigned kind,
+                 const struct attribute *attributes, void **made)
+{
+    TRY(draft(probe, place, graph, kind, attributes, made));
+    return CALL(cudnnBackendFinalize, *made);
+}
+
+static bool describe_tensor(const struct probe *probe, struct place place, struct graph *graph,
+                            size_t which, void **made)
+{
+    const struct shape shape = shapes[which];
+    const int64_t alignment = 16, row = (int64_t)shape.width * shape.channels;
+    const int64_t sizes[] = {shape.images, shape.channels, shape.height, shape.width};
+    const int64_t strides[] = {shape.height * row, 1, row, shape.channels};
+    const struct attribute attributes[] = {{TENSOR_DATA_TYPE, TYPE_DATA_TYPE, 1, &graph->data_type},
+                                           {TENSOR_DIMENSIONS, TYPE_INT64, COUNT_OF(sizes), sizes},
+                                           {TENSOR_STRIDES, TYPE_INT64, COUNT_OF(strides), strides},
+                                           {TENSOR_ID, TYPE_INT64, 1, &tensor_ids[which]},
+                                           {TENSOR_ALIGNMENT, TYPE_INT64, 1, &alignment},
+                                           {0}};
+    return make(probe, place, graph, GRAPH_TENSOR, attributes, made);
+}
+
+bool graph_describe(const struct probe *probe, struct place place, struct graph *graph)
+{
+    const unsigned compute_type = DNN_FLOAT, mode = DNN_CROSS_CORRELATION;
+    const int64_t two = 2, pads[] = {PAD_Y, PAD_X}, strides[] = {STRIDE_Y, STRIDE_X};
+    const int64_t dilations[] = {1, 1};
+    const float one = 1, zero = 0;
+    void *tensors[TENSOR_COUNT] = {0}, *convolution = NULL;
+    const struct attribute of_convolution[] = {
+        {CONVOLUTION_COMPUTE_TYPE, TYPE_DATA_TYPE, 1, &compute_type},
+        {CONVOLUTION_MODE, TYPE_CONVOLUTION_MODE, 1, &mode},
+        {CONVOLUTION_DIMENSIONS, TYPE_INT64, 1, &two},
+        {CONVOLUTION_PRE_PADDINGS, TYPE_INT64, two, pads},
+        {CONVOLUTION_POST_PADDINGS, TYPE_INT64, two, pads},
+        {CONVOLUTION_DILATIONS, TYPE_INT64, two, dilations},
+        {CONVOLUTION_STRIDES, TYPE_INT64, two, strides},
+        {0}};
+    const struct attribute of_operation[] = {
+        {FORWARD_INPUT, TYPE_DESCRIPTOR, 1, &tensors[INPUT]},
+        {FORWARD_FILTER, TYPE_DESCRIPTOR, 1, &tensors[FILTER]},
+        {FORWARD_OUTPUT, TYPE_DESCRIPTOR, 1, &tensors[OUTPUT]},
+        {FORWARD_CONVOLUTION, TYPE_DESCRIPTOR, 1, &convolution},
+        {FORWARD_ALPHA, TYPE_FLOAT, 1, &one},
+        {FORWARD_BETA, TYPE_FLOAT, 1, &zero},
+        {0}};
+    for (size_t which = 0; which < TENSOR_COUNT; which++)
+        TRY(describe_tensor(probe, place, graph, which, &tensors[which]));
+    TRY(make(probe, place, graph, GRAPH_CONVOLUTION, of_convolution, &convolution));
+    return make(probe, place, graph, GRAPH_FORWARD, of_operation, &graph->operation);
+}
+
+struct search {
+    struct cudnnContext *handle;
+    void *operations;
+    void *plan; /* NULL until one is found */
+    int64_t workspace_bytes;
+    status_code fault; /* the last refusal that meant more than "not supported" */
+};
+
+/* Frameworks too pass over an engine that refuses, whatever its reason. */
+static bool accepts(const struct probe *probe, struct place place, struct search *search,
+                    void *descriptor)
+{
+    call_announce(place, "cudnnBackendFinalize");
+    status_code status = probe->api.cudnnBackendFinalize(descriptor);
+    if (status && status / STATUS_CLASS != NOT_SUPPORTED)
+        search->fault = status;
+    return !status;
+}
+
+static bool try_engine(const struct probe *probe, struct place place, struct graph *graph,
+                       struct search *search, void *engine)
+{
+    const struct attribute attributes[] = {{PLAN_HANDLE, TYPE_HANDLE, 1, &search->handle},
+                                           {PLAN_ENGINE, TYPE_DESCRIPTOR, 1, &engine},
+                                           {0}};
+    void *plan = NULL;
+    int64_t count = 0;
+    TRY(draft(probe, place, graph, GRAPH_PLAN, attributes, &plan));
+    if (!accepts(probe, place, search, plan))
+        return true;
+    TRY(CALL(cudnnBackendGetAttribute, plan, PLAN_WORKSPACE_BYTES, TYPE_INT64, 1, &count,
+             &search->workspace_bytes));
+    if (search->workspace_bytes <= MOST_WORKSPACE_BYTES)
+        search->plan = plan;
+    return true;
+}
+
+static bool try_heuristic(const struct probe *probe, struct place place, struct graph *graph,
+                          struct search *search, unsigned mode)
+{
+    const struct attribute attributes[] = {
+        {HEURISTIC_GRAPH, TYPE_DESCRIPTOR, 1, &search->operations},
+        {HEURISTIC_MODE, TYPE_HEURISTIC_MODE, 1, &mode},
+        {0}};
+    void *heuristic = NULL, *engines[MOST_ENGINES] = {0};
+    int64_t count = 0;
+    TRY(draft(probe, place, graph, GRAPH_HEURISTIC, attributes, &heuristic));
+    if (!accepts(probe, place, search, heuristic))
+        return true;
+    for (size_t i = 0; i < MOST_ENGINES; i++)
+        TRY(draft(probe, place, graph, GRAPH_ENGINE_CONFIGURATION, NULL, &engines[i]));
+    call_announce(place, "cudnnBackendGetAttribute");
+    if (probe->api.cudnnBackendGetAttribute(heuristic, HEURISTIC_RESULTS, TYPE_DESCRIPTOR,
+                                            MOST_ENGINES, &count, (void *)engines))
+        return true; /* it has none to offer */
+    for (int64_t i = 0; i < count && i < MOST_ENGINES && !search->plan; i++)
+        TRY(try_engine(probe, place, graph, search, engines[i]));
+    return true;
+}
+
+static bool find_plan(const struct probe *probe, struct place place, struct graph *graph,
+                      struct search *search)
+{
+    const struct attribute attributes[] = {{OPERATIONS_LIST, TYPE_DESCRIPTOR, 1, &graph->operation},
+                                           {OPERATIONS_HANDLE, TYPE_HANDLE, 1, &search->handle},
+                                           {0}};
+    TRY(make(probe, place, graph, GRAPH_OPERATIONS, attributes, &search->operations));
+    TRY(try_heuristic(probe, place, graph, search, HEURISTIC_USUAL));
+    if (!search->plan && !try_heuristic(probe, place, graph, search, HEURISTIC_FALLBACK))
+        return false;
+    return search->plan || call_succeeded(probe, place, "cudnnBackendFinalize", search->fault);
+}
+
+static bool execute(const struct probe *probe, struct place place, struct graph *graph,
+                    const struct search *search)
+{
+    const unsigned type = graph->data_type;
+    const float rounding = 0.25F; /* an engine may compute by a transform; the results are whole */
+    AUTO_ARRAY struct array images = array_new(probe, shape_volume(shapes[INPUT]), 5);
+    AUTO_ARRAY struct array filters = array_new(probe, shape_volume(shapes[FILTER]), 6);
+    AUTO_ARRAY struct array found = array_new(probe, OUT_VALUES, 0);
+    AUTO_ARRAY struct array expected = array_new(probe, OUT_VALUES, 0);
+    AUTO_ARRAY struct array input = tensor_pack(probe, shapes[INPUT], type, images.host);
+    AUTO_ARRAY struct array filter = tensor_pack(probe, shapes[FILTER], type, filters.host);
+    AUTO_ARRAY struct array output = tensor_pack(probe, shapes[OUTPUT], type, found.host);
+    AUTO_ARRAY struct array work =
+        array_new(probe, (size_t)search->workspace_bytes / sizeof(float) + 1, 0);
+    TRY(array_upload(&input, place));
+    TRY(array_upload(&filter, place));
+    TRY(array_upload(&output, place));
+    TRY(array_upload(&work, place));
+    void *data[] = {array_on_device(&input), array_on_device(&filter), array_on_device(&output)};
+    void *workspace = array_on_device(&work), *pointers = NULL;
+    const struct attribute attributes[] = {{POINTERS_DATA, TYPE_POINTER, TENSOR_COUNT, data},
+                                           {POINTERS_IDS, TYPE_INT64, TENSOR_COUNT, tensor_ids},
+                                           {POINTERS_WORKSPACE, TYPE_POINTER, 1, &workspace},
+                                           {0}};
+    TRY(make(probe, place, graph, GRAPH_POINTERS, attributes, &pointers));
+    TRY(CALL(cudnnBackendExecute, search->handle, search->plan, pointers));
+    TRY(array_download(&output, place));
+    convolve(images.host, filters.host, expected.host);
+    tensor_unpack(&output, shapes[OUTPUT], type, found.host);
+    return values_match(found.host, expected.host, OUT_VALUES, rounding, place,
+                        type == DNN_HALF ? "the graph in half precision" : "the graph");
+}
+
+enum graph_result graph_run(const struct probe *probe, struct place place,
+                            struct cudnnContext *handle, struct graph *graph)
+{
+    struct search search = {.handle = handle};
+    if (!find_plan(probe, place, graph, &search))
+        return GRAPH_FAILED;
+    if (search.plan && !execute(probe, place, graph, &search))
+        return GRAPH_FAILED;
+    while (graph->descriptor_count)
+        if (!CALL(cudnnBackendDestroyDescriptor, graph->descriptors[--graph->descriptor_count]))
+            return GRAPH_FAILED;
+    return search.plan ? GRAPH_MATCHES : GRAPH_HAS_NO_ENGINE;
+}
