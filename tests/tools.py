@@ -45,11 +45,12 @@ def need(program):
 
 def run(*command, status=0, env=None, **options):
     options.setdefault("stdin", None if "input" in options else subprocess.DEVNULL)
+    environment = {**os.environ, **(env or {})}  # None removes a variable
     result = subprocess.run(
         [str(word) for word in command],
         capture_output=True,
         text=True,
-        env={**os.environ, **(env or {})},
+        env={name: value for name, value in environment.items() if value is not None},
         **options,
     )
     assert status is None or result.returncode == status, result.stdout + result.stderr

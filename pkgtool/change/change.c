@@ -6,6 +6,7 @@
 #include "common/system/login.h"
 #include "common/system/parallel.h"
 #include "pkgtool/change/switch.h"
+#include "pkgtool/verify/control.h"
 #include "pkgtool/verify/verify.h"
 
 /* Each has a pipeline of threads too; this bounds the memory of them all. */
@@ -65,10 +66,18 @@ static bool verify_steps(struct change *change, enum viewpoint viewpoint, struct
     struct checks checks = {0};
     if (change->is_rollback || !change->options.verifies)
         return true;
-    FOR_EACH (step, change->steps)
-        if (step->parts.count && !verify_toolkit(&step->prefix, &step->tree, step->wanted->packages,
-                                                 &options, &checks, err))
+    FOR_EACH (step, change->steps) {
+        if (!step->parts.count)
+            continue;
+        if (!verify_toolkit(&step->prefix, &step->tree, step->wanted->packages, &options, &checks,
+                            err))
             return false;
+        const struct toolkit_state *in_use =
+            world_find(&change->installation->current.world, step->prefix.toolkit);
+        if (!interrupt_check(err) || !control_excuse(&step->prefix, change->installation->tables,
+                                                     in_use, &options, checks, err))
+            return false;
+    }
     if (!interrupt_check(err)) /* the signal reached the probe too */
         return false;
     bool staged = viewpoint == VIEW_STAGED;

@@ -1,0 +1,157 @@
+"""Verification blames the machine for the machine's faults, and still finds a broken library."""
+
+import pytest
+
+from fixtures import downloads, libraries
+from tests.tools import BUILD, run
+
+OLD, NEW = "cudnn=9.17+cuda13.0", "cudnn=9.18.1+cuda13.0"
+TWO = {"DOUBLE_GPUS": "2"}
+NO_CONTEXT = {
+    101: "exclusive mode",
+    102: "no licence",
+    220: "NVLink",
+    226: "contained an error",
+    **dict.fromkeys(range(805, 811), "MPS server"),
+    777: "cuDevicePrimaryCtxRetain returned 777",
+}
+SITUATIONS = {
+    "full": ({"DOUBLE_FREE_MB": "120"}, "gpu-not-tested", "only 120 MB of free memory"),
+    "mig": ({"DOUBLE_SLICES": "2", "DOUBLE_GPUS": "4"}, "passed", "one MIG slice of each GPU"),
+    "one board": ({"DOUBLE_SLICES": "2", **TWO}, "passed", "with one GPU"),
+    "plugin": ({"NCCL_NET": "AWS Libfabric", **TWO}, "passed", "over 2 GPUs matches"),
+    "nvls": ({"DOUBLE_FAULT": "nvls-broken", **TWO}, "gpu-not-tested", "check Fabric Manager"),
+    "one is held": (
+        {
+            "DOUBLE_STATUS": "cuDevicePrimaryCtxRetain=101",
+            "DOUBLE_ONLY_GPU": "0",
+            "DOUBLE_GPUS": "3",
+        },
+        "gpu-not-tested",
+        "over 2 GPUs matches",
+    ),
+}
+
+
+def details(answer):
+    return "\n".join(check["detail"] for check in answer["verification"]["checks"])
+
+
+def broken_nccl():
+    tree = downloads.nccl_tree("2.29.3", "13.0")
+    defines = ("VERSION_CODE=22903", "IS_BROKEN=true")
+    tree["lib/libnccl.so.2.29.3"] = libraries.library("libnccl.so.2", "nccl", defines)
+    return downloads.archive("nccl_2.29.3-1+cuda13.0_x86_64", tree)
+
+
+def broken_cudnn():
+    return downloads.cudnn(
+        "9.19.0.1", tree=downloads.cudnn_tree("9.19.0.1", ("WRONG_CONVOLUTION",))
+    )
+
+
+@pytest.mark.parametrize("name", SITUATIONS)
+def test_a_sound_first_install(root, gpu, name):
+    machine, result, words = SITUATIONS[name]
+    answer = root("install", NEW, "nccl", env={**gpu, **machine})
+    assert answer["verification"]["result"] == result and words in details(answer)
+
+
+@pytest.mark.parametrize("name", [name for name in SITUATIONS if name != "full"])
+def test_a_broken_nccl_fails_all_the_same(root, own_repo, gpu, name):
+    machine = {**gpu, **SITUATIONS[name][0]}
+    own_repo.add(broken_nccl())
+    root("install", "nccl=2.28+cuda13.0", env=machine)
+    answer = root("install", "nccl=2.29", env=machine, status=5)
+    assert "the all-reduce gave a wrong result" in answer.stderr
+
+
+def test_scarce_memory_excuses_only_what_it_can_explain(root, own_repo, gpu):
+    scarce = {**gpu, "DOUBLE_FREE_MB": "700"}
+    own_repo.add(broken_cudnn())
+    assert root("install", NEW, env=scarce)["verification"]["result"] == "passed"
+    assert "wrong result" in root("install", "cudnn=9.19", env=scarce, status=5).stderr
+    root("verify", env={**scarce, "DOUBLE_STATUS": "cudnnConvolutionForward=3007"}, status=5)
+    for fault in ({"DOUBLE_STATUS": "cublasCreate_v2=1"}, {"DOUBLE_FAULT": "convolution-aborts"}):
+        assert "only 700 MB" in root("verify", env={**scarce, **fault}, status=8).stderr
+
+
+def test_no_context_is_never_the_installs_fault(root, gpu):
+    root("install", NEW)
+    for code, words in NO_CONTEXT.items():
+        machine = {**gpu, "DOUBLE_STATUS": f"cuDevicePrimaryCtxRetain={code}"}
+        assert words in root("verify", env=machine, status=8).stderr
+
+
+def test_a_containers_small_shared_memory(root, own_repo, gpu):
+    if run("unshare", "--mount", "true", status=None).returncode:
+        pytest.skip("this user cannot make a mount namespace")
+    # The tests may themselves be kept in /dev/shm, so the root is bound back in.
+    script = """mount --rbind "$1" /mnt && mount -t tmpfs -o size=64m none /dev/shm &&
+        mkdir -p "$1" && mount --rbind /mnt "$1" && shift && exec "$@" """
+
+    def in_container(*words, status=0, **more):
+        command = [BUILD / "bin/pkgtool", "--root", root.path, "--json", *words]
+        top = root.path.parents[1]
+        env = {**gpu, **TWO, **more}
+        return run(
+            "unshare", "--mount", "sh", "-c", script, "-", top, *command, env=env, status=status
+        )
+
+    own_repo.add(broken_nccl())
+    installed = in_container("install", "nccl=2.28+cuda13.0", "--require-gpu")
+    assert "/dev/shm has only 67 MB free" in installed.stdout
+    assert "--shm-size" in in_container("verify", status=8, DOUBLE_FAULT="nccl-bus-error").stderr
+    assert "wrong result" in in_container("install", "nccl=2.29", status=5).stderr
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"DOUBLE_STATUS": "ncclGroupEnd=1"},
+        {"DOUBLE_STATUS": "cublasCreate_v2=14"},
+        {"DOUBLE_FAULT": "convolution-aborts"},
+        {"DOUBLE_FAULT": "kernel-wrong-on-last-gpu"},
+    ],
+)
+def test_what_fails_alike_in_use_is_not_the_changes_fault(root, gpu, fault):
+    machine = {**gpu, **TWO, **fault}
+    root("install", OLD, "nccl")
+    root("install", NEW, "--require-gpu", env=machine, status=5)
+    answer = root("install", NEW, env=machine)
+    assert answer["verification"]["result"] == "gpu-not-tested" and root.loads() == 91801
+    assert "the change is not to blame" in answer.stderr
+
+
+def test_the_control_excuses_one_stage_and_not_the_next(root, own_repo, gpu):
+    own_repo.add(broken_cudnn())
+    root("install", NEW)
+    machine = {**gpu, "DOUBLE_STATUS": "cublasCreate_v2=14"}
+    answer = root("install", "cudnn=9.19", env=machine, status=5)
+    assert answer.stages()["cublas"] == "skip" and "at the cudnn stage" in answer.stderr
+
+
+def test_a_library_that_is_new_has_no_control(root, gpu):
+    root("install", NEW)
+    root("install", "nccl", env={**gpu, "DOUBLE_STATUS": "ncclGroupEnd=1"}, status=5)
+
+
+def test_eight_gpus_work_side_by_side_and_a_crash_names_its_own(root, gpu):
+    eight = {**gpu, "DOUBLE_GPUS": "8"}
+    root("install", NEW)
+    root(
+        "verify", "--step-timeout", "60", env={**eight, "DOUBLE_FAULT": "gpus-wait-for-each-other"}
+    )
+    answer = root("verify", env={**eight, "DOUBLE_FAULT": "second-gpu-aborts"}, status=5)
+    failed = [each for each in answer["verification"]["checks"] if each["status"] == "fail"]
+    assert [(each["stage"], each["gpu"]) for each in failed] == [("cudnn", 1)]
+
+
+def test_a_hidden_gpu_and_an_old_driver_are_told_apart(root, gpu):
+    root("install", NEW)
+    none = {**gpu, "DOUBLE_GPUS": "0", "CUDA_VISIBLE_DEVICES": None}
+    assert "CUDA_VISIBLE_DEVICES" not in root("verify", env=none, status=8).stderr
+    hidden = root("verify", env={**none, "CUDA_VISIBLE_DEVICES": ""}, status=8)
+    assert "CUDA_VISIBLE_DEVICES" in hidden.stderr
+    old = root("verify", env={**none, "DOUBLE_DRIVER_CUDA": "12020"}, status=8)
+    assert "for CUDA up to 12.2, which is too old for CUDA 13" in old.stderr
