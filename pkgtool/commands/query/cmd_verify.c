@@ -1,6 +1,7 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/system/doubt.h"
+#include "pkgtool/verify/system.h"
 #include "pkgtool/verify/verify.h"
 
 static bool choose(const struct invocation *call, const struct installation *installation,
@@ -16,10 +17,7 @@ static bool choose(const struct invocation *call, const struct installation *ins
     FOR_EACH (state, installation->current.world.toolkits)
         if (!named && !has_ours && state->foreign_release)
             LIST_ADD(installation->arena, *chosen, state);
-    if (chosen->count)
-        return true;
-    return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("there is no toolkit to verify"),
-                      HINT("`pkgtool doctor` shows what this machine has"));
+    return true;
 }
 
 struct verification {
@@ -53,6 +51,13 @@ static bool look(struct session *session, void *findings, bool *found_damage, st
         else if (!verify_toolkit(&prefix, &tree, state->packages, &options, checks, err))
             return false;
     }
+    if (!call->operands.count &&
+        !verify_system(installation->arena, installation->sysroot, installation->tables,
+                       &installation->current.world, &options, checks, err))
+        return false;
+    if (!checks->count)
+        return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("there is no toolkit to verify"),
+                          HINT("`pkgtool doctor` shows what this machine has"));
     *found_damage = checks_find(*checks, OUTCOME_FAIL) != NULL;
     return doubt_check(err);
 }
@@ -67,9 +72,13 @@ static bool run(struct invocation *call, struct error *err)
     struct checks checks = verification.checks;
     ui_set(call->ui, "verification", checks_json(checks));
     print_checks(call->ui, checks);
+    const struct check *failure = checks_find(checks, OUTCOME_FAIL);
+    bool is_ours = !failure || !text_equal(failure->toolkit, SYSTEM_LIBRARIES);
     if (!checks_judge(checks, ERROR_INCOMPLETE, err))
-        return error_hint(err, "`pkgtool check --repair` puts damaged files back; `pkgtool "
-                               "rollback` returns to the previous state");
+        return error_hint(err, !is_ours
+                                   ? "install those packages again with apt or dnf"
+                                   : "`pkgtool check --repair` puts damaged files back; `pkgtool "
+                                     "rollback` returns to the previous state");
     ui_say(call->ui, "Passed.");
     return true;
 }
