@@ -40,6 +40,8 @@ const struct cli_option pkgtool_options[OPTION_COUNT + 1] = {
     [OPTION_FACTS_FROM] = {"facts-from", "DIR",
                            "read /proc, /sys and /lib/modules from a copy under DIR",
                            TEXT_INTO(facts_from, option_read_text)},
+    [OPTION_REPORT] = {"report", "FILE", "also write it all to a file that names no host or user",
+                       TEXT_INTO(report, option_read_text)},
     [OPTION_REPLACE] = {"replace", NULL, "set another installer's toolkit aside as a whole",
                         SWITCH_INTO(replace)},
     [OPTION_REPAIR] = {"repair", NULL,

@@ -4,7 +4,8 @@
 #include "common/stream/http.h"
 
 struct options {
-    const char *root, *prefix, *profile, *facts_from; /* paths as they were given, or NULL */
+    const char *root, *prefix, *profile, *facts_from,
+        *report; /* paths as they were given, or NULL */
     bool dry_run, allow_expired;
     struct strings frameworks;
     unsigned ignored; /* of enum machine_field */
@@ -26,6 +27,7 @@ enum {
     OPTION_IF_IDLE,
     OPTION_STEP_TIMEOUT,
     OPTION_FACTS_FROM,
+    OPTION_REPORT,
     OPTION_REPLACE,
     OPTION_REPAIR,
     OPTION_KEEP,

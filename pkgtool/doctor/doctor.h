@@ -7,6 +7,8 @@
 #include "pkgtool/host/facts.h"
 #include "pkgtool/sysroot/sysroot.h"
 
+#define REINSTALL_DRIVER "sudo pkgtool driver install && sudo reboot"
+
 enum severity { SEVERITY_WARNING, SEVERITY_BROKEN };
 
 struct finding {
@@ -32,7 +34,8 @@ struct doctor {
     struct host *host;
     unsigned jobs;
     /* What it found. */
-    struct stanza facts; /* what was seen, in the order to print it */
+    const char *driver_cuda; /* the newest toolkit that libcuda is for; NULL when it does not say */
+    struct stanza facts;     /* what was seen, in the order to print it */
     struct findings findings;
     struct library_requests requests; /* of a traced program, each once */
     int exit_status;                  /* of that program */
@@ -50,6 +53,14 @@ const char *doctor_drop_from_path(const struct doctor *doctor, const char *direc
 /* The file that the loader takes for a bare soname, and why; NULL when it finds none. */
 const char *loader_choice(struct arena *arena, const char *root, const char *soname,
                           const char **why);
+
+/* driver.c. Finds a libcuda that is too old for `toolkit`, which may be a major alone. */
+void examine_driver_age(struct doctor *doctor, const char *toolkit, enum severity severity);
+/* missing.c. Why a program did not find a library. */
+void explain_missing(struct doctor *doctor, const struct library_request *request,
+                     struct strings argv, enum severity severity);
+/* report.c. What was found, as a text with no host or user name. */
+const char *doctor_report(const struct doctor *doctor);
 
 void examine_driver(struct doctor *doctor);
 void examine_toolkits(struct doctor *doctor); /* and their libraries, and the compilers */

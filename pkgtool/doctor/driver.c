@@ -2,6 +2,7 @@
 #include "pkgtool/doctor/doctor.h"
 
 #include "common/base/path.h"
+#include "common/package/version.h"
 #include "common/system/file.h"
 #include "pkgtool/doctor/kernel_module.h"
 #include "pkgtool/host/facts.h"
@@ -13,7 +14,7 @@
 #include <string.h>
 #include <sys/utsname.h>
 
-#define REINSTALL_DRIVER "sudo pkgtool driver install && sudo reboot"
+#define START_FABRIC_MANAGER "sudo systemctl enable --now nvidia-fabricmanager"
 
 struct bus {
     size_t gpus, switches;
@@ -88,7 +89,25 @@ static void ask_driver(struct doctor *doctor, bool has_gpu)
             (has_gpu || !strstr(check->detail, "no GPU is visible")))
             doctor_find(doctor, SEVERITY_BROKEN, "driver-unusable",
                         "nvidia-smi; sudo dmesg | grep -E 'NVRM|Xid'", "%s", check->detail);
+        if (strstr(check->detail, "Fabric Manager")) /* newer boards show no switch on the bus */
+            doctor_find(doctor, SEVERITY_WARNING, "fabric-manager", START_FABRIC_MANAGER,
+                        "the driver waits for a Fabric Manager");
     }
+}
+
+void examine_driver_age(struct doctor *doctor, const char *toolkit, enum severity severity)
+{
+    const struct toolkit_state *state = world_find(doctor->world, toolkit);
+    if (!doctor->driver_cuda ||
+        version_component(doctor->driver_cuda, 0) >= version_component(toolkit, 0))
+        return;
+    if (state && host_needs_compat(doctor->host, state->packages))
+        return; /* its programs take the libcuda of its compat folder */
+    doctor_find(
+        doctor, severity, "driver-too-old", REINSTALL_DRIVER,
+        "the driver is for CUDA up to %s, so programs of CUDA %s stop with \"driver version "
+        "is insufficient\"",
+        doctor->driver_cuda, toolkit);
 }
 
 void examine_driver(struct doctor *doctor)
@@ -114,11 +133,11 @@ void examine_driver(struct doctor *doctor)
     const char *libraries = text_capture(arena, real, "libcuda\\.so\\.([0-9]{3}\\.[0-9.]+)$");
     doctor_state(doctor, "Driver", "loaded module %s, module on disk %s, library %s",
                  text_or(loaded, "none"), text_or(on_disk, "none"), text_or(real, "none"));
-    const char *reported = library && !loaded ? probe_ask_driver(arena).cuda : NULL;
-    if (reported)
-        doctor_state(doctor, "Driver", "the library is for CUDA up to %s", reported);
-    if (!strstr(text_or(real, ""),
-                "/compat/")) /* cuda-compat is newer than the module on purpose */
+    doctor->driver_cuda = library ? probe_ask_driver(arena).cuda : NULL;
+    if (doctor->driver_cuda && !loaded)
+        doctor_state(doctor, "Driver", "the library is for CUDA up to %s", doctor->driver_cuda);
+    /* cuda-compat is newer than the module on purpose. */
+    if (!strstr(text_or(real, ""), "/compat/"))
         compare_parts(doctor, loaded, on_disk, libraries);
     if (bus.gpus > bus.taken && !loaded)
         doctor_find(doctor, SEVERITY_BROKEN, "driver-not-loaded",
@@ -130,8 +149,7 @@ void examine_driver(struct doctor *doctor)
                     "the driver is loaded, but the loader finds no libcuda.so.1; in a container, "
                     "pass the GPU in");
     if (bus.switches && !fabric_manager_runs(doctor))
-        doctor_find(doctor, SEVERITY_WARNING, "fabric-manager",
-                    "sudo systemctl enable --now nvidia-fabricmanager",
+        doctor_find(doctor, SEVERITY_WARNING, "fabric-manager", START_FABRIC_MANAGER,
                     "this machine has NVSwitches, and no Fabric Manager is seen running");
     if (library)
         ask_driver(doctor, bus.gpus > 0);

@@ -8,6 +8,7 @@
 #include "common/system/process.h"
 #include "common/system/scratch.h"
 #include "pkgtool/doctor/loader_trace.h"
+#include "pkgtool/host/probe_process.h"
 #include "pkgtool/sysroot/prefix.h"
 
 #include <string.h>
@@ -69,7 +70,8 @@ static void judge_loaded(struct doctor *doctor, const struct library_request *at
         judge_origin(doctor, family, real, attempt->why, family_directories);
 }
 
-static void judge(struct doctor *doctor, struct library_requests attempts, bool program_failed)
+static void judge(struct doctor *doctor, struct library_requests attempts, struct strings argv,
+                  enum severity severity)
 {
     struct arena *arena = doctor->arena;
     bool loaded_any = false;
@@ -88,17 +90,28 @@ static void judge(struct doctor *doctor, struct library_requests attempts, bool 
             judge_loaded(doctor, attempt, &family_directories);
             continue;
         }
-        bool of_driver = patterns_match(doctor->tables->driver_libraries, name);
-        doctor_find(
-            doctor, program_failed ? SEVERITY_BROKEN : SEVERITY_WARNING, "library-not-found",
-            of_driver ? "pkgtool doctor"
-                      : text_format(arena, "pkgtool provides %s", doctor_quote(doctor, name)),
-            "%s looked for %s in vain%s", attempt->wanted_by, attempt->name,
-            of_driver ? "; it comes with the driver" : "");
+        explain_missing(doctor, attempt, argv, severity);
     }
     if (!loaded_any)
         doctor_state(doctor, "Libraries",
                      "it loaded none of CUDA's, or it is static or setuid and cannot be traced");
+}
+
+/* nvcc links the runtime statically, and then only the default toolkit hints at its release. */
+static void judge_driver(struct doctor *doctor, enum severity severity)
+{
+    const char *driver = NULL, *runtime = NULL;
+    FOR_EACH (request, doctor->requests) {
+        const char *name = request->loaded ? path_name(request->name) : "";
+        if (text_starts(name, "libcuda.so"))
+            driver = request->path;
+        runtime = text_or(text_capture(doctor->arena, name, "^libcudart\\.so\\.([0-9]+)"), runtime);
+    }
+    const char *toolkit = text_or(runtime, doctor->world->default_toolkit);
+    if (!driver || !toolkit || strstr(driver, "/compat/") || strstr(driver, "/stubs/"))
+        return;
+    doctor->driver_cuda = probe_ask_driver(doctor->arena).cuda;
+    examine_driver_age(doctor, toolkit, runtime ? severity : SEVERITY_WARNING);
 }
 
 bool examine_program(struct doctor *doctor, struct strings argv, struct error *err)
@@ -123,6 +136,8 @@ bool examine_program(struct doctor *doctor, struct strings argv, struct error *e
     int status = result.signal ? 128 + result.signal : result.exit_status;
     doctor->exit_status = status;
     doctor_state(doctor, "Program", "%s ended with status %d", program, status);
-    judge(doctor, loader_trace_read(doctor, folder), status != 0);
+    enum severity severity = status ? SEVERITY_BROKEN : SEVERITY_WARNING;
+    judge(doctor, loader_trace_read(doctor, folder), argv, severity);
+    judge_driver(doctor, severity);
     return true;
 }

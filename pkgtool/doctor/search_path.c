@@ -7,6 +7,7 @@
 #include "common/package/compat.h"
 #include "common/system/process.h"
 #include "pkgtool/host/facts.h"
+#include "pkgtool/settings/default_link.h"
 #include "pkgtool/sysroot/prefix.h"
 
 #include <stdlib.h>
@@ -141,11 +142,12 @@ static void examine_wheel_copy(struct doctor *doctor, const char *path)
     if (!family || !family->python_use || !family_is_main_library(family, path_name(path)))
         return;
     doctor_find(doctor, SEVERITY_WARNING, "wheel-copy",
-                text_format(doctor->arena, "pkgtool doctor -- python3 -c %s",
-                            doctor_quote(doctor, family->python_use)),
+                text_format(doctor->arena, "python3 -m pip list | grep -i %s",
+                            doctor_quote(doctor, family->name)),
                 "%s came with a Python package; frameworks there load it first, so upgrading the "
-                "toolkit's copy cannot help them",
-                path);
+                "toolkit's copy cannot help them. Upgrade that package; pkgtool doctor -- python3 "
+                "-c %s shows which copy is taken",
+                path, doctor_quote(doctor, family->python_use));
 }
 
 static void examine_wheels(struct doctor *doctor)
@@ -206,6 +208,40 @@ static void examine_late_files(struct doctor *doctor, const struct family_facts 
     }
 }
 
+static bool is_reachable(const struct doctor *doctor, const char *top)
+{
+    struct arena *arena = doctor->arena;
+    const char *nvcc = process_find_on_path(arena, "nvcc"), *why = NULL;
+    const char *real_top = text_or(file_real_path(arena, top), top);
+    struct strings runtimes = file_glob(arena, top, "lib64/libcudart.so.*");
+    if (nvcc && path_below(text_or(file_real_path(arena, nvcc), nvcc), real_top))
+        return true;
+    FOR_EACH (runtime, runtimes) {
+        const char *winner = loader_choice(arena, doctor->sysroot->root, path_name(runtime), &why);
+        if (winner && text_equal(file_real_path(arena, winner), file_real_path(arena, runtime)))
+            return true;
+    }
+    return false;
+}
+
+/* Beside a toolkit that is in use, the others are meant to be out of the way. */
+static void examine_reach(struct doctor *doctor)
+{
+    struct strings hidden = {0};
+    FOR_EACH (state, doctor->world->toolkits) {
+        if (is_reachable(doctor, prefix_of(doctor->sysroot, state->version).path))
+            return;
+        LIST_ADD(doctor->arena, hidden, state->version);
+    }
+    if (hidden.count)
+        doctor_find(
+            doctor, SEVERITY_WARNING, "toolkit-unreachable",
+            text_format(doctor->arena, "sudo pkgtool default %s",
+                        text_or(doctor->world->default_toolkit, hidden.items[hidden.count - 1])),
+            "CUDA %s is on neither PATH nor the loader's path, so programs do not find it",
+            strings_join(doctor->arena, hidden, " or "));
+}
+
 void examine_search_path(struct doctor *doctor)
 {
     const char *toolkit = doctor->world->default_toolkit;
@@ -213,6 +249,8 @@ void examine_search_path(struct doctor *doctor)
         toolkit ? path_join(doctor->arena, prefix_of(doctor->sysroot, toolkit).path, "lib64")
                 : NULL;
     examine_directories(doctor);
+    if (!default_link_text(doctor->sysroot) || toolkit) /* a dangling link was named already */
+        examine_reach(doctor);
     examine_sonames(doctor, directory, "libcudart");
     examine_sonames(doctor, directory, "libcublas");
     FOR_EACH (family, doctor->tables->families) {

@@ -61,6 +61,9 @@ void examine_toolkits(struct doctor *doctor)
     FOR_EACH (state, doctor->world->toolkits) {
         examine_toolkit(doctor, state);
         newest = state->version;
+        const char *chosen = doctor->world->default_toolkit;
+        bool is_in_use = chosen ? text_equal(chosen, newest) : doctor->world->toolkits.count == 1;
+        examine_driver_age(doctor, newest, is_in_use ? SEVERITY_BROKEN : SEVERITY_WARNING);
     }
     if (!newest)
         doctor_state(doctor, "Toolkit", "none in %s",
@@ -72,5 +75,10 @@ void examine_toolkits(struct doctor *doctor)
                            : text_format(doctor->arena, "sudo rm %s",
                                          doctor_quote(doctor, default_link_path(sysroot))),
                     "%s leads nowhere", default_link_path(sysroot));
+    else if (newest && !doctor->world->default_toolkit)
+        doctor_find(doctor, SEVERITY_WARNING, "no-default",
+                    text_format(doctor->arena, "sudo pkgtool default %s", newest),
+                    "no toolkit is the default, so builds that look in %s find none",
+                    default_link_path(sysroot));
     examine_compilers(doctor);
 }

@@ -193,3 +193,58 @@ def test_a_program_that_mixes_two_cudnns(root, tmp_path):
         status=5,
     )
     assert f"{old}/libcudnn_graph.so.9.1.0" in answer["findings"][-1]["message"]
+
+
+def test_a_driver_that_is_too_old(root, doctor, gpu):
+    root("install", NEW)
+    old = {"DOUBLE_DRIVER_CUDA": "12020", "DOUBLE_GPUS": "0"}
+    assert "up to 12.2" in doctor(status=5, **old)["driver-too-old"]["message"]
+    script = f"import ctypes; ctypes.CDLL('{root.prefix()}/lib64/libcudart.so.13'); "
+    script += "ctypes.CDLL('libcuda.so.1'); exit(1)"
+    answer = root("doctor", "--", sys.executable, "-c", script, env={**gpu, **old}, status=5)
+    assert [each["id"] for each in answer["findings"]] == ["driver-too-old"]
+    assert doctor(DOUBLE_DRIVER_CUDA="13000") == {}
+
+
+def test_a_fabric_with_no_switch_on_the_bus(doctor):
+    found = doctor(status=5, DOUBLE_STATUS="cuInit=802")
+    assert "nvidia-fabricmanager" in found["fabric-manager"]["hint"]
+
+
+def test_a_toolkit_that_nothing_leads_to(root, doctor):
+    foreign_toolkit(root)
+    found = doctor()
+    assert set(found) == {"no-default", "toolkit-unreachable"}
+    assert {each["hint"] for each in found.values()} == {"sudo pkgtool default 13.0"}
+    root("default", "13.0")
+    assert not set(found) & set(doctor())
+
+
+@pytest.mark.parametrize(
+    "library, words, fix",
+    [
+        ("libcublas.so.12", "built for CUDA 12, and this is 13", "sudo pkgtool install cuda=12"),
+        ("libcudnn.so.8", "run it with `pkgtool exec 13.0`", "pkgtool exec 13.0 -- "),
+        ("libnvidia-opticalflow.so.1", "comes with the driver", "sudo pkgtool driver install"),
+    ],
+)
+def test_why_a_program_misses_a_library(root, own_repo, library, words, fix):
+    if run(BUILD / "tests/open-library", library, status=None).returncode == 0:
+        pytest.skip(f"this machine has {library}")
+    own_repo.add(downloads.cudnn("8.9.7.29"))
+    root("install", "cudnn=8+cuda13.0")
+    (found,) = root("doctor", "--", BUILD / "tests/open-library", library, status=5)["findings"]
+    assert words in found["message"] and found["hint"].startswith(fix)
+
+
+def test_a_report_names_neither_host_nor_user(root, gpu, tmp_path):
+    root("install", NEW)
+    host, report = os.uname().nodename, tmp_path / "report.txt"
+    places = f"/home/first/stubs:/data/second/lib:/srv/{host}/lib:/nfs/own/lib"
+    env = {"LD_LIBRARY_PATH": f"{gpu['LD_LIBRARY_PATH']}:{places}", "SUDO_USER": "second"}
+    root("doctor", "--report", report, env={**env, "HOME": "/nfs/own"}, status=5)
+    text = report.read_text()
+    assert "stubs-on-path (broken)" in text and "9.18.1" in text and "Double GPU" in text
+    assert "/home/USER/stubs:/data/USER/lib:/srv/HOST/lib:~/lib" in text
+    assert "/home/first" not in text and "second" not in text and f"/{host}/" not in text
+    assert "no plain file" in root("doctor", "--report", tmp_path, status=2).stderr

@@ -215,7 +215,7 @@ def test_doctor_names_it_and_says_what_it_needs(root_of, tmp_path):
     found = findings(
         examine(root, tmp_path, VIRTUAL_ENV=str(tmp_path / "venv"), LD_LIBRARY_PATH=str(wheel))
     )
-    assert "import tensorrt" in found["wheel-copy"]["hint"] and "shadowed" in found
+    assert "import tensorrt" in found["wheel-copy"]["message"] and "shadowed" in found
     traced = root(
         "doctor", "--", sys.executable, "-c", BUILD, env={"LD_LIBRARY_PATH": ours}, status=None
     )

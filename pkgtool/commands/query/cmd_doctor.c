@@ -1,11 +1,13 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/base/path.h"
+#include "common/system/disk.h"
 #include "common/system/doubt.h"
 #include "common/ui/table.h"
 #include "pkgtool/doctor/doctor.h"
 
 #include <errno.h>
+#include <string.h>
 #include <unistd.h>
 
 static void report_program(struct ui *ui, const struct doctor *doctor)
@@ -53,6 +55,21 @@ static size_t report(struct ui *ui, const struct doctor *doctor)
     return broken;
 }
 
+static bool write_report(const struct invocation *call, const struct doctor *doctor,
+                         struct error *err)
+{
+    const char *path = file_absolute(call->arena, call->options->report);
+    const char *text = doctor_report(doctor);
+    if (file_type(path) != FILE_ABSENT && file_type(path) != FILE_REGULAR)
+        return error_fail(err, ERROR_USAGE, CAUSE("%s exists, and is no plain file", path),
+                          HINT("give --report the name of a new file"));
+    if (!disk_replace_file(path, text, strlen(text), err))
+        return error_hint(err, "name a file in a directory that you can write to");
+    ui_set(call->ui, "report", json_text(path));
+    ui_say(call->ui, "\nWrote %s. Read it before you carry it out.", path);
+    return true;
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
@@ -66,16 +83,19 @@ static bool run(struct invocation *call, struct error *err)
                             .tables = installation->tables,
                             .host = installation->host,
                             .jobs = call->jobs};
-    if (!call->operands.count) {
+    if (call->operands.count && !examine_program(&doctor, call->operands, err))
+        return false;
+    if (call->operands.count)
+        report_program(call->ui, &doctor);
+    if (!call->operands.count ||
+        call->options->report) { /* a helper will ask for the machine too */
         examine_driver(&doctor);
         examine_toolkits(&doctor);
         examine_search_path(&doctor);
-    } else if (!examine_program(&doctor, call->operands, err)) {
-        return false;
     }
-    if (call->operands.count)
-        report_program(call->ui, &doctor);
     size_t broken = report(call->ui, &doctor);
+    if (call->options->report && !write_report(call, &doctor, err))
+        return false;
     return !broken || error_fail(err, ERROR_VERIFICATION,
                                  CAUSE("%zu thing%s broken", broken, broken == 1 ? " is" : "s are"),
                                  HINT("apply the fixes shown, then run this again"));
@@ -87,6 +107,6 @@ const struct command cmd_doctor = {
     .summary = "Explain this machine, or which CUDA libraries a program loads",
     .example = "-- python3 -c 'import torch; torch.backends.cudnn.version()'",
     .most = ANY_NUMBER,
-    .options = OPTION(FACTS_FROM),
+    .options = OPTION(FACTS_FROM) | OPTION(REPORT),
     .run = run,
 };
