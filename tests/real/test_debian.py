@@ -34,3 +34,15 @@ def test_the_real_libcuda_answers_with_no_gpu(find, root, tmp_path):
     no_module = ["--facts-from", tmp_path / "driver"]
     assert root("profile", *no_module, **facts)["driver_cuda"] == "12.2"
     assert "for CUDA up to 12.2" in root("install", "cuda", *no_module, status=3, **facts).stderr
+
+
+def test_that_driver_is_too_old_for_cuda_13(find, root, tmp_path):
+    for package in find("driver/libcuda1_535.*", "driver/libnvidia-ml1_535.*"):
+        run(need("dpkg-deb"), "-x", package, tmp_path / "driver")
+    [library] = (tmp_path / "driver").rglob("libcuda.so.1")
+    old = {"env": {"LD_LIBRARY_PATH": str(library.parent), "CUDA_VISIBLE_DEVICES": None}}
+    root("install", "cuda=13.0")
+    said = root("verify", status=8, **old).stderr
+    assert "too old for CUDA 13" in said and "CUDA_VISIBLE_DEVICES" not in said
+    findings = root("doctor", status=5, **old)["findings"]
+    assert [each["id"] for each in findings if each["severity"] == "broken"] == ["driver-too-old"]
