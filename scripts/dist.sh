@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Builds the self-contained release into build/dist: a tarball, a .deb and an .rpm of the same files.
+# With the argument gpu-kit, it builds the folder build/gpu-kit instead.
 # The compiler, glibc 2.17's sysroot and the libraries come from conda-forge.
 set -euo pipefail
 umask 022
@@ -86,6 +87,25 @@ pack() {
     (cd "$dist" && sha256sum -- * >"$work/SHA256SUMS") && mv "$work/SHA256SUMS" "$dist/"
 }
 
+# The release, with what signing needs on a machine without GnuPG, and the script that tries it.
+# shellcheck disable=SC2016
+pack_gpu_kit() {
+    local kit=$source_dir/build/gpu-kit program
+    for program in gpg-agent gpgconf gpg-connect-agent; do
+        carry "bin/$program" "libexec/pkgtool/$program"
+        "$tools/bin/$machine-conda-linux-gnu-strip" "$stage/libexec/pkgtool/$program"
+        "$tools/bin/patchelf" --force-rpath --set-rpath '$ORIGIN/../../lib/pkgtool' "$stage/libexec/pkgtool/$program"
+    done
+    "$tools/bin/patchelf" --force-rpath --set-rpath '$ORIGIN' "$stage"/lib/pkgtool/*
+    "$tools/bin/$machine-conda-linux-gnu-gcc" -O2 -s -o "$stage/libexec/pkgtool/fill-gpus" \
+        "$source_dir/packaging/gpu-kit/fill_gpus.c" -ldl
+    "$tools/bin/patchelf" --remove-rpath "$stage/libexec/pkgtool/fill-gpus"
+    cp "$source_dir"/packaging/gpu-kit/{run,gather.sh} "$stage/"
+    rm -rf "$kit"
+    mv "$stage" "$kit"
+    du -sh "$kit"
+}
+
 conda_environment compiler "gcc_impl_$conda_platform=14" "sysroot_$conda_platform=2.17" patchelf
 # These libraries look for configuration below the prefix that they were installed to. They run as
 # root, so that must be a place where only root can write, and not this checkout.
@@ -93,5 +113,9 @@ CONDA_OVERRIDE_GLIBC=2.17 conda_environment libraries --relocate-prefix /usr/lib
     --rc-file "$source_dir/packaging/mambarc" --file "$source_dir/packaging/bundled.txt"
 compile
 gather
-pack
-ls "$dist"/*
+if [ "${1:-}" = gpu-kit ]; then
+    pack_gpu_kit
+else
+    pack
+    ls "$dist"/*
+fi
