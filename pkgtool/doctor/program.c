@@ -70,6 +70,16 @@ static void judge_loaded(struct doctor *doctor, const struct library_request *at
         judge_origin(doctor, family, real, attempt->why, family_directories);
 }
 
+/* Frameworks try optional libraries and go on, so only the last miss can have ended a program. */
+static const char *last_missed(struct library_requests attempts)
+{
+    const char *last = NULL;
+    FOR_EACH (attempt, attempts)
+        if (!attempt->loaded && !was_found_otherwise(attempts, path_name(attempt->name)))
+            last = path_name(attempt->name);
+    return last;
+}
+
 static void judge(struct doctor *doctor, struct library_requests attempts, struct strings argv,
                   enum severity severity)
 {
@@ -77,6 +87,7 @@ static void judge(struct doctor *doctor, struct library_requests attempts, struc
     bool loaded_any = false;
     struct map family_directories = {0};
     struct strings seen = {0};
+    const char *last = last_missed(attempts);
     FOR_EACH (attempt, attempts) {
         const char *name = path_name(attempt->name), *key = attempt->loaded ? attempt->path : name;
         if (strings_contain(seen, key) || (!attempt->loaded && was_found_otherwise(attempts, name)))
@@ -90,7 +101,8 @@ static void judge(struct doctor *doctor, struct library_requests attempts, struc
             judge_loaded(doctor, attempt, &family_directories);
             continue;
         }
-        explain_missing(doctor, attempt, argv, severity);
+        explain_missing(doctor, attempt, argv,
+                        text_equal(name, last) ? severity : SEVERITY_WARNING);
     }
     if (!loaded_any)
         doctor_state(doctor, "Libraries",

@@ -248,3 +248,10 @@ def test_a_report_names_neither_host_nor_user(root, gpu, tmp_path):
     assert "/home/USER/stubs:/data/USER/lib:/srv/HOST/lib:~/lib" in text
     assert "/home/first" not in text and "second" not in text and f"/{host}/" not in text
     assert "no plain file" in root("doctor", "--report", tmp_path, status=2).stderr
+
+
+def test_an_optional_library_is_not_blamed_for_the_end(root):
+    script = "import ctypes\ntry: ctypes.CDLL('libcutensor.so.77')\n"
+    script += "except OSError: ctypes.CDLL('libcufft.so.77')"
+    findings = root("doctor", "--", sys.executable, "-c", script, status=5)["findings"]
+    assert [each["severity"] for each in findings] == ["warning", "broken"]
