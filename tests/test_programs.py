@@ -19,10 +19,8 @@ def real_toolkit_file(name):
 
 
 def test_probe_declares_calls_as_nvidia_does():
-    include = [
-        real_toolkit_file(f"include/{name}.h")
-        for name in "cuda cublas_v2 cudnn cufft curand cusolverDn cusparse nccl nvJitLink nvrtc".split()
-    ][0].parent
+    names = "cuda cublas_v2 cudnn cufft curand cusolverDn cusparse nccl nvJitLink nvrtc"
+    include = [real_toolkit_file(f"include/{name}.h") for name in names.split()][0].parent
     run(
         "cc",
         "-fsyntax-only",
