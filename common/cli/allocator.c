@@ -14,8 +14,10 @@ void *libc_realloc(void *memory, size_t size) __asm__("__libc_realloc");
 
 enum { STACK_BYTES = 1 << 20 };
 
-static void *(*next_malloc)(size_t), *(*next_calloc)(size_t, size_t);
-static void *(*next_realloc)(void *, size_t);
+/* Volatile, because dlsym() is declared never to call back, and the compiler would drop the values
+ * that find_next() sets for the time in which it does. */
+static void *(*volatile next_malloc)(size_t), *(*volatile next_calloc)(size_t, size_t);
+static void *(*volatile next_realloc)(void *, size_t);
 
 /* A preloaded allocator must be the one that is used, since it also gets the calls of free(). Old
  * releases of dlsym() allocate, and only those blocks come from the C library directly. */
