@@ -45,7 +45,7 @@ static const char *replace_word(struct arena *arena, const char *text, const cha
                                 const char *with)
 {
     struct buffer result = buffer_new(arena);
-    size_t length = strlen(word);
+    size_t length = text_made_of(word, DIGITS) ? 0 : strlen(word); /* a number names nobody */
     for (const char *at = text; *at;) {
         bool is_word = length && strncasecmp(at, word, length) == 0 &&
                        (at == text || !isalnum((unsigned char)at[-1])) &&
