@@ -18,13 +18,17 @@ KIT = SOURCE / "build/gpu-kit"
 
 @pytest.fixture
 def server(old_system):  # noqa: F811
-    """A shell and its usual commands, all of which are BusyBox."""
+    """BusyBox as the shell and its commands, and the glibc that the doubles are built against."""
     if not KIT.exists():
         pytest.skip("'./dev gpu-kit' has not run")
     shutil.copy(old_system / "bin/sh", old_system / "bin/busybox")
     for name in run(old_system / "bin/busybox", "--list").stdout.split():
         if not (old_system / "bin" / name).exists():
             (old_system / "bin" / name).symlink_to("busybox")
+    libc = Path(run("cc", "-print-file-name=libc.so.6").stdout.strip()).resolve()
+    for library in (old_system / "lib64").iterdir():
+        shutil.copy(libc.with_name(library.name), library)
+    (old_system / "lib").symlink_to("lib64")
     (old_system / "scratch").mkdir()
     return old_system
 
@@ -33,8 +37,11 @@ def run_kit(server, mounts, *words, **options):
     jail = Jail(server, {"/kit": KIT, **mounts})
     before = snapshot(server)
     options["env"] = {"PATH": "/bin", "HOME": "/home/someone", **options.get("env", {})}
-    said = jail("/kit/run", "--scratch", "/scratch", *words, **options).stdout
+    expected = options.pop("status")
+    result = jail("/kit/run", "--scratch", "/scratch", *words, status=None, **options)
+    said = result.stdout
     [report] = server.glob("scratch/*/report.txt")
+    assert result.returncode == expected, result.stderr + report.read_text()
     assert set(snapshot(server)) - set(before) == {
         str(path.relative_to(server)) for path in (report, report.parent)
     }
