@@ -13,7 +13,7 @@
 void recorder_hold(int directory, const char *name)
 {
     if (getenv("RECORD_INTO"))
-        openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        (void)openat(directory, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
 }
 
 static void list_directory(int fd, int record)
