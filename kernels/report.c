@@ -85,13 +85,15 @@ static void say_last_words(void)
 static void die_of(int number)
 {
     say_last_words();
-    raise(number); /* the handler was reset, so pkgtool sees the signal */
+    /* Only now: another thread's crash would otherwise end the process before either had spoken. */
+    signal(number, SIG_DFL);
+    raise(number);
 }
 
 void report_deaths(void)
 {
     static const int fatal[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV};
-    const struct sigaction action = {.sa_handler = die_of, .sa_flags = (int)SA_RESETHAND};
+    const struct sigaction action = {.sa_handler = die_of};
     for (size_t i = 0; i < COUNT_OF(fatal); i++)
         sigaction(fatal[i], &action, NULL);
     atexit(say_last_words);

@@ -8,13 +8,19 @@ static bool failed_on_gpu(const struct check *check, const char *toolkit)
     return used_gpu && check->outcome == OUTCOME_FAIL && text_equal(check->toolkit, toolkit);
 }
 
+static bool is_same_failure(const struct check *one, const struct check *other)
+{
+    /* The GPUs work side by side, so chance decides on which of them the probe dies first. */
+    if (one->cause_of_death || other->cause_of_death)
+        return text_equal(one->cause_of_death, other->cause_of_death);
+    return one->gpu == other->gpu && text_equal(one->detail, other->detail);
+}
+
 static bool has_same_failure(struct checks control, const struct check *failure)
 {
     FOR_EACH (check, control)
         if (check->outcome == OUTCOME_FAIL && check->stage == failure->stage &&
-            check->gpu == failure->gpu &&
-            text_equal(text_or(check->symptom, check->detail),
-                       text_or(failure->symptom, failure->detail)))
+            is_same_failure(check, failure))
             return true;
     return false;
 }

@@ -118,8 +118,9 @@ static struct check explain_end(struct arena *arena, const char *toolkit,
         output += strlen(output) - MOST_OUTPUT_SHOWN;
     /* Nothing of ours is at work while the driver starts or makes a context. */
     step.outcome = hazard || step.stage == STAGE_DRIVER ? OUTCOME_UNTESTED : OUTCOME_FAIL;
-    step.symptom = text_format(arena, "%s while %s", describe_end(arena, result), step.detail);
-    step.detail = text_format(arena, "%s; %s%s%s", step.symptom,
+    step.cause_of_death =
+        text_format(arena, "%s while %s", describe_end(arena, result), step.detail);
+    step.detail = text_format(arena, "%s; %s%s%s", step.cause_of_death,
                               hazard ? hazard->detail : usual_cause(result, step.stage),
                               *output ? "; it said: " : "", output);
     return step;

@@ -14,8 +14,7 @@ struct check {
     int gpu; /* -1 unless it is about one GPU */
     enum outcome outcome;
     const char *detail;
-    const char
-        *symptom; /* the detail without what differs from run to run; NULL if it is the same */
+    const char *cause_of_death; /* how and in which call the probe ended; NULL if it did not */
 };
 DECLARE_LIST(checks, struct check);
 

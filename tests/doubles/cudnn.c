@@ -152,6 +152,8 @@ int cudnnConvolutionForward(void *handle, const float *alpha, const struct shape
         return BAD_PARAMETER;
     if (fault_is("convolution-aborts") || (fault_is("second-gpu-aborts") && current_gpu() == 1))
         abort();
+    if (fault_is("each-version-aborts-on-another-gpu") && current_gpu() == VERSION_CODE / 100 % 2)
+        abort();
     if (injected(__func__))
         return injected(__func__);
     scatter(&input, &weights, convolution, &sums);

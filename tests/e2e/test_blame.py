@@ -111,6 +111,7 @@ def test_a_containers_small_shared_memory(root, own_repo, gpu):
         {"DOUBLE_STATUS": "ncclGroupEnd=1"},
         {"DOUBLE_STATUS": "cublasCreate_v2=14"},
         {"DOUBLE_FAULT": "convolution-aborts"},
+        {"DOUBLE_FAULT": "each-version-aborts-on-another-gpu"},
         {"DOUBLE_FAULT": "kernel-wrong-on-last-gpu"},
     ],
 )
