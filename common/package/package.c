@@ -182,6 +182,12 @@ uint64_t packages_bytes(struct packages packages)
     return bytes;
 }
 
+struct signed_file package_file(const struct package *package)
+{
+    return (struct signed_file){
+        .name = package->filename, .sha256 = package->sha256, .size = package->size};
+}
+
 bool package_suits_toolkit(const struct package *package, const char *toolkit)
 {
     return !package->cuda_suits || version_starts_with(toolkit, package->cuda_suits);

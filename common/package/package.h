@@ -41,6 +41,12 @@ struct package_words {
     const char *supported_gpus; /* "1eb8", or "102d:470" for one that is left to that branch */
 };
 
+/* A file of a repository, as a signed index describes it. */
+struct signed_file {
+    const char *name, *sha256;
+    uint64_t size;
+};
+
 struct contents_cache {
     struct arena *arena;
     const struct package_contents *contents;
@@ -94,6 +100,7 @@ MUST_CHECK bool packages_parse(struct arena *arena, char *text, size_t size,
 char *packages_text(struct arena *arena, struct packages packages);
 uint64_t packages_bytes(struct packages packages); /* of their .deb files */
 
+struct signed_file package_file(const struct package *package);
 bool package_suits_toolkit(const struct package *package, const char *toolkit);
 int package_compare(const void *left, const void *right); /* by name, version and architecture */
 struct package *packages_find_same(struct packages packages, const struct package *package);

@@ -6,6 +6,7 @@
 #define RELEASE_FILE "Release"
 #define RELEASE_SIGNATURE_FILE "Release.gpg"
 #define PACKAGES_FILE "Packages"
+#define CARGO_FILE_NAME "Cargo"
 #define KEY_FILE "key.asc"
 /* Marks an export, and lists what it carries as sha256sum does. It is not signed, so it only tells
  * which packages to look for, and which part is damaged. */
@@ -14,6 +15,9 @@
 
 #define POOL_DIRECTORY "pool"
 #define LISTS_DIRECTORY "lists"
+#define HOST_DIRECTORY "host"         /* above a folder for each section */
+#define REPODATA_DIRECTORY "repodata" /* in a section for dnf */
+#define FILES_DIRECTORY "file-sets"
 #define BY_HASH_TOP "by-hash"
 #define BY_HASH_DIRECTORY BY_HASH_TOP "/SHA256"
 #define SUCCESSORS_DIRECTORY "successors"

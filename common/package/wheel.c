@@ -1,0 +1,41 @@
+#include "common/package/wheel.h"
+
+#include "common/base/path.h"
+#include "common/base/text.h"
+
+#define FILE_NAME "^([A-Za-z0-9][A-Za-z0-9_.]*)-([0-9][^-]*)(-[^-]+){3,4}\\.whl$"
+
+enum { PROJECT, VERSION, PARTS };
+
+static const char *part_of(struct arena *arena, const struct cargo *file, size_t index)
+{
+    const char *parts[PARTS];
+    return text_match(arena, path_name(file->name), FILE_NAME, parts, PARTS) ? parts[index] : NULL;
+}
+
+struct cargo_list wheels_among(struct arena *arena, struct cargo_list files)
+{
+    struct cargo_list wheels = {0};
+    FOR_EACH (file, files)
+        if (text_ends(file->name, ".whl") && part_of(arena, file, PROJECT))
+            LIST_ADD(arena, wheels, file);
+    return wheels;
+}
+
+const char *wheel_project(struct arena *arena, const struct cargo *wheel)
+{
+    return text_lower(arena, text_replace(arena, part_of(arena, wheel, PROJECT), "_", "-"));
+}
+
+const char *wheel_version(struct arena *arena, const struct cargo *wheel)
+{
+    return part_of(arena, wheel, VERSION);
+}
+
+struct strings wheels_projects(struct arena *arena, struct cargo_list wheels)
+{
+    struct strings projects = {0};
+    FOR_EACH (wheel, wheels)
+        strings_add_once(arena, &projects, wheel_project(arena, wheel));
+    return projects;
+}
