@@ -52,11 +52,11 @@ bool medium_read_inventory(struct arena *arena, const struct medium *medium,
 
 /* A package that an export lists counts even if its file is gone, so that reading it names the
  * missing part. A server is not asked about each package. */
-bool inventory_has(const struct inventory *inventory, const struct package *package)
+bool inventory_has(const struct inventory *inventory, const char *name)
 {
     SCRATCH_ARENA(scratch);
-    const char *path = medium_path(scratch, inventory->medium, package->filename);
-    if (map_get(&inventory->listed, package->filename))
+    const char *path = medium_path(scratch, inventory->medium, name);
+    if (map_get(&inventory->listed, name))
         return true;
     if (medium_is_remote(inventory->medium))
         return !inventory->is_export;
@@ -71,6 +71,6 @@ bool medium_find_carried(struct arena *arena, const struct medium *medium, struc
     if (!medium_read_inventory(arena, medium, &inventory, err))
         return false;
     FOR_EACH (package, packages)
-        package->not_carried = !inventory_has(&inventory, package);
+        package->not_carried = !inventory_has(&inventory, package->filename);
     return true;
 }

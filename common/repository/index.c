@@ -285,14 +285,8 @@ bool index_check_package(const struct medium *medium, const struct package *pack
                          struct progress *progress, struct error *err)
 {
     SCRATCH_ARENA(scratch);
-    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
-    AUTO_SOURCE struct source *file = medium_open(medium, package->filename, package->size);
-    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
-    AUTO_SOURCE struct source *shown = source_observe(hashed, progress_observe, progress);
     struct entries entries;
-    if (!source_copy(shown, NULL, UINT64_MAX, err))
+    if (!medium_check(medium, package_file(package), progress, err))
         return false;
-    if (!text_equal(digest_finish(scratch, digest), package->sha256))
-        return medium_mismatch(medium, package->filename, err);
     return index_read_file_list(scratch, medium, package, &entries, err);
 }

@@ -6,6 +6,7 @@
 #include "common/package/package.h"
 #include "common/package/repository_layout.h"
 #include "common/stream/http.h"
+#include "common/system/progress.h"
 
 #define COPY_AGAIN "copy the repository again from the machine that built it"
 
@@ -37,13 +38,21 @@ struct inventory {
 };
 MUST_CHECK bool medium_read_inventory(struct arena *arena, const struct medium *medium,
                                       struct inventory *inventory, struct error *err);
-bool inventory_has(const struct inventory *inventory, const struct package *package);
+bool inventory_has(const struct inventory *inventory, const char *name);
 /* Sets `not_carried` in each. */
 MUST_CHECK bool medium_find_carried(struct arena *arena, const struct medium *medium,
                                     struct packages packages, struct error *err);
 /* Gives exactly `size` bytes of a file that may be split into parts; else ERROR_TRUST. Both
  * `medium` and `name` are borrowed. */
 struct source *medium_open(const struct medium *medium, const char *name, uint64_t size);
+/* Whether the file is there and matches; else ERROR_TRUST. `progress` may be NULL. */
+MUST_CHECK bool medium_check(const struct medium *medium, struct signed_file file,
+                             struct progress *progress, struct error *err);
+
+/* The same, into a new file that is not yet synced. A failure leaves no file. */
+MUST_CHECK bool medium_copy(const struct medium *medium, struct signed_file file, const char *path,
+                            mode_t mode, struct progress *progress, struct error *err);
+
 /* "pool/x.deb.part001" for part 1. */
 char *medium_part_name(struct arena *arena, const char *name, unsigned part);
 /* Sets the error for a file that differs from what was signed, and returns false. For a split file,

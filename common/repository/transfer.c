@@ -85,37 +85,36 @@ static bool write_piece(struct transfer *transfer, struct source *source, const 
     return disk_sync(path, err);
 }
 
-static bool write_pieces(struct transfer *transfer, const struct package *package,
+static bool write_pieces(struct transfer *transfer, struct signed_file file,
                          struct progress *progress, struct strings *names, struct error *err)
 {
     struct arena *arena = transfer->arena;
     const struct medium *medium = &transfer->index->medium;
-    bool split = transfer->largest_file && package->size > transfer->largest_file;
-    uint64_t step = split ? transfer->largest_file : package->size;
+    bool split = transfer->largest_file && file.size > transfer->largest_file;
+    uint64_t step = split ? transfer->largest_file : file.size;
     AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
-    AUTO_SOURCE struct source *file = medium_open(medium, package->filename, package->size);
-    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    AUTO_SOURCE struct source *stored = medium_open(medium, file.name, file.size);
+    AUTO_SOURCE struct source *hashed = source_digest(stored, digest);
     AUTO_SOURCE struct source *shown = source_observe(hashed, progress_observe, progress);
-    for (uint64_t done = 0; done < package->size; done += step) {
+    for (uint64_t done = 0; done < file.size || !names->count; done += step) {
         const char *name =
-            split ? medium_part_name(arena, package->filename, (unsigned)names->count + 1)
-                  : package->filename;
+            split ? medium_part_name(arena, file.name, (unsigned)names->count + 1) : file.name;
         LIST_ADD(arena, *names, name);
-        if (!write_piece(transfer, shown, name, step, split ? NULL : package->sha256, err))
+        if (!write_piece(transfer, shown, name, step, split ? NULL : file.sha256, err))
             return false;
     }
-    return text_equal(digest_finish(arena, digest), package->sha256) ||
-           medium_mismatch(medium, package->filename, err);
+    return text_equal(digest_finish(arena, digest), file.sha256) ||
+           medium_mismatch(medium, file.name, err);
 }
 
-/* The pieces are renamed only once the whole package has matched its hash, so a bad source cannot
+/* The pieces are renamed only once the whole file has matched its hash, so a bad source cannot
  * overwrite a good copy. */
-static bool copy_package(struct transfer *transfer, const struct package *package,
-                         struct progress *progress, struct error *err)
+static bool copy_file(struct transfer *transfer, struct signed_file file, struct progress *progress,
+                      struct error *err)
 {
     struct arena *arena = transfer->arena;
     struct strings names = {0};
-    bool ok = write_pieces(transfer, package, progress, &names, err);
+    bool ok = write_pieces(transfer, file, progress, &names, err);
     FOR_EACH (name, names) {
         if (ok)
             ok = disk_rename(temporary_path(transfer, name),
@@ -124,23 +123,42 @@ static bool copy_package(struct transfer *transfer, const struct package *packag
         if (!ok)
             disk_discard(temporary_path(transfer, name));
     }
-    if (!ok)
-        return false;
-    if (!disk_sync(path_parent(arena, path_join(arena, transfer->directory, package->filename)),
-                   err))
-        return false;
-    return copy_hashed(transfer, package_list_path(arena, package), NULL, err);
+    return ok &&
+           disk_sync(path_parent(arena, path_join(arena, transfer->directory, file.name)), err);
+}
+
+/* One file may be in several sets, or in a section and in the main pool. */
+static struct cargo_list further_cargo(const struct transfer *transfer)
+{
+    struct cargo_list further = {0};
+    struct map seen = {0};
+    FOR_EACH (package, transfer->packages)
+        map_put(transfer->arena, &seen, package->filename, package);
+    FOR_EACH (cargo, transfer->cargo) {
+        if (!map_get(&seen, cargo->file.name))
+            LIST_ADD(transfer->arena, further, cargo);
+        map_put(transfer->arena, &seen, cargo->file.name, cargo);
+    }
+    return further;
+}
+
+uint64_t transfer_bytes(const struct transfer *transfer)
+{
+    return packages_bytes(transfer->packages) + cargo_bytes(further_cargo(transfer));
 }
 
 bool transfer_packages(struct transfer *transfer, struct error *err)
 {
+    struct cargo_list further = further_cargo(transfer);
     struct progress progress =
-        progress_start(transfer->events, "Copying", packages_bytes(transfer->packages));
+        progress_start(transfer->events, "Copying", transfer_bytes(transfer));
     bool ok = true;
     transfer->pool = buffer_new(transfer->arena);
     FOR_EACH (package, transfer->packages)
-        if (ok)
-            ok = copy_package(transfer, package, &progress, err);
+        ok = ok && copy_file(transfer, package_file(package), &progress, err) &&
+             copy_hashed(transfer, package_list_path(transfer->arena, package), NULL, err);
+    FOR_EACH (cargo, further)
+        ok = ok && copy_file(transfer, cargo->file, &progress, err);
     progress_finish(&progress, ok);
     return ok;
 }

@@ -2,6 +2,7 @@
  * copy. Nothing is signed again, and a package takes its name only after it has matched its
  * hash. */
 #pragma once
+#include "common/package/cargo.h"
 #include "common/repository/index.h"
 
 struct transfer {
@@ -9,6 +10,7 @@ struct transfer {
     struct events *events;
     const struct index *index;
     struct packages packages;
+    struct cargo_list cargo;
     const char *directory;
     uint64_t largest_file; /* packages are split to fit; 0 for no limit */
 
@@ -16,7 +18,9 @@ struct transfer {
     struct buffer pool;     /* the pool's part of that, as sha256sum lists files */
 };
 
-/* Each file is replaced atomically. */
+uint64_t transfer_bytes(const struct transfer *transfer);
+
+/* The packages and the cargo. Each file is replaced atomically. */
 MUST_CHECK bool transfer_packages(struct transfer *transfer, struct error *err);
 /* InRelease goes last, so that it never lists a file that is not there yet. */
 MUST_CHECK bool transfer_index(struct transfer *transfer, struct error *err);

@@ -1,9 +1,11 @@
 #include "pkgtool/repos/available.h"
 
+#include "common/repository/cargo_index.h"
 #include "common/system/file.h"
 
 /* One repository that could be read. */
 struct offering {
+    struct index index;
     struct inventory inventory;
     struct lazy_index *records;
     const struct tables *tables;
@@ -26,6 +28,7 @@ static bool open_offering(const struct sysroot *sysroot, struct repository_polic
         if (policy.may_record && !repository_write(sysroot, repository, err))
             return false;
     }
+    offering->index = index;
     offering->tables = index.tables;
     offering->records = lazy_index_new(sysroot->arena, index.packages_text.data);
     return medium_read_inventory(sysroot->arena, &repository->medium, &offering->inventory, err);
@@ -66,7 +69,7 @@ struct packages available_take(void *available, enum lookup_key key, const char 
             struct package *package = offering->taken.items[i];
             package->medium = offering->inventory.medium;
             package->repository_order = offering->order;
-            package->not_carried = !inventory_has(&offering->inventory, package);
+            package->not_carried = !inventory_has(&offering->inventory, package->filename);
             LIST_ADD(from->arena, fresh, package);
         }
     }
@@ -81,6 +84,23 @@ struct packages available_all(struct available *available)
         FOR_EACH (package, offering->taken)
             LIST_ADD(available->arena, all, package);
     return all;
+}
+
+bool available_cargo(const struct available *available, struct cargo_list *cargo, struct error *err)
+{
+    FOR_EACH (offering, available->offerings)
+        if (!index_read_cargo(available->arena, &offering->index, cargo, err))
+            return false;
+    return true;
+}
+
+const struct index *available_index_on(const struct available *available,
+                                       const struct medium *medium)
+{
+    FOR_EACH (offering, available->offerings)
+        if (&offering->index.medium == medium)
+            return &offering->index;
+    return NULL;
 }
 
 bool available_explain_refusal(const struct available *available, struct error *err)

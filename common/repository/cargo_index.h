@@ -1,0 +1,22 @@
+/* Reads the signed index of a repository's cargo. A command that installs toolkits never does. */
+#pragma once
+
+#include "common/package/cargo.h"
+#include "common/repository/index.h"
+
+/* Adds to `list`, which stays as it is for a repository without cargo. `index` is borrowed. */
+MUST_CHECK bool index_read_cargo(struct arena *arena, const struct index *index,
+                                 struct cargo_list *list, struct error *err);
+
+/* A file that Release lists, by its plain name. `bytes->data` is NULL if it does not. */
+MUST_CHECK bool index_read_listed(struct arena *arena, const struct index *index, const char *name,
+                                  struct buffer *bytes, struct error *err);
+
+/* The sections that a vendor's package belongs to when its distribution is not known. */
+#define SECTION_ANY_DEB "any-deb"
+#define SECTION_ANY_RPM "any-rpm"
+
+/* In an rpm section: the keys that signed its packages. */
+#define VENDOR_KEYS_FILE "vendor-keys.asc"
+
+char *section_path(struct arena *arena, const char *section, const char *name);
