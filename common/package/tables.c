@@ -39,6 +39,7 @@ static void read_toolkit(struct reading *reading, const json_t *row)
                                     .driver_floor = required(reading, row, "floor"),
                                     .lowest_gpu = required(reading, row, "lowest_gpu"),
                                     .compat_floor = optional(reading, row, "compat_floor"),
+                                    .newest_gcc = optional(reading, row, "gcc"),
                                     .known = true};
     LIST_ADD(reading->arena, reading->tables->toolkits, facts);
 }
@@ -148,6 +149,10 @@ bool tables_parse(struct arena *arena, const char *text, const struct tables **t
     made->complete_gpu_code = words(&reading, root, "complete_gpu_code");
     made->driver_libraries = words(&reading, root, "driver_libraries");
     made->driver_packages = words(&reading, root, "driver_packages");
+    made->host_packages = words(&reading, root, "host_packages");
+    made->driver_modules = words(&reading, root, "driver_modules");
+    made->driver_companions = words(&reading, root, "driver_companions");
+    made->fabric_managers = words(&reading, root, "fabric_managers");
     made->major_of_toolkit = words(&reading, root, "major_of_toolkit");
     made->toolkit_libraries = words(&reading, root, "toolkit_libraries");
     *tables = made;
@@ -181,6 +186,7 @@ struct toolkit_facts tables_toolkit(const struct tables *tables, const char *too
         if (version_component(facts->version, 0) == version_component(toolkit, 0)) {
             guess.driver_floor = facts->driver_floor;
             guess.compat_floor = facts->compat_floor;
+            guess.newest_gcc = facts->newest_gcc;
             guess.lowest_gpu = facts->lowest_gpu;
         }
     }

@@ -13,6 +13,7 @@ struct toolkit_facts {
     const char *driver;  /* the one that the release came with, or NULL */
     const char *driver_floor, *lowest_gpu;
     const char *compat_floor; /* the oldest driver branch that its cuda-compat runs on, or NULL */
+    const char *newest_gcc;   /* the major version that its nvcc still takes, or NULL */
     bool known;               /* false: guessed from another release of the same major */
 };
 
@@ -77,6 +78,10 @@ struct tables {
     struct strings complete_gpu_code;  /* families, and patterns of sonames; see gpu_code.h */
     struct strings driver_libraries;   /* patterns: they come with the driver */
     struct strings driver_packages;    /* patterns */
+    struct strings host_packages;      /* patterns: NVIDIA's other packages for apt and dnf */
+    struct strings driver_modules;     /* patterns: packages that build the kernel module */
+    struct strings driver_companions;  /* patterns: what a server needs beside that module */
+    struct strings fabric_managers;    /* patterns */
     struct strings major_of_toolkit;   /* those of the next that share their toolkit's major */
     struct strings toolkit_libraries;  /* "cublas": names of components, without "lib" */
 };
