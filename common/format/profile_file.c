@@ -3,7 +3,7 @@
 #include "common/base/text.h"
 #include "common/system/file.h"
 
-enum { LARGEST_PROFILE = 16 << 20 };
+enum { LARGEST_PROFILE = 128 << 20 };
 
 /* A field that is left out constrains nothing, so a misspelt one must not pass in silence. */
 static void warn_of_unknown_fields(struct events *events, const char *path, json_t *profile)
@@ -12,7 +12,7 @@ static void warn_of_unknown_fields(struct events *events, const char *path, json
     struct strings known = strings_split(
         scratch,
         "arch glibc driver driver_cuda jetson gpus libraries system_packages toolkits installed "
-        "driver_setup",
+        "driver_setup distribution host_packages python",
         " ");
     const char *key;
     json_t *value;

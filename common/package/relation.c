@@ -46,8 +46,10 @@ static struct relation *parse_one(struct arena *arena, const char *text)
     text = skip_blanks(text);
     relation->name = text_slice(arena, text, strspn(text, NAME_CHARACTERS UPPER_CASE "_"));
     text += strlen(relation->name);
-    if (*text == ':') /* an architecture qualifier, such as ":any" */
-        text += 1 + strspn(text + 1, NAME_CHARACTERS);
+    if (*text == ':') {
+        relation->architecture = text_slice(arena, text + 1, strspn(text + 1, NAME_CHARACTERS));
+        text += 1 + strlen(relation->architecture);
+    }
     text = skip_blanks(text);
     if (*text == '(') {
         const char *sign = skip_blanks(text + 1);

@@ -8,6 +8,7 @@ enum comparison { COMPARE_ANY = 0, COMPARE_LESS = 1, COMPARE_EQUAL = 2, COMPARE_
 
 struct relation {
     const char *name, *version;
+    const char *architecture; /* from "name:i386" or "name:any"; or NULL */
     unsigned comparison;
     struct relation *alternative; /* what follows a "|" */
 };

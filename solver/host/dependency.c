@@ -1,0 +1,127 @@
+#include "solver/host/dependency.h"
+
+#include "common/base/text.h"
+
+#include <string.h>
+
+enum { DEEPEST = 64 };
+
+static const char *const connective_words[] = {"", "and", "or", "if", "unless", "with", "without"};
+
+struct reader {
+    struct arena *arena;
+    const char *at;
+    unsigned depth;
+};
+
+static struct dependency *join(struct arena *arena, enum connective connective,
+                               const struct dependency *left, const struct dependency *right)
+{
+    struct dependency *both = NEW(arena, struct dependency);
+    *both = (struct dependency){.connective = connective, .left = left, .right = right};
+    return both;
+}
+
+/* A name may hold balanced parentheses, as in libc.so.6(GLIBC_2.34)(64bit). */
+static const char *read_word(struct reader *reader)
+{
+    const char *start = reader->at += strspn(reader->at, " ");
+    for (int open = 0; *reader->at && *reader->at != ' ' && (open || *reader->at != ')');
+         reader->at++)
+        open += (*reader->at == '(') - (*reader->at == ')');
+    return text_slice(reader->arena, start, (size_t)(reader->at - start));
+}
+
+static bool take(struct reader *reader, const char *word)
+{
+    const char *rest = text_after(reader->at + strspn(reader->at, " "), word);
+    bool is_there = rest && (strchr("()", *word) || *rest == ' ' || *rest == '(');
+    if (is_there)
+        reader->at = rest;
+    return is_there;
+}
+
+static struct dependency *read_leaf(struct reader *reader)
+{
+    struct dependency *one = NEW(reader->arena, struct dependency);
+    one->leaf.name = read_word(reader);
+    reader->at += strspn(reader->at, " ");
+    reader->at = comparison_parse(reader->at, &one->leaf.comparison);
+    if (one->leaf.comparison)
+        one->leaf.version = read_word(reader);
+    return *one->leaf.name ? one : NULL;
+}
+
+static struct dependency *read_operand(struct reader *reader);
+
+/* NOLINTBEGIN(misc-no-recursion): the depth is bounded */
+static struct dependency *read_chain(struct reader *reader)
+{
+    struct dependency *left = ++reader->depth > DEEPEST ? NULL : read_operand(reader);
+    enum connective connective = CONNECTIVE_WITHOUT;
+    while (left && connective && !take(reader, connective_words[connective]))
+        connective--;
+    if (left && connective) {
+        const struct dependency *right = read_chain(reader);
+        left = right ? join(reader->arena, connective, left, right) : NULL;
+        if (left && (connective == CONNECTIVE_IF || connective == CONNECTIVE_UNLESS) &&
+            take(reader, "else")) {
+            left->otherwise = read_chain(reader);
+            left = left->otherwise ? left : NULL;
+        }
+    }
+    reader->depth--;
+    return left;
+}
+
+static struct dependency *read_operand(struct reader *reader)
+{
+    if (!take(reader, "("))
+        return read_leaf(reader);
+    struct dependency *inner = read_chain(reader);
+    return take(reader, ")") ? inner : NULL;
+}
+
+static struct dependency *from_alternatives(struct arena *arena, const struct relation *relation,
+                                            unsigned depth)
+{
+    struct dependency *first = NEW(arena, struct dependency);
+    first->leaf = *relation;
+    if (!relation->alternative || depth == DEEPEST)
+        return first;
+    return join(arena, CONNECTIVE_OR, first,
+                from_alternatives(arena, relation->alternative, depth + 1));
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static struct dependency *parse_one(struct arena *arena, enum cargo_kind format, const char *text)
+{
+    struct relations relations = {0};
+    struct error unreadable;
+    struct reader reader = {.arena = arena, .at = text};
+    if (format == CARGO_DEB)
+        return relations_parse(arena, text, &relations, &unreadable) && relations.count
+                   ? from_alternatives(arena, relations.items[0], 0)
+                   : NULL;
+    struct dependency *one =
+        *text == '/' ? NULL : read_operand(&reader); /* a path may have blanks */
+    return *reader.at ? NULL : one;
+}
+
+void dependencies_parse(struct arena *arena, enum cargo_kind format, const char *field,
+                        struct dependencies *list)
+{
+    struct strings entries = strings_split(arena, field, format == CARGO_DEB ? "," : "\n");
+    FOR_EACH (entry, entries) {
+        const char *text = text_trim(arena, entry);
+        if (!*text || text_starts(text, "rpmlib(")) /* those are features of rpm itself */
+            continue;
+        struct dependency *one = parse_one(arena, format, text);
+        if (!one) {
+            one = NEW(arena, struct dependency);
+            one->leaf.name = text;
+        }
+        one->text = text;
+        LIST_ADD(arena, *list, one);
+    }
+}

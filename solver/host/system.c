@@ -1,0 +1,202 @@
+#include "solver/host/system.h"
+
+#include "common/base/text.h"
+#include "common/package/version.h"
+#include "common/repository/cargo_index.h"
+
+#include <string.h>
+
+/* Of an installed package: each JSON field, and the field of its record. */
+static const struct field package_fields[] = {
+    {"name", "Package"},        {"version", "Version"},         {"arch", "Architecture"},
+    {"depends", "Depends"},     {"pre_depends", "Pre-Depends"}, {"provides", "Provides"},
+    {"conflicts", "Conflicts"}, {"breaks", "Breaks"},           {"obsoletes", "Obsoletes"},
+    {"status", "Status"},
+};
+
+static bool malformed(const char *key, struct error *err)
+{
+    return error_fail(err, ERROR_INPUT, CAUSE("\"%s\" is not in the form that pkgtool writes", key),
+                      HINT("run `pkgtool profile` on the server again"));
+}
+
+static const char *copy_member(struct arena *arena, const json_t *object, const char *key)
+{
+    return text_copy(arena, json_get_text(object, key));
+}
+
+static bool read_installed(struct arena *arena, const json_t *array, struct host_system *system,
+                           struct error *err)
+{
+    if (!json_is_array(array))
+        return malformed("host_packages", err);
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        struct stanza *stanza = NEW(arena, struct stanza);
+        for (size_t k = 0; k < COUNT_OF(package_fields); k++)
+            stanza_set(arena, stanza, package_fields[k].value,
+                       copy_member(arena, json_array_get(array, i), package_fields[k].name));
+        struct cargo *package = cargo_of_stanza(arena, system->format, stanza);
+        if (!package->name || !package->version)
+            return malformed("host_packages", err);
+        LIST_ADD(arena, system->installed, package);
+    }
+    return true;
+}
+
+static bool read_sources(struct arena *arena, const json_t *distribution,
+                         struct host_system *system, struct error *err)
+{
+    const json_t *array = json_object_get(distribution, "sources");
+    const char *name;
+    json_t *keys;
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *object = json_array_get(array, i);
+        struct host_source *source = NEW(arena, struct host_source);
+        *source = (struct host_source){
+            .url = copy_member(arena, object, "url"),
+            .mirror_list = copy_member(arena, object, "mirror_list"),
+            .suite = copy_member(arena, object, "suite"),
+            .components = json_to_strings(arena, json_object_get(object, "components")),
+            .keys = json_to_strings(arena, json_object_get(object, "keys"))};
+        if (system->format == CARGO_DEB ? !source->url || !source->suite
+                                        : !source->url && !source->mirror_list)
+            return malformed("sources", err);
+        LIST_ADD(arena, system->sources, source);
+    }
+    json_object_foreach (json_object_get(distribution, "keys"), name, keys)
+        stanza_set(arena, &system->keys, text_copy(arena, name),
+                   text_copy(arena, json_string_value(keys)));
+    return true;
+}
+
+bool host_system_from_profile(struct arena *arena, const json_t *profile,
+                              struct host_system *system, struct error *err)
+{
+    const json_t *object = json_object_get(profile, "distribution");
+    const char *format = json_get_text(object, "format");
+    *system = (struct host_system){.python = copy_member(arena, profile, "python")};
+    if (system->python && !version_is_dotted(system->python, 2, 3))
+        return malformed("python", err);
+    if (!object || json_is_null(object))
+        return true;
+    system->format = text_equal(format, "deb") ? CARGO_DEB : CARGO_RPM;
+    system->id = copy_member(arena, object, "id");
+    system->version = copy_member(arena, object, "version");
+    system->codename = copy_member(arena, object, "codename");
+    system->like = json_to_strings(arena, json_object_get(object, "like"));
+    system->architecture = copy_member(arena, object, "arch");
+    system->kernel_compiler = copy_member(arena, object, "kernel_gcc");
+    if (!text_equal(format, cargo_kind_name(system->format)) || !system->id ||
+        !system->architecture || !cargo_group_is_valid(host_system_section(arena, system)))
+        return malformed("distribution", err);
+    return read_sources(arena, object, system, err) &&
+           read_installed(arena, json_object_get(profile, "host_packages"), system, err);
+}
+
+static void set_if_known(json_t *object, const char *key, const char *text)
+{
+    if (text)
+        json_set_text(object, key, text);
+}
+
+static json_t *source_json(const struct host_source *source)
+{
+    json_t *object = json_object();
+    set_if_known(object, "url", source->url);
+    set_if_known(object, "mirror_list", source->mirror_list);
+    set_if_known(object, "suite", source->suite);
+    if (source->suite)
+        json_object_set_new(object, "components", json_texts(source->components));
+    json_object_set_new(object, "keys", json_texts(source->keys));
+    return object;
+}
+
+void host_system_into_profile(const struct host_system *system, json_t *profile)
+{
+    set_if_known(profile, "python", system->python);
+    if (!system->format)
+        return;
+    json_t *object = json_object(), *sources = json_array(), *keys = json_object();
+    json_t *installed = json_array();
+    json_set_text(object, "id", system->id);
+    set_if_known(object, "version", system->version);
+    set_if_known(object, "codename", system->codename);
+    json_object_set_new(object, "like", json_texts(system->like));
+    json_set_text(object, "format", cargo_kind_name(system->format));
+    json_set_text(object, "arch", system->architecture);
+    set_if_known(object, "kernel_gcc", system->kernel_compiler);
+    FOR_EACH (source, system->sources)
+        json_array_append_new(sources, source_json(source));
+    FOR_EACH (key, system->keys)
+        json_set_text(keys, key->name, key->value);
+    FOR_EACH (package, system->installed) {
+        json_t *one = json_object();
+        for (size_t i = 0; i < COUNT_OF(package_fields); i++)
+            set_if_known(one, package_fields[i].name,
+                         stanza_get(package->stanza, package_fields[i].value));
+        json_array_append_new(installed, one);
+    }
+    json_object_set_new(object, "sources", sources);
+    json_object_set_new(object, "keys", keys);
+    json_object_set_new(profile, "distribution", object);
+    json_object_set_new(profile, "host_packages", installed);
+}
+
+bool host_system_require(const struct host_system *system, struct error *err)
+{
+    return system->format ||
+           error_fail(err, ERROR_INPUT,
+                      CAUSE("the server's distribution and its installed packages are not known"),
+                      HINT("they come from os-release and from dpkg or rpm; if the profile is old, "
+                           "run `pkgtool profile` there again with this release"));
+}
+
+/* The minor releases of RHEL and its relatives share their packages. */
+static const char *section_of(struct arena *arena, const struct host_system *system, const char *id)
+{
+    const char *release = text_or(system->version, text_or(system->codename, "unknown"));
+    return text_format(
+        arena, "%s-%s", id,
+        system->format == CARGO_RPM ? text_slice(arena, release, strcspn(release, ".")) : release);
+}
+
+const char *host_system_section(struct arena *arena, const struct host_system *system)
+{
+    return section_of(arena, system, system->id);
+}
+
+bool host_system_runs(const struct host_system *system, const struct cargo *package)
+{
+    return package->kind == system->format &&
+           (text_equal(package->architecture, system->architecture) ||
+            text_equal(package->architecture, system->format == CARGO_DEB ? "all" : "noarch"));
+}
+
+struct cargo_list host_system_offer(struct arena *arena, const struct host_system *system,
+                                    struct cargo_list cargo, struct packages packages)
+{
+    struct cargo_list offer = {0};
+    struct strings sections = {0};
+    struct map in_section = {0};
+    if (!system->format)
+        return offer;
+    LIST_ADD(arena, sections, host_system_section(arena, system));
+    LIST_ADD(arena, sections, system->format == CARGO_DEB ? SECTION_ANY_DEB : SECTION_ANY_RPM);
+    if (strings_contain(system->like, "rhel") || text_equal(system->id, "ol"))
+        LIST_ADD(arena, sections, section_of(arena, system, "rhel"));
+    FOR_EACH (one, cargo) {
+        map_put(arena, &in_section, one->file.sha256, one);
+        if (!one->not_carried && host_system_runs(system, one) &&
+            strings_contain(sections, one->group))
+            LIST_ADD(arena, offer, one);
+    }
+    FOR_EACH (package, packages) {
+        if (!package->apt_only || package->converted || package->not_carried ||
+            map_get(&in_section, package->sha256))
+            continue;
+        struct cargo *one = cargo_of_package(arena, package);
+        if (host_system_runs(system, one))
+            LIST_ADD(arena, offer, one);
+    }
+    return offer;
+}

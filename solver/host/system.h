@@ -1,0 +1,43 @@
+/* A server's distribution, as its profile describes it: the fields "distribution", "host_packages"
+ * and "python". The names of those fields are known here alone. */
+#pragma once
+
+#include "common/package/cargo.h"
+
+struct host_source {
+    const char *url;
+    const char *mirror_list;   /* for dnf: a URL that gives the URLs, in place of `url` */
+    const char *suite;         /* for apt; it ends with a slash in a flat repository */
+    struct strings components; /* for apt */
+    struct strings keys;       /* names in host_system.keys */
+};
+DECLARE_LIST(host_sources, struct host_source);
+
+struct host_system {
+    enum cargo_kind format;              /* CARGO_UNKNOWN when the profile does not say */
+    const char *id, *version, *codename; /* as in os-release; the last two may be NULL */
+    struct strings like;
+    const char *architecture;    /* as its package manager says it */
+    const char *kernel_compiler; /* the major version of gcc that built the kernel, or NULL */
+    const char *python;          /* "3.11", or NULL */
+    struct host_sources sources;
+    struct stanza keys; /* armoured public keys, by the file or package that they came from */
+    struct cargo_list installed;
+};
+
+/* `profile` may be NULL. Anything malformed is ERROR_INPUT. */
+MUST_CHECK bool host_system_from_profile(struct arena *arena, const json_t *profile,
+                                         struct host_system *system, struct error *err);
+void host_system_into_profile(const struct host_system *system, json_t *profile);
+
+/* Refuses a system of which the distribution is not known. */
+MUST_CHECK bool host_system_require(const struct host_system *system, struct error *err);
+
+/* "debian-12", "ubuntu-24.04" or "rocky-9". */
+const char *host_system_section(struct arena *arena, const struct host_system *system);
+
+/* What could be installed there: the carried packages of its sections, and the vendors' .deb files
+ * among `packages` that only apt can install. */
+struct cargo_list host_system_offer(struct arena *arena, const struct host_system *system,
+                                    struct cargo_list cargo, struct packages packages);
+bool host_system_runs(const struct host_system *system, const struct cargo *package);
