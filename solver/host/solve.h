@@ -1,0 +1,36 @@
+/* Works out which host packages a server lacks. It does no I/O, so a fetch, an export and the
+ * server itself reach the same answer. Like apt-get with --no-install-recommends, it takes only
+ * what is required. */
+#pragma once
+
+#include "solver/host/system.h"
+
+/* Something to be installed, in the syntax of the system's own dependencies. */
+struct host_need {
+    struct strings choices; /* the first that anything provides is taken */
+    const char *purpose;    /* the name that stands for it, such as "driver-tools"; or NULL */
+    bool is_optional;
+};
+DECLARE_LIST(host_needs, struct host_need);
+
+struct host_request {
+    struct host_needs needs;
+    struct strings may_remove; /* patterns of installed packages that may make way */
+};
+
+struct host_plan {
+    struct cargo_list coming;
+    struct cargo_list named;    /* those of them that were asked for */
+    struct cargo_list replaced; /* installed packages of which another version comes */
+    struct cargo_list going;    /* those that go without one */
+    struct strings warnings;
+};
+
+/* A refusal is ERROR_UNSATISFIABLE, and names everything that is missing. It has no hint. */
+MUST_CHECK bool host_solve(struct arena *arena, const struct host_system *system,
+                           struct cargo_list offer, const struct host_request *request,
+                           struct host_plan *plan, struct error *err);
+
+/* A sentence for each dependency of a package on offer that could not be met on that system. */
+MUST_CHECK bool host_find_unmet(struct arena *arena, const struct host_system *system,
+                                struct cargo_list offer, struct strings *unmet, struct error *err);

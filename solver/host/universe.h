@@ -1,0 +1,40 @@
+/* Private to solver/host: a server's packages and those on offer, as libsolv sees them. */
+#pragma once
+
+#include "common/base/map.h"
+#include "solver/host/dependency.h"
+#include "solver/host/system.h"
+
+#include <solv/pool.h>
+#include <solv/repo.h>
+
+struct universe {
+    struct arena *arena;
+    const struct host_system *system;
+    Pool *pool;
+    Repo *helpers;              /* see universe.c */
+    struct cargo_list packages; /* in the order of their solvables */
+    struct map virtual_names;   /* those that some package provides */
+    struct map requirements;    /* the Id of each that was built, by its text */
+    Queue standing;             /* installed packages' requirements that libsolv cannot see */
+};
+
+void universe_close(struct universe *universe);
+#define AUTO_UNIVERSE(name) CLEANUP(universe_close) struct universe name = {0}
+
+MUST_CHECK bool universe_open(struct universe *universe, struct arena *arena,
+                              const struct host_system *system, struct cargo_list offer,
+                              struct error *err);
+
+/* What to require so that `dependency` holds. Call universe_index() before it is used. */
+Id universe_require(struct universe *universe, const struct dependency *dependency);
+void universe_index(struct universe *universe);
+
+/* For a name, or names joined by "with" and "without". */
+Id universe_dependency(const struct universe *universe, const struct dependency *dependency);
+const Id *universe_providers(const struct universe *universe,
+                             const struct dependency *dependency); /* ends with 0 */
+Id universe_named(const struct universe *universe, const struct relation *relation);
+struct cargo *universe_package(const struct universe *universe, Id solvable); /* NULL: a helper */
+bool universe_has_installed(const struct universe *universe, Id solvable);
+struct dependencies package_requirements(struct arena *arena, const struct cargo *package);
