@@ -95,9 +95,10 @@ bool driver_choose(struct arena *arena, const struct tables *tables, const struc
         return true;
     return error_fail(
         err, ERROR_UNSATISFIABLE,
-        CAUSE("no repository has a runfile for %s%s%s", pin->text,
+        CAUSE("no repository has a runfile or packages for %s%s%s", pin->text,
               offered.count ? "; on offer: " : "", strings_join(arena, offered, ", ")),
-        HINT("add NVIDIA-Linux-*.run, or a toolkit's runfile that holds it, to the repository"));
+        HINT("add NVIDIA-Linux-*.run, or a toolkit's runfile that holds it, to the repository; or "
+             "run `repo-builder fetch REPO --host driver --for PROFILE`"));
 }
 
 void driver_judge_owner(struct arena *arena, const struct driver_setup *setup,
@@ -131,7 +132,9 @@ static void choose_dkms(struct driver_case *facts)
 static void judge_build(struct driver_case *facts)
 {
     const char *kernel = text_or(facts->setup->kernel, "$(uname -r)");
-    if (facts->setup->kernel_headers == ANSWER_NO && !user_passed(facts, "--kernel-source-path"))
+    facts->plan.builds_module = true;
+    facts->plan.has_own_headers = user_passed(facts, "--kernel-source-path");
+    if (facts->setup->kernel_headers == ANSWER_NO && !facts->plan.has_own_headers)
         OBJECT(
             facts,
             "the running kernel's headers are missing: install linux-headers-%s or kernel-devel-%s",
@@ -140,8 +143,6 @@ static void judge_build(struct driver_case *facts)
         OBJECT(facts, "there is no C compiler to build the module: install gcc");
     if (facts->setup->make == ANSWER_NO)
         OBJECT(facts, "there is no make to build the module: install make");
-    if (facts->setup->nouveau == ANSWER_YES)
-        OBJECT(facts, "nouveau is loaded: blacklist it and reboot, as 'pkgtool doctor' shows");
     choose_dkms(facts);
     if (facts->setup->secure_boot == ANSWER_YES && !user_passed(facts, "--module-signing-"))
         OBJECT(facts, "Secure Boot refuses an unsigned module: enrol a key with mokutil, and pass "
@@ -161,6 +162,9 @@ static void choose_module(struct driver_case *facts)
         OBJECT(facts,
                "one GPU needs the open module and another the proprietary one; take one out");
     type = facts->needs_open ? "open" : type;
+    facts->plan.module = type;
+    facts->plan.needs_that_module =
+        facts->judges_gpus && (facts->needs_open || facts->needs_proprietary);
     if (type && is_at_least(facts->version, facts->rules->has_module_type))
         LIST_ADD(facts->arena, facts->plan.arguments,
                  text_equal(type, "open") ? "--kernel-module-type=open"

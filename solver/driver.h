@@ -11,7 +11,10 @@ MUST_CHECK bool driver_choose(struct arena *arena, const struct tables *tables,
 
 struct driver_plan {
     struct judgement judgement;
-    struct strings arguments; /* for NVIDIA's installer, with the user's own last */
+    struct strings arguments;            /* for NVIDIA's installer, with the user's own last */
+    bool builds_module, has_own_headers; /* as the user's arguments have it */
+    const char *module;                  /* "open" or "proprietary"; NULL when either will do */
+    bool needs_that_module;              /* a GPU runs with no other */
 };
 /* Goes by machine->driver_setup, in which an unknown fact constrains nothing. */
 struct driver_plan driver_plan(struct arena *arena, const struct tables *tables,

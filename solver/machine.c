@@ -215,3 +215,9 @@ enum answer machine_has_package(const struct machine *machine, const struct rela
     const char *version = json_get_text(machine->packages, relation->name);
     return version && (!*version || relation_accepts(relation, version)) ? ANSWER_YES : ANSWER_NO;
 }
+
+bool machine_lacks_driver(const struct machine *machine)
+{
+    return machine->driver_setup.pci_devices.count && !machine->driver && !machine->driver_cuda &&
+           !machine->jetson && !(machine->ignored & FIELD_DRIVER);
+}
