@@ -192,3 +192,19 @@ bool signature_check_detached(struct arena *arena, const struct trust *trust,
 {
     return check(arena, trust, signature.data, signature.size, true, result, err);
 }
+
+bool signature_export_key(struct arena *arena, const struct trust *trust, const char *fingerprint,
+                          const char **armoured, struct error *err)
+{
+    AUTO_SCRATCH const char *home = NULL;
+    AUTO_GPG gpgme_ctx_t context = NULL;
+    gpgme_data_t data = NULL;
+    if (!make_home(arena, trust, &home, err) || !gpg_open(home, &context, err))
+        return false;
+    gpgme_set_armor(context, 1);
+    gpgme_error_t code = gpgme_data_new(&data);
+    if (!code)
+        code = gpgme_op_export(context, fingerprint, 0, data);
+    *armoured = data ? gpg_take_data(arena, data).data : "";
+    return (!code && **armoured) || gpg_fail(err, ERROR_SYSTEM, code, "export a vendor's key");
+}

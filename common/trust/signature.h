@@ -23,3 +23,8 @@ MUST_CHECK bool signature_check_clear(struct arena *arena, const struct trust *t
 MUST_CHECK bool signature_check_detached(struct arena *arena, const struct trust *trust,
                                          struct buffer signature, struct signed_text *result,
                                          struct error *err); /* result->text is the input */
+
+/* One of the keys, armoured. */
+MUST_CHECK bool signature_export_key(struct arena *arena, const struct trust *trust,
+                                     const char *fingerprint, const char **armoured,
+                                     struct error *err);

@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum { LEAD_BYTES = 96, INTRO_BYTES = 16, ENTRY_BYTES = 16, MOST_VALUES = 100000 };
@@ -11,6 +12,7 @@ enum {
     TAG_NAME = 1000,
     TAG_VERSION = 1001,
     TAG_RELEASE = 1002,
+    TAG_EPOCH = 1003,
     TAG_SUMMARY = 1004,
     TAG_ARCH = 1022,
     TAG_PROVIDE_NAME = 1047,
@@ -20,8 +22,14 @@ enum {
     TAG_CONFLICT_FLAGS = 1053,
     TAG_CONFLICT_NAME = 1054,
     TAG_CONFLICT_VERSION = 1055,
+    TAG_OBSOLETE_NAME = 1090,
     TAG_PROVIDE_FLAGS = 1112,
     TAG_PROVIDE_VERSION = 1113,
+    TAG_OBSOLETE_FLAGS = 1114,
+    TAG_OBSOLETE_VERSION = 1115,
+    TAG_DIRECTORY_INDEXES = 1116,
+    TAG_BASE_NAMES = 1117,
+    TAG_DIRECTORY_NAMES = 1118,
     TAG_PAYLOAD_DIGEST = 5092,
 };
 enum { SENSE_LESS = 2, SENSE_GREATER = 4, SENSE_EQUAL = 8 };
@@ -122,6 +130,32 @@ static struct relations relations(struct arena *arena, const struct header *head
     return list;
 }
 
+static struct strings files(struct arena *arena, const struct header *header)
+{
+    struct strings paths = {0};
+    struct strings names = texts(arena, header, TAG_BASE_NAMES);
+    struct strings directories = texts(arena, header, TAG_DIRECTORY_NAMES);
+    struct value indexes = find_tag(header, TAG_DIRECTORY_INDEXES);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *directory =
+            number(indexes, i) < directories.count ? directories.items[number(indexes, i)] : NULL;
+        if (directory && strnlen(directory, PATH_MAX) < PATH_MAX)
+            LIST_ADD(arena, paths, text_format(arena, "%s%s", directory, names.items[i]));
+    }
+    return paths;
+}
+
+static struct buffer signature_packet(struct arena *arena, const struct header *header)
+{
+    struct buffer packet = buffer_new(arena);
+    struct value value = find_tag(header, SIGNATURE_RSA);
+    if (!value.data)
+        value = find_tag(header, SIGNATURE_DSA);
+    if (value.data && value.count <= value.room)
+        buffer_append(&packet, value.data, value.count);
+    return packet;
+}
+
 static bool report_damage(struct error *err)
 {
     return error_set(err, ERROR_INPUT, "its rpm header is damaged, cut short or past the limit");
@@ -139,8 +173,7 @@ bool rpm_parse(struct arena *arena, const void *data, size_t size, struct rpm *r
         return report_damage(err);
     rpm->payload_offset = tags.end;
     rpm->header_sha256 = first_text(arena, &signature, SIGNATURE_SHA256);
-    rpm->is_signed =
-        find_tag(&signature, SIGNATURE_RSA).data || find_tag(&signature, SIGNATURE_DSA).data;
+    rpm->signature = signature_packet(arena, &signature);
     uint32_t signed_size = number(find_tag(&signature, SIGNATURE_SIZE), 0);
     rpm->file_size = signed_size ? rpm->header_offset + signed_size : 0;
     rpm->name = first_text(arena, &tags, TAG_NAME);
@@ -155,6 +188,10 @@ bool rpm_parse(struct arena *arena, const void *data, size_t size, struct rpm *r
         relations(arena, &tags, TAG_PROVIDE_NAME, TAG_PROVIDE_FLAGS, TAG_PROVIDE_VERSION);
     rpm->conflicts =
         relations(arena, &tags, TAG_CONFLICT_NAME, TAG_CONFLICT_FLAGS, TAG_CONFLICT_VERSION);
+    rpm->obsoletes =
+        relations(arena, &tags, TAG_OBSOLETE_NAME, TAG_OBSOLETE_FLAGS, TAG_OBSOLETE_VERSION);
+    rpm->epoch = number(find_tag(&tags, TAG_EPOCH), 0);
+    rpm->files = files(arena, &tags);
     return (rpm->name && rpm->version && rpm->release && rpm->architecture) ||
            error_set(err, ERROR_INPUT, "its rpm header lacks a name, version or architecture");
 }
