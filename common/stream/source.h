@@ -20,6 +20,8 @@ struct source {
 typedef void source_observer_fn(void *context, const void *data, size_t size);
 
 MUST_CHECK bool source_open(struct extent extent, struct source **source, struct error *err);
+struct source *source_of_memory(const void *data, size_t size); /* borrows the bytes */
+
 /* Shows every byte that passes to `observer`. */
 struct source *source_observe(struct source *below, source_observer_fn *observer, void *context);
 struct source *source_digest(struct source *below, struct digest *digest);

@@ -1,0 +1,192 @@
+/* Reads apt's repositories: a signed Release, and the Packages files whose hashes it holds. */
+#include "repo-builder/mirror/mirror.h"
+
+#include "common/base/path.h"
+#include "common/package/repository_layout.h"
+#include "common/repository/index.h"
+#include "common/stream/decoder.h"
+
+#include <string.h>
+
+enum { LARGEST_PACKAGES = 1 << 30 };
+
+struct suite {
+    struct mirror_reading *reading;
+    struct mirror *mirror;
+    const char *folder; /* "dists/bookworm", or "" */
+    struct stanza *release;
+    const char *signer;
+    struct map hashes; /* by the file's name */
+};
+
+static const char *in_folder(const struct suite *suite, const char *name)
+{
+    return *suite->folder ? path_join(suite->reading->arena, suite->folder, name) : name;
+}
+
+/* Leaves text->text.data NULL when the suite is not there. */
+static bool read_signed(const struct suite *suite, struct signed_text *text, struct error *err)
+{
+    struct arena *arena = suite->reading->arena;
+    const struct mirror *mirror = suite->mirror;
+    struct buffer clear, signature;
+    if (!mirror_read(arena, mirror, in_folder(suite, SIGNED_RELEASE_FILE), &clear, err))
+        return false;
+    if (clear.data)
+        return signature_check_clear(arena, &mirror->trust, clear.data, clear.size, text, err);
+    if (!mirror_read(arena, mirror, in_folder(suite, RELEASE_FILE), &text->text, err) ||
+        !mirror_read(arena, mirror, in_folder(suite, RELEASE_SIGNATURE_FILE), &signature, err))
+        return false;
+    if (text->text.data && !signature.data)
+        return error_set(err, ERROR_TRUST, "it is not signed");
+    return !text->text.data ||
+           signature_check_detached(arena, &mirror->trust, signature, text, err);
+}
+
+static bool read_release(struct suite *suite, struct error *err)
+{
+    struct arena *arena = suite->reading->arena;
+    const char *place = medium_path(arena, &suite->mirror->medium, in_folder(suite, RELEASE_FILE));
+    struct signed_text text = {0};
+    struct tm until = {0};
+    if (!read_signed(suite, &text, err))
+        return err->kind == ERROR_TRUST &&
+               error_wrap_with_hint(
+                   err, CAUSE("%s", place),
+                   HINT(strstr(err->message, "unknown key") ? GIVE_THE_KEY : TRY_ANOTHER_MIRROR));
+    if (!text.text.data)
+        return true;
+    if (!deb822_parse_one(arena, text.text.data, text.text.size, &suite->release, err))
+        return error_wrap_with_hint(err, CAUSE("%s", place), HINT(TRY_ANOTHER_MIRROR));
+    suite->signer = text.signer;
+    const char *date = stanza_get(suite->release, "Valid-Until");
+    if (date && strptime(date, "%a, %d %b %Y %H:%M:%S", &until) && timegm(&until) < time(NULL))
+        event_warn(suite->reading->events, "%s expired on %s, so it may lack security updates",
+                   place, date);
+    struct strings lines = strings_split(arena, stanza_get(suite->release, "SHA256"), "\n");
+    FOR_EACH (line, lines) {
+        struct strings words = strings_split(arena, line, " \t");
+        if (words.count == 3)
+            map_put(arena, &suite->hashes, words.items[2], words.items[0]);
+    }
+    return true;
+}
+
+static bool parse_packages(const struct suite *suite, struct buffer stored, struct error *err)
+{
+    struct mirror_reading *reading = suite->reading;
+    struct arena *arena = reading->arena;
+    struct buffer text = buffer_new(arena);
+    struct stanzas stanzas;
+    AUTO_SOURCE struct source *file = source_of_memory(stored.data, stored.size);
+    AUTO_SOURCE struct source *decoded = source_decode(file, (struct decoder_options){0});
+    if (!source_slurp(decoded, &text, LARGEST_PACKAGES, err) ||
+        !deb822_parse_in_place(arena, text.data, text.size, &stanzas, err))
+        return false;
+    FOR_EACH (stanza, stanzas) {
+        struct cargo *package = cargo_of_stanza(arena, CARGO_DEB, stanza);
+        package->file.name = package->file.name ? path_clean(arena, package->file.name) : NULL;
+        package->medium = &suite->mirror->medium;
+        package->is_last_resort = text_equal(stanza_get(suite->release, "NotAutomatic"), "yes");
+        stanza_set(arena, stanza, FIELD_SIGNED_BY, suite->signer);
+        stanza_set(arena, stanza, FIELD_PREFIX "List-SHA256", NULL); /* it is not in our pool */
+        if (package->name && package->version && package->file.name &&
+            digest_is_sha256(package->file.sha256) && host_system_runs(reading->system, package))
+            LIST_ADD(arena, reading->packages, package);
+    }
+    return true;
+}
+
+/* Release lists forms that a mirror does not keep. */
+static bool read_packages(const struct suite *suite, const char *name, bool *found,
+                          struct error *err)
+{
+    static const char *const endings[] = {".xz", ".zst", ".gz", ".bz2", ""};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        SCRATCH_ARENA(scratch);
+        const char *file = text_format(scratch, "%s%s", name, endings[i]);
+        const char *sha256 = map_get(&suite->hashes, file);
+        struct buffer stored = {0};
+        if (sha256 && !mirror_read_hashed(scratch, suite->mirror, in_folder(suite, file), sha256,
+                                          &stored, err))
+            return false;
+        if (!stored.data)
+            continue;
+        *found = true;
+        return parse_packages(suite, stored, err) ||
+               error_wrap_with_hint(err,
+                                    CAUSE("%s", medium_path(scratch, &suite->mirror->medium,
+                                                            in_folder(suite, file))),
+                                    HINT(TRY_ANOTHER_MIRROR));
+    }
+    return true;
+}
+
+static bool lacks(const struct suite *suite, const char *what, struct error *err)
+{
+    return error_fail(err, ERROR_INPUT,
+                      CAUSE("%s has no %s for %s", suite->mirror->medium.location, what,
+                            suite->reading->system->architecture),
+                      HINT("name a mirror as in sources.list: --from 'URL SUITE COMPONENT...'"));
+}
+
+static bool read_components(const struct suite *suite, bool *found, struct error *err)
+{
+    struct arena *arena = suite->reading->arena;
+    const struct mirror *mirror = suite->mirror;
+    struct strings components =
+        mirror->components.count
+            ? mirror->components
+            : strings_split(arena, stanza_get(suite->release, "Components"), " ");
+    FOR_EACH (listed, components) {
+        /* Debian's security suite lists "updates/main" for the folder "main". */
+        const char *component = text_or(text_after(listed, "updates/"), listed);
+        bool has_own = false;
+        if (!read_packages(suite,
+                           text_format(arena, "%s/binary-%s/" PACKAGES_FILE, component,
+                                       suite->reading->system->architecture),
+                           &has_own, err))
+            return false;
+        if (!has_own && mirror->components.count)
+            return lacks(suite, text_format(arena, "%s/%s", suite->folder, component), err);
+        *found |= has_own;
+        if (!stanza_get(suite->release, "No-Support-for-Architecture-all") &&
+            !read_packages(suite, text_format(arena, "%s/binary-all/" PACKAGES_FILE, component),
+                           found, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_mirror(struct mirror_reading *reading, struct mirror *mirror, struct error *err)
+{
+    struct suite suite = {.reading = reading, .mirror = mirror};
+    bool found = false;
+    FOR_EACH (name, mirror->suites) {
+        bool is_flat = text_ends(name, "/");
+        const char *folder =
+            is_flat ? name + strspn(name, "/") : path_join(reading->arena, "dists", name);
+        suite = (struct suite){.reading = reading,
+                               .mirror = mirror,
+                               .folder = text_or(path_clean(reading->arena, folder), "")};
+        if (!read_release(&suite, err))
+            return false;
+        if (suite.release && !(is_flat ? read_packages(&suite, PACKAGES_FILE, &found, err)
+                                       : read_components(&suite, &found, err)))
+            return false;
+    }
+    return found || lacks(&suite,
+                          text_format(reading->arena, "signed index (%s)",
+                                      strings_join(reading->arena, mirror->suites, ", ")),
+                          err);
+}
+
+bool mirrors_read_apt(struct mirror_reading *reading, struct mirrors mirrors, struct error *err)
+{
+    FOR_EACH (mirror, mirrors) {
+        event_status(reading->events, "Reading %s", mirror->medium.location);
+        if (!read_mirror(reading, mirror, err))
+            return false;
+    }
+    return true;
+}

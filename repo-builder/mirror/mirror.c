@@ -1,0 +1,148 @@
+#include "repo-builder/mirror/mirror.h"
+
+#include "common/base/path.h"
+#include "common/trust/keys.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define FROM_PROFILE "profile"
+
+enum { LARGEST_INDEX = 1 << 30 };
+
+bool mirror_read(struct arena *arena, const struct mirror *mirror, const char *name,
+                 struct buffer *bytes, struct error *err)
+{
+    if (medium_read(arena, &mirror->medium, name, LARGEST_INDEX, &bytes->data, &bytes->size, err))
+        return true;
+    *bytes = (struct buffer){0};
+    if (err->system_errno == ENOENT || err->system_errno == ENOTDIR ||
+        (err->system_errno == EACCES && medium_is_remote(&mirror->medium)))
+        return true;
+    return err->kind == ERROR_SYSTEM &&
+           error_replace_hint(err, "check the network and the proxy, or name the mirrors to use "
+                                   "with --from URL");
+}
+
+bool mirror_read_hashed(struct arena *arena, const struct mirror *mirror, const char *name,
+                        const char *sha256, struct buffer *bytes, struct error *err)
+{
+    if (!mirror_read(arena, mirror, name, bytes, err))
+        return false;
+    return !bytes->data || text_equal(digest_sha256(arena, bytes->data, bytes->size), sha256) ||
+           error_fail(err, ERROR_TRUST,
+                      CAUSE("%s does not match the hash in its index",
+                            medium_path(arena, &mirror->medium, name)),
+                      HINT(TRY_ANOTHER_MIRROR));
+}
+
+static bool add_mirror(const struct mirror_reading *reading, const char *given, struct buffer keys,
+                       struct mirrors *mirrors, struct error *err)
+{
+    struct arena *arena = reading->arena;
+    const char *path = text_or(text_after(given, "file://"), text_after(given, "file:"));
+    const char *location = text_slice(arena, given, strlen(given) - text_ends(given, "/"));
+    if (path || !strstr(given, "://")) {
+        location = file_absolute(arena, text_or(path, given));
+        if (file_type_followed(location) != FILE_DIRECTORY)
+            return error_fail(err, ERROR_USAGE, CAUSE("'%.200s' is not a URL or a folder", given),
+                              HINT("name the mirrors to use with --from URL"));
+    } else if (!http_check_url(location, err)) {
+        return false;
+    }
+    struct mirror *mirror = NEW(arena, struct mirror);
+    *mirror = (struct mirror){.medium = {.location = location, .http = reading->http},
+                              .trust = {.keys = keys}};
+    LIST_ADD(arena, *mirrors, mirror);
+    return true;
+}
+
+/* With `names` NULL, every key that the server trusts for anything. */
+static struct buffer keys_of(const struct mirror_reading *reading, const struct strings *names,
+                             struct buffer keyring)
+{
+    struct buffer keys = keys_join(reading->arena, keyring, (struct buffer){0});
+    FOR_EACH (key, reading->system->keys)
+        if (!names || strings_contain(*names, key->name))
+            keys = keys_join(reading->arena, keys,
+                             keys_dearmour(reading->arena, key->value, strlen(key->value)));
+    return keys;
+}
+
+/* The first mirror of a plain list or of a metalink. */
+static bool follow_list(const struct mirror_reading *reading, const char *list, const char **url,
+                        struct error *err)
+{
+    enum { LARGEST_LIST = 4 << 20 };
+    struct buffer text = buffer_new(reading->arena);
+    if (!http_is_url(list) || !http_read(&reading->http, list, LARGEST_LIST, &text, err))
+        return error_fail(err, ERROR_SYSTEM, CAUSE("cannot read the list of mirrors at %s", list),
+                          HINT("check the network, or name the mirrors to use with --from URL"));
+    *url =
+        text_or(text_capture(reading->arena, text.data, ">(https?://[^<]*)/repodata/repomd.xml<"),
+                text_capture(reading->arena, text.data, "^(https?://[^ \t\r]*)"));
+    return *url || error_fail(err, ERROR_INPUT, CAUSE("%s names no mirror", list),
+                              HINT("name the mirrors to use with --from URL"));
+}
+
+static bool add_own_sources(const struct mirror_reading *reading, struct buffer keyring,
+                            struct mirrors *mirrors, struct error *err)
+{
+    FOR_EACH (source, reading->system->sources) {
+        const char *url = source->url;
+        /* Such a folder is on the server, and is often the stick of an earlier trip. */
+        if (url && text_starts(url, "file:") &&
+            file_type_followed(url + strlen("file:")) != FILE_DIRECTORY) {
+            event_note(reading->events, "skipped the server's source %s, which is not here", url);
+            continue;
+        }
+        if ((!url && !follow_list(reading, source->mirror_list, &url, err)) ||
+            !add_mirror(reading, url, keys_of(reading, &source->keys, keyring), mirrors, err))
+            return false;
+        struct mirror *mirror = mirrors->items[mirrors->count - 1];
+        mirror->components = source->components;
+        if (source->suite)
+            LIST_ADD(reading->arena, mirror->suites, source->suite);
+    }
+    return true;
+}
+
+/* "URL", or as in sources.list: "URL SUITE [COMPONENT...]". */
+static bool add_given(const struct mirror_reading *reading, const char *given,
+                      struct buffer keyring, struct mirrors *mirrors, struct error *err)
+{
+    struct arena *arena = reading->arena;
+    struct strings words = file_type_followed(given) == FILE_DIRECTORY
+                               ? STRINGS_OF(given)
+                               : strings_split(arena, given, " ");
+    if (!add_mirror(reading, words.count ? words.items[0] : given, keys_of(reading, NULL, keyring),
+                    mirrors, err))
+        return false;
+    struct mirror *mirror = mirrors->items[mirrors->count - 1];
+    for (size_t i = 1; i < words.count; i++)
+        strings_add_once(arena, i == 1 ? &mirror->suites : &mirror->components, words.items[i]);
+    mirror->is_guessed = words.count < 2;
+    if (!mirror->is_guessed)
+        return true;
+    LIST_ADD(arena, mirror->suites, "./");
+    if (reading->system->codename)
+        LIST_ADD(arena, mirror->suites, reading->system->codename);
+    FOR_EACH (source, reading->system->sources)
+        if (source->suite && !text_ends(source->suite, "/"))
+            strings_add_once(arena, &mirror->suites, source->suite);
+    return true;
+}
+
+bool mirrors_choose(struct mirror_reading *reading, struct strings from, struct buffer keyring,
+                    struct mirrors *mirrors, struct error *err)
+{
+    if ((!from.count || strings_contain(from, FROM_PROFILE)) &&
+        !add_own_sources(reading, keyring, mirrors, err))
+        return false;
+    FOR_EACH (given, from)
+        if (!text_equal(given, FROM_PROFILE) && !add_given(reading, given, keyring, mirrors, err))
+            return false;
+    return mirrors->count ||
+           error_fail(err, ERROR_USAGE, CAUSE("the profile names no source of packages"),
+                      HINT("name a mirror with --from URL"));
+}
