@@ -1,0 +1,108 @@
+/* Reads dnf's repositories. Many do not sign their index, so each package's own signature is
+ * checked when it is downloaded. */
+#include "repo-builder/mirror/mirror.h"
+
+#include "repo-builder/mirror/rpm_md.h"
+
+#include <string.h>
+
+#define REPOMD "repodata/repomd.xml"
+
+struct index_of {
+    struct repomd repomd;
+    struct cargo_list packages;
+};
+
+static bool blame(struct arena *arena, const struct mirror *mirror, const char *name,
+                  struct error *err)
+{
+    return error_wrap_with_hint(
+        err, CAUSE("%s", medium_path(arena, &mirror->medium, name)),
+        HINT(strstr(err->message, "unknown key") ? GIVE_THE_KEY : TRY_ANOTHER_MIRROR));
+}
+
+static bool read_repomd(struct arena *arena, const struct mirror *mirror, struct repomd *repomd,
+                        struct error *err)
+{
+    struct signed_text text = {0};
+    struct buffer signature;
+    if (!mirror_read(arena, mirror, REPOMD, &text.text, err) ||
+        !mirror_read(arena, mirror, REPOMD ".asc", &signature, err))
+        return false;
+    if (!text.text.data)
+        return error_fail(err, ERROR_INPUT, CAUSE("%s has no " REPOMD, mirror->medium.location),
+                          HINT("give --from the baseurl of a repository for dnf"));
+    if ((signature.data &&
+         !signature_check_detached(arena, &mirror->trust, signature, &text, err)) ||
+        !rpm_md_parse_repomd(arena, text.text, repomd, err))
+        return blame(arena, mirror, REPOMD, err);
+    return repomd->primary.name ||
+           error_fail(err, ERROR_INPUT,
+                      CAUSE("%s lists no packages by SHA-256", mirror->medium.location),
+                      HINT("use a mirror that does"));
+}
+
+static bool read_listed(struct arena *arena, const struct mirror *mirror, struct signed_file file,
+                        struct buffer *stored, struct error *err)
+{
+    if (!mirror_read_hashed(arena, mirror, file.name, file.sha256, stored, err))
+        return false;
+    return stored->data ||
+           error_fail(err, ERROR_INPUT,
+                      CAUSE("%s is missing", medium_path(arena, &mirror->medium, file.name)),
+                      HINT(TRY_ANOTHER_MIRROR));
+}
+
+/* The primary index has the files under /etc and in any bin; the others are in a far larger one. */
+static void note_paths(struct arena *arena, const char *dependencies, struct map *wanted)
+{
+    SCRATCH_ARENA(scratch);
+    struct strings words = strings_split(scratch, dependencies, "\n ()");
+    FOR_EACH (word, words)
+        if (*word == '/' && !text_starts(word, "/etc/") && !strstr(word, "bin/"))
+            map_put(arena, wanted, text_copy(arena, word), wanted);
+}
+
+static bool read_file_lists(const struct mirror_reading *reading, struct mirrors mirrors,
+                            const struct index_of *indexes, struct error *err)
+{
+    struct map wanted = {0};
+    FOR_EACH (name, reading->wanted_names)
+        note_paths(reading->arena, name, &wanted);
+    FOR_EACH (package, reading->packages)
+        note_paths(reading->arena, stanza_get(package->stanza, "Depends"), &wanted);
+    for (size_t i = 0; wanted.count && i < mirrors.count; i++) {
+        SCRATCH_ARENA(scratch);
+        struct signed_file file = indexes[i].repomd.filelists;
+        struct buffer stored;
+        if (!file.name)
+            continue;
+        if (!read_listed(scratch, mirrors.items[i], file, &stored, err))
+            return false;
+        if (!rpm_md_parse_filelists(reading->arena, stored, &wanted, indexes[i].packages, err))
+            return blame(scratch, mirrors.items[i], file.name, err);
+    }
+    return true;
+}
+
+bool mirrors_read_dnf(struct mirror_reading *reading, struct mirrors mirrors, struct error *err)
+{
+    struct arena *arena = reading->arena;
+    struct index_of *indexes = arena_alloc(arena, mirrors.count * sizeof *indexes);
+    for (size_t i = 0; i < mirrors.count; i++) {
+        SCRATCH_ARENA(scratch);
+        const struct mirror *mirror = mirrors.items[i];
+        struct buffer stored;
+        event_status(reading->events, "Reading %s", mirror->medium.location);
+        if (!read_repomd(arena, mirror, &indexes[i].repomd, err) ||
+            !read_listed(scratch, mirror, indexes[i].repomd.primary, &stored, err))
+            return false;
+        if (!rpm_md_parse_primary(arena, stored, reading->system, &indexes[i].packages, err))
+            return blame(arena, mirror, indexes[i].repomd.primary.name, err);
+        FOR_EACH (package, indexes[i].packages) {
+            package->medium = &mirror->medium;
+            LIST_ADD(arena, reading->packages, package);
+        }
+    }
+    return read_file_lists(reading, mirrors, indexes, err);
+}

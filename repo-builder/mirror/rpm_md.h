@@ -1,0 +1,22 @@
+/* Parses the three files of rpm-md that tell what a repository has. */
+#pragma once
+
+#include "common/base/map.h"
+#include "solver/host/system.h"
+
+/* repomd.xml. A name is NULL when there is no such file with a SHA-256. */
+struct repomd {
+    struct signed_file primary, filelists;
+};
+MUST_CHECK bool rpm_md_parse_repomd(struct arena *arena, struct buffer stored,
+                                    struct repomd *repomd, struct error *err);
+
+/* Adds the packages that the system runs. */
+MUST_CHECK bool rpm_md_parse_primary(struct arena *arena, struct buffer stored,
+                                     const struct host_system *system, struct cargo_list *packages,
+                                     struct error *err);
+
+/* Each path among the keys of `wanted` goes into what its packages provide. */
+MUST_CHECK bool rpm_md_parse_filelists(struct arena *arena, struct buffer stored,
+                                       const struct map *wanted, struct cargo_list packages,
+                                       struct error *err);
