@@ -19,6 +19,7 @@ static uint64_t input_bytes(const struct input *input)
 
 struct outcome {
     struct staged_list staged;
+    struct staged_cargo_list rpms;
     struct failures failures;
     const char *why_skipped;
 };
@@ -68,6 +69,8 @@ static bool import_and_seal(struct job *job, struct input *input, struct error *
     if (!import_input(job, input, err) ||
         (digest && !input_finish_hash(arena, input, &sha256, err)))
         return false;
+    FOR_EACH (rpm, job->rpms)
+        rpm->label = input->label;
     FOR_EACH (staged, job->staged) {
         staged->label = input->label;
         staged->package->download =
@@ -95,6 +98,7 @@ static bool import_one(void *context, size_t index, struct error *err)
     progress_advance(&run->progress, bytes - input->hashed_bytes);
     if (ok) {
         outcome->staged = job.staged;
+        outcome->rpms = job.rpms;
         return true;
     }
     if (input->is_foreign && input->found_in) {
@@ -164,6 +168,8 @@ static void gather(const struct run *run, struct staged_list *staged)
         const struct outcome *outcome = &run->outcomes[i];
         FOR_EACH (one, outcome->staged)
             LIST_ADD(batch->arena, *staged, one);
+        FOR_EACH (rpm, outcome->rpms)
+            LIST_ADD(batch->arena, batch->rpms, rpm);
         FOR_EACH (failure, outcome->failures)
             LIST_ADD(batch->arena, batch->failures, failure);
     }

@@ -134,7 +134,8 @@ const char *foreign_package(const struct input *input)
         (members_find(members, "metadata.json") && members_find(members, "pkg-*.tar.zst")))
         return "it is a conda package";
     if (members_find(members, "*.dist-info/METADATA") && !is_nvidias_wheel(input))
-        return "it is a Python wheel, but none of NVIDIA's";
+        return "it is a Python wheel, but none of NVIDIA's; 'add REPO --files NAME PATH' carries "
+               "it";
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "repo-builder/pack/stage.h"
 
 #include "common/stream/deb.h"
+#include "repo-builder/import/host_package.h"
 
 #include <strings.h>
 
@@ -179,7 +180,11 @@ static bool import(struct job *job, struct input *input, struct error *err)
         return true;
     struct package *package = package_for(job, reading.control, input->members);
     keep_privileged_for_apt(job, input, &reading.collector.oddities, package);
-    return stage(job, input, package, sha256, err);
+    if (!stage(job, input, package, sha256, err))
+        return false;
+    job->staged.items[job->staged.count - 1]->is_for_host =
+        !package->converted && host_claim_of(job, input, package->name);
+    return true;
 }
 
 const struct importer importer_deb = {.recognises = recognises, .import = import};

@@ -170,6 +170,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
     size_t count = 0;
     if (!read_keys(&repo, err) || !read_lists(&repo, err))
         return false;
+    job->carried_keys = repo.trust.keys;
     FOR_EACH (member, input->members) {
         if (!is_package(member) || !member->content)
             continue;

@@ -1,9 +1,10 @@
-/* An .rpm, converted; or the local repository that it wraps. Scriptlets are never run. */
+/* An .rpm, converted or kept for dnf; or the local repository that it wraps. Scriptlets are never
+ * run. */
 #include "common/binary/platform.h"
 #include "repo-builder/import/foreign.h"
+#include "repo-builder/import/host_package.h"
 #include "repo-builder/import/importer.h"
 #include "repo-builder/import/oddities.h"
-#include "repo-builder/input/rpm_header.h"
 #include "repo-builder/pack/classify.h"
 #include "repo-builder/pack/stage.h"
 
@@ -21,17 +22,8 @@ static bool recognises(const struct input *input)
 static bool read_headers(struct job *job, const struct input *input, struct rpm *rpm,
                          struct error *err)
 {
-    SCRATCH_ARENA(scratch);
-    char *data = NULL;
-    size_t size = 0;
-    if (!extent_read(scratch, input->file, LARGEST_RPM_HEADERS, &data, &size, err) ||
-        !rpm_parse(job->arena, data, size, rpm, err))
-        return false;
-    const char *sha256 = digest_sha256(scratch, data + rpm->header_offset,
-                                       (size_t)(rpm->payload_offset - rpm->header_offset));
-    if (rpm->header_sha256 && !text_equal(rpm->header_sha256, sha256))
-        return error_set(err, ERROR_INPUT, "its rpm header does not match its checksum");
-    return rpm->file_size <= input->file.size || input_cut_short(input, rpm->file_size, err);
+    return rpm_read(job->arena, input->file, rpm, err) &&
+           (rpm->file_size <= input->file.size || input_cut_short(input, rpm->file_size, err));
 }
 
 static bool read_payload(struct job *job, struct input *input, const struct rpm *rpm,
@@ -130,9 +122,17 @@ static bool import(struct job *job, struct input *input, struct error *err)
     struct arena *arena = job->arena;
     struct rpm rpm;
     bool is_wrapper = false;
-    if (!read_headers(job, input, &rpm, err) || !read_payload(job, input, &rpm, err))
+    bool is_kept = false;
+    if (!read_headers(job, input, &rpm, err))
         return false;
     const char *name = debian_name(arena, rpm.name);
+    enum host_claim claim = host_claim_of(job, input, name);
+    if (claim && !host_keep_rpm(job, input, &rpm, &is_kept, err))
+        return false;
+    if (is_kept && claim == HOST_ALONE)
+        return true;
+    if (!read_payload(job, input, &rpm, err))
+        return false;
     if (!members_check_parents(input->members, err) ||
         !oddities_drop_stray_links(job, input, true, err) || !oddities_report(job, input, err))
         return refused_package(input, name, err);
@@ -140,7 +140,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
         return false;
     if (is_wrapper)
         return true;
-    if (rpm.is_signed && !input->depth)
+    if (rpm.signature.size && !input->depth)
         event_note(job->batch->events, "%s: its rpm signature was not checked; rpm -K can do that",
                    input->label);
     const struct platform *platform = platform_find(rpm.architecture);

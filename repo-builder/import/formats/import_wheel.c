@@ -9,6 +9,8 @@
 
 #include <string.h>
 
+#define NOT_FOR_A_TOOLKIT                                                                          \
+    "this wheel holds no library or part of a toolkit; 'add REPO --files NAME PATH' carries it"
 #define VERSION_LINE "^Version:[ \t]*([0-9]+(\\.[0-9]+)*)"
 
 static struct members payload(struct arena *arena, struct members members)
@@ -87,7 +89,7 @@ static bool import_family_wheel(struct job *job, struct input *input, const char
     if (!name || !set.version)
         return error_set(err, ERROR_INPUT, "its METADATA gives no name and version");
     if (!members_find(set.members, "lib64/*"))
-        return input_is_foreign(input, "this wheel holds no library or part of a toolkit", err);
+        return input_is_foreign(input, NOT_FOR_A_TOOLKIT, err);
     /* Without the main library, the second word of its name says what it is: tensorrt_lean_*. */
     if (!library_family_in(job->batch->tables, set.members, "lib64"))
         set.companion =
@@ -124,7 +126,7 @@ static bool import(struct job *job, struct input *input, struct error *err)
     bool in_toolkit = text_equal(tables_family_of(job->batch->tables, name), FAMILY_CUDA) ||
                       text_equal(name, "nvtx");
     if (!in_toolkit || members.count <= (members_find(members, "LICENSE") != NULL))
-        return input_is_foreign(input, "this wheel holds no library or part of a toolkit", err);
+        return input_is_foreign(input, NOT_FOR_A_TOOLKIT, err);
     struct component component = {
         .name = component_name(job, name), .version = version, .members = members};
     return component_stage(job, input, &component, WHEEL_VERSION_MARK, err);

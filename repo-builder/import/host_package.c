@@ -1,0 +1,109 @@
+#include "repo-builder/import/host_package.h"
+
+#include "common/base/path.h"
+#include "common/repository/cargo_index.h"
+#include "common/system/process.h"
+
+#include <string.h>
+
+enum host_claim host_claim_of(const struct job *job, const struct input *input, const char *name)
+{
+    const struct tables *tables = job->batch->tables;
+    const char *family = tables_family_of(tables, name);
+    if (strstr(name, "-repo-")) /* the wrapper of a local repository, which is opened instead */
+        return HOST_NONE;
+    if (text_equal(family, FAMILY_DRIVER) || patterns_match(tables->host_packages, name))
+        return HOST_ALONE;
+    return job->carried_keys.size && input->depth && text_equal(family, FAMILY_OTHER) ? HOST_TOO
+                                                                                      : HOST_NONE;
+}
+
+/* A key that the user names must fit. One that came in the same download is only passed on. */
+static bool check_signature(const struct job *job, const struct input *input, struct extent copy,
+                            const struct rpm *rpm, struct staged_cargo *staged, struct error *err)
+{
+    bool is_named = job->batch->vendor_keys.size > 0;
+    const struct trust trust = {.keys = is_named ? job->batch->vendor_keys : job->carried_keys,
+                                .scratch_parent = job->batch->staging,
+                                .allow_weak = !is_named};
+    const char *signer = NULL;
+    if (trust.keys.size && rpm_check_signature(job->arena, copy, rpm, &trust, &signer, err)) {
+        stanza_set(job->arena, staged->cargo->stanza, FIELD_SIGNED_BY, signer);
+        return signature_export_key(job->arena, &trust, signer, &staged->vendor_key, err);
+    }
+    if (is_named || (trust.keys.size && err->kind != ERROR_TRUST))
+        return error_hint(err, "download it again, or give its vendor's key with --keyring");
+    if (rpm->signature.size)
+        event_note(job->batch->events,
+                   "%s: its rpm signature was not checked; --keyring FILE does that, and gives the "
+                   "key to dnf",
+                   input->label);
+    return true;
+}
+
+static bool copy_in(struct job *job, const struct input *input, struct staged_cargo *staged,
+                    struct extent *copy, struct error *err)
+{
+    AUTO_SOURCE struct source *file = NULL;
+    AUTO_OUTPUT(output);
+    staged->path = batch_new_path(job->batch);
+    return source_open(input->file, &file, err) &&
+           output_create(&output, staged->path, 0644, err) &&
+           source_copy(file, &output, UINT64_MAX, err) && output_close(&output, err) &&
+           file_extent(staged->path, copy, err);
+}
+
+bool host_keep_rpm(struct job *job, const struct input *input, const struct rpm *rpm, bool *is_kept,
+                   struct error *err)
+{
+    struct arena *arena = job->arena;
+    struct staged_cargo *staged = NEW(arena, struct staged_cargo);
+    struct extent copy;
+    struct rpm copied; /* what is checked is what will be signed */
+    if (!process_find(arena, "createrepo_c")) {
+        event_warn(job->batch->events,
+                   "%s is for dnf, but without createrepo_c it can only become a .deb; install "
+                   "that program, and add the download again",
+                   rpm->name);
+        return true;
+    }
+    if (!copy_in(job, input, staged, &copy, err) || !rpm_read(arena, copy, &copied, err) ||
+        !rpm_check_payload(copy, &copied, err))
+        return false;
+    staged->cargo = rpm_record(arena, &copied);
+    staged->cargo->file.size = copy.size;
+    if (!extent_digest(arena, copy, DIGEST_SHA256, &staged->cargo->file.sha256, err) ||
+        !check_signature(job, input, copy, &copied, staged, err))
+        return false;
+    LIST_ADD(arena, job->rpms, staged);
+    *is_kept = true;
+    return true;
+}
+
+const char *host_section_named(struct arena *arena, const struct cargo *package, const char *label)
+{
+    static const struct {
+        enum cargo_kind kind;
+        const char *pattern, *id;
+    } marks[] = {
+        {CARGO_DEB, "repo-ubuntu([0-9]{2})([0-9]{2})", "ubuntu"},
+        {CARGO_DEB, "repo-debian([0-9]+)", "debian"},
+        {CARGO_DEB, "ubuntu[0-9]+[.~]([0-9]{2})\\.(04|10)[^ ]*$", "ubuntu"},
+        {CARGO_DEB, "[+~]deb([0-9]+)u[^ ]*$", "debian"},
+        {CARGO_RPM, "repo-rhel([0-9]+)", "rhel"},
+        {CARGO_RPM, "repo-fedora([0-9]+)", "fedora"},
+        {CARGO_RPM, "repo-amzn([0-9]+)", "amzn"},
+        {CARGO_RPM, "\\.el([0-9]+)[^ ]*$", "rhel"},
+        {CARGO_RPM, "\\.fc([0-9]+)[^ ]*$", "fedora"},
+        {CARGO_RPM, "\\.amzn([0-9]+)[^ ]*$", "amzn"},
+    };
+    const char *names = text_format(arena, "%s %s", path_name(label), package->version);
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const char *numbers[2] = {NULL, NULL};
+        if (marks[i].kind == package->kind &&
+            text_match(arena, names, marks[i].pattern, numbers, COUNT_OF(numbers)))
+            return text_format(arena, "%s-%s%s%s", marks[i].id, numbers[0], numbers[1] ? "." : "",
+                               text_or(numbers[1], ""));
+    }
+    return package->kind == CARGO_DEB ? SECTION_ANY_DEB : SECTION_ANY_RPM;
+}
