@@ -23,7 +23,8 @@ static bool show(struct invocation *call, struct error *err)
 
 static bool sign_again(struct ui *ui, struct repo *repo, struct error *err)
 {
-    if (!repo_publish(repo, repo->index.packages, (struct staged_list){0}, err))
+    const struct contents contents = repo_contents(repo);
+    if (!repo_publish(repo, &contents, err))
         return false;
     ui_set(ui, "fingerprint", json_text(repo->index.signer));
     ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));

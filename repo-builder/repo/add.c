@@ -1,8 +1,10 @@
 #include "repo-builder/repo/add.h"
 
 #include "common/system/doubt.h"
+#include "repo-builder/import/host_package.h"
 #include "repo-builder/input/failure.h"
 #include "repo-builder/pack/stage.h"
+#include "repo-builder/repo/add_cargo.h"
 
 #include <errno.h>
 
@@ -111,17 +113,47 @@ struct batch repo_new_batch(const struct repo *repo, unsigned jobs)
                           .jobs = jobs};
 }
 
-bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, struct packages *added,
+/* A .deb's record in a section follows the one in the main index, whose file it shares. */
+static bool place_host_packages(const struct batch *batch, struct staged_list staged,
+                                struct packages merged, struct staged_cargo_list *placed,
+                                struct error *err)
+{
+    struct arena *arena = batch->arena;
+    FOR_EACH (rpm, batch->rpms)
+        LIST_ADD(arena, *placed, rpm);
+    FOR_EACH (one, staged) {
+        if (!one->is_for_host)
+            continue;
+        FOR_EACH (package, merged) {
+            if (!text_equal(package->filename, one->package->filename))
+                continue;
+            struct staged_cargo *shared = NEW(arena, struct staged_cargo);
+            *shared = (struct staged_cargo){.cargo = cargo_of_package(arena, package),
+                                            .label = one->label};
+            LIST_ADD(arena, *placed, shared);
+        }
+    }
+    FOR_EACH (one, *placed)
+        if (!cargo_place(arena, one->cargo,
+                         text_or(batch->section, host_section_named(arena, one->cargo, one->label)),
+                         &one->cargo, err))
+            return error_wrap(err, "%s", one->label);
+    return true;
+}
+
+bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, struct additions *added,
               struct error *err)
 {
     struct staged_list staged = {0};
+    struct staged_cargo_list for_host = {0};
     struct merge merge = {0};
     if (!batch_import(batch, inputs, &staged, err) || !merge_staged(repo, staged, &merge, err))
         return false;
-    bool differs =
-        merge.added.count || !repo->index.serial || repo->valid_days != repo->index.valid_days;
-    *added = merge.added;
-    if (differs)
-        return repo_publish(repo, merge.all, merge.incoming, err);
-    return repo_ensure_key(repo, err) && repo_tidy(repo, err);
+    if (!place_host_packages(batch, staged, merge.all, &for_host, err))
+        return false;
+    struct contents contents = repo_contents(repo);
+    contents.packages = merge.all;
+    contents.staged = merge.incoming;
+    *added = (struct additions){.packages = merge.added};
+    return repo_add_cargo(repo, &contents, for_host, &added->cargo, err);
 }

@@ -5,7 +5,12 @@
 #include "repo-builder/import/batch.h"
 #include "repo-builder/repo/repo.h"
 
+struct additions {
+    struct packages packages;
+    struct cargo_list cargo;
+};
+
 struct batch repo_new_batch(const struct repo *repo, unsigned jobs);
 /* Imports all inputs or none, and publishes them. */
 MUST_CHECK bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs,
-                         struct packages *added, struct error *err);
+                         struct additions *added, struct error *err);

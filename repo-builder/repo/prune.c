@@ -1,6 +1,8 @@
 #include "repo-builder/repo/prune.h"
 
 #include "common/base/path.h"
+#include "common/repository/cargo_index.h"
+#include "common/repository/export_list.h"
 #include "common/repository/index.h"
 #include "common/system/disk.h"
 #include "common/system/file.h"
@@ -28,10 +30,24 @@ static bool is_in_grace(const char *path)
            llabs(time(NULL) - status.st_mtime) < GRACE_SECONDS;
 }
 
-static bool is_ours(const char *name)
+/* Also as a part, and while it is being copied. */
+static bool is_ours(struct arena *arena, const char *path)
 {
-    return digest_is_sha256(name) || text_glob(name, "*_*_*.deb") ||
-           text_glob(name, "*_*_*.deb.part[0-9]*") || text_glob(name, "*_*_*.deb.new");
+    static const char *const patterns[] = {
+        POOL_DIRECTORY "/*_*_*.deb",
+        HOST_DIRECTORY "/*/" POOL_DIRECTORY "/*_*_*.deb",
+        HOST_DIRECTORY "/*/" POOL_DIRECTORY "/*-*.*.rpm",
+        HOST_DIRECTORY "/*/" REPODATA_DIRECTORY "/*.xml*",
+        HOST_DIRECTORY "/*/" PACKAGES_FILE,
+        HOST_DIRECTORY "/*/" SIGNED_RELEASE_FILE,
+        HOST_DIRECTORY "/*/" VENDOR_KEYS_FILE,
+    };
+    path = text_slice(arena, path, strlen(path) - (text_ends(path, ".new") ? strlen(".new") : 0));
+    path = export_whole_name(arena, path);
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (text_glob(path, patterns[i]))
+            return true;
+    return digest_is_sha256(path_name(path));
 }
 
 bool prune_folder(const char *top, const char *folder, struct strings named, struct error *err)
@@ -45,10 +61,35 @@ bool prune_folder(const char *top, const char *folder, struct strings named, str
         return false;
     FOR_EACH (name, names) {
         const char *path = path_join(scratch, folder, name), *file = path_join(scratch, top, path);
-        if (!is_ours(name) || map_get(&kept, text_lower(scratch, path)) || is_in_grace(file))
+        if (!is_ours(scratch, path) || map_get(&kept, text_lower(scratch, path)) ||
+            is_in_grace(file))
             continue;
         if (!disk_remove(file, err))
             return false;
     }
     return true;
+}
+
+bool prune_cargo(const char *top, struct strings named, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    struct strings sections, folders = {0};
+    if (!file_list_directory(scratch, path_join(scratch, top, HOST_DIRECTORY), &sections, err))
+        return false;
+    FOR_EACH (section, sections) {
+        LIST_ADD(scratch, folders, section_path(scratch, section, POOL_DIRECTORY));
+        LIST_ADD(scratch, folders, section_path(scratch, section, REPODATA_DIRECTORY));
+        LIST_ADD(scratch, folders, path_join(scratch, HOST_DIRECTORY, section));
+    }
+    LIST_ADD(scratch, folders, HOST_DIRECTORY);
+    LIST_ADD(scratch, folders, FILES_DIRECTORY);
+    FOR_EACH (folder, folders) {
+        const char *path = path_join(scratch, top, folder);
+        if (file_type(path) == FILE_DIRECTORY &&
+            (!prune_folder(top, folder, named, err) || !disk_remove_if_empty(path, err)))
+            return false;
+    }
+    const char *index = path_join(scratch, top, CARGO_FILE_NAME);
+    return strings_contain(named, CARGO_FILE_NAME) || file_type(index) != FILE_REGULAR ||
+           disk_remove(index, err);
 }

@@ -10,3 +10,6 @@ void prune_start_grace(struct arena *arena, const char *top);
 /* `named` are paths from `top`, and `folder` is one of its directories. */
 MUST_CHECK bool prune_folder(const char *top, const char *folder, struct strings named,
                              struct error *err);
+
+/* The same for the sections, the sets and their index. Folders that it empties go too. */
+MUST_CHECK bool prune_cargo(const char *top, struct strings named, struct error *err);

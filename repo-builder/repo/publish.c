@@ -5,6 +5,7 @@
 #include "common/system/doubt.h"
 #include "common/system/interrupt.h"
 #include "repo-builder/repo/prune.h"
+#include "repo-builder/repo/sections.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -31,26 +32,22 @@ static const char *new_name(const struct repo *repo)
     return strings_join(repo->arena, words, "-");
 }
 
-static bool store_by_hash(const struct repo *repo, const char *name, const char *text,
-                          struct buffer *listing, struct strings *made, struct error *err)
+static bool store_by_hash(const struct repo *repo, struct index_files files, struct buffer *listing,
+                          struct strings *made, struct error *err)
 {
-    const char *sha256 = digest_sha256(repo->arena, text, strlen(text));
-    const char *path = repo_path(repo, path_join(repo->arena, BY_HASH_DIRECTORY, sha256));
-    bool is_new = file_type(path) == FILE_ABSENT;
-    buffer_printf(listing, "\n %s %zu %s", sha256, strlen(text), name);
-    if (!disk_replace_file(path, text, strlen(text), err))
+    if (!disk_make_directories(repo_path(repo, BY_HASH_DIRECTORY), err))
         return false;
-    if (is_new)
-        LIST_ADD(repo->arena, *made, path);
+    FOR_EACH (file, files) {
+        const char *sha256 = digest_sha256(repo->arena, file->data, file->size);
+        const char *path = repo_path(repo, path_join(repo->arena, BY_HASH_DIRECTORY, sha256));
+        bool is_new = file_type(path) == FILE_ABSENT;
+        buffer_printf(listing, "\n %s %zu %s", sha256, file->size, file->name);
+        if (!disk_replace_file(path, file->data, file->size, err))
+            return false;
+        if (is_new)
+            LIST_ADD(repo->arena, *made, path);
+    }
     return true;
-}
-
-static const char *release_date(struct arena *arena, time_t time)
-{
-    char date[64];
-    struct tm utc;
-    strftime(date, sizeof date, RELEASE_DATE_FORMAT, gmtime_r(&time, &utc));
-    return text_copy(arena, date);
 }
 
 /* In Release, so that an admin can check the carried pkgtool with gpg and sha256sum alone. */
@@ -99,25 +96,38 @@ static struct stanza *make_release(const struct repo *repo, struct packages pack
     return stanza_of(arena, fields, COUNT_OF(fields));
 }
 
-static bool move_in(const struct repo *repo, struct staged_list staged, struct error *err)
+static bool move_in(const struct repo *repo, const struct contents *contents, struct error *err)
 {
-    if (!disk_make_directories(repo_path(repo, POOL_DIRECTORY), err) ||
-        !disk_make_directories(repo_path(repo, LISTS_DIRECTORY), err))
-        return false;
-    struct strings files = {0};
-    FOR_EACH (one, staged) {
-        LIST_ADD(repo->arena, files, one->deb_path);
-        LIST_ADD(repo->arena, files, one->list_path);
+    struct arena *arena = repo->arena;
+    struct strings files = {0}, places = {0}, directories = {0};
+    LIST_ADD(arena, directories, repo_path(repo, POOL_DIRECTORY));
+    LIST_ADD(arena, directories, repo_path(repo, LISTS_DIRECTORY));
+    FOR_EACH (one, contents->staged) {
+        LIST_ADD(arena, files, one->deb_path);
+        LIST_ADD(arena, places, repo_path(repo, one->package->filename));
+        LIST_ADD(arena, files, one->list_path);
+        LIST_ADD(arena, places, repo_path(repo, package_list_path(arena, one->package)));
     }
+    FOR_EACH (one, contents->staged_cargo) {
+        const char *place = repo_path(repo, one->cargo->file.name);
+        if (!one->path)
+            continue;
+        LIST_ADD(arena, files, one->path);
+        LIST_ADD(arena, places, place);
+        strings_add_once(arena, &directories, path_parent(arena, place));
+    }
+    FOR_EACH (directory, directories)
+        if (!disk_make_directories(directory, err))
+            return false;
     if (!disk_sync_all(files, err))
         return false;
-    FOR_EACH (one, staged)
-        if (!disk_rename(one->deb_path, repo_path(repo, one->package->filename), err) ||
-            !disk_rename(one->list_path,
-                         repo_path(repo, package_list_path(repo->arena, one->package)), err))
+    for (size_t i = 0; i < files.count; i++)
+        if (!disk_rename(files.items[i], places.items[i], err))
             return false;
-    return disk_sync(repo_path(repo, POOL_DIRECTORY), err) &&
-           disk_sync(repo_path(repo, LISTS_DIRECTORY), err);
+    FOR_EACH (directory, directories)
+        if (!disk_sync(directory, err))
+            return false;
+    return true;
 }
 
 /* A key with a weak digest setting would sign a repository that no server accepts. */
@@ -138,27 +148,32 @@ static bool sign_release(const struct repo *repo, const char *text, struct buffe
              error_wrap(err, "the new index would be refused")));
 }
 
-bool repo_publish(struct repo *repo, struct packages packages, struct staged_list staged,
-                  struct error *err)
+bool repo_publish(struct repo *repo, const struct contents *contents, struct error *err)
 {
+    struct packages packages = contents->packages;
+    struct index_files files = {0};
     struct arena *arena = repo->arena;
     struct buffer listing = buffer_new(arena), programs = buffer_new(arena), clear;
     struct strings made = {0};
     struct error later;
     LIST_SORT(packages, package_compare);
+    LIST_SORT(contents->cargo, cargo_compare);
     if (!interrupt_check(err))
         return false;
     if (!repo_ensure_key(repo, err))
         return false;
-    if (!list_programs(repo, packages, staged, &programs, err))
+    if (!list_programs(repo, packages, contents->staged, &programs, err))
         return false;
-    bool ok =
-        disk_make_directories(repo_path(repo, BY_HASH_DIRECTORY), err) &&
-        store_by_hash(repo, PACKAGES_FILE, packages_text(arena, packages), &listing, &made, err) &&
-        store_by_hash(repo, TABLES_FILE, repo->tables->text, &listing, &made, err);
+    index_files_add_text(arena, &files, PACKAGES_FILE, packages_text(arena, packages));
+    index_files_add_text(arena, &files, TABLES_FILE, repo->tables->text);
+    if (contents->cargo.count)
+        index_files_add_text(arena, &files, CARGO_FILE_NAME, cargo_text(arena, contents->cargo));
+    if (!sections_build(repo, contents, &files, err))
+        return false;
+    bool ok = store_by_hash(repo, files, &listing, &made, err);
     struct stanza *release = make_release(repo, packages, listing.data, programs.data);
     ok = ok && sign_release(repo, stanza_text(arena, release), &clear, err) &&
-         move_in(repo, staged, err) && repo_write_keys(repo, repo->index.serial > 0, err);
+         move_in(repo, contents, err) && repo_write_keys(repo, repo->index.serial > 0, err);
     if (!ok) {
         DOUBT_SET_ASIDE;
         FOR_EACH (path, made)
@@ -174,6 +189,7 @@ bool repo_publish(struct repo *repo, struct packages packages, struct staged_lis
     repo->index.release = release;
     repo->index.name = stanza_get(release, "Origin");
     repo->index.packages = packages;
+    repo->cargo = contents->cargo;
     repo->index.signer = repo->signer.key->fingerprint;
     if (repo_tidy(repo, err))
         return true;

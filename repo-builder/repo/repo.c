@@ -1,6 +1,7 @@
 #include "repo-builder/repo/repo.h"
 
 #include "common/base/path.h"
+#include "common/repository/cargo_index.h"
 #include "common/repository/succession.h"
 #include "common/repository/tool.h"
 #include "common/system/doubt.h"
@@ -30,6 +31,17 @@ static bool start(struct repo *repo, const struct repo_request *request, struct 
     return signer_find(repo->arena, request->signer, &repo->signer, err);
 }
 
+/* In a whole repository, a missing file is damage. */
+static bool read_cargo(struct repo *repo, struct error *err)
+{
+    if (!index_read_cargo(repo->arena, &repo->index, &repo->cargo, err))
+        return false;
+    if (repo->cargo.count && !repo_is_export(repo->arena, repo->directory))
+        FOR_EACH (cargo, repo->cargo)
+            cargo->not_carried = false;
+    return true;
+}
+
 bool repo_open_to_read(struct repo *repo, const struct repo_request *request, struct error *err)
 {
     struct trust trust = {0};
@@ -47,6 +59,8 @@ bool repo_open_to_read(struct repo *repo, const struct repo_request *request, st
         package->medium = &repo->medium;
     if (repo_is_export(repo->arena, repo->directory) &&
         !medium_find_carried(repo->arena, &repo->medium, repo->index.packages, err))
+        return false;
+    if (!read_cargo(repo, err))
         return false;
     repo->key_is_trusted =
         trust.fingerprints.count || signer_key(&repo->signer, repo->index.signer);
@@ -88,7 +102,7 @@ static bool read_with_own_key(struct repo *repo, struct error *err)
     repo->tables = tables_newer(repo->tables, repo->index.tables);
     if (signer_key(&repo->signer, repo->index.signer))
         repo->signer.key = signer_key(&repo->signer, repo->index.signer);
-    return true;
+    return read_cargo(repo, err);
 }
 
 bool repo_ensure_key(struct repo *repo, struct error *err)
@@ -129,8 +143,16 @@ static bool check_unused(const struct repo *repo, struct error *err)
 /* On a stick that was tampered with, a link could lead the builder's deletions elsewhere. */
 bool repo_check_no_links(struct arena *arena, const char *directory, struct error *err)
 {
-    FOR_EACH_LAYOUT_NAME (name, LAYOUT_DIRECTORY) {
-        const char *path = path_join(arena, directory, name->path);
+    struct strings paths = {0};
+    struct strings sections = file_glob(arena, directory, HOST_DIRECTORY "/*");
+    FOR_EACH_LAYOUT_NAME (name, LAYOUT_DIRECTORY)
+        LIST_ADD(arena, paths, path_join(arena, directory, name->path));
+    FOR_EACH (section, sections) {
+        LIST_ADD(arena, paths, section);
+        LIST_ADD(arena, paths, path_join(arena, section, POOL_DIRECTORY));
+        LIST_ADD(arena, paths, path_join(arena, section, REPODATA_DIRECTORY));
+    }
+    FOR_EACH (path, paths) {
         if (file_type(path) == FILE_LINK)
             return error_fail(err, ERROR_TRUST,
                               CAUSE("%s is a link, which repo-builder never makes", path),
@@ -151,6 +173,16 @@ struct packages repo_carried(const struct repo *repo)
         if (!package->not_carried)
             LIST_ADD(repo->arena, carried, package);
     return carried;
+}
+
+struct contents repo_contents(const struct repo *repo)
+{
+    struct contents contents = {0};
+    FOR_EACH (package, repo->index.packages)
+        LIST_ADD(repo->arena, contents.packages, package);
+    FOR_EACH (cargo, repo->cargo)
+        LIST_ADD(repo->arena, contents.cargo, cargo);
+    return contents;
 }
 
 bool repo_is_export(struct arena *arena, const char *directory)

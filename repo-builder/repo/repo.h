@@ -21,9 +21,10 @@ struct repo {
     struct arena *arena;
     struct events *events;
     const char *directory;
-    struct medium medium; /* the same place */
-    const char *staging;  /* set once the lock is held */
-    struct index index;   /* its serial is 0 for a new repository */
+    struct medium medium;    /* the same place */
+    const char *staging;     /* set once the lock is held */
+    struct index index;      /* its serial is 0 for a new repository */
+    struct cargo_list cargo; /* of that index */
     struct signer signer;
     const struct tables *tables;
     struct strings named_keys; /* from --fingerprint */
@@ -49,10 +50,19 @@ bool repo_is_export(struct arena *arena, const char *directory);
 MUST_CHECK bool repo_check_no_links(struct arena *arena, const char *directory, struct error *err);
 /* Makes the site key if there is no key to sign with. */
 MUST_CHECK bool repo_ensure_key(struct repo *repo, struct error *err);
-/* Signs `packages` as the next serial and moves `staged` into the pool. The rename of InRelease
- * is the commit. */
-MUST_CHECK bool repo_publish(struct repo *repo, struct packages packages, struct staged_list staged,
-                             struct error *err);
+/* What the next index names, and the files that are new in it. */
+struct contents {
+    struct packages packages;
+    struct staged_list staged;
+    struct cargo_list cargo;
+    struct staged_cargo_list staged_cargo;
+};
+
+struct contents repo_contents(const struct repo *repo); /* as they are, in lists of their own */
+
+/* Signs them as the next serial, and moves the new files in. The rename of InRelease is the commit.
+ */
+MUST_CHECK bool repo_publish(struct repo *repo, const struct contents *contents, struct error *err);
 /* Brings the copies for apt in line with InRelease, and deletes what it no longer names. */
 MUST_CHECK bool repo_tidy(struct repo *repo, struct error *err);
 /* While the signer changes, key.asc must serve the old signature and the new. */

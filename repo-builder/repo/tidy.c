@@ -7,11 +7,19 @@
 
 #include <string.h>
 
+static bool write_bytes_if_different(const struct repo *repo, const char *name, const char *data,
+                                     size_t size, struct error *err)
+{
+    const char *path = repo_path(repo, name);
+    return file_holds(path, data, size) ||
+           (disk_make_directories(path_parent(repo->arena, path), err) &&
+            disk_replace_file(path, data, size, err));
+}
+
 static bool write_if_different(const struct repo *repo, const char *name, const char *text,
                                struct error *err)
 {
-    const char *path = repo_path(repo, name);
-    return file_holds(path, text, strlen(text)) || disk_replace_file(path, text, strlen(text), err);
+    return write_bytes_if_different(repo, name, text, strlen(text), err);
 }
 
 /* Release goes last, so that it tells whether its signature was written. */
@@ -46,14 +54,18 @@ bool repo_tidy(struct repo *repo, struct error *err)
         LIST_ADD(arena, named, package->filename);
         LIST_ADD(arena, named, package_list_path(arena, package));
     }
+    FOR_EACH (cargo, repo->cargo)
+        LIST_ADD(arena, named, cargo->file.name);
     struct listed_files files;
     if (!index_listed_files(arena, repo->index.release, &files, err))
         return false;
     FOR_EACH (file, files) {
-        char *text = NULL;
+        char *data = NULL;
+        size_t size = 0;
         LIST_ADD(arena, named, file->stored);
-        if (!file_read(arena, repo_path(repo, file->stored), file->size, &text, NULL, err) ||
-            !write_if_different(repo, file->name, text, err))
+        LIST_ADD(arena, named, file->name);
+        if (!file_read(arena, repo_path(repo, file->stored), file->size, &data, &size, err) ||
+            !write_bytes_if_different(repo, file->name, data, size, err))
             return false;
     }
     bool signed_by_us = text_equal(repo->index.signer, repo->signer.key->fingerprint);
@@ -62,6 +74,8 @@ bool repo_tidy(struct repo *repo, struct error *err)
     if (!tools_unpack(&repo->medium, repo->index.packages, err))
         return false;
     if (!prune_folder(repo->directory, POOL_DIRECTORY, named, err))
+        return false;
+    if (!prune_cargo(repo->directory, named, err))
         return false;
     if (!prune_folder(repo->directory, LISTS_DIRECTORY, named, err))
         return false;

@@ -1,0 +1,100 @@
+/* Copies the files of a set into the staging directory. Links are followed, since a model's folder
+ * is often made of them. */
+#include "repo-builder/repo/add_cargo.h"
+
+#include "common/base/path.h"
+#include "common/system/interrupt.h"
+
+#define NOT_CARRIED "give regular files, or folders of them"
+
+static bool add_file(struct arena *arena, const char *path, const char *name,
+                     struct staged_cargo_list *found, struct error *err)
+{
+    struct stat status;
+    if (!file_status_followed(path, &status))
+        return error_fail(err, ERROR_INPUT,
+                          CAUSE("%s is not there, or is a link that leads nowhere", path),
+                          HINT(NOT_CARRIED));
+    if (!S_ISREG(status.st_mode))
+        return error_fail(
+            err, ERROR_INPUT,
+            CAUSE("%s is %s", path,
+                  S_ISDIR(status.st_mode) ? "a link to a folder" : "not a regular file"),
+            HINT(NOT_CARRIED "; a tar archive can carry anything else"));
+    struct staged_cargo *one = NEW(arena, struct staged_cargo);
+    one->label = path;
+    one->cargo = NEW(arena, struct cargo);
+    *one->cargo = (struct cargo){.kind = CARGO_FILE,
+                                 .name = name,
+                                 .executable = (status.st_mode & S_IXUSR) != 0,
+                                 .file.size = (uint64_t)status.st_size};
+    LIST_ADD(arena, *found, one);
+    return true;
+}
+
+static bool add_path(const struct repo *repo, const char *given, struct staged_cargo_list *found,
+                     struct error *err)
+{
+    struct arena *arena = repo->arena;
+    struct strings names;
+    size_t before = found->count;
+    if (file_type_followed(given) != FILE_DIRECTORY)
+        return add_file(arena, given, path_name(given), found, err);
+    const char *folder = text_or(file_real_path(arena, given), given);
+    const char *own = text_or(file_real_path(arena, repo->directory), repo->directory);
+    if (!file_walk(arena, folder, &names, err))
+        return false;
+    FOR_EACH (name, names) {
+        const char *path = path_join(arena, folder, name);
+        if (!path_below(path, own) && file_type(path) != FILE_DIRECTORY &&
+            !add_file(arena, path, name, found, err))
+            return false;
+    }
+    return found->count > before ||
+           error_fail(err, ERROR_INPUT, CAUSE("%s holds no file", given), HINT(NOT_CARRIED));
+}
+
+static bool copy_in(const struct repo *repo, struct staged_cargo *one, struct progress *progress,
+                    struct error *err)
+{
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *file = NULL;
+    AUTO_OUTPUT(output);
+    struct extent extent;
+    if (!interrupt_check(err) || !file_extent(one->label, &extent, err) ||
+        !source_open(extent, &file, err))
+        return false;
+    AUTO_SOURCE struct source *hashed = source_digest(file, digest);
+    AUTO_SOURCE struct source *shown = source_observe(hashed, progress_observe, progress);
+    if (!output_create(&output, one->path, 0644, err) ||
+        !source_copy(shown, &output, UINT64_MAX, err))
+        return false;
+    one->cargo->file.size = output.size;
+    one->cargo->file.sha256 = digest_finish(repo->arena, digest);
+    return output_close(&output, err);
+}
+
+bool repo_stage_files(const struct repo *repo, const char *set, struct strings paths,
+                      struct staged_cargo_list *staged, struct error *err)
+{
+    uint64_t bytes = 0;
+    bool ok = true;
+    FOR_EACH (path, paths)
+        if (!add_path(repo, path, staged, err))
+            return false;
+    FOR_EACH (one, *staged)
+        bytes += one->cargo->file.size;
+    if (!file_check_space(repo->directory, bytes, err))
+        return error_hint(err, "free some space there");
+    struct progress progress = progress_start(repo->events, "Copying", bytes);
+    for (size_t i = 0; ok && i < staged->count; i++) {
+        struct staged_cargo *one = staged->items[i];
+        one->path = text_format(repo->arena, "%s/file-%zu", repo->staging, i);
+        ok = copy_in(repo, one, &progress, err) &&
+             (cargo_place(repo->arena, one->cargo, set, &one->cargo, err) ||
+              error_hint(err,
+                         "rename it: a name has no control character, and no blank at its ends"));
+    }
+    progress_finish(&progress, ok);
+    return ok;
+}
