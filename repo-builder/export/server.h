@@ -1,0 +1,36 @@
+/* A server as its profile describes it, and the host packages that it would need. */
+#pragma once
+
+#include "repo-builder/repo/repo.h"
+#include "solver/host/driver_route.h"
+
+struct server {
+    struct arena *arena;
+    const struct tables *tables;
+    json_t *profile; /* NULL when none was given; nothing is then known */
+    struct machine machine;
+    struct host_system system;
+    struct world world;
+};
+
+void server_close(struct server *server);
+#define AUTO_SERVER(name) CLEANUP(server_close) struct server name = {0}
+
+/* `path` may be NULL. `ignored` is of enum machine_field. */
+MUST_CHECK bool server_read(struct server *server, const struct repo *repo, const char *path,
+                            unsigned ignored, struct error *err);
+
+struct host_order {
+    struct strings names;     /* for host_add_names() */
+    const struct pin *driver; /* or NULL */
+    struct strings toolkits;  /* that the compiler is for */
+    struct packages packages; /* the repository's own */
+    struct cargo_list offer;
+};
+
+/* Without a driver, only route->host is filled in. */
+MUST_CHECK bool server_plan_host(const struct server *server, const struct host_order *order,
+                                 struct driver_route *route, struct error *err);
+
+/* "driver" or "driver=550", but not "driver-tools". */
+bool names_the_driver(const char *text);

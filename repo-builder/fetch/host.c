@@ -1,0 +1,192 @@
+#include "repo-builder/fetch/host.h"
+
+#include "common/system/interrupt.h"
+#include "common/system/parallel.h"
+#include "repo-builder/input/rpm_file.h"
+
+enum { DOWNLOADS_AT_ONCE = 4 };
+
+static struct cargo_list own_offer(const struct host_fetch *fetch)
+{
+    return host_system_offer(fetch->repo->arena, &fetch->server->system, fetch->repo->cargo,
+                             fetch->repo->index.packages);
+}
+
+const struct cargo *host_fetch_find_own(const struct host_fetch *fetch, const struct cargo *package)
+{
+    struct cargo_list offer = own_offer(fetch);
+    FOR_EACH (own, offer)
+        if (text_equal(own->file.sha256, package->file.sha256))
+            return own;
+    return NULL;
+}
+
+/* Each version once. The repository's own file wins, unless a mirror can put that very file back.
+ */
+static struct cargo_list merge_offers(struct arena *arena, struct cargo_list own,
+                                      struct cargo_list mirrored)
+{
+    struct cargo_list offer = {0};
+    struct map own_by_label = {0}, seen = {0};
+    FOR_EACH (package, own)
+        map_put(arena, &own_by_label, cargo_label(arena, package), package);
+    const struct cargo_list lists[] = {mirrored, own};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        FOR_EACH (package, lists[i]) {
+            const char *label = cargo_label(arena, package);
+            const struct cargo *held = map_get(&own_by_label, label);
+            if (map_get(&seen, label) ||
+                (held && !text_equal(held->file.sha256, package->file.sha256)))
+                continue;
+            map_put(arena, &seen, label, package);
+            LIST_ADD(arena, offer, package);
+        }
+    }
+    return offer;
+}
+
+static bool read_mirrors(const struct host_fetch *fetch, struct cargo_list *offer,
+                         struct error *err)
+{
+    struct mirror_reading reading = {.arena = fetch->repo->arena,
+                                     .events = fetch->repo->events,
+                                     .system = &fetch->server->system,
+                                     .http = fetch->http};
+    struct mirrors mirrors = {0};
+    struct cargo_list own = own_offer(fetch);
+    FOR_EACH (name, fetch->names)
+        LIST_ADD(reading.arena, reading.wanted_names, name);
+    FOR_EACH (package, own)
+        LIST_ADD(reading.arena, reading.wanted_names,
+                 text_or(stanza_get(package->stanza, "Depends"), ""));
+    if (!mirrors_choose(&reading, fetch->from, fetch->keyring, &mirrors, err))
+        return false;
+    if (!(reading.system->format == CARGO_DEB ? mirrors_read_apt(&reading, mirrors, err)
+                                              : mirrors_read_dnf(&reading, mirrors, err)))
+        return false;
+    *offer = merge_offers(reading.arena, own, reading.packages);
+    return true;
+}
+
+bool host_fetch_plan(const struct host_fetch *fetch, struct cargo_list *needed, struct error *err)
+{
+    const struct repo *repo = fetch->repo;
+    const struct server *server = fetch->server;
+    struct host_order order = {
+        .packages = repo->index.packages,
+        .toolkits = toolkits_to_compile_for(repo->arena, &(struct world){.default_toolkit = NULL},
+                                            repo->index.packages)};
+    struct driver_route route;
+    struct pin *driver = NULL;
+    FOR_EACH (state, server->world.toolkits)
+        strings_add_once(repo->arena, &order.toolkits, state->version);
+    FOR_EACH (name, fetch->names) {
+        if (!names_the_driver(name))
+            LIST_ADD(repo->arena, order.names, name);
+        else if (!pin_parse(repo->arena, name, &driver, err))
+            return false;
+    }
+    order.driver = driver;
+    if (!host_system_require(&server->system, err) || !read_mirrors(fetch, &order.offer, err))
+        return false;
+    if (!server_plan_host(server, &order, &route, err) ||
+        (driver && !driver_accept(repo->arena, "install the driver", &route.plan.judgement, err)))
+        return err->kind == ERROR_UNSATISFIABLE &&
+               error_replace_hint(err, "check the names, or name the sources that have them: "
+                                       "--from profile --from URL --keyring FILE");
+    FOR_EACH (warning, route.host.warnings)
+        event_warn(repo->events, "%s", warning);
+    *needed = route.host.coming;
+    return true;
+}
+
+struct downloading {
+    const struct host_fetch *fetch;
+    struct cargo_list sources;
+    struct staged_cargo_list staged; /* one for each source */
+    struct progress progress;
+};
+
+/* An unsigned index could otherwise pass one signed package off as another. */
+static bool check_rpm(struct arena *arena, const struct mirror *mirror, struct staged_cargo *staged,
+                      struct error *err)
+{
+    struct extent file;
+    struct rpm rpm;
+    const char *signer = NULL;
+    if (!file_extent(staged->path, &file, err) || !rpm_read(arena, file, &rpm, err) ||
+        !rpm_check_signature(arena, file, &rpm, &mirror->trust, &signer, err) ||
+        !rpm_check_payload(file, &rpm, err))
+        return false;
+    if (!text_equal(rpm.name, staged->cargo->name) ||
+        !text_equal(rpm_full_version(arena, &rpm), staged->cargo->version))
+        return error_set(err, ERROR_TRUST, "it is not the package that the index says");
+    stanza_set(arena, staged->cargo->stanza, FIELD_SIGNED_BY, signer);
+    return signature_export_key(arena, &mirror->trust, signer, &staged->vendor_key, err);
+}
+
+static bool download(void *context, size_t index, struct error *err)
+{
+    struct downloading *downloading = context;
+    const struct cargo *source = downloading->sources.items[index];
+    struct staged_cargo *staged = downloading->staged.items[index];
+    if (!interrupt_check(err))
+        return false;
+    if (!medium_copy(source->medium, source->file, staged->path, 0644, &downloading->progress, err))
+        return err->kind == ERROR_TRUST && error_replace_hint(err, TRY_ANOTHER_MIRROR);
+    if (source->kind != CARGO_RPM || check_rpm(downloading->fetch->repo->arena,
+                                               (const struct mirror *)source->medium, staged, err))
+        return true;
+    error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
+    return error_wrap_with_hint(
+        err, CAUSE("%s", staged->label),
+        HINT("give its vendor's key with --keyring FILE, or use another mirror"));
+}
+
+/* A file that the repository has is not downloaded, but its record may have grown. */
+static bool stage(struct downloading *downloading, struct cargo *package,
+                  struct staged_cargo_list *all, struct error *err)
+{
+    const struct host_fetch *fetch = downloading->fetch;
+    struct arena *arena = fetch->repo->arena;
+    const struct cargo *own = host_fetch_find_own(fetch, package);
+    struct staged_cargo *staged = NEW(arena, struct staged_cargo);
+    struct error damage;
+    if (own && own->stanza == package->stanza) /* no mirror has it */
+        return true;
+    bool is_sound = own && medium_check(&fetch->repo->medium, own->file, NULL, &damage);
+    if (is_sound && package->kind == CARGO_DEB)
+        return true;
+    staged->label = medium_path(arena, package->medium, package->file.name);
+    const char *section = host_system_section(arena, &fetch->server->system);
+    if (!cargo_place(arena, package, own && own->group ? own->group : section, &staged->cargo, err))
+        return error_hint(err, TRY_ANOTHER_MIRROR);
+    LIST_ADD(arena, *all, staged);
+    if (is_sound) {
+        stanza_set(arena, staged->cargo->stanza, FIELD_SIGNED_BY,
+                   stanza_get(own->stanza, FIELD_SIGNED_BY));
+        return true;
+    }
+    staged->path = text_format(arena, "%s/host-%zu", fetch->repo->staging, all->count);
+    LIST_ADD(arena, downloading->sources, package);
+    LIST_ADD(arena, downloading->staged, staged);
+    return true;
+}
+
+bool host_fetch_download(const struct host_fetch *fetch, struct cargo_list needed,
+                         struct staged_cargo_list *staged, struct error *err)
+{
+    struct downloading downloading = {.fetch = fetch};
+    FOR_EACH (package, needed)
+        if (!stage(&downloading, package, staged, err))
+            return false;
+    uint64_t bytes = cargo_bytes(downloading.sources);
+    if (!file_check_space(fetch->repo->directory, bytes, err))
+        return error_hint(err, "free some space there");
+    downloading.progress = progress_start(fetch->repo->events, "Downloading", bytes);
+    bool ok = parallel_run(downloading.sources.count,
+                           fetch->jobs < DOWNLOADS_AT_ONCE ? fetch->jobs : DOWNLOADS_AT_ONCE,
+                           download, &downloading, err);
+    progress_finish(&downloading.progress, ok);
+    return ok;
+}

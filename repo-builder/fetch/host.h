@@ -1,0 +1,26 @@
+/* `fetch --host`: downloads what a server lacks from its distribution's mirrors. */
+#pragma once
+
+#include "repo-builder/export/server.h"
+#include "repo-builder/mirror/mirror.h"
+
+struct host_fetch {
+    struct repo *repo; /* it may be one that does not exist yet */
+    const struct server *server;
+    struct strings names, from;
+    struct buffer keyring;
+    struct http_settings http;
+    unsigned jobs;
+};
+
+/* All that the server lacks, whether or not the repository has it already. */
+MUST_CHECK bool host_fetch_plan(const struct host_fetch *fetch, struct cargo_list *needed,
+                                struct error *err);
+
+/* The repository's record of that very file, in one of the server's sections; or NULL. */
+const struct cargo *host_fetch_find_own(const struct host_fetch *fetch,
+                                        const struct cargo *package);
+
+/* Into the staging directory, each checked against its vendor's signature. */
+MUST_CHECK bool host_fetch_download(const struct host_fetch *fetch, struct cargo_list needed,
+                                    struct staged_cargo_list *staged, struct error *err);
