@@ -16,6 +16,8 @@ char *lock_file_text(struct arena *arena, const struct world *world)
     buffer_printf(&text, HEADING " %d\n", LOCK_FORMAT);
     if (world->default_toolkit)
         buffer_printf(&text, "default %s\n", world->default_toolkit);
+    if (world->driver)
+        buffer_printf(&text, "driver %s\n", world->driver);
     FOR_EACH (state, world->toolkits) {
         struct strings pins = {0};
         if (!state->packages.count && !state->pins.count)
@@ -87,6 +89,8 @@ static bool read_line(struct reading *reading, struct strings words, struct erro
         reading->ended = true;
     } else if (text_equal(word, "default") && words.count == 2 && version_is_dotted(value, 2, 2)) {
         reading->world->default_toolkit = value;
+    } else if (text_equal(word, "driver") && words.count == 2 && version_is_dotted(value, 1, 4)) {
+        reading->world->driver = value;
     } else if (text_equal(word, "toolkit") && version_is_dotted(value, 2, 2) &&
                (words.count == 2 || (words.count == 3 && text_equal(words.items[2], "foreign")))) {
         reading->toolkit = world_obtain(reading->arena, reading->world, value);

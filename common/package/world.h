@@ -15,6 +15,7 @@ DECLARE_LIST(toolkit_states, struct toolkit_state);
 struct world {
     struct toolkit_states toolkits; /* in order of version */
     const char *default_toolkit;    /* or NULL */
+    const char *driver;             /* the version that a lock file names; else NULL */
 };
 
 struct toolkit_state *world_find(const struct world *world, const char *toolkit);

@@ -1,52 +1,47 @@
 #include "repo-builder/export/closure.h"
 
-#include "common/format/profile_file.h"
 #include "common/package/lock_file.h"
+#include "common/package/version.h"
 #include "common/repository/tool.h"
-#include "solver/driver.h"
-#include "solver/overrule.h"
+#include "repo-builder/export/host_closure.h"
+#include "repo-builder/export/wheels.h"
 #include "solver/solver.h"
-#include "solver/world_profile.h"
 
 struct closure {
     const struct repo *repo;
     struct arena *arena;
-    const struct tables *tables;
-    bool has_profile;
-    struct machine machine;
-    struct world world;
-    struct packages packages;
+    struct server *server;
+    struct pins pins; /* for toolkits */
+    struct host_order host;
+    const struct world *locked; /* or NULL */
+    struct load load;
 };
 
 /* A plan's package may come from the profile, so the repository's own record of it is looked up. */
 static void carry(struct closure *closure, const struct package *package)
 {
     struct package *own = packages_find_same(closure->repo->index.packages, package);
-    if (own && !LIST_HAS(closure->packages, own))
-        LIST_ADD(closure->arena, closure->packages, own);
+    if (own && !LIST_HAS(closure->load.packages, own))
+        LIST_ADD(closure->arena, closure->load.packages, own);
 }
 
-/* The other pins are then solved for the driver that the server is about to have. */
-static bool carry_driver(struct closure *closure, const struct pin *pin, struct error *err)
+/* One that lies in the main pool goes as the package that it is there, with its file list. */
+static void carry_cargo(struct closure *closure, struct cargo *cargo)
 {
-    struct package *driver = NULL;
-    if (!driver_choose(closure->arena, closure->tables, &closure->machine,
-                       closure->repo->index.packages, pin, &driver, err))
-        return false;
-    struct driver_plan plan = driver_plan(closure->arena, closure->tables, &closure->machine,
-                                          driver, (struct strings){0});
-    FOR_EACH (warning, plan.judgement.warnings)
-        event_warn(closure->repo->events, "on the server, %s", warning);
-    if (!(closure->machine.ignored & FIELD_DRIVER))
-        closure->machine.driver = driver->upstream;
-    carry(closure, driver);
-    if (driver_accept(closure->arena,
-                      text_format(closure->arena, "install driver %s", driver->upstream),
-                      &plan.judgement, err))
-        return true;
-    return error_replace_hint(err,
-                              "take along what that needs, and then export with that field of the "
-                              "profile's driver_setup corrected");
+    FOR_EACH (package, closure->repo->index.packages)
+        if (text_equal(package->filename, cargo->file.name))
+            carry(closure, package);
+    if (cargo->group && !LIST_HAS(closure->load.cargo, cargo))
+        LIST_ADD(closure->arena, closure->load.cargo, cargo);
+}
+
+static void carry_route(struct closure *closure, const struct driver_route *route)
+{
+    host_closure_warn(closure->repo, route);
+    if (route->runfile)
+        carry(closure, route->runfile);
+    FOR_EACH (package, route->host.coming)
+        carry_cargo(closure, package);
 }
 
 /* Each plan starts from the server as it is, so the lock file and the pins work in any order. */
@@ -57,88 +52,164 @@ static void carry_plan(struct closure *closure, const struct plan *plan)
     FOR_EACH (warning, plan->warnings)
         event_warn(closure->repo->events, "%s", warning);
     FOR_EACH (state, plan->world.toolkits) {
-        struct packages coming =
-            toolkit_difference(closure->arena, state, world_find(&closure->world, state->version));
+        struct packages coming = toolkit_difference(
+            closure->arena, state, world_find(&closure->server->world, state->version));
         FOR_EACH (package, coming)
             carry(closure, package);
+        if (coming.count)
+            strings_add_once(closure->arena, &closure->host.toolkits, state->version);
     }
 }
 
 static struct resolver *start_resolver(const struct closure *closure)
 {
-    return resolver_new(closure->arena, closure->tables, &closure->machine, &closure->world,
+    struct server *server = closure->server;
+    return resolver_new(closure->arena, server->tables, &server->machine, &server->world,
                         (struct supply){.known = closure->repo->index.packages});
 }
 
 /* Without a profile, a toolkit that the lock file calls foreign is taken to be on the server. */
-static bool carry_lock_file(struct closure *closure, const char *path, struct error *err)
+static bool carry_lock_file(struct closure *closure, struct error *err)
 {
-    struct world wanted;
     struct plan plan;
-    if (!lock_file_read(closure->arena, path, &wanted, err))
-        return false;
-    FOR_EACH (state, wanted.toolkits)
-        if (state->foreign_release && !closure->has_profile)
-            world_obtain(closure->arena, &closure->world, state->version)->foreign_release =
+    FOR_EACH (state, closure->locked->toolkits)
+        if (state->foreign_release && !closure->server->profile)
+            world_obtain(closure->arena, &closure->server->world, state->version)->foreign_release =
                 state->foreign_release;
-    if (!resolver_match(start_resolver(closure), &wanted, &plan, err))
+    if (!resolver_match(start_resolver(closure), closure->locked, &plan, err))
         return false;
     carry_plan(closure, &plan);
     return true;
 }
 
-/* With neither pins nor a lock file, the export carries the upgrades for the profile. */
-static bool solve(struct closure *closure, struct pins pins, const char *lock, struct error *err)
+static bool carry_toolkits(struct closure *closure, bool upgrades, struct error *err)
 {
-    struct pins others = {0};
     struct plan plan;
-    FOR_EACH (pin, pins) {
-        if (!text_equal(pin->name, FAMILY_DRIVER) && !text_equal(pin->name, PACKAGE_DRIVER))
-            LIST_ADD(closure->arena, others, pin);
-        else if (!carry_driver(closure, pin, err))
-            return false;
-    }
-    if (lock && !carry_lock_file(closure, lock, err))
+    if (closure->locked && !carry_lock_file(closure, err))
         return false;
-    if (!others.count && (lock || pins.count))
+    if (!closure->pins.count && !upgrades)
         return true;
     struct resolver *resolver = start_resolver(closure);
-    bool ok = others.count ? resolver_install(resolver, others, &plan, err)
-                           : resolver_upgrade(resolver, &plan, err);
-    if (!ok)
+    if (!(upgrades ? resolver_upgrade(resolver, &plan, err)
+                   : resolver_install(resolver, closure->pins, &plan, err)))
         return false;
     carry_plan(closure, &plan);
     return true;
 }
 
-bool closure_find(const struct repo *repo, const struct closure_request *request,
-                  struct packages *packages, struct error *err)
+/* The toolkits are solved for the driver and the libraries that the server is about to have, and
+ * the compiler for those toolkits. So the host packages are planned before them, and again after.
+ */
+static bool solve(struct closure *closure, bool upgrades, struct error *err)
 {
-    const char *path = request->profile, *lock = request->lock_file;
-    struct pins pins = request->pins;
-    AUTO_JSON json_t *profile = NULL;
-    struct closure closure = {.repo = repo,
-                              .arena = repo->arena,
-                              .tables = tables_newer(repo->tables, repo->index.tables)};
-    *packages = repo_carried(repo);
-    if (!path && !lock && !pins.count)
+    const struct repo *repo = closure->repo;
+    const struct server before = *closure->server;
+    struct host_order early = {.driver = closure->host.driver};
+    struct driver_route route;
+    FOR_EACH (name, closure->host.names)
+        if (!text_equal(name, HOST_COMPILER))
+            LIST_ADD(closure->arena, early.names, name);
+    if (!host_closure_plan(repo, &before, early, &route, err))
+        return false;
+    host_closure_apply(closure->server, &route);
+    if (!carry_toolkits(closure, upgrades, err))
+        return false;
+    struct strings present = toolkits_to_compile_for(
+        closure->arena, &before.world,
+        closure->host.toolkits.count ? closure->load.packages : repo->index.packages);
+    FOR_EACH (toolkit, present)
+        strings_add_once(closure->arena, &closure->host.toolkits, toolkit);
+    if (!host_closure_plan(repo, &before, closure->host, &route, err))
+        return false;
+    if (closure->host.names.count && !before.system.format)
+        event_warn(repo->events,
+                   "the host packages go without their dependencies; only --for, with "
+                   "a profile that names the distribution, shows which are lacking");
+    carry_route(closure, &route);
+    return true;
+}
+
+static bool carry_set(struct closure *closure, const char *name, const char *python,
+                      struct error *err)
+{
+    struct arena *arena = closure->arena;
+    struct cargo_list carried = cargo_carried(arena, closure->repo->cargo);
+    struct cargo_list set = cargo_in_group(arena, carried, true, name);
+    struct strings sets = cargo_groups(arena, carried, true);
+    const struct wheel_target target = {.machine = &closure->server->machine,
+                                        .python = text_or(python, closure->server->system.python)};
+    if (!set.count)
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("the repository has no set called %s%s%s", name,
+                                sets.count ? "; there is " : "", strings_join(arena, sets, ", ")),
+                          HINT("`repo-builder add REPO --files NAME PATH` makes one"));
+    FOR_EACH (file, set)
+        carry_cargo(closure, file);
+    return !closure->server->profile || wheels_check(closure->repo, &target, set, err);
+}
+
+static bool read_request(struct closure *closure, const struct closure_request *request,
+                         struct error *err)
+{
+    struct arena *arena = closure->arena;
+    struct world *locked = request->lock_file ? NEW(arena, struct world) : NULL;
+    struct strings texts = {0};
+    struct pins pins = {0};
+    if (locked && !lock_file_read(arena, request->lock_file, locked, err))
+        return false;
+    closure->locked = locked;
+    if (locked && locked->driver &&
+        !version_starts_with(text_or(closure->server->machine.driver, ""), locked->driver))
+        LIST_ADD(arena, texts, text_format(arena, FAMILY_DRIVER "=%s", locked->driver));
+    FOR_EACH (name, request->host_names)
+        strings_add_once(arena, names_the_driver(name) ? &texts : &closure->host.names, name);
+    FOR_EACH (text, request->operands)
+        strings_add_once(arena, is_host_name(closure->repo, text) ? &closure->host.names : &texts,
+                         text);
+    if (!pins_parse(arena, texts, &pins, err))
+        return false;
+    FOR_EACH (pin, pins) {
+        struct driver_route route;
+        if (!text_equal(pin->name, FAMILY_DRIVER) && !text_equal(pin->name, PACKAGE_DRIVER)) {
+            LIST_ADD(arena, closure->pins, pin);
+            continue;
+        }
+        /* Of several drivers all go along, and the toolkits are solved for the last. */
+        if (closure->host.driver) {
+            if (!host_closure_plan(closure->repo, closure->server,
+                                   (struct host_order){.driver = closure->host.driver}, &route,
+                                   err))
+                return false;
+            carry_route(closure, &route);
+        }
+        closure->host.driver = pin;
+    }
+    return true;
+}
+
+bool closure_find(const struct repo *repo, const struct closure_request *request, struct load *load,
+                  struct error *err)
+{
+    AUTO_SERVER(server);
+    struct closure closure = {.repo = repo, .arena = repo->arena, .server = &server};
+    bool names_nothing = !request->operands.count && !request->host_names.count &&
+                         !request->sets.count && !request->lock_file;
+    *load = (struct load){.packages = repo_carried(repo),
+                          .cargo = cargo_carried(repo->arena, repo->cargo)};
+    if (names_nothing && !request->profile)
         return true;
-    if (path && !profile_file_read(repo->events, path, &profile, err))
+    if (!server_read(&server, repo, request->profile, request->ignored, err) ||
+        !read_request(&closure, request, err) || !solve(&closure, names_nothing, err))
         return false;
-    if (path &&
-        (!machine_from_profile(repo->arena, profile, &closure.machine, err) ||
-         !world_from_profile(repo->arena, profile, repo->index.packages, &closure.world, err)))
-        return error_wrap(err, "%s", path);
-    closure.has_profile = path != NULL;
-    closure.machine = machine_without(&closure.machine, request->ignored);
-    if (!solve(&closure, pins, lock, err))
-        return false;
+    FOR_EACH (set, request->sets)
+        if (!carry_set(&closure, set, request->python, err))
+            return false;
     struct packages tools = tools_among(repo->arena, repo->index.packages);
     FOR_EACH (tool, tools)
-        if (!closure.machine.architecture ||
-            text_equal(tool->architecture, closure.machine.architecture))
+        if (!server.machine.architecture ||
+            text_equal(tool->architecture, server.machine.architecture))
             carry(&closure, tool);
-    LIST_SORT(closure.packages, package_compare);
-    *packages = closure.packages;
+    LIST_SORT(closure.load.packages, package_compare);
+    *load = closure.load;
     return true;
 }

@@ -4,12 +4,19 @@
 #include "common/package/pin.h"
 #include "repo-builder/repo/repo.h"
 
-/* With no pin, lock file or profile, everything is carried. */
+/* With nothing named and no profile, everything is carried. */
 struct closure_request {
-    struct pins pins;
+    struct strings operands; /* pins, and the names of host packages */
+    struct strings host_names, sets;
     const char *profile, *lock_file; /* paths, or NULL */
+    const char *python;              /* in place of the server's own; or NULL */
     unsigned ignored;                /* of enum machine_field */
 };
 
+struct load {
+    struct packages packages;
+    struct cargo_list cargo;
+};
+
 MUST_CHECK bool closure_find(const struct repo *repo, const struct closure_request *request,
-                             struct packages *packages, struct error *err);
+                             struct load *load, struct error *err);

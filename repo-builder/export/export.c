@@ -35,23 +35,28 @@ static void note_size(const struct repo *repo, const char *name, struct extent *
         *largest = extent;
 }
 
-/* Only packages can be split: the rest is read, or run, in one piece. */
-static bool check_fit(const struct repo *repo, struct packages packages, uint64_t limit,
-                      uint64_t *bytes, struct error *err)
+/* Only packages and cargo can be split: the rest is read, or run, in one piece. */
+static bool check_fit(const struct repo *repo, const struct transfer *transfer, uint64_t *bytes,
+                      struct error *err)
 {
+    struct packages packages = transfer->packages;
+    uint64_t limit = transfer->largest_file;
+    struct listed_files listed;
     struct arena *arena = repo->arena;
     struct extent largest = {0};
     struct packages tools = tools_among(arena, packages);
     struct strings programs =
         strings_split(arena, stanza_get(repo->index.release, FIELD_PREFIX "Programs"), " \n");
-    note_size(repo, PACKAGES_FILE, &largest);
+    if (!index_listed_files(arena, repo->index.release, &listed, err))
+        return false;
+    FOR_EACH (file, listed)
+        note_size(repo, file->name, &largest);
     note_size(repo, SIGNED_RELEASE_FILE, &largest);
-    note_size(repo, TABLES_FILE, &largest);
     FOR_EACH (package, packages)
         note_size(repo, package_list_path(arena, package), &largest);
     FOR_EACH (word, programs)
         note_size(repo, word, &largest);
-    *bytes = packages_bytes(packages) + 2 * largest.size;
+    *bytes = transfer_bytes(transfer) + 2 * largest.size;
     FOR_EACH (tool, tools)
         *bytes += tool->unpacked_size;
     return !limit || largest.size <= limit ||
@@ -91,29 +96,32 @@ static bool write_packages(struct transfer *transfer, struct error *err)
     return disk_replace_file(list, transfer->pool.data, transfer->pool.size, err);
 }
 
-bool export_write(const struct repo *repo, struct packages packages, const char *directory,
-                  uint64_t largest_file, struct error *err)
+bool export_write(const struct repo *repo, const struct load *load, const char *directory,
+                  uint64_t largest_file, uint64_t *carried_bytes, struct error *err)
 {
     struct arena *arena = repo->arena;
     struct transfer transfer = {.arena = arena,
                                 .events = repo->events,
                                 .index = &repo->index,
-                                .packages = packages,
+                                .packages = load->packages,
+                                .cargo = load->cargo,
                                 .directory = directory,
                                 .largest_file = largest_file};
     const struct medium written = {.location = directory};
     uint64_t bytes = 0;
-    if (!check_place(repo, directory, err) || !check_fit(repo, packages, largest_file, &bytes, err))
+    if (!check_place(repo, directory, err) || !check_fit(repo, &transfer, &bytes, err))
         return false;
     if (!file_check_space(directory, bytes, err))
         return error_hint(err, "free some space there, or export less with pins and --for");
+    *carried_bytes = transfer_bytes(&transfer);
     interrupt_catch();
     prune_start_grace(arena, directory);
-    if (!write_packages(&transfer, err) || !tools_unpack(&written, packages, err))
+    if (!write_packages(&transfer, err) || !tools_unpack(&written, load->packages, err))
         return false;
     /* InRelease is written last, and only then do the files that the old one named go. */
     if (!copy_unsigned(repo, &transfer, err) || !transfer_index(&transfer, err))
         return false;
-    return prune_folder(directory, LISTS_DIRECTORY, transfer.written, err) &&
+    return prune_cargo(directory, transfer.written, err) &&
+           prune_folder(directory, LISTS_DIRECTORY, transfer.written, err) &&
            prune_folder(directory, BY_HASH_DIRECTORY, transfer.written, err);
 }
