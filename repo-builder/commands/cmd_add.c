@@ -1,21 +1,56 @@
 #include "repo-builder/commands/commands.h"
 
+#include "repo-builder/export/server.h"
 #include "repo-builder/repo/add.h"
+#include "repo-builder/repo/add_cargo.h"
+
+#define DOWNLOAD_OPTIONS                                                                           \
+    (OPTION(CUDA) | OPTION(RELEASE) | OPTION(RECOMPRESS) | OPTION(FOR) | OPTION(KEYRING))
+
+static bool add_downloads(const struct invocation *call, struct repo *repo, struct strings paths,
+                          struct additions *added, struct error *err)
+{
+    const struct options *options = call->options;
+    AUTO_SERVER(server);
+    struct inputs inputs;
+    struct batch batch = repo_new_batch(repo, call->jobs);
+    batch.recompress = options->recompress;
+    batch.cuda = options->cuda;
+    batch.release = options->release;
+    batch.vendor_keys = options->keyring;
+    if (options->profile) {
+        if (!server_read(&server, repo, options->profile, 0, err) ||
+            !host_system_require(&server.system, err))
+            return false;
+        batch.section = host_system_section(call->arena, &server.system);
+    }
+    return batch_find_inputs(&batch, paths, repo->directory, &inputs, err) &&
+           repo_add(repo, &batch, inputs, added, err);
+}
+
+static bool add_set(struct repo *repo, const char *name, struct strings paths,
+                    struct additions *added, struct error *err)
+{
+    struct staged_cargo_list staged = {0};
+    struct contents contents = repo_contents(repo);
+    return repo_stage_files(repo, name, paths, &staged, err) &&
+           repo_add_cargo(repo, &contents, staged, &added->cargo, err);
+}
 
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
     struct strings paths = {.items = call->operands.items + 1, .count = call->operands.count - 1};
-    struct inputs inputs;
+    struct strings sets = call->options->sets;
+    struct additions added = {0};
+    if (sets.count > 1 || (sets.count && call->given & DOWNLOAD_OPTIONS))
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("'add --files' fills one set, and changes no file"),
+                          HINT("add each set, and the downloads, with a command of its own"));
     if (!open_to_change(&repo, call, true, err))
         return false;
-    struct batch batch = repo_new_batch(&repo, call->jobs);
-    batch.recompress = call->options->recompress;
-    batch.cuda = call->options->cuda;
-    batch.release = call->options->release;
-    struct packages added;
-    if (!batch_find_inputs(&batch, paths, repo.directory, &inputs, err) ||
-        !repo_add(&repo, &batch, inputs, &added, err))
+    if (!(sets.count ? add_set(&repo, sets.items[0], paths, &added, err)
+                     : add_downloads(call, &repo, paths, &added, err)))
         return false;
     report_added(call->ui, &repo, added);
     return true;
@@ -28,7 +63,7 @@ const struct command cmd_add = {
     .example = "/media/stick/repo ~/Downloads",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = OPTION(CUDA) | OPTION(RELEASE) | OPTION(RECOMPRESS) | SIGNING_OPTIONS,
+    .options = DOWNLOAD_OPTIONS | OPTION(FILES) | SIGNING_OPTIONS,
     .run = run,
     .changes = true,
 };

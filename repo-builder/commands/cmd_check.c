@@ -2,21 +2,27 @@
 
 #include "common/repository/tool.h"
 #include "common/system/parallel.h"
+#include "common/ui/cargo_table.h"
+#include "repo-builder/export/server.h"
 #include "repo-builder/repo/repo.h"
 
 struct checking {
     const struct repo *repo;
     struct progress progress;
     struct packages packages;
-    const char **problems; /* one place for each package */
+    struct cargo_list cargo;
+    const char **problems; /* one place for each package, and then for each of the cargo */
 };
 
 static bool check_one(void *context, size_t index, struct error *err)
 {
     struct checking *checking = context;
     const struct repo *repo = checking->repo;
-    if (index_check_package(&repo->medium, checking->packages.items[index], &checking->progress,
-                            err))
+    size_t count = checking->packages.count;
+    if (index < count ? index_check_package(&repo->medium, checking->packages.items[index],
+                                            &checking->progress, err)
+                      : medium_check(&repo->medium, checking->cargo.items[index - count]->file,
+                                     &checking->progress, err))
         return true;
     checking->problems[index] = text_copy(repo->arena, err->message);
     return err->kind == ERROR_TRUST;
@@ -42,16 +48,69 @@ static bool check_detached(const struct repo *repo, struct error *err)
             error_wrap(err, "%s", signature_path));
 }
 
+/* pkgtool reads the copies under by-hash, and apt and dnf those under their plain names. */
+static bool check_listed(const struct repo *repo, struct error *err)
+{
+    struct listed_files files;
+    if (!index_listed_files(repo->arena, repo->index.release, &files, err))
+        return false;
+    FOR_EACH (file, files) {
+        struct signed_file stored = {
+            .name = file->stored, .sha256 = file->sha256, .size = file->size};
+        struct signed_file plain = {.name = file->name, .sha256 = file->sha256, .size = file->size};
+        if (text_equal(file->name, PACKAGES_FILE) || text_equal(file->name, TABLES_FILE))
+            continue; /* opening the repository has checked those */
+        if (!medium_check(&repo->medium, stored, NULL, err))
+            return false;
+        if (!medium_check(&repo->medium, plain, NULL, err))
+            return repo_is_export(repo->arena, repo->directory)
+                       ? false
+                       : error_replace_hint(err, "`repo-builder sign %s` writes it again",
+                                            text_shell_quote(repo->arena, repo->directory));
+    }
+    return true;
+}
+
+static bool check_for_server(const struct invocation *call, const struct repo *repo,
+                             struct error *err)
+{
+    struct arena *arena = call->arena;
+    AUTO_SERVER(server);
+    struct strings unmet = {0};
+    if (!server_read(&server, repo, call->options->profile, call->options->ignored, err) ||
+        !host_system_require(&server.system, err))
+        return false;
+    struct cargo_list offer =
+        host_system_offer(arena, &server.system, repo->cargo, repo->index.packages);
+    if (!host_find_unmet(arena, &server.system, offer, &unmet, err))
+        return false;
+    ui_set(call->ui, "unmet", json_texts(unmet));
+    FOR_EACH (sentence, unmet)
+        ui_print(call->ui, "%s", sentence);
+    if (unmet.count)
+        return error_fail(
+            err, ERROR_UNSATISFIABLE,
+            CAUSE("%zu dependenc%s of the host packages cannot be met on that server", unmet.count,
+                  unmet.count == 1 ? "y" : "ies"),
+            HINT("`repo-builder fetch REPO --host NAME --for PROFILE` brings what NAME needs"));
+    ui_say(call->ui, "That server can install each of the %s for it.",
+           cargo_count_text(arena, offer));
+    return true;
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    if (!open_to_read(&repo, call, err) || !check_detached(&repo, err))
+    if (!open_to_read(&repo, call, err) || !check_detached(&repo, err) || !check_listed(&repo, err))
         return false;
     struct packages packages = repo_carried(&repo);
-    size_t count = packages.count;
+    struct cargo_list cargo = cargo_carried(call->arena, repo.cargo);
+    size_t count = packages.count + cargo.count;
     struct checking checking = {
         .repo = &repo,
-        .progress = progress_start(call->events, "Checking", packages_bytes(packages)),
+        .progress =
+            progress_start(call->events, "Checking", packages_bytes(packages) + cargo_bytes(cargo)),
+        .cargo = cargo,
         .packages = packages,
         .problems = arena_alloc(call->arena, count * sizeof(char *))};
     bool ok = parallel_run(count, call->jobs, check_one, &checking, err);
@@ -77,17 +136,18 @@ static bool run(struct invocation *call, struct error *err)
         event_warn(call->events,
                    "the key was taken from the repository itself; pass --fingerprint to "
                    "check who signed it");
-    ui_say(call->ui, "%zu package%s match the index signed by %s.", count, text_plural(count),
-           repo.index.signer);
-    return true;
+    ui_say(call->ui, "%zu package%s%s%s match the index signed by %s.", packages.count,
+           text_plural(packages.count), cargo.count ? ", " : "",
+           cargo.count ? cargo_count_text(call->arena, cargo) : "", repo.index.signer);
+    return !call->options->profile || check_for_server(call, &repo, err);
 }
 
 const struct command cmd_check = {
     .name = "check",
     .operands = "REPO",
-    .summary = "Check every signature and hash",
+    .summary = "Check every signature and hash; with --for, the dependencies too",
     .fewest = 1,
     .most = 1,
-    .options = OPTION(FINGERPRINT),
+    .options = OPTION(FOR) | OPTION(IGNORE) | OPTION(FINGERPRINT),
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/repository/tool.h"
+#include "common/ui/cargo_table.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/export/closure.h"
 #include "repo-builder/export/export.h"
@@ -10,27 +11,31 @@ static bool run(struct invocation *call, struct error *err)
     AUTO_REPO(repo);
     struct strings texts = {.items = call->operands.items + 2, .count = call->operands.count - 2};
     const char *directory = file_absolute(call->arena, call->operands.items[1]);
-    struct packages packages;
     const struct options *options = call->options;
-    uint64_t split = options->split_bytes;
-    struct closure_request request = {
-        .profile = options->profile, .lock_file = options->lock_file, .ignored = options->ignored};
+    uint64_t split = options->split_bytes, bytes = 0;
+    const struct closure_request request = {.operands = texts,
+                                            .host_names = options->host_names,
+                                            .sets = options->sets,
+                                            .profile = options->profile,
+                                            .lock_file = options->lock_file,
+                                            .python = options->python,
+                                            .ignored = options->ignored};
+    struct load load;
+    if (!open_to_read(&repo, call, err) || !closure_find(&repo, &request, &load, err))
+        return false;
     /* One byte less, because FAT32's limit is 4 GiB less one. */
-    if (!pins_parse(call->arena, texts, &request.pins, err))
+    if (!export_write(&repo, &load, directory, split - (split > 1), &bytes, err))
         return false;
-    if (!open_to_read(&repo, call, err))
-        return false;
-    if (!closure_find(&repo, &request, &packages, err))
-        return false;
-    if (!export_write(&repo, packages, directory, split - (split > 1), err))
-        return false;
-    uint64_t bytes = packages_bytes(packages);
+    struct packages packages = load.packages;
     package_table_print(call->ui, "packages", packages, ui_say);
+    cargo_table_print(call->ui, load.cargo, ui_say);
     ui_set(call->ui, "bytes", json_integer((json_int_t)bytes));
     ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
     ui_set(call->ui, "fingerprint", json_text(repo.index.signer));
-    ui_say(call->ui, "\nExported %zu package%s, %s, to %s.", packages.count,
-           text_plural(packages.count), text_size(call->arena, bytes), directory);
+    ui_say(call->ui, "\nExported %zu package%s%s%s, %s, to %s.", packages.count,
+           text_plural(packages.count), load.cargo.count ? ", " : "",
+           load.cargo.count ? cargo_count_text(call->arena, load.cargo) : "",
+           text_size(call->arena, bytes), directory);
     if (!tools_among(call->arena, packages).count)
         event_note(call->events,
                    "it carries no pkgtool; if the server has none, first add the release "
@@ -45,6 +50,7 @@ const struct command cmd_export = {
     .example = "repo /media/stick/repo cudnn --for server.json --split 4G",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = OPTION(FOR) | OPTION(IGNORE) | OPTION(LOCK) | OPTION(SPLIT) | OPTION(FINGERPRINT),
+    .options = OPTION(HOST) | OPTION(FILES) | OPTION(PYTHON) | OPTION(FOR) | OPTION(IGNORE) |
+               OPTION(LOCK) | OPTION(SPLIT) | OPTION(FINGERPRINT),
     .run = run,
 };

@@ -33,6 +33,8 @@ static bool open_repository(struct invocation *call, struct repo *repo, struct e
 {
     if (!call->options->dry_run)
         return open_to_change(repo, call, true, err);
+    repo->arena = call->arena;
+    repo->events = call->events;
     repo->tables = tables_built_in(call->arena);
     return !index_exists(call->arena, call->operands.items[0]) || open_to_read(repo, call, err);
 }
@@ -102,7 +104,7 @@ static bool fetch_and_add(struct invocation *call, const struct site *site, stru
                         !batch_find_inputs(&batch, paths, repo->directory, &inputs, err)))
         return false;
     name_toolkits(inputs, files, paths);
-    struct packages added;
+    struct additions added;
     if (!repo_add(repo, &batch, inputs, &added, err))
         return false;
     report_added(call->ui, repo, added);
@@ -110,8 +112,9 @@ static bool fetch_and_add(struct invocation *call, const struct site *site, stru
     return true;
 }
 
-static bool run(struct invocation *call, struct error *err)
+static bool fetch_pins(struct invocation *call, struct error *err)
 {
+    struct strings from = call->options->from;
     AUTO_REPO(repo);
     struct site site = {.arena = call->arena, .events = call->events};
     struct pins pins = {0};
@@ -122,7 +125,7 @@ static bool run(struct invocation *call, struct error *err)
         return false;
     if (!choose_arch(call, &arch, err))
         return false;
-    if (!site_locate(&site, text_or(call->options->from, NVIDIA_SITE), err))
+    if (!site_locate(&site, from.count ? from.items[from.count - 1] : NVIDIA_SITE, err))
         return false;
     if (!open_repository(call, &repo, err))
         return false;
@@ -143,15 +146,36 @@ static bool run(struct invocation *call, struct error *err)
     return true;
 }
 
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_REPO(repo);
+    const struct options *options = call->options;
+    if (!options->host_names.count &&
+        call->given & (OPTION(FOR) | OPTION(KEYRING) | OPTION(IGNORE)))
+        return error_fail(
+            err, ERROR_USAGE, CAUSE("--for, --keyring and --ignore go with --host here"),
+            HINT("fetch the pins without them; 'export --for' then chooses for a server"));
+    if (!options->host_names.count && call->operands.count < 2)
+        return error_fail(err, ERROR_USAGE, CAUSE("'fetch' needs a pin or --host"),
+                          HINT("for example: repo-builder fetch REPO cuda=13.0.2"));
+    if (!options->host_names.count)
+        return fetch_pins(call, err);
+    if (!options->profile || options->arch)
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("--host needs --for PROFILE, which also names the processor"),
+                          HINT("`pkgtool profile` on the server prints one"));
+    return open_repository(call, &repo, err) && fetch_host_packages(call, &repo, err);
+}
+
 const struct command cmd_fetch = {
     .name = "fetch",
-    .operands = "REPO PIN...",
-    .summary = "Download from NVIDIA's redistributable manifests, then add",
+    .operands = "REPO [PIN...]",
+    .summary = "Download from NVIDIA's manifests or a distribution's mirrors, then add",
     .example = "repo cuda=13.0.2 cudnn=9.18.1+cuda13.0",
-    .fewest = 2,
+    .fewest = 1,
     .most = ANY_NUMBER,
-    .options = OPTION(FROM) | OPTION(ARCH) | OPTION(DRY_RUN) | OPTION(CA_FILE) | OPTION(PROXY) |
-               SIGNING_OPTIONS,
+    .options = OPTION(HOST) | OPTION(FOR) | OPTION(KEYRING) | OPTION(IGNORE) | OPTION(FROM) |
+               OPTION(ARCH) | OPTION(DRY_RUN) | OPTION(CA_FILE) | OPTION(PROXY) | SIGNING_OPTIONS,
     .run = run,
     .changes = true,
 };

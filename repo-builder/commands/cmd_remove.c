@@ -1,60 +1,126 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/package/pin.h"
+#include "common/ui/cargo_table.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/repo/repo.h"
 
-static bool is_selected(struct pins pins, const struct package *package)
-{
-    FOR_EACH (pin, pins)
-        if (pin_selects(pin, package))
-            return true;
-    return false;
-}
+/* What goes, by the addresses of its records. */
+struct removal {
+    const struct repo *repo;
+    struct packages packages;
+    struct cargo_list cargo;
+};
 
-static bool selects_any(const struct repo *repo, const struct pin *pin, struct error *err)
+static bool nothing_matches(const struct repo *repo, const char *text, struct error *err)
 {
-    FOR_EACH (package, repo->index.packages)
-        if (pin_selects(pin, package))
-            return true;
     return error_fail(err, ERROR_UNSATISFIABLE,
-                      CAUSE("no package in %s matches %s", repo->directory, pin->text),
+                      CAUSE("no package in %s matches %s", repo->directory, text),
                       HINT("`repo-builder list %s` shows what it has",
                            text_shell_quote(repo->arena, repo->directory)));
+}
+
+/* A set by its name; host packages by NAME, NAME=VERSION or their section. */
+static bool select_cargo(struct removal *removal, const char *text, bool files)
+{
+    struct arena *arena = removal->repo->arena;
+    bool found = false;
+    FOR_EACH (cargo, removal->repo->cargo) {
+        if (files ? cargo->kind != CARGO_FILE : !cargo_is_package(cargo))
+            continue;
+        if (text_equal(text, cargo->group) ||
+            (!files &&
+             (text_equal(text, cargo->name) ||
+              text_equal(text, text_format(arena, "%s=%s", cargo->name, cargo->version))))) {
+            LIST_ADD(arena, removal->cargo, cargo);
+            found = true;
+        }
+    }
+    return found;
+}
+
+static bool select_by_pin(struct removal *removal, const char *text, struct error *err)
+{
+    const struct repo *repo = removal->repo;
+    size_t before = removal->packages.count;
+    struct pin *pin = NULL;
+    bool is_pin = pin_parse(repo->arena, text, &pin, err);
+    FOR_EACH (package, repo->index.packages)
+        if (is_pin && pin_selects(pin, package))
+            LIST_ADD(repo->arena, removal->packages, package);
+    if (removal->packages.count > before || select_cargo(removal, text, false) ||
+        select_cargo(removal, text, true))
+        return true;
+    return is_pin && nothing_matches(repo, pin->text, err);
+}
+
+static bool select_all(struct removal *removal, const struct invocation *call, struct error *err)
+{
+    for (size_t i = 1; i < call->operands.count; i++)
+        if (!select_by_pin(removal, call->operands.items[i], err))
+            return false;
+    FOR_EACH (name, call->options->host_names)
+        if (!select_cargo(removal, name, false))
+            return nothing_matches(removal->repo, name, err);
+    FOR_EACH (name, call->options->sets)
+        if (!select_cargo(removal, name, true))
+            return nothing_matches(removal->repo, name, err);
+    return true;
+}
+
+/* A .deb that is both in the main index and in a section leaves both. */
+static struct map files_that_go(const struct removal *removal)
+{
+    struct map going = {0};
+    FOR_EACH (package, removal->packages)
+        map_put(removal->repo->arena, &going, package->filename, package);
+    FOR_EACH (cargo, removal->cargo)
+        if (cargo_is_package(cargo))
+            map_put(removal->repo->arena, &going, cargo->file.name, cargo);
+    return going;
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct strings texts = {.items = call->operands.items + 1, .count = call->operands.count - 1};
-    struct pins pins = {0};
-    struct packages kept = {0}, removed = {0};
-    if (!pins_parse(call->arena, texts, &pins, err) || !open_to_change(&repo, call, false, err))
+    struct removal removal = {.repo = &repo};
+    struct contents kept = {0}, removed = {0};
+    if (call->operands.count < 2 && !(call->given & (OPTION(HOST) | OPTION(FILES))))
+        return error_fail(err, ERROR_USAGE, CAUSE("'remove' needs a pin, --host or --files"),
+                          HINT("for example: repo-builder remove REPO cudnn=9.17"));
+    if (!open_to_change(&repo, call, false, err) || !select_all(&removal, call, err))
         return false;
-    FOR_EACH (pin, pins)
-        if (!selects_any(&repo, pin, err))
-            return false;
+    const struct map going = files_that_go(&removal);
     FOR_EACH (package, repo.index.packages) {
-        struct packages *into = is_selected(pins, package) ? &removed : &kept;
-        LIST_ADD(call->arena, *into, package);
+        struct contents *into = map_get(&going, package->filename) ? &removed : &kept;
+        LIST_ADD(call->arena, into->packages, package);
     }
-    if (!repo_publish(&repo, kept, (struct staged_list){0}, err))
+    FOR_EACH (cargo, repo.cargo) {
+        struct contents *into =
+            map_get(&going, cargo->file.name) || LIST_HAS(removal.cargo, cargo) ? &removed : &kept;
+        LIST_ADD(call->arena, into->cargo, cargo);
+    }
+    if (!repo_publish(&repo, &kept, err))
         return false;
     ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
-    package_table_print(call->ui, "removed", removed, ui_say);
-    ui_say(call->ui, "\nRemoved %zu package%s; the repository has %zu.", removed.count,
-           text_plural(removed.count), kept.count);
+    package_table_print(call->ui, "removed", removed.packages, ui_say);
+    cargo_table_print(call->ui, removed.cargo, ui_say);
+    if (removed.packages.count)
+        ui_say(call->ui, "\nRemoved %zu package%s; the repository has %zu.", removed.packages.count,
+               text_plural(removed.packages.count), kept.packages.count);
+    if (removed.cargo.count)
+        ui_say(call->ui, "\nRemoved %s.", cargo_count_text(call->arena, removed.cargo));
     return true;
 }
 
 const struct command cmd_remove = {
     .name = "remove",
-    .operands = "REPO PIN...",
+    .operands = "REPO [PIN...]",
     .summary = "Remove the packages that match, and sign again",
     .example = "/media/stick/repo cudnn=9.17",
-    .fewest = 2,
+    .fewest = 1,
     .most = ANY_NUMBER,
-    .options = SIGNING_OPTIONS,
+    .options = OPTION(HOST) | OPTION(FILES) | SIGNING_OPTIONS,
     .run = run,
     .changes = true,
 };

@@ -2,7 +2,7 @@
 #pragma once
 #include "common/cli/cli.h"
 #include "repo-builder/commands/options.h"
-#include "repo-builder/repo/repo.h"
+#include "repo-builder/repo/add.h"
 
 #define SIGNING_OPTIONS (OPTION(FINGERPRINT) | OPTION(PASSPHRASE_FILE) | OPTION(VALID_DAYS))
 
@@ -14,4 +14,7 @@ MUST_CHECK bool open_to_read(struct repo *repo, const struct invocation *call, s
 MUST_CHECK bool open_to_change(struct repo *repo, const struct invocation *call, bool may_create,
                                struct error *err);
 /* Also says how a server takes the repository. */
-void report_added(struct ui *ui, const struct repo *repo, struct packages added);
+void report_added(struct ui *ui, const struct repo *repo, struct additions added);
+
+/* fetch_host.c. In a dry run, `repo` may be one that does not exist. */
+MUST_CHECK bool fetch_host_packages(struct invocation *call, struct repo *repo, struct error *err);

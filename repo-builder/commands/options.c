@@ -1,8 +1,10 @@
 #include "repo-builder/commands/options.h"
 
 #include "common/binary/platform.h"
+#include "common/package/cargo.h"
 #include "common/package/version.h"
 #include "common/system/file.h"
+#include "common/trust/keys.h"
 #include "solver/overrule.h"
 
 #include <string.h>
@@ -50,6 +52,36 @@ static bool read_passphrase(const struct option_use *use, void *field, struct er
     return **passphrase || error_set(err, ERROR_INPUT, "the first line of %s is empty", use->text);
 }
 
+static bool read_python(const struct option_use *use, void *field, struct error *err)
+{
+    *(const char **)field = use->text;
+    return version_is_dotted(use->text, 2, 3) ||
+           error_set(err, ERROR_USAGE, "--python takes a version, such as 3.12");
+}
+
+static bool add_set(const struct option_use *use, void *field, struct error *err)
+{
+    strings_add_once(use->arena, field, use->text);
+    return cargo_group_is_valid(use->text) ||
+           error_set(err, ERROR_USAGE,
+                     "--files takes the name of a set, made of letters, digits and . _ + -");
+}
+
+static bool add_keyring(const struct option_use *use, void *field, struct error *err)
+{
+    enum { LARGEST_KEYRING = 16 << 20 };
+    struct buffer *keyring = field;
+    char *data = NULL;
+    size_t size = 0;
+    if (!file_read_given(use->arena, use->text, LARGEST_KEYRING, &data, &size, err))
+        return false;
+    struct buffer keys = keys_dearmour(use->arena, data, size);
+    *keyring = keys_join(use->arena, *keyring, keys);
+    return keys.size ||
+           error_fail(err, ERROR_INPUT, CAUSE("%s holds no public key", use->text),
+                      HINT("give a file as 'gpg --export' writes it, armoured or not"));
+}
+
 static bool add_ignored(const struct option_use *use, void *field, struct error *err)
 {
     return machine_fields_add(use->arena, use->text, field, err);
@@ -63,9 +95,20 @@ const struct cli_option builder_options[OPTION_COUNT + 1] = {
     [OPTION_RECOMPRESS] = {"recompress", NULL,
                            "pack vendors' .deb files again with zstd, for faster installs",
                            SWITCH_INTO(recompress)},
+    [OPTION_HOST] = {"host", "NAME",
+                     "a package for apt or dnf, driver-tools or compiler; may be repeated",
+                     LIST_INTO(host_names, option_add_text)},
+    [OPTION_FILES] = {"files", "NAME", "a set of files that are carried unchanged",
+                      LIST_INTO(sets, add_set)},
     [OPTION_FROM] = {"from", "URL|DIR",
-                     "a mirror of NVIDIA's manifests, a folder of them, or one manifest",
-                     TEXT_INTO(from, option_read_text)},
+                     "a mirror of NVIDIA's manifests, or one manifest; with --host, a repository "
+                     "of apt or dnf, and may be repeated",
+                     LIST_INTO(from, option_add_text)},
+    [OPTION_KEYRING] = {"keyring", "FILE",
+                        "a vendor's public keys, for host packages; may be repeated",
+                        OPTION_FIELD(keyring, struct buffer, add_keyring)},
+    [OPTION_PYTHON] = {"python", "X.Y", "prove the wheels for this Python instead of the server's",
+                       TEXT_INTO(python, read_python)},
     [OPTION_ARCH] = {"arch", "NAME",
                      "fetch for x86_64, aarch64, ppc64le or jetson instead of this machine",
                      TEXT_INTO(arch, read_arch)},
@@ -75,7 +118,8 @@ const struct cli_option builder_options[OPTION_COUNT + 1] = {
                         TEXT_INTO(http.ca_file, option_read_ca_file)},
     [OPTION_PROXY] = {"proxy", "URL", "reach the URL through this proxy",
                       TEXT_INTO(http.proxy, option_read_proxy)},
-    [OPTION_FOR] = {"for", "PROFILE", "solve for that server, and leave out what it has",
+    [OPTION_FOR] = {"for", "PROFILE",
+                    "the server that it is for, as 'pkgtool profile' describes it",
                     TEXT_INTO(profile, option_read_text)},
     [OPTION_IGNORE] =
         {"ignore", "FIELD",

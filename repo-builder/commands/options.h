@@ -1,12 +1,16 @@
 /* This tool's options, as its commands see them. Each is checked before any command runs. */
 #pragma once
+#include "common/base/text.h"
 #include "common/cli/option.h"
 #include "common/stream/http.h"
 
 struct options {
     bool recompress, dry_run;
     const char *cuda, *release;
-    const char *from;
+    struct strings from;
+    struct strings host_names, sets;
+    struct buffer keyring; /* vendors' public keys */
+    const char *python;
     const char *arch; /* as uname says it, or "jetson"; NULL for this machine's */
     struct http_settings http;
     const char *profile, *lock_file; /* paths */
@@ -22,7 +26,11 @@ enum {
     OPTION_CUDA,
     OPTION_RELEASE,
     OPTION_RECOMPRESS,
+    OPTION_HOST,
+    OPTION_FILES,
     OPTION_FROM,
+    OPTION_KEYRING,
+    OPTION_PYTHON,
     OPTION_ARCH,
     OPTION_DRY_RUN,
     OPTION_CA_FILE,

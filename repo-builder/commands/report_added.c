@@ -1,12 +1,62 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/base/path.h"
+#include "common/repository/cargo_index.h"
+#include "common/ui/cargo_table.h"
 #include "common/ui/package_table.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-void report_added(struct ui *ui, const struct repo *repo, struct packages added)
+static void report_section(struct ui *ui, const struct repo *repo, const struct cargo *member,
+                           const char *apt_key)
+{
+    struct arena *arena = repo->arena;
+    const char *uri = text_url_escape(arena, repo->directory), *section = member->group;
+    const char *keys = section_path(arena, section, VENDOR_KEYS_FILE), *source = NULL;
+    if (member->kind == CARGO_DEB)
+        source = text_format(arena, "deb [signed-by=%s] file:%s %s", apt_key, uri,
+                             section_path(arena, section, ""));
+    else
+        source =
+            text_format(arena,
+                        "[pkgtool-%s]\nname=%s\nbaseurl=file://%s/%s\ngpgcheck=1\nrepo_gpgcheck=1\n"
+                        "module_hotfixes=1\ngpgkey=file://%s/" KEY_FILE "%s",
+                        section, section, uri, section_path(arena, section, ""), uri,
+                        file_type(repo_path(repo, keys)) == FILE_ABSENT
+                            ? ""
+                            : text_format(arena, " file://%s/%s", uri, keys));
+    json_array_append_new(ui_array(ui, "sections"),
+                          json_pack("{s:s, s:s, s:o}", "name", section, "format",
+                                    cargo_kind_name(member->kind), "source", json_text(source)));
+    ui_say(ui, "The section %s as a source for %s:\n  %s", section,
+           member->kind == CARGO_DEB ? "apt" : "dnf", text_replace(arena, source, "\n", "\n  "));
+}
+
+static void report_counts(struct ui *ui, const struct repo *repo, struct additions added)
+{
+    package_table_print(ui, "added", added.packages, ui_say);
+    cargo_table_print(ui, added.cargo, ui_say);
+    if (added.packages.count)
+        ui_say(ui, "\nAdded %zu package%s; the repository has %zu, at serial %" PRIu64 ".",
+               added.packages.count, text_plural(added.packages.count), repo->index.packages.count,
+               repo->index.serial);
+    if (added.cargo.count)
+        ui_say(ui, "%sAdded %s, %s, at serial %" PRIu64 ".", added.packages.count ? "" : "\n",
+               cargo_count_text(repo->arena, added.cargo),
+               text_size(repo->arena, cargo_bytes(added.cargo)), repo->index.serial);
+    if (!added.packages.count && !added.cargo.count)
+        ui_say(ui, "Nothing to add: the repository already has these packages.");
+}
+
+static void warn_if_too_large(struct ui *ui, const char *name, uint64_t size)
+{
+    if (size > UINT32_MAX)
+        event_warn(&ui->events, "%s is too large for FAT32; 'export --split 4G' makes it fit",
+                   name);
+}
+
+void report_added(struct ui *ui, const struct repo *repo, struct additions added)
 {
     struct arena *arena = repo->arena;
     const char *alias = path_name(repo->directory), *uri = text_url_escape(arena, repo->directory);
@@ -24,18 +74,15 @@ void report_added(struct ui *ui, const struct repo *repo, struct packages added)
     ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
     ui_set(ui, "pkgtool_command", json_text(pkgtool_line));
     ui_set(ui, "apt_source", json_text(apt_line));
-    FOR_EACH (package, added)
-        if (package->size > UINT32_MAX)
-            event_warn(&ui->events, "%s is too large for FAT32; 'export --split 4G' makes it fit",
-                       package->filename);
-    package_table_print(ui, "added", added, ui_say);
-    if (added.count)
-        ui_say(ui, "\nAdded %zu package%s; the repository has %zu, at serial %" PRIu64 ".",
-               added.count, text_plural(added.count), repo->index.packages.count,
-               repo->index.serial);
-    else
-        ui_say(ui, "Nothing to add: the repository already has these packages.");
+    FOR_EACH (package, added.packages)
+        warn_if_too_large(ui, package->filename, package->size);
+    FOR_EACH (cargo, added.cargo)
+        warn_if_too_large(ui, cargo->name, cargo->file.size);
+    report_counts(ui, repo, added);
     ui_say(ui, "\nOn the server, with the path that the repository has there:\n  %s", pkgtool_line);
     ui_say(ui, "Or as a source for apt%s:\n  %s",
            key_needs_copy ? ", once " KEY_FILE " is copied to the path shown" : "", apt_line);
+    struct strings sections = cargo_groups(arena, added.cargo, false);
+    FOR_EACH (section, sections)
+        report_section(ui, repo, cargo_in_group(arena, added.cargo, false, section).items[0], key);
 }
