@@ -104,13 +104,13 @@ static bool spawn(struct arena *arena, const struct process *process, struct pol
 }
 
 /* Returns whether anything arrived. */
-static bool drain(struct pollfd *pipe_end, struct buffer *captured)
+static bool drain(struct pollfd *pipe_end, struct buffer *captured, size_t limit)
 {
     if (pipe_end->fd < 0 || !pipe_end->revents)
         return false;
     char chunk[16384];
     ssize_t got = read(pipe_end->fd, chunk, sizeof chunk);
-    if (got > 0 && captured->size < CAPTURE_LIMIT)
+    if (got > 0 && captured->size < (limit ? limit : CAPTURE_LIMIT))
         buffer_append(captured, chunk, (size_t)got);
     if (got < 0 && errno != EINTR)
         doubt_raise("the output of a program");
@@ -128,10 +128,11 @@ double process_clock(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static void supervise(struct arena *arena, pid_t pid, int silence_seconds, struct pollfd pipes[2],
-                      struct process_result *result)
+static void supervise(struct arena *arena, pid_t pid, const struct process *process,
+                      struct pollfd pipes[2], struct process_result *result)
 {
     struct buffer output = buffer_new(arena), report = buffer_new(arena);
+    const int silence_seconds = process->silence_seconds;
     double last_report = process_clock();
     int status = 0;
     for (bool ended = false;;) {
@@ -140,8 +141,8 @@ static void supervise(struct arena *arena, pid_t pid, int silence_seconds, struc
         if (ended && ready <= 0)
             break;
         if (ready > 0) {
-            drain(&pipes[0], &output);
-            if (drain(&pipes[1], &report))
+            drain(&pipes[0], &output, process->most_output);
+            if (drain(&pipes[1], &report, 0))
                 last_report = process_clock();
         }
         if (!ended && waitpid(pid, &status, WNOHANG) == pid) {
@@ -167,7 +168,7 @@ bool process_run(struct arena *arena, const struct process *process, struct proc
     *result = (struct process_result){.exit_status = -1, .output = "", .report = ""};
     bool started = spawn(arena, process, pipes, &pid, err);
     if (started)
-        supervise(arena, pid, process->silence_seconds, pipes, result);
+        supervise(arena, pid, process, pipes, result);
     file_cleanup(&pipes[0].fd);
     file_cleanup(&pipes[1].fd);
     return started;

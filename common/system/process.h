@@ -12,6 +12,7 @@ struct process {
     struct strings argv;        /* the first is a path */
     struct strings environment; /* "NAME=value" sets and "NAME" unsets; the rest is inherited */
     int silence_seconds;        /* kill it after this long without a report; 0 never does */
+    size_t most_output;         /* that is kept; 0 for a few megabytes */
     const struct owner *user; /* it runs as that user, who need not be able to reach it; or NULL */
     bool inherits_output; /* it reads our stdin and writes to our stderr, which keeps stdout ours */
 };

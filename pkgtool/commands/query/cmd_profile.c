@@ -2,6 +2,7 @@
  * elsewhere. A profile that was given is checked, and keeps its own fields. */
 #include "pkgtool/commands/commands.h"
 
+#include "pkgtool/distribution/gather.h"
 #include "pkgtool/driver/setup.h"
 #include "pkgtool/host/facts.h"
 #include "solver/machine.h"
@@ -24,6 +25,9 @@ static bool run(struct invocation *call, struct error *err)
         const struct driver_setup setup =
             driver_setup_gather(installation->sysroot, installation->host->top);
         json_object_set_new(profile, "driver_setup", driver_setup_to_json(&setup));
+        const struct host_system system =
+            distribution_gather(installation->sysroot, installation->host->top, true);
+        host_system_into_profile(&system, profile);
     }
     json_object_update_missing(profile, found);
     json_object_update(call->ui->result, profile);

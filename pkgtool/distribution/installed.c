@@ -1,0 +1,105 @@
+/* What dpkg or rpm has installed. rpm's database has had three formats, so rpm itself reads it. */
+#include "pkgtool/distribution/gather.h"
+
+#include "common/system/file.h"
+#include "common/system/process.h"
+
+#include <string.h>
+
+enum { LARGEST_LISTING = 256 << 20, RPM_SECONDS = 300 };
+
+/* A letter starts each line: P for a package, and then one for each of its lists. */
+#define RPM_QUERY                                                                                  \
+    "P %{NAME} %{EVR} %{ARCH}\\n[D %{REQUIRENEVRS}\\n][V %{PROVIDENEVRS}\\n]"                      \
+    "[C %{CONFLICTNEVRS}\\n][O %{OBSOLETENEVRS}\\n][F %{FILENAMES}\\n]"
+
+static bool read_dpkg(const struct sysroot *sysroot, struct host_system *system)
+{
+    const char *text = system_file(sysroot, "var/lib/dpkg/status");
+    struct stanzas stanzas;
+    struct error unreadable;
+    if (!text || !deb822_parse(sysroot->arena, text, strlen(text), &stanzas, &unreadable))
+        return false;
+    FOR_EACH (stanza, stanzas) {
+        struct cargo *package = cargo_of_stanza(sysroot->arena, CARGO_DEB, stanza);
+        const char *status = text_or(stanza_get(stanza, "Status"), "");
+        if (!package->name || !package->version || !host_system_runs(system, package) ||
+            !(text_ends(status, " installed") || strstr(status, " triggers-")))
+            continue;
+        if (!text_starts(status, "hold "))
+            stanza_set(sysroot->arena, stanza, "Status", NULL);
+        LIST_ADD(sysroot->arena, system->installed, package);
+    }
+    return true;
+}
+
+/* NULL if rpm fails. A root without a database has nothing installed, and rpm would make one. */
+static const char *ask_rpm(const struct sysroot *sysroot, const char *format, const char *name)
+{
+    const char *argv[] = {process_find(sysroot->arena, "rpm"),
+                          "--root",
+                          sysroot->root,
+                          "-qa",
+                          "--queryformat",
+                          format,
+                          name,
+                          NULL};
+    const struct process process = {.argv = {.items = argv, .count = COUNT_OF(argv) - 1 - !name},
+                                    .silence_seconds = RPM_SECONDS,
+                                    .most_output = LARGEST_LISTING};
+    struct process_result result;
+    struct error ignored;
+    if (file_type_followed(sysroot_path(sysroot, "var/lib/rpm")) != FILE_DIRECTORY &&
+        file_type_followed(sysroot_path(sysroot, "usr/lib/sysimage/rpm")) != FILE_DIRECTORY)
+        return "";
+    if (!argv[0] || !process_run(sysroot->arena, &process, &result, &ignored) || result.exit_status)
+        return NULL;
+    return result.output;
+}
+
+const char *installed_rpm_keys(const struct sysroot *sysroot)
+{
+    return ask_rpm(sysroot, "%{DESCRIPTION}\\n", "gpg-pubkey");
+}
+
+static void add_rpm(struct arena *arena, const char *text, struct host_system *system)
+{
+    static const struct field lists[] = {
+        {"D", "Depends"}, {"VF", "Provides"}, {"C", "Conflicts"}, {"O", "Obsoletes"}};
+    struct strings lines = strings_split(arena, text, "\n");
+    struct strings words = strings_split(arena, lines.count ? lines.items[0] : "", " ");
+    if (words.count != 4)
+        return;
+    const struct field identity[] = {
+        {"Package", words.items[1]}, {"Version", words.items[2]}, {"Architecture", words.items[3]}};
+    struct stanza *stanza = stanza_of(arena, identity, COUNT_OF(identity));
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        struct strings entries = {0};
+        FOR_EACH (line, lines)
+            if (strchr(lists[i].name, *line) && line[1] == ' ' && !text_starts(line, "D rpmlib(") &&
+                (*line != 'F' || rpm_file_is_recorded(line + 2)))
+                LIST_ADD(arena, entries, line + 2);
+        stanza_set(arena, stanza, lists[i].value, strings_join(arena, entries, "\n"));
+    }
+    struct cargo *package = cargo_of_stanza(arena, CARGO_RPM, stanza);
+    if (host_system_runs(system, package))
+        LIST_ADD(arena, system->installed, package);
+}
+
+static bool read_rpm(const struct sysroot *sysroot, struct host_system *system)
+{
+    const char *text = ask_rpm(sysroot, RPM_QUERY, NULL);
+    for (const char *at = text; at && *at;) {
+        const char *next = strstr(at, "\nP ");
+        size_t length = next ? (size_t)(next - at) + 1 : strlen(at);
+        add_rpm(sysroot->arena, text_slice(sysroot->arena, at, length), system);
+        at += length;
+    }
+    return text != NULL;
+}
+
+bool installed_read(const struct sysroot *sysroot, struct host_system *system)
+{
+    system->installed = (struct cargo_list){0};
+    return system->format == CARGO_DEB ? read_dpkg(sysroot, system) : read_rpm(sysroot, system);
+}
