@@ -24,6 +24,14 @@ struct rollback {
 };
 DECLARE_LIST(rollbacks, struct rollback);
 
+/* A change to the machine that no rollback undoes. */
+struct host_step {
+    int64_t time;
+    const char *user, *command, *what;
+    const char *outcome; /* "done", "failed" or "unfinished" */
+};
+DECLARE_LIST(host_steps, struct host_step);
+
 struct move {
     const char *toolkit;
     int64_t from_tree, to_tree;
@@ -74,3 +82,7 @@ MUST_CHECK bool db_journal_read(struct db *db, struct journal **journal,
 MUST_CHECK bool db_commit(struct db *db, const struct generation *now_current,
                           const struct rollback *rollback /* or NULL */, struct error *err);
 MUST_CHECK bool db_abandon(struct db *db, struct error *err);
+
+MUST_CHECK bool db_host_step_begin(struct db *db, const struct host_step *step, struct error *err);
+MUST_CHECK bool db_host_step_end(struct db *db, bool succeeded, struct error *err);
+MUST_CHECK bool db_host_steps(struct db *db, struct host_steps *steps, struct error *err);

@@ -49,6 +49,10 @@ static const char add_marks[] =
     "UPDATE generations SET parent = number - 1 WHERE number - 1 IN (SELECT generation FROM "
     "marks);";
 
+static const char add_host_steps[] =
+    "CREATE TABLE IF NOT EXISTS host_steps (time INTEGER NOT NULL, user TEXT, command TEXT,"
+    "  what TEXT NOT NULL, outcome TEXT NOT NULL);";
+
 static const char *journal_path(const struct db *db)
 {
     return text_format(db->arena, "%s-journal", db->path);
@@ -110,6 +114,7 @@ static bool migrate(struct db *db, int64_t format, struct error *err)
         sql_script(db, migrations[step]);
     if (!sql_single_number(db, "SELECT count(*) FROM sqlite_master WHERE name = 'marks'"))
         sql_script(db, add_marks);
+    sql_script(db, add_host_steps);
     if (format < (int64_t)COUNT_OF(migrations))
         sql_script(db,
                    text_format(db->arena, "PRAGMA user_version = %zu; PRAGMA application_id = %d;",

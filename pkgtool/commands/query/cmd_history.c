@@ -76,18 +76,36 @@ static void describe_rollback(const struct invocation *call,
                   "from", (json_int_t)rollback->from, "to", (json_int_t)rollback->to));
 }
 
+static void describe_host_step(const struct invocation *call, const struct host_step *step,
+                               struct table *table)
+{
+    struct arena *arena = call->arena;
+    TABLE_ROW(table, " -", format_time(arena, step->time, false), text_or(step->user, ""),
+              text_or(step->command, ""));
+    TABLE_ROW(table, "", step->outcome, "",
+              text_format(arena, "%s (not undone by rollback)", step->what));
+    json_array_append_new(ui_array(call->ui, "host_steps"),
+                          json_pack("{s:s, s:o, s:o, s:o, s:o, s:b}", "time",
+                                    format_time(arena, step->time, true), "user",
+                                    json_text(step->user), "command", json_text(step->command),
+                                    "what", json_text(step->what), "outcome",
+                                    json_text(step->outcome), "undone_by_rollback", false));
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
     struct generations generations = {0};
     struct rollbacks rollbacks = {0};
+    struct host_steps steps = {0};
     struct table table = {.arena = call->arena};
     if (!open_session(&session, call, ACCESS_INSPECT, err))
         return false;
     if (!db_history(installation->db, &generations, err))
         return false;
-    if (!db_rollbacks(installation->db, &rollbacks, err))
+    if (!db_rollbacks(installation->db, &rollbacks, err) ||
+        !db_host_steps(installation->db, &steps, err))
         return false;
     ui_set(call->ui, "generation", json_integer(installation->current.number));
     ui_array(call->ui, "generations");
@@ -101,6 +119,9 @@ static bool run(struct invocation *call, struct error *err)
     ui_array(call->ui, "rollbacks");
     FOR_EACH (rollback, rollbacks)
         describe_rollback(call, installation, rollback, &table);
+    ui_array(call->ui, "host_steps");
+    FOR_EACH (step, steps)
+        describe_host_step(call, step, &table);
     table_print(&table, call->ui, ui_print);
     return true;
 }
