@@ -1,0 +1,34 @@
+/* Has apt or dnf carry out a plan. The packages are first copied from the repository and checked
+ * against its signed index, and that copy is the only source that the package manager sees. So a
+ * split export and a wrong clock are no obstacle, and the machine's own sources stay as they are.
+ * No rollback undoes this. */
+#pragma once
+
+#include "pkgtool/repos/available.h"
+#include "solver/host/solve.h"
+
+struct manager_run {
+    const struct sysroot *sysroot;
+    const struct host_system *system;
+    const struct available *available;
+    const struct host_plan *plan;
+
+    const char *work; /* its directory, once manager_stage() has made that */
+};
+
+const char *manager_name(const struct host_system *system); /* "apt" or "dnf" */
+
+/* Changes nothing but its own directory, which manager_discard() removes. */
+MUST_CHECK bool manager_stage(struct manager_run *run, struct error *err);
+MUST_CHECK bool manager_install(const struct manager_run *run, struct error *err);
+void manager_discard(const struct manager_run *run);
+
+/* For apt.c and dnf.c. The first of `arguments` is a program's name. */
+MUST_CHECK bool manager_write(const struct manager_run *run, const char *name, struct buffer bytes,
+                              struct error *err);
+MUST_CHECK bool manager_call(const struct manager_run *run, struct strings arguments,
+                             struct strings environment, struct error *err);
+MUST_CHECK bool apt_stage(const struct manager_run *run, struct error *err);
+MUST_CHECK bool apt_install(const struct manager_run *run, struct error *err);
+MUST_CHECK bool dnf_stage(const struct manager_run *run, struct error *err);
+MUST_CHECK bool dnf_install(const struct manager_run *run, struct error *err);
