@@ -31,6 +31,8 @@ static const struct command *const commands[] = {&cmd_install,
                                                  &cmd_driver_status,
                                                  &cmd_driver_install,
                                                  &cmd_driver_uninstall,
+                                                 &cmd_host_install,
+                                                 &cmd_get,
                                                  &cmd_self_install,
                                                  NULL};
 

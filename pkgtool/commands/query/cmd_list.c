@@ -1,5 +1,6 @@
 #include "pkgtool/commands/commands.h"
 
+#include "common/ui/cargo_table.h"
 #include "common/ui/package_table.h"
 #include "common/ui/table.h"
 #include "pkgtool/repos/available.h"
@@ -10,7 +11,9 @@ static bool list_available(const struct invocation *call, struct installation *i
     struct available available;
     struct packages carried = {0};
     struct map seen = {0};
-    if (!installation_load_available(installation, &available, err))
+    struct cargo_list cargo = {0};
+    if (!installation_load_available(installation, &available, err) ||
+        !available_cargo(&available, &cargo, err))
         return false;
     struct packages offered = available_all(&available);
     FOR_EACH (package, offered) {
@@ -20,7 +23,9 @@ static bool list_available(const struct invocation *call, struct installation *i
         LIST_ADD(installation->arena, carried, package);
     }
     package_table_print(call->ui, "packages", carried, ui_print);
-    if (!carried.count)
+    cargo = cargo_carried(installation->arena, cargo);
+    cargo_table_print(call->ui, cargo, ui_print);
+    if (!carried.count && !cargo.count)
         ui_say(call->ui, "No package is on offer; see `pkgtool repo list`.");
     return true;
 }

@@ -1,0 +1,62 @@
+#include "pkgtool/commands/commands.h"
+
+#include "common/base/path.h"
+#include "common/package/wheel.h"
+#include "common/ui/cargo_table.h"
+#include "pkgtool/repos/get.h"
+
+static const char *pip_command(struct arena *arena, struct cargo_list wheels, const char *directory)
+{
+    struct strings links = {0};
+    FOR_EACH (wheel, wheels) {
+        const char *folder = path_parent(arena, path_join(arena, directory, wheel->name));
+        strings_add_once(arena, &links,
+                         text_format(arena, "--find-links %s", text_shell_quote(arena, folder)));
+    }
+    return text_format(arena, "pip install --no-index %s %s", strings_join(arena, links, " "),
+                       strings_join(arena, wheels_projects(arena, wheels), " "));
+}
+
+static bool run(struct invocation *call, struct error *err)
+{
+    AUTO_SESSION(session);
+    struct arena *arena = call->arena;
+    const char *directory = file_absolute(arena, call->operands.items[1]);
+    struct available available;
+    struct cargo_list set, lacking = {0};
+    if (!open_session(&session, call, ACCESS_READ, err) ||
+        !installation_load_available(&session.installation, &available, err))
+        return false;
+    if (!set_find(&available, call->operands.items[0], &set, err) ||
+        !set_find_lacking(arena, set, directory, &lacking, err))
+        return false;
+    if (!call->options->dry_run && !set_copy(call->events, lacking, directory, err))
+        return false;
+    struct cargo_list wheels = wheels_among(arena, set);
+    FOR_EACH (file, set)
+        json_array_append_new(ui_array(call->ui, "files"), cargo_json(file));
+    ui_set(call->ui, "directory", json_text(directory));
+    ui_set(call->ui, "changed", json_boolean(lacking.count));
+    ui_set(call->ui, "dry_run", json_boolean(call->options->dry_run));
+    if (lacking.count)
+        ui_say(call->ui, "%s %s, %s, to %s.", call->options->dry_run ? "Would write" : "Wrote",
+               cargo_count_text(arena, lacking), text_size(arena, cargo_bytes(lacking)), directory);
+    else
+        ui_say(call->ui, "%s has them all already.", directory);
+    if (wheels.count) {
+        ui_set(call->ui, "pip_command", json_text(pip_command(arena, wheels, directory)));
+        ui_say(call->ui, "To install the wheels:");
+        ui_print(call->ui, "  %s", pip_command(arena, wheels, directory));
+    }
+    return true;
+}
+
+const struct command cmd_get = {
+    .name = "get",
+    .operands = "NAME DIR",
+    .summary = "Write checked copies of a set of files, such as wheels",
+    .example = "wheels ~/wheels",
+    .fewest = 2,
+    .most = 2,
+    .run = run,
+};

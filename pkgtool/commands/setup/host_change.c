@@ -1,0 +1,122 @@
+#include "pkgtool/commands/setup/host_change.h"
+
+#include "common/system/login.h"
+#include "common/ui/table.h"
+#include "pkgtool/distribution/gather.h"
+#include "pkgtool/driver/setup.h"
+
+enum { MOST_PACKAGES_NAMED = 6 };
+
+/* Gathering the setup runs programs and reads dpkg's lists, so an ordinary plan goes without it. */
+bool host_change_open(struct host_change *change, struct error *err)
+{
+    struct installation *installation = change->installation;
+    struct planner *planner = &change->planner;
+    struct cargo_list cargo = {0};
+    if (!open_planner(planner, change->call, installation, err) ||
+        !available_cargo(&planner->available, &cargo, err))
+        return false;
+    if (!change->call->options->profile) {
+        planner->machine.driver_setup =
+            driver_setup_gather(installation->sysroot, installation->host->top);
+        change->system = distribution_gather(installation->sysroot, installation->host->top, false);
+    } else if (!host_system_from_profile(installation->arena, planner->profile, &change->system,
+                                         err)) {
+        return error_wrap(err, "%s", change->call->options->profile);
+    }
+    change->packages = available_all(&planner->available);
+    change->offer =
+        host_system_offer(installation->arena, &change->system, cargo, change->packages);
+    return true;
+}
+
+struct host_naming host_change_naming(const struct host_change *change)
+{
+    const struct installation *installation = change->installation;
+    return (struct host_naming){.arena = installation->arena,
+                                .tables = installation->tables,
+                                .system = &change->system,
+                                .setup = &change->planner.machine.driver_setup,
+                                .toolkits = toolkits_to_compile_for(installation->arena,
+                                                                    &installation->current.world,
+                                                                    change->packages)};
+}
+
+static json_t *installed_json(const struct cargo *package)
+{
+    return json_pack("{s:o, s:o}", "name", json_text(package->name), "version",
+                     json_text(package->version));
+}
+
+void host_plan_show(const struct host_change *change, const struct host_plan *plan)
+{
+    struct ui *ui = change->call->ui;
+    struct arena *arena = change->call->arena;
+    struct table table = {.arena = arena, .indent = "  "};
+    json_t *coming = ui_array(ui, "host_packages"), *going = ui_array(ui, "removed_host_packages");
+    FOR_EACH (warning, plan->warnings)
+        event_warn(&ui->events, "%s", warning);
+    FOR_EACH (package, plan->coming) {
+        const char *size = text_size(arena, package->file.size), *was = NULL;
+        FOR_EACH (old, plan->replaced)
+            was = text_equal(old->name, package->name) ? old->version : was;
+        json_array_append_new(coming, cargo_json(package));
+        json_set_text(json_array_get(coming, json_array_size(coming) - 1), "replaces", was);
+        TABLE_ROW(&table, was ? "replace" : "install", package->name, package->version,
+                  was ? text_format(arena, "%s, was %s", size, was) : size);
+    }
+    FOR_EACH (package, plan->going) {
+        json_array_append_new(going, installed_json(package));
+        TABLE_ROW(&table, "remove", package->name, package->version, "");
+    }
+    if (!plan->coming.count)
+        return;
+    ui_print(ui, "With %s, %zu package%s, %s:", manager_name(&change->system), plan->coming.count,
+             text_plural(plan->coming.count), text_size(arena, cargo_bytes(plan->coming)));
+    table_print(&table, ui, ui_print);
+}
+
+bool host_step_begin(const struct host_change *change, const char *what, struct error *err)
+{
+    const struct host_step step = {.time = time(NULL),
+                                   .user = login_name(change->call->arena),
+                                   .command = change->call->command_line,
+                                   .what = what};
+    return db_host_step_begin(change->installation->db, &step, err);
+}
+
+bool host_step_end(const struct host_change *change, bool succeeded)
+{
+    struct error unwritten;
+    if (!db_host_step_end(change->installation->db, succeeded, &unwritten))
+        event_warn(change->call->events, "the history does not say how that ended: %s",
+                   unwritten.message);
+    return succeeded;
+}
+
+static const char *describe(struct arena *arena, const struct manager_run *run)
+{
+    struct strings labels = {0};
+    size_t others = run->plan->coming.count - run->plan->named.count;
+    FOR_EACH (package, run->plan->named)
+        LIST_ADD(arena, labels, cargo_label(arena, package));
+    return text_format(arena, "%s installs %s%s", manager_name(run->system),
+                       strings_summary(arena, labels, ", ", MOST_PACKAGES_NAMED),
+                       others ? text_format(arena, ", with %zu that they need", others) : "");
+}
+
+bool host_plan_carry_out(const struct host_change *change, const struct host_plan *plan,
+                         struct error *err)
+{
+    CLEANUP(manager_discard)
+    struct manager_run run = {.sysroot = change->installation->sysroot,
+                              .system = &change->system,
+                              .available = &change->planner.available,
+                              .plan = plan};
+    if (!plan->coming.count)
+        return true;
+    if (!manager_stage(&run, err) ||
+        !host_step_begin(change, describe(change->call->arena, &run), err))
+        return false;
+    return host_step_end(change, manager_install(&run, err));
+}

@@ -1,0 +1,94 @@
+#include "pkgtool/repos/get.h"
+
+#include "common/base/path.h"
+#include "common/system/interrupt.h"
+
+#include <unistd.h>
+
+bool set_find(const struct available *available, const char *name, struct cargo_list *set,
+              struct error *err)
+{
+    struct arena *arena = available->arena;
+    struct cargo_list cargo = {0};
+    if (!available_cargo(available, &cargo, err))
+        return false;
+    struct cargo_list members = cargo_in_group(arena, cargo, true, name);
+    FOR_EACH (first, members) {
+        bool is_whole = true;
+        *set = (struct cargo_list){0};
+        FOR_EACH (member, members) {
+            if (member->medium != first->medium)
+                continue;
+            is_whole &= !member->not_carried;
+            LIST_ADD(arena, *set, member);
+        }
+        if (is_whole)
+            return true;
+    }
+    struct strings sets = cargo_groups(arena, cargo_carried(arena, cargo), true);
+    if (members.count)
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("the export does not carry the set %s", name),
+                          HINT("export again, with --files %s", name));
+    error_fail(err, ERROR_UNSATISFIABLE,
+               CAUSE("no repository has a set called %.200s%s%s", name,
+                     sets.count ? "; there is " : "", strings_join(arena, sets, ", ")),
+               HINT("`repo-builder add REPO --files NAME PATH` makes one"));
+    return available_explain_refusal(available, err);
+}
+
+bool set_find_lacking(struct arena *arena, struct cargo_list set, const char *directory,
+                      struct cargo_list *lacking, struct error *err)
+{
+    enum file_type type = file_type_followed(directory);
+    if (type != FILE_ABSENT && type != FILE_DIRECTORY)
+        return error_fail(err, ERROR_USAGE, CAUSE("%s is not a directory", directory),
+                          HINT("name a new or an existing directory"));
+    FOR_EACH (file, set) {
+        const char *path = path_join(arena, directory, file->name), *sha256 = NULL;
+        struct extent extent;
+        if (file_type(path) == FILE_ABSENT) {
+            LIST_ADD(arena, *lacking, file);
+            continue;
+        }
+        if (file_type_followed(path) == FILE_REGULAR &&
+            (!file_extent(path, &extent, err) ||
+             !extent_digest(arena, extent, DIGEST_SHA256, &sha256, err)))
+            return false;
+        if (!text_equal(sha256, file->file.sha256))
+            return error_fail(err, ERROR_INPUT, CAUSE("%s is there already, and differs", path),
+                              HINT("nothing was written; move it away, or name another directory"));
+    }
+    return true;
+}
+
+static bool copy_one(const struct cargo *file, const char *directory, struct progress *progress,
+                     struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const char *path = path_join(scratch, directory, file->name),
+               *parent = path_parent(scratch, path);
+    const char *temporary = text_format(scratch, "%s/" DISK_TEMPORARY_NAME "-%d", parent, getpid());
+    if (!interrupt_check(err) || !disk_remove(temporary, err) ||
+        !medium_copy(file->medium, file->file, temporary, file->executable ? 0755 : 0644, progress,
+                     err))
+        return false;
+    if (disk_sync(temporary, err) && disk_rename(temporary, path, err))
+        return disk_sync(parent, err);
+    disk_discard(temporary);
+    return false;
+}
+
+bool set_copy(struct events *events, struct cargo_list files, const char *directory,
+              struct error *err)
+{
+    if (!file_check_space(directory, cargo_bytes(files), err))
+        return error_hint(err, "free some space there, or name another directory");
+    struct progress progress = progress_start(events, "Copying", cargo_bytes(files));
+    bool ok = true;
+    interrupt_catch();
+    FOR_EACH (file, files)
+        ok = ok && copy_one(file, directory, &progress, err);
+    progress_finish(&progress, ok);
+    return ok;
+}

@@ -1,0 +1,15 @@
+/* Writes checked copies of a set's files. A file takes its name only after it has matched its
+ * signed hash, and no other file is ever replaced. */
+#pragma once
+
+#include "pkgtool/repos/available.h"
+
+/* From the first repository that has all of it. */
+MUST_CHECK bool set_find(const struct available *available, const char *name,
+                         struct cargo_list *set, struct error *err);
+
+/* Those that the directory does not hold yet. */
+MUST_CHECK bool set_find_lacking(struct arena *arena, struct cargo_list set, const char *directory,
+                                 struct cargo_list *lacking, struct error *err);
+MUST_CHECK bool set_copy(struct events *events, struct cargo_list files, const char *directory,
+                         struct error *err);
