@@ -145,3 +145,10 @@ bool installer_carry_out(const struct installer_run *run, struct error *err)
                        run->services.items[i - 1], run->services.items[i - 1]);
     return ok;
 }
+
+void installer_enable_fabric_manager(const struct sysroot *sysroot)
+{
+    if (!systemctl(sysroot->arena, "enable", "nvidia-fabricmanager"))
+        event_warn(sysroot->events,
+                   "Fabric Manager must run; see 'systemctl enable --now nvidia-fabricmanager'");
+}

@@ -19,5 +19,8 @@ struct installer_run {
 
 /* Works out the steps, so that they can be shown first. It changes nothing. */
 MUST_CHECK bool installer_prepare(struct installer_run *run, struct error *err);
+/* NVIDIA's package of Fabric Manager leaves its service off. A failure is a warning. */
+void installer_enable_fabric_manager(const struct sysroot *sysroot);
+
 /* The services are started again afterwards, unless the driver was uninstalled. */
 MUST_CHECK bool installer_carry_out(const struct installer_run *run, struct error *err);
