@@ -10,7 +10,8 @@ struct resolver;
 struct plan {
     struct world world; /* as it should become */
     struct strings notes, warnings;
-    struct map reasons; /* "toolkit name" -> why that package is there */
+    bool needs_only_driver; /* a framework was asked for, and no driver is known */
+    struct map reasons;     /* "toolkit name" -> why that package is there */
 };
 
 /* Where packages come from: `known` at once, and the rest as the solver asks, by

@@ -11,7 +11,7 @@ struct options {
     unsigned ignored; /* of enum machine_field */
     bool no_verify, require_gpu, no_ldconfig, if_idle, replace;
     uint64_t step_seconds; /* 0 for the probe's default */
-    bool repair, copy, available;
+    bool repair, copy, available, with_driver;
     uint64_t keep, older_than_seconds;
     const char *shell;
     struct strings fingerprints;
@@ -35,6 +35,7 @@ enum {
     OPTION_SHELL,
     OPTION_COPY,
     OPTION_AVAILABLE,
+    OPTION_WITH_DRIVER,
     OPTION_FINGERPRINT,
     OPTION_CA_FILE,
     OPTION_PROXY,

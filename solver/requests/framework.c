@@ -2,6 +2,7 @@
 #include "solver/requests/install.h"
 
 #include "common/package/version.h"
+#include "solver/overrule.h"
 #include "solver/requests/attempt.h"
 #include "solver/requests/missing.h"
 #include "solver/requests/spelling.h"
@@ -296,6 +297,21 @@ static bool choose_toolkit(struct resolver *resolver, struct frameworks framewor
     return true;
 }
 
+/* A framework that brings its libraries has only one need, so without it there is no "nothing to
+ * do". A profile that merely leaves the driver out proves nothing, and is not refused. */
+static bool check_driver_is_there(const struct resolver *resolver, struct strings notes,
+                                  struct plan *plan, struct error *err)
+{
+    const struct machine *machine = resolver->machine;
+    plan->needs_only_driver = machine->gpus.count && !machine->driver && !machine->driver_cuda &&
+                              !(machine->ignored & FIELD_DRIVER);
+    return !machine_lacks_driver(machine) ||
+           error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("this machine has a GPU, but no driver is loaded: %s",
+                            strings_join(resolver->arena, notes, "; ")),
+                      HINT("`pkgtool driver install` installs one; if it is installed, reboot"));
+}
+
 struct order {
     struct strings frameworks;
     struct pins pins;
@@ -325,6 +341,12 @@ static bool fill_order(struct resolver *resolver, const void *request, struct pl
         return false;
     FOR_EACH (note, notes)
         LIST_ADD(resolver->arena, plan->notes, note);
+    if (order->frameworks.count && !needy.count && !pins.count)
+        return check_driver_is_there(resolver, notes, plan, err);
+    if (order->frameworks.count && machine_lacks_driver(resolver->machine))
+        LIST_ADD(resolver->arena, plan->warnings,
+                 "this machine has a GPU, but no driver is loaded; 'pkgtool driver install' "
+                 "installs one");
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "common/system/file.h"
 #include "pkgtool/change/planner.h"
 #include "pkgtool/commands/change/run_change.h"
+#include "pkgtool/driver/setup.h"
 
 #include <string.h>
 
@@ -79,6 +80,9 @@ static bool install(struct invocation *call, struct error *err)
         return false;
     if (!open_planner(&planner, call, installation, err))
         return false;
+    if (frameworks.count && !call->options->profile && !planner.machine.driver)
+        planner.machine.driver_setup =
+            driver_setup_gather(installation->sysroot, installation->host->top);
     if (!resolver_install_for(planner.resolver, frameworks, pins, &plan, err))
         return available_explain_refusal(&planner.available, err);
     return apply_plan(call, installation, &plan, NULL, err);

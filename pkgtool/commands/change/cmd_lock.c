@@ -2,11 +2,42 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/package/lock_file.h"
+#include "common/package/version.h"
 #include "pkgtool/change/planner.h"
 #include "pkgtool/commands/change/run_change.h"
 #include "pkgtool/settings/default_link.h"
 
 #include <string.h>
+
+static bool find_driver(const struct installation *installation, const char **driver,
+                        struct error *err)
+{
+    json_t *profile = NULL;
+    if (!host_profile(installation->host, &profile, err))
+        return false;
+    *driver = json_get_text(profile, "driver");
+    return true;
+}
+
+/* Only `driver install` changes the driver, since no rollback could undo that. */
+static bool report_driver_drift(const struct invocation *call,
+                                const struct installation *installation, const char *wanted,
+                                struct error *err)
+{
+    const char *loaded = NULL;
+    if (!find_driver(installation, &loaded, err))
+        return false;
+    bool drifts = !loaded || !version_starts_with(loaded, wanted);
+    ui_set(call->ui, "driver",
+           json_pack("{s:o, s:o, s:b}", "wanted", json_text(wanted), "loaded", json_text(loaded),
+                     "drift", drifts));
+    if (drifts)
+        event_warn(call->events,
+                   "the lock file names driver %s, and this machine has %s; "
+                   "`pkgtool driver install %s` changes that",
+                   wanted, text_or(loaded, "none"), wanted);
+    return true;
+}
 
 static bool freeze(struct invocation *call, struct error *err)
 {
@@ -18,6 +49,12 @@ static bool freeze(struct invocation *call, struct error *err)
     const struct toolkit_state *chosen = world_find(world, world->default_toolkit);
     if (chosen && !chosen->packages.count && !chosen->pins.count)
         world->default_toolkit = NULL; /* the lock file does not mention that toolkit */
+    if (call->options->with_driver && !find_driver(installation, &world->driver, err))
+        return false;
+    if (call->options->with_driver && !world->driver)
+        return error_fail(
+            err, ERROR_UNSATISFIABLE, CAUSE("no driver is loaded, so none can be named"),
+            HINT("leave --with-driver out, or add a line such as 'driver 580.95.05' by hand"));
     const char *text = lock_file_text(call->arena, world);
     ui_set(call->ui, "lock", json_text(text));
     ui_print(call->ui, "%.*s", (int)strlen(text) - 1, text);
@@ -38,6 +75,8 @@ static bool apply(struct invocation *call, struct error *err)
         return false;
     if (!open_planner(&planner, call, installation, err))
         return false;
+    if (wanted.driver && !report_driver_drift(call, installation, wanted.driver, err))
+        return false;
     if (!resolver_match(planner.resolver, &wanted, &plan, err))
         return available_explain_refusal(&planner.available, err);
     return (!wanted.default_toolkit ||
@@ -51,6 +90,7 @@ const struct command cmd_freeze = {
     .operands = "",
     .summary = "Print a lock file of exactly what is installed",
     .example = "> gpu.lock",
+    .options = OPTION(WITH_DRIVER) | OPTION(FACTS_FROM),
     .run = freeze,
 };
 

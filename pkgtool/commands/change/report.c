@@ -100,6 +100,8 @@ void report_outcome(const struct invocation *call, const struct change *change)
         ui_say(ui, "%s right: %s.", call->options->dry_run ? "Would put" : "Put",
                faults_text(change->installation->arena, change->stale_settings, "; ",
                            MOST_FILES_NAMED));
+    } else if (!changed && change->plan && change->plan->needs_only_driver) {
+        ui_say(ui, "Only the driver is missing; `pkgtool driver install` installs one.");
     } else if (!changed) {
         ui_say(ui, "Nothing to do.");
     } else if (call->options->dry_run) {
