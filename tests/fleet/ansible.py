@@ -7,7 +7,7 @@ import sys
 from tests.tools import SOURCE, need, run
 
 
-def playbook(folder, name, hosts, variables, *flags, status=0):
+def playbook(folder, name, hosts, variables, *flags, status=0, collections=SOURCE / "ansible"):
     """`hosts` maps names to their variables. The result's `recap` has each host's counts."""
     common = {
         "ansible_connection": "local",
@@ -19,7 +19,7 @@ def playbook(folder, name, hosts, variables, *flags, status=0):
         json.dumps({"all": {"hosts": hosts, "vars": {**common, **variables}}}, default=str)
     )
     environment = {
-        "ANSIBLE_COLLECTIONS_PATH": str(SOURCE / "ansible"),
+        "ANSIBLE_COLLECTIONS_PATH": str(collections),
         "ANSIBLE_HOME": str(folder / "ansible"),
         "ANSIBLE_REMOTE_TEMP": str(folder / "ansible/remote"),
         "ANSIBLE_PIPELINING": "1",

@@ -14,5 +14,10 @@ pkgtool_pins: []
 pkgtool_require_gpu: true
 pkgtool_if_idle: false
 
+# The driver to install first: a version, or true for the one that the lock file names.
+pkgtool_driver:
+# Whether the node may be rebooted for it. Without that, the role stops where it needs one.
+pkgtool_reboot: true
+
 pkgtool_root:
 pkgtool_executable: "{{ (pkgtool_root or '') ~ '/usr/local/bin/pkgtool' if pkgtool_release else 'pkgtool' }}"

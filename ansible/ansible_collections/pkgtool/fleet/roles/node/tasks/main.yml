@@ -15,6 +15,12 @@
   changed_when: (pkgtool_trust.stdout | from_json).changed | default(false)
   when: not (ansible_check_mode and pkgtool_is_stale)
 
+- name: Bring the driver
+  ansible.builtin.include_tasks: driver.yml
+  when:
+    - pkgtool_driver is truthy
+    - not (ansible_check_mode and (pkgtool_is_stale or pkgtool_trust is changed))
+
 - name: Match the lock file or the pins
   pkgtool.fleet.packages:
     lock: "{{ lookup('ansible.builtin.file', pkgtool_lock) if pkgtool_lock else omit }}"
