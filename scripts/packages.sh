@@ -7,8 +7,8 @@ declare -A apt_packages=(
         libcurl4-openssl-dev libisal-dev gpg gpg-agent"
     [fixtures]="python3 zstd bzip2"
     [test]="g++ gpgv python3-pytest python3-pytest-xdist openssl ansible-core groff-base tcsh fish zsh
-        rpm tcl lua5.3 lua-filesystem lua-json lua-posix lua-term"
-    [release]="git python3-jsonschema"
+        rpm createrepo-c dnf python3-pip tcl lua5.3 lua-filesystem lua-json lua-posix lua-term"
+    [release]="git python3-jsonschema debootstrap python3-pip-whl python3-setuptools-whl"
     [coverage]="gcovr"
     [bench]="time pigz xz-utils"
     [dist]="rpm"
@@ -21,7 +21,8 @@ declare -A dnf_packages=(
         libcurl-devel isa-l-devel gnupg2"
     [fixtures]="python3 zstd bzip2"
     [test]="gcc-c++ libasan libubsan diffutils python3-pytest python3-pytest-xdist openssl
-        ansible-core groff tcsh fish zsh nginx environment-modules"
+        ansible-core groff tcsh fish zsh nginx environment-modules createrepo_c rpm-build rpm-sign
+        python3-pip"
     [release]="git python3-jsonschema"
     [coverage]="gcovr"
     [bench]="time pigz xz apt"
