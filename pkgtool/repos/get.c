@@ -3,8 +3,6 @@
 #include "common/base/path.h"
 #include "common/system/interrupt.h"
 
-#include <unistd.h>
-
 bool set_find(const struct available *available, const char *name, struct cargo_list *set,
               struct error *err)
 {
@@ -13,8 +11,12 @@ bool set_find(const struct available *available, const char *name, struct cargo_
     if (!available_cargo(available, &cargo, err))
         return false;
     struct cargo_list members = cargo_in_group(arena, cargo, true, name);
+    const struct medium *tried = NULL;
     FOR_EACH (first, members) {
         bool is_whole = true;
+        if (first->medium == tried)
+            continue;
+        tried = first->medium;
         *set = (struct cargo_list){0};
         FOR_EACH (member, members) {
             if (member->medium != first->medium)
@@ -68,7 +70,8 @@ static bool copy_one(const struct cargo *file, const char *directory, struct pro
     SCRATCH_ARENA(scratch);
     const char *path = path_join(scratch, directory, file->name),
                *parent = path_parent(scratch, path);
-    const char *temporary = text_format(scratch, "%s/" DISK_TEMPORARY_NAME "-%d", parent, getpid());
+    const char *temporary =
+        text_format(scratch, "%s/" DISK_TEMPORARY_NAME "-%.16s", parent, file->file.sha256);
     if (!interrupt_check(err) || !disk_remove(temporary, err) ||
         !medium_copy(file->medium, file->file, temporary, file->executable ? 0755 : 0644, progress,
                      err))

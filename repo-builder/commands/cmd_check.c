@@ -77,7 +77,7 @@ static bool check_for_server(const struct invocation *call, const struct repo *r
     struct arena *arena = call->arena;
     AUTO_SERVER(server);
     struct strings unmet = {0};
-    if (!server_read(&server, repo, call->options->profile, call->options->ignored, err) ||
+    if (!server_read(&server, repo, call->options->profile, 0, err) ||
         !host_system_require(&server.system, err))
         return false;
     struct cargo_list offer =
@@ -148,6 +148,6 @@ const struct command cmd_check = {
     .summary = "Check every signature and hash; with --for, the dependencies too",
     .fewest = 1,
     .most = 1,
-    .options = OPTION(FOR) | OPTION(IGNORE) | OPTION(FINGERPRINT),
+    .options = OPTION(FOR) | OPTION(FINGERPRINT),
     .run = run,
 };

@@ -5,7 +5,6 @@
 #include "common/ui/package_table.h"
 #include "repo-builder/repo/repo.h"
 
-/* What goes, by the addresses of its records. */
 struct removal {
     const struct repo *repo;
     struct packages packages;
@@ -68,15 +67,20 @@ static bool select_all(struct removal *removal, const struct invocation *call, s
     return true;
 }
 
-/* A .deb that is both in the main index and in a section leaves both. */
-static struct map files_that_go(const struct removal *removal)
+/* A .deb that is both in the main index and in a section leaves both. A set goes as a whole, and
+ * its files stay if another set has them. */
+static const char *key_of(const struct cargo *cargo)
+{
+    return cargo->kind == CARGO_FILE ? cargo->group : cargo->file.name;
+}
+
+static struct map keys_that_go(const struct removal *removal)
 {
     struct map going = {0};
     FOR_EACH (package, removal->packages)
         map_put(removal->repo->arena, &going, package->filename, package);
     FOR_EACH (cargo, removal->cargo)
-        if (cargo_is_package(cargo))
-            map_put(removal->repo->arena, &going, cargo->file.name, cargo);
+        map_put(removal->repo->arena, &going, key_of(cargo), cargo);
     return going;
 }
 
@@ -90,14 +94,13 @@ static bool run(struct invocation *call, struct error *err)
                           HINT("for example: repo-builder remove REPO cudnn=9.17"));
     if (!open_to_change(&repo, call, false, err) || !select_all(&removal, call, err))
         return false;
-    const struct map going = files_that_go(&removal);
+    const struct map going = keys_that_go(&removal);
     FOR_EACH (package, repo.index.packages) {
         struct contents *into = map_get(&going, package->filename) ? &removed : &kept;
         LIST_ADD(call->arena, into->packages, package);
     }
     FOR_EACH (cargo, repo.cargo) {
-        struct contents *into =
-            map_get(&going, cargo->file.name) || LIST_HAS(removal.cargo, cargo) ? &removed : &kept;
+        struct contents *into = map_get(&going, key_of(cargo)) ? &removed : &kept;
         LIST_ADD(call->arena, into->cargo, cargo);
     }
     if (!repo_publish(&repo, &kept, err))

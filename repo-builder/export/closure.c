@@ -144,7 +144,7 @@ static bool carry_set(struct closure *closure, const char *name, const char *pyt
                                 sets.count ? "; there is " : "", strings_join(arena, sets, ", ")),
                           HINT("`repo-builder add REPO --files NAME PATH` makes one"));
     FOR_EACH (file, set)
-        carry_cargo(closure, file);
+        LIST_ADD(arena, closure->load.cargo, file);
     return !closure->server->profile || wheels_check(closure->repo, &target, set, err);
 }
 

@@ -14,6 +14,8 @@ static bool is_named(const char *text, const char *name, const char *version)
 bool is_host_name(const struct repo *repo, const char *text)
 {
     bool is_host = text_equal(text, HOST_DRIVER_TOOLS) || text_equal(text, HOST_COMPILER);
+    if (text_equal(text, FAMILY_CUDA) || tables_family(repo->tables, text))
+        return false; /* NVIDIA's repositories have packages of those names too */
     FOR_EACH (package, repo->index.packages) {
         if (!is_named(text, package->name, package->version))
             continue;

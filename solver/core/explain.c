@@ -114,8 +114,8 @@ const char *explain_apt_only(struct arena *arena, const struct package *package,
                            "of the same download mends that",
                            label);
     return text_format(
-        arena, "%s cannot live in a toolkit, because %s; it stays in the repository for apt", label,
-        package->apt_only);
+        arena, "%s cannot live in a toolkit, because %s; it stays in the repository for apt%s",
+        label, package->apt_only, package->converted ? "" : " and 'pkgtool host install'");
 }
 
 static const char *explain_empty_family(const struct problem *problem, const char *name)

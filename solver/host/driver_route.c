@@ -42,13 +42,15 @@ static struct cargo_list find_packages(const struct driver_question *question,
 }
 
 /* A packaged driver is judged by the same rules as a runfile, so each gets a record like one. */
-static struct packages packaged_drivers(const struct driver_question *question)
+static struct packages packaged_drivers(const struct driver_question *question, bool only_offered)
 {
     struct arena *arena = question->naming.arena;
     struct cargo_list modules =
         find_packages(question, question->naming.tables->driver_modules, NULL);
     struct packages drivers = {0};
     FOR_EACH (module, modules) {
+        if (only_offered && !LIST_HAS(question->offer, module))
+            continue;
         struct package *driver = NEW(arena, struct package);
         *driver = (struct package){.name = PACKAGE_DRIVER,
                                    .upstream = driver_version(arena, module),
@@ -70,7 +72,8 @@ static bool choose(const struct driver_question *question, struct package **driv
                                      question->packages, question->pin, driver, err);
     *is_packaged = (!has_runfile || naming->setup->distribution_removal) &&
                    driver_choose(naming->arena, naming->tables, question->machine,
-                                 packaged_drivers(question), question->pin, &packaged, &no_package);
+                                 packaged_drivers(question, has_runfile), question->pin, &packaged,
+                                 &no_package);
     if (*is_packaged)
         *driver = packaged;
     return has_runfile || *is_packaged;
