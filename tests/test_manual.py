@@ -63,7 +63,8 @@ def test_links_lead_somewhere():
         for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
             text = (page.parent / (target or page.name)).read_text()
             headings = [
-                line.lower().replace(" ", "-") for line in re.findall("^#+ (.*)", text, re.M)
+                line.lower().replace(" ", "-").replace("'", "")
+                for line in re.findall("^#+ (.*)", text, re.M)
             ]
             assert not anchor or anchor in headings, (page, anchor)
 

@@ -1,4 +1,5 @@
 /* libFuzzer's entry to every parser written here. The first byte picks one. */
+#include "common/base/path.h"
 #include "common/binary/elf.h"
 #include "common/format/file_list.h"
 #include "common/package/lock_file.h"
@@ -8,6 +9,8 @@
 #include "repo-builder/input/checksum_file.h"
 #include "repo-builder/input/makeself.h"
 #include "repo-builder/input/rpm_header.h"
+#include "repo-builder/mirror/rpm_md.h"
+#include "solver/host/solve.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -113,13 +116,35 @@ static void fuzz_other_text(struct sample *sample)
     require(!strchr(text_printable(sample->arena, sample->text), '\033'));
 }
 
+static void fuzz_cargo(struct sample *sample)
+{
+    struct cargo_list list = {0};
+    if (cargo_parse(sample->arena, sample->text, sample->size, &list, &sample->err))
+        FOR_EACH (cargo, list)
+            require(path_is_clean(cargo->file.name) &&
+                    (cargo->kind != CARGO_FILE || path_is_clean(cargo->name)));
+}
+
+/* Whatever a mirror's index says, the solver gives a plan or a refusal. */
+static void fuzz_rpm_md(struct sample *sample)
+{
+    const struct host_system system = {.format = CARGO_RPM, .architecture = "x86_64"};
+    const struct buffer stored = {.data = (char *)sample->text, .size = sample->size};
+    struct cargo_list packages = {0};
+    struct strings unmet;
+    struct repomd repomd;
+    if (rpm_md_parse_repomd(sample->arena, stored, &repomd, &sample->err) &&
+        rpm_md_parse_primary(sample->arena, stored, &system, &packages, &sample->err))
+        require(host_find_unmet(sample->arena, &system, packages, &unmet, &sample->err));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const parsers[])(struct sample *) = {
-        fuzz_makeself, fuzz_deb822,    fuzz_elf,       fuzz_fatbin,    fuzz_rpm,
-        fuzz_pin,      fuzz_relations, fuzz_file_list, fuzz_other_text};
+        fuzz_makeself,  fuzz_deb822,    fuzz_elf,        fuzz_fatbin, fuzz_rpm,   fuzz_pin,
+        fuzz_relations, fuzz_file_list, fuzz_other_text, fuzz_cargo,  fuzz_rpm_md};
     SCRATCH_ARENA(arena);
     if (size) {
         struct sample sample = {{read_sample, size - 1},

@@ -25,6 +25,16 @@ SEEDS = [
         f"SHA256 (a.tgz) = {HASH}\n".encode(),
         b"-----BEGIN PGP PUBLIC KEY BLOCK-----\n\nmQ==\n=abcd\n",
     ],
+    [
+        "Pkgtool-Kind: file\nPkgtool-Group: a\nPkgtool-Path: b/c\n"
+        f"Filename: d/e\nSize: 1\nSHA256: {HASH}\n".encode()
+    ],
+    [
+        '<m><package><name>a</name><arch>noarch</arch><version epoch="1" ver="1" rel="1"/>'
+        f'<checksum>{HASH}</checksum><location href="a"/><file>/bin/a</file><rpm:requires>'
+        '<rpm:entry name="(a if (b >= 1 with c) else (d or e(f)))"/>'
+        '<rpm:entry name="a" flags="GE" ver="1"/></rpm:requires></package></m>'.encode()
+    ],
 ]
 
 folder = Path(sys.argv[1])
