@@ -122,8 +122,10 @@ static void add_libraries(struct arena *arena, const struct cargo *package, stru
 void host_closure_apply(struct server *server, const struct driver_route *route)
 {
     struct machine *machine = &server->machine;
-    if (route->version && !(machine->ignored & FIELD_DRIVER))
-        machine->driver = route->version;
+    const char *driver =
+        text_or(route->version, driver_brought_by(server->arena, server->tables, &route->host));
+    if (driver && !(machine->ignored & FIELD_DRIVER))
+        machine->driver = driver;
     FOR_EACH (package, route->host.coming) {
         if (machine->packages)
             json_set_text((json_t *)machine->packages, package->name, package->version);

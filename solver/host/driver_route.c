@@ -11,6 +11,17 @@ static const char *driver_version(struct arena *arena, const struct cargo *packa
     return text_capture(arena, upstream, "^([0-9]{3}(\\.[0-9]+)+)");
 }
 
+const char *driver_brought_by(struct arena *arena, const struct tables *tables,
+                              const struct host_plan *plan)
+{
+    FOR_EACH (package, plan->coming)
+        if ((patterns_match(tables->driver_modules, package->name) ||
+             patterns_match(tables->driver_companions, package->name)) &&
+            driver_version(arena, package))
+            return driver_version(arena, package);
+    return NULL;
+}
+
 static bool is_open(const struct cargo *package)
 {
     return strstr(package->name, "-open") != NULL;

@@ -25,3 +25,7 @@ struct driver_route {
 /* What the machine lacks and no repository has is an objection in the plan, and no failure. */
 MUST_CHECK bool driver_find_route(const struct driver_question *question,
                                   struct driver_route *route, struct error *err);
+
+/* The version of the driver whose packages a plan installs, whoever asked for them; or NULL. */
+const char *driver_brought_by(struct arena *arena, const struct tables *tables,
+                              const struct host_plan *plan);

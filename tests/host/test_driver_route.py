@@ -112,6 +112,16 @@ def test_a_packaged_driver_does_not_hide_a_newer_runfile(repo, server, vendor_ke
     assert "apt-get remove it" in refusal["error"]["message"]
 
 
+def test_toolkits_are_solved_for_a_driver_that_comes_by_its_packages_names(
+    own_repo, server, tmp_path
+):
+    facts = server.profile()
+    fetch(own_repo, "--host", "nvidia-utils-550-server", *facts)
+    asking = ["export", own_repo.path, tmp_path / "stick", "cuda=13.0", *facts]
+    builder(*asking)
+    assert "needs driver 580" in builder(*asking, "nvidia-utils-550-server", status=3).stderr
+
+
 def test_packages_never_overwrite_a_runfiles_driver(repo, server):
     facts = server.profile(driver="550.54.15", driver_setup=BARE)
     assert "driver uninstall" in fetch(repo, "--host", "driver", *facts, status=3).stderr
