@@ -1,0 +1,154 @@
+"""A real Debian with nothing on it, to a built module, a CUDA program and wheels, in one trip."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.jail import Jail
+from tests.machine import need_root
+from tests.tools import Repo, builder, flip_byte, need, run
+
+KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+COMPONENTS = "main contrib non-free non-free-firmware"
+# A chroot's running kernel is not Debian's, so the headers are named.
+DRIVER = ["linux-headers-amd64", "gcc", "nvidia-kernel-dkms", "libcuda1", "nvidia-smi"]
+PROGRAM = """
+#include <cstdio>
+#include <cudnn.h>
+__global__ void twice(float *x) { x[threadIdx.x] *= 2; }
+int main() { printf("%zu", cudnnGetVersion()); }
+"""
+
+
+def own_mirror():
+    """The mirror and the release that this machine's apt uses."""
+    fields = ["--format", "$(REPO_URI) $(CODENAME)", "Label: Debian", "Identifier: Packages"]
+    lines = run(need("apt-get"), "indextargets", *fields).stdout.splitlines()
+    lines = [line.split() for line in lines if "-" not in line.split()[1]]
+    if not lines or not KEYRING.exists():
+        pytest.skip("this machine's apt has no source of Debian's")
+    return lines[0]
+
+
+class Apt:
+    """This machine's apt, online, with the server's list of installed packages."""
+
+    def __init__(self, home, server, url, suite):
+        for folder in ("lists/partial", "cache/archives/partial", "none"):
+            (home / folder).mkdir(parents=True)
+        (home / "list").write_text(f"deb [signed-by={KEYRING}] {url} {suite} {COMPONENTS}\n")
+        settings = {
+            "Dir::Etc::SourceList": home / "list",
+            "Dir::Etc::SourceParts": home / "none",
+            "Dir::State::Lists": home / "lists",
+            "Dir::State::status": server / "var/lib/dpkg/status",
+            "Dir::Cache": home / "cache",
+            "Acquire::GzipIndexes": "false",
+            "Acquire::Languages": "none",
+            "APT::Install-Recommends": "false",
+            "APT::Sandbox::User": "root",
+        }
+        self.home = home
+        self.command = [
+            "apt-get",
+            "-qq",
+            *(f"-o{name}={value}" for name, value in settings.items()),
+        ]
+        run(*self.command, "update")
+
+    def would_take(self, *names):
+        plan = run(*self.command, "install", "--simulate", *names).stdout
+        return set(re.findall(r"^Inst (\S+)", plan, re.M))
+
+    def fill(self, mirror, *names):
+        """With Debian's signed index, and the packages that apt itself downloads."""
+        for path in self.home.glob("lists/*_dists_*"):
+            place = mirror / "dists" / path.name.split("_dists_")[1].replace("_", "/")
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, place)
+        listing = run(*self.command, "install", "--print-uris", *names).stdout
+        run(*self.command, "install", "--download-only", "--yes", *names)
+        for url, name in re.findall(r"^'.*?/(pool/.*)' (\S+)", listing, re.M):
+            place = mirror / re.sub("%(..)", lambda code: chr(int(code[1], 16)), url)
+            place.parent.mkdir(parents=True, exist_ok=True)
+            (self.home / "cache/archives" / name).rename(place)
+
+
+def test_one_trip(tarball, unpacked, find, tmp_path, web):
+    need_root()
+    # Debian 12's driver is 535, which runs CUDA 12 and not 13.
+    downloads = find("cuda_12.8.1_*", "cudnn-linux-x86_64-9.10.2.*")
+    wheels = sorted(Path("/usr/share/python-wheels").glob("*.whl"))
+    assert wheels, "python3-pip-whl and python3-setuptools-whl are not installed"
+    url, suite = own_mirror()
+    path, stick, profile = tmp_path / "server", tmp_path / "stick", tmp_path / "server.json"
+    run(need("debootstrap"), "--variant=minbase", suite, path, url)
+    (path / "etc/apt/sources.list").write_text(f"deb {web.url}/mirror {suite} {COMPONENTS}\n")
+    apt = Apt(tmp_path / "apt", path, url, suite)
+    apt.fill(tmp_path / "mirror", *DRIVER, "g++", "python3-venv")
+    stick.mkdir()
+    jail = Jail(path, {"/opt/first": unpacked, "/media/stick": stick})
+
+    def shell(*words, **options):
+        environment = ["HOME=/root", "PATH=/usr/local/bin:/usr/bin:/bin"]
+        return jail("env", "-i", *environment, *words, **options)
+
+    def pkgtool(*arguments, **options):
+        program = "/media/stick/pkgtool/x86_64/bin/pkgtool"
+        return json.loads(shell(program, "--json", *arguments, **options).stdout)
+
+    profile.write_text(shell("/opt/first/bin/pkgtool", "profile").stdout)
+    repo, release = Repo(tmp_path / "repo"), {"build": unpacked}
+    repo.add(tarball, *downloads, **release)
+    repo.add("--files", "wheels", *wheels, **release)
+    for names in (
+        DRIVER,
+        ["g++"],
+        ["python3-venv"],
+        ["openssh-server"],
+        ["nvidia-driver"],
+        ["gnome"],
+    ):
+        asked = builder(
+            "fetch", tmp_path / "none", "-n", "--host", *names, "--for", profile, **release
+        )
+        assert set(names) <= set(asked.names("host_packages")) <= apt.would_take(*names)
+    host = [*DRIVER, "compiler", "python3-venv"]
+    builder("fetch", repo.path, "--host", *host, "--for", profile, **release)
+    pins = ["cuda=12.8", "cudnn=9.10.2", "--files", "wheels"]
+    carried = builder("export", repo.path, stick, *host, *pins, "--for", profile, **release)
+    assert set(carried.names("host_packages")) <= apt.would_take(*DRIVER, "g++", "python3-venv")
+    assert "pip finds the wheels of wheels complete for Python 3." in carried.stderr
+    assert builder("check", stick, "--for", profile, **release)["unmet"] == []
+
+    assert len(shell("cat", "/proc/net/route").stdout.splitlines()) <= 1, "it has a network"
+    pkgtool("repo", "add", "stick", "/media/stick", "--fingerprint", repo.fingerprint)
+    package = next(stick.glob("host/*/pool/libcuda1_*"))
+    flip_byte(package)
+    pkgtool("host", "install", *DRIVER, "-y", status=4)
+    flip_byte(package)
+    installed = pkgtool("host", "install", *DRIVER, "-y")
+    print(
+        len(installed["host_packages"]),
+        "packages:",
+        sum(each["size"] for each in installed["host_packages"]),
+    )
+    assert re.search("nvidia-current/.*: installed", shell("/usr/sbin/dkms", "status").stdout)
+    assert list(path.glob("lib/modules/*/updates/dkms/nvidia-current.ko*"))
+    assert shell("dpkg", "--audit").stdout == ""
+
+    pkgtool("host", "install", "compiler", "python3-venv", "-y")
+    pkgtool("install", "cuda=12.8", "cudnn=9.10.2")
+    (path / "root/main.cu").write_text(PROGRAM)
+    assert shell("sh", "-lc", "cd && nvcc main.cu -o main -lcudnn && ./main").stdout == "91002"
+
+    line = pkgtool("get", "wheels", "/root/wheels")["pip_command"]
+    shell("python3", "-m", "venv", "/root/env")
+    assert (
+        "Successfully installed"
+        in shell("sh", "-c", f"/root/env/bin/{line} --force-reinstall").stdout
+    )
+    assert len(pkgtool("history")["host_steps"]) == 2
