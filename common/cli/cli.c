@@ -44,6 +44,7 @@ static bool run_command(const struct command_line *line, struct error *err)
 {
     struct invocation *call = line->call;
     call->attempts_change = call->command->changes;
+    parse_warn_of_repeats(line);
     bool ok = parse_values(line, err);
     if (ok) {
         uint64_t jobs = call->shared.jobs ? call->shared.jobs : parallel_cores();

@@ -22,7 +22,8 @@ struct cli_option {
     option_read_fn *read;
     size_t offset; /* of its field */
     char letter;
-    bool global; /* every command takes it */
+    bool adds_up; /* each use adds to its field, so it may be repeated */
+    bool global;  /* every command takes it */
 };
 
 /* Rows of a tool's table. The field's type must be the one that the reader's name promises. */
@@ -34,7 +35,8 @@ struct cli_option {
 #define SWITCH_INTO(field) OPTION_FIELD(field, bool, option_read_switch)
 #define TEXT_INTO(field, reader) OPTION_FIELD(field, const char *, reader)
 #define NUMBER_INTO(field, reader) OPTION_FIELD(field, uint64_t, reader)
-#define LIST_INTO(field, reader) OPTION_FIELD(field, struct strings, reader)
+#define ADDED_INTO(field, type, reader) OPTION_FIELD(field, type, reader), .adds_up = true
+#define LIST_INTO(field, reader) ADDED_INTO(field, struct strings, reader)
 
 /* A set of options, by their places in the tool's table. */
 typedef uint64_t option_set;

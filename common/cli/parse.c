@@ -239,6 +239,21 @@ bool parse_check_use(const struct command_line *line, struct error *err)
     return true;
 }
 
+/* The last one counts, so that a script can override what its wrapper passes. */
+void parse_warn_of_repeats(const struct command_line *line)
+{
+    for (size_t i = 0; i < line->given.count; i++) {
+        const struct given_option *given = line->given.items[i], *last = given;
+        const struct cli_option *option = given->known->option;
+        for (size_t later = i + 1; later < line->given.count; later++)
+            if (line->given.items[later]->known == given->known)
+                last = line->given.items[later];
+        if (!option->adds_up && !text_equal(last->text, given->text))
+            event_warn(line->call->events,
+                       "--%s takes one value, so only the last one given counts", option->name);
+    }
+}
+
 bool parse_values(const struct command_line *line, struct error *err)
 {
     FOR_EACH (given, line->given)

@@ -33,6 +33,7 @@ MUST_CHECK bool parse_command(struct command_line *line, struct error *err);
 /* Whether the command takes these options and this many operands. */
 MUST_CHECK bool parse_check_use(const struct command_line *line, struct error *err);
 MUST_CHECK bool parse_values(const struct command_line *line, struct error *err);
+void parse_warn_of_repeats(const struct command_line *line);
 
 bool command_takes(const struct command *command, const struct known_option *known);
 bool command_runs_a_program(const struct command *command);
