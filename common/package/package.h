@@ -82,7 +82,8 @@ struct package {
     /* Where it was found; not stored. */
     const struct medium *medium; /* NULL when no repository has it */
     unsigned repository_order;
-    bool not_carried; /* in the index, but not in the pool */
+    bool not_carried;            /* in the index, but not in the pool */
+    const struct deltas *deltas; /* set when only those of it are carried */
 };
 
 DECLARE_LIST(packages, struct package);

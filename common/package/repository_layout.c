@@ -8,6 +8,7 @@ const struct layout_name repository_layout[] = {
     {.path = LISTS_DIRECTORY, .traits = LAYOUT_DIRECTORY | LAYOUT_CONTENT},
     {.path = HOST_DIRECTORY, .traits = LAYOUT_DIRECTORY | LAYOUT_CONTENT},
     {.path = FILES_DIRECTORY, .traits = LAYOUT_DIRECTORY | LAYOUT_CONTENT},
+    {.path = DELTAS_DIRECTORY, .traits = LAYOUT_DIRECTORY},
     {.path = BY_HASH_TOP, .traits = LAYOUT_DIRECTORY | LAYOUT_CONTENT},
     {.path = BY_HASH_DIRECTORY, .traits = LAYOUT_DIRECTORY},
     {.path = KEY_FILE, .traits = LAYOUT_CONTENT},

@@ -18,6 +18,8 @@
 #define HOST_DIRECTORY "host"         /* above a folder for each section */
 #define REPODATA_DIRECTORY "repodata" /* in a section for dnf */
 #define FILES_DIRECTORY "file-sets"
+#define DELTAS_DIRECTORY "deltas"
+#define DELTA_INDEX_FILE DELTAS_DIRECTORY "/index"
 #define BY_HASH_TOP "by-hash"
 #define BY_HASH_DIRECTORY BY_HASH_TOP "/SHA256"
 #define SUCCESSORS_DIRECTORY "successors"

@@ -3,6 +3,7 @@
 #include "common/repository/export_list.h"
 
 #include "common/base/path.h"
+#include "common/package/repository_layout.h"
 
 #include <errno.h>
 #include <string.h>
@@ -37,6 +38,24 @@ const char *export_whole_name(struct arena *arena, const char *name)
                                                   : name;
 }
 
+/* A server is asked for them only if its list names them. */
+static bool read_deltas(struct arena *arena, struct inventory *inventory, struct error *err)
+{
+    const struct medium *medium = inventory->medium;
+    const char *path = medium_path(arena, medium, DELTA_INDEX_FILE);
+    char *text = NULL;
+    size_t size = 0;
+    if (medium_is_remote(medium) ? !map_get(&inventory->listed, DELTA_INDEX_FILE)
+                                 : file_type(path) == FILE_ABSENT)
+        return true;
+    if (medium_read(arena, medium, DELTA_INDEX_FILE, LARGEST_EXPORT_LIST, &text, &size, err) &&
+        deltas_parse(arena, text, size, &inventory->deltas, err))
+        return true;
+    error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
+    return err->system_errno == ENOENT ||
+           error_wrap_with_hint(err, CAUSE("%s", path), HINT(COPY_AGAIN));
+}
+
 bool medium_read_inventory(struct arena *arena, const struct medium *medium,
                            struct inventory *inventory, struct error *err)
 {
@@ -47,7 +66,7 @@ bool medium_read_inventory(struct arena *arena, const struct medium *medium,
     if (listed)
         FOR_EACH (file, *listed)
             map_put(arena, &inventory->listed, export_whole_name(arena, file->name), file);
-    return true;
+    return read_deltas(arena, inventory, err);
 }
 
 /* A package that an export lists counts even if its file is gone, so that reading it names the

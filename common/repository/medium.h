@@ -3,6 +3,7 @@
  * against the signed index. */
 #pragma once
 #include "common/base/map.h"
+#include "common/package/delta.h"
 #include "common/package/package.h"
 #include "common/package/repository_layout.h"
 #include "common/stream/http.h"
@@ -35,6 +36,7 @@ struct inventory {
     const struct medium *medium;
     bool is_export;
     struct map listed; /* its packages' file names */
+    struct deltas deltas;
 };
 MUST_CHECK bool medium_read_inventory(struct arena *arena, const struct medium *medium,
                                       struct inventory *inventory, struct error *err);

@@ -3,6 +3,7 @@
 #include "common/base/path.h"
 
 #include <errno.h>
+#include <string.h>
 
 enum { LARGEST_METADATA = 512 << 20 };
 
@@ -85,11 +86,11 @@ static bool write_piece(struct transfer *transfer, struct source *source, const 
     return disk_sync(path, err);
 }
 
-static bool write_pieces(struct transfer *transfer, struct signed_file file,
-                         struct progress *progress, struct strings *names, struct error *err)
+static bool write_pieces(struct transfer *transfer, const struct medium *medium,
+                         struct signed_file file, struct progress *progress, struct strings *names,
+                         struct error *err)
 {
     struct arena *arena = transfer->arena;
-    const struct medium *medium = &transfer->index->medium;
     bool split = transfer->largest_file && file.size > transfer->largest_file;
     uint64_t step = split ? transfer->largest_file : file.size;
     AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
@@ -109,12 +110,12 @@ static bool write_pieces(struct transfer *transfer, struct signed_file file,
 
 /* The pieces are renamed only once the whole file has matched its hash, so a bad source cannot
  * overwrite a good copy. */
-static bool copy_file(struct transfer *transfer, struct signed_file file, struct progress *progress,
-                      struct error *err)
+static bool copy_file(struct transfer *transfer, const struct medium *medium,
+                      struct signed_file file, struct progress *progress, struct error *err)
 {
     struct arena *arena = transfer->arena;
     struct strings names = {0};
-    bool ok = write_pieces(transfer, file, progress, &names, err);
+    bool ok = write_pieces(transfer, medium, file, progress, &names, err);
     FOR_EACH (name, names) {
         if (ok)
             ok = disk_rename(temporary_path(transfer, name),
@@ -144,21 +145,46 @@ static struct cargo_list further_cargo(const struct transfer *transfer)
 
 uint64_t transfer_bytes(const struct transfer *transfer)
 {
-    return packages_bytes(transfer->packages) + cargo_bytes(further_cargo(transfer));
+    return packages_bytes(transfer->packages) + cargo_bytes(further_cargo(transfer)) +
+           deltas_bytes(transfer->deltas);
+}
+
+/* Their index goes last, so that it names none that is not there. */
+static bool copy_deltas(struct transfer *transfer, struct progress *progress, struct error *err)
+{
+    struct arena *arena = transfer->arena;
+    const struct medium *medium =
+        transfer->delta_medium ? transfer->delta_medium : &transfer->index->medium;
+    FOR_EACH (delta, transfer->deltas)
+        if (!strings_contain(transfer->written, delta->file.name) &&
+            !copy_file(transfer, medium, delta->file, progress, err))
+            return false;
+    const char *text = text_format(arena, "%s%s", deltas_text(arena, transfer->present_deltas),
+                                   deltas_text(arena, transfer->deltas));
+    if (!*text)
+        return true;
+    buffer_printf(&transfer->pool, "%s  " DELTA_INDEX_FILE "\n",
+                  digest_sha256(arena, text, strlen(text)));
+    return write_small(transfer, DELTA_INDEX_FILE, text, strlen(text), err);
 }
 
 bool transfer_packages(struct transfer *transfer, struct error *err)
 {
+    const struct medium *medium = &transfer->index->medium;
     struct cargo_list further = further_cargo(transfer);
     struct progress progress =
         progress_start(transfer->events, "Copying", transfer_bytes(transfer));
     bool ok = true;
     transfer->pool = buffer_new(transfer->arena);
+    /* The list goes first, since whoever finds a package will ask for its list. */
     FOR_EACH (package, transfer->packages)
-        ok = ok && copy_file(transfer, package_file(package), &progress, err) &&
-             copy_hashed(transfer, package_list_path(transfer->arena, package), NULL, err);
+        ok = ok && copy_hashed(transfer, package_list_path(transfer->arena, package), NULL, err) &&
+             copy_file(transfer, medium, package_file(package), &progress, err);
     FOR_EACH (cargo, further)
-        ok = ok && copy_file(transfer, cargo->file, &progress, err);
+        ok = ok && copy_file(transfer, medium, cargo->file, &progress, err);
+    FOR_EACH (package, transfer->listed_only)
+        ok = ok && copy_hashed(transfer, package_list_path(transfer->arena, package), NULL, err);
+    ok = ok && copy_deltas(transfer, &progress, err);
     progress_finish(&progress, ok);
     return ok;
 }

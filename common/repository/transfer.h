@@ -11,6 +11,10 @@ struct transfer {
     const struct index *index;
     struct packages packages;
     struct cargo_list cargo;
+    struct packages listed_only; /* of these, only the file lists are copied */
+    struct deltas deltas;
+    const struct medium *delta_medium; /* NULL when they are beside the index */
+    struct deltas present_deltas;      /* those that the directory has already, and keeps */
     const char *directory;
     uint64_t largest_file; /* packages are split to fit; 0 for no limit */
 
@@ -20,7 +24,7 @@ struct transfer {
 
 uint64_t transfer_bytes(const struct transfer *transfer);
 
-/* The packages and the cargo. Each file is replaced atomically. */
+/* The packages, the cargo and the deltas. Each file is replaced atomically. */
 MUST_CHECK bool transfer_packages(struct transfer *transfer, struct error *err);
 /* InRelease goes last, so that it never lists a file that is not there yet. */
 MUST_CHECK bool transfer_index(struct transfer *transfer, struct error *err);
