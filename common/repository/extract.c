@@ -18,6 +18,7 @@ struct unpacking {
     struct map written; /* hash -> path */
     struct map made;    /* directories */
     struct strings files, directories;
+    bool is_temporary;
 };
 
 static bool check_control(void *context, const char *text, size_t size, struct error *err)
@@ -67,6 +68,7 @@ static bool unpack_item(void *context, const struct archive_item *item, struct e
     AUTO_OUTPUT(output);
     if (!output_create(&output, path, entry->executable ? 0555 : 0444, err))
         return false;
+    output.durable = !unpacking->is_temporary;
     if (!source_copy(item->data, &output, entry->size, err))
         return false;
     return output_close(&output, err);
@@ -122,6 +124,8 @@ static bool finish_files(struct unpacking *unpacking, const struct extraction *e
         if (!disk_write_file(path, text->value, strlen(text->value), 0444, err))
             return false;
     }
+    if (unpacking->is_temporary)
+        return true;
     FOR_EACH (path, unpacking->files)
         if (!disk_set_time(path, stamp, err))
             return false;
@@ -130,18 +134,52 @@ static bool finish_files(struct unpacking *unpacking, const struct extraction *e
     return disk_sync_all(unpacking->directories, err);
 }
 
+void prefill_add(struct prefill *prefill, const struct entry *entry, enum prefill_kind kind)
+{
+    *(enum prefill_kind *)map_obtain(prefill->arena, &prefill->kinds, entry->path, sizeof kind) =
+        kind;
+}
+
+static bool run_prefill(struct unpacking *unpacking, const struct extraction *extraction,
+                        struct prefill *prefill, struct error *err)
+{
+    if (!extraction->prefill)
+        return true;
+    FOR_EACH (entry, extraction->entries)
+        if (entry->type == ENTRY_FILE &&
+            !make_directory(unpacking, path_parent(unpacking->arena, entry->path), err))
+            return false;
+    return extraction->prefill(extraction->context, prefill, err);
+}
+
 static bool fill_directory(void *context, const char *staged, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     const struct extraction *extraction = context;
-    struct unpacking unpacking = {
-        .arena = scratch, .package = extraction->package, .directory = staged};
-    FOR_EACH (entry, extraction->entries)
-        if (entry->type == ENTRY_FILE)
-            map_put(scratch, &unpacking.wanted, entry->member, entry);
-    if (!make_directory(&unpacking, "", err))
+    struct unpacking unpacking = {.arena = scratch,
+                                  .package = extraction->package,
+                                  .directory = staged,
+                                  .is_temporary = extraction->is_temporary};
+    struct prefill prefill = {
+        .arena = scratch, .directory = staged, .progress = extraction->progress};
+    if (!make_directory(&unpacking, "", err) || !run_prefill(&unpacking, extraction, &prefill, err))
         return false;
-    if (!read_package(&unpacking, extraction, err))
+    FOR_EACH (entry, extraction->entries) {
+        const enum prefill_kind *kind = map_get(&prefill.kinds, entry->path);
+        const char *path = path_join(scratch, staged, entry->path);
+        if (entry->type == ENTRY_FILE && !kind)
+            map_put(scratch, &unpacking.wanted, entry->member, entry);
+        if (kind) /* another member may be a hard link to it */
+            map_put(scratch, &unpacking.written, entry->sha256, path);
+        if (kind && *kind == PREFILL_WRITTEN)
+            LIST_ADD(scratch, unpacking.files, path);
+    }
+    if (unpacking.wanted.count && !extraction->medium)
+        return error_set(err, ERROR_SYSTEM,
+                         "cannot share the files of %s, and no repository has it",
+                         extraction->package->name);
+    bool is_prefilled = prefill.kinds.count && !unpacking.wanted.count;
+    if (!is_prefilled && extraction->medium && !read_package(&unpacking, extraction, err))
         return false;
     return finish_files(&unpacking, extraction, err);
 }

@@ -60,14 +60,23 @@ bool disk_sync_all(struct strings paths, struct error *err)
     return parallel_run(paths.count, SYNCS_AT_ONCE, sync_one, paths.items, err);
 }
 
-bool disk_set_time(const char *path, time_t time, struct error *err)
+static bool set_times(const char *path, const struct timespec *times, struct error *err)
 {
     AUTO_PLACE(place);
-    const struct timespec times[2] = {{.tv_sec = time}, {.tv_sec = time}};
     return reach(path, &place, err) &&
-           (utimensat(place.directory, place.name, time == DISK_NOW ? NULL : times,
-                      AT_SYMLINK_NOFOLLOW) == 0 ||
+           (utimensat(place.directory, place.name, times, AT_SYMLINK_NOFOLLOW) == 0 ||
             error_errno(err, "cannot set the time of %s", path));
+}
+
+bool disk_set_exact_time(const char *path, struct timespec time, struct error *err)
+{
+    return set_times(path, (const struct timespec[]){time, time}, err);
+}
+
+bool disk_set_time(const char *path, time_t time, struct error *err)
+{
+    return time == DISK_NOW ? set_times(path, NULL, err)
+                            : disk_set_exact_time(path, (struct timespec){.tv_sec = time}, err);
 }
 
 bool disk_set_mode(const char *path, mode_t mode, struct error *err)

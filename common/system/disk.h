@@ -38,6 +38,7 @@ MUST_CHECK bool disk_sync(const char *path, struct error *err);
 MUST_CHECK bool disk_sync_all(struct strings paths, struct error *err);
 enum { DISK_NOW = -1 }; /* which any writer of the file may set */
 MUST_CHECK bool disk_set_time(const char *path, time_t time, struct error *err);
+MUST_CHECK bool disk_set_exact_time(const char *path, struct timespec time, struct error *err);
 MUST_CHECK bool disk_set_mode(const char *path, mode_t mode, struct error *err);
 MUST_CHECK bool disk_rename(const char *from, const char *to, struct error *err);
 MUST_CHECK bool disk_hard_link(const char *from, const char *to, struct error *err);
