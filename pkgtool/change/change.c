@@ -10,7 +10,7 @@
 #include "pkgtool/verify/verify.h"
 
 /* Each has a pipeline of threads too; this bounds the memory of them all. */
-enum { MOST_UNPACKS_AT_ONCE = 4 };
+enum { MOST_UNPACKS_AT_ONCE = 4, MOST_WITH_DELTAS = 2 };
 
 struct unpacking {
     const struct prefix *prefix;
@@ -23,8 +23,7 @@ static bool unpack_one(void *argument, size_t index, struct error *err)
 {
     struct unpacking *unpacking = argument;
     const struct part *part = unpacking->parts.items[index];
-    return store_add(unpacking->prefix, part->package, part->entries, unpacking->jobs,
-                     &unpacking->progress, err);
+    return store_add(unpacking->prefix, &part->supply, unpacking->jobs, &unpacking->progress, err);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -39,20 +38,21 @@ static bool build_tree(const struct installation *installation, const struct ste
 {
     struct unpacking unpacking = {.prefix = &step->prefix, .jobs = installation->jobs};
     uint64_t bytes = 0;
+    unsigned most = MOST_UNPACKS_AT_ONCE;
     FOR_EACH (part, step->parts) {
         if (part->in_store)
             continue;
         LIST_ADD(installation->arena, unpacking.parts, part);
-        bytes += part->package->size;
+        bytes += part->supply.bytes_to_read;
+        most = part->supply.delta ? MOST_WITH_DELTAS : most;
     }
     LIST_SORT(unpacking.parts, largest_first);
     if (!disk_make_directories(store_path(&step->prefix, ""), err))
         return false;
     unsigned jobs = installation->jobs;
     unpacking.progress = progress_start(installation->events, "Unpacking", bytes);
-    bool ok = parallel_run(unpacking.parts.count,
-                           jobs < MOST_UNPACKS_AT_ONCE ? jobs : MOST_UNPACKS_AT_ONCE, unpack_one,
-                           &unpacking, err);
+    bool ok =
+        parallel_run(unpacking.parts.count, jobs < most ? jobs : most, unpack_one, &unpacking, err);
     progress_finish(&unpacking.progress, ok);
     return ok && tree_write(&step->prefix, &step->tree, step->parts, step->wanted, err);
 }
@@ -123,9 +123,13 @@ static bool stage(struct change *change, struct error *err)
     struct installation *installation = change->installation;
     if (!db_journal_write(installation->db, &change->journal, err))
         return false;
-    FOR_EACH (step, change->steps)
+    FOR_EACH (step, change->steps) {
+        /* It can share what an earlier toolkit of this change has just got. */
+        if (step != change->steps.items[0] && !change_plan_supplies(step, err))
+            return false;
         if (step->parts.count && !build_tree(installation, step, err))
             return false;
+    }
     if (!verify_steps(change, VIEW_STAGED, err))
         return false;
     AUTO_JSON json_t *verification = checks_json(change->checks);

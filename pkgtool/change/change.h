@@ -54,6 +54,9 @@ MUST_CHECK bool change_prepare(struct change *change, struct error *err);
 /* Afterwards the whole change is made, or none of it. */
 MUST_CHECK bool change_commit(struct change *change, struct error *err);
 
+/* prepare.c. Finds where the files of the parts that are not stored yet can come from. */
+MUST_CHECK bool change_plan_supplies(struct step *step, struct error *err);
+
 /* reuse.c, for prepare.c. A damaged tree is ERROR_VERIFICATION, and the hint names a sound one. */
 MUST_CHECK bool change_reuse_tree(const struct change *change, struct step *step,
                                   struct error *err);

@@ -37,6 +37,22 @@ static bool add_part(struct step *step, struct package *package, struct error *e
     return index_read_file_list(arena, package->medium, package, &part->entries, err);
 }
 
+bool change_plan_supplies(struct step *step, struct error *err)
+{
+    struct donors *donors = NULL;
+    FOR_EACH (part, step->parts) {
+        if (part->in_store)
+            continue;
+        if (!donors) {
+            donors = NEW(step->prefix.arena, struct donors);
+            *donors = donors_read(&step->prefix, HASH_IF_TOUCHED);
+        }
+        if (!supply_plan(part->package, part->entries, donors, &part->supply, err))
+            return false;
+    }
+    return true;
+}
+
 static bool lay_out(struct step *step, const struct tree *in_use, struct error *err)
 {
     FOR_EACH (package, step->wanted->packages)
@@ -46,7 +62,8 @@ static bool lay_out(struct step *step, const struct tree *in_use, struct error *
         step->tree.replaces |= text_equal(package->family, FAMILY_CUDA) &&
                                (step->wanted->replace_foreign || in_use->replaces);
     step->tree.tables = in_use->tables;
-    return tree_merge(&step->prefix, in_use, step->parts, &step->tree, err);
+    return change_plan_supplies(step, err) &&
+           tree_merge(&step->prefix, in_use, step->parts, &step->tree, err);
 }
 
 static bool is_asked_about(const struct change *change, const struct step *step)
@@ -176,7 +193,7 @@ static bool check_space(const struct change *change, struct error *err)
     FOR_EACH (step, change->steps) {
         FOR_EACH (part, step->parts)
             if (!part->in_store)
-                needed += part->package->unpacked_size + part->entries.count * BYTES_PER_NAME;
+                needed += part->supply.bytes_to_write + part->entries.count * BYTES_PER_NAME;
         if (needed > SPARE_BYTES && !file_check_space(step->prefix.path, needed, err))
             return error_hint(
                 err,

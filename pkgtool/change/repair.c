@@ -73,13 +73,18 @@ static bool find_list(const struct repair *repair, const struct package *install
 static const struct package *find_offer(struct repair *repair, const struct package *installed)
 {
     struct packages offered = available_all(&repair->available);
+    const struct package *as_delta = NULL;
     FOR_EACH (package, offered)
-        if (!package->not_carried && text_equal(package->sha256, installed->sha256))
-            return package;
+        if (!package->not_carried && text_equal(package->sha256, installed->sha256)) {
+            as_delta = package;
+            if (!package->deltas)
+                return package;
+        }
     struct package *kept = NEW(repair->prefix.arena, struct package);
     *kept = *installed;
+    kept->deltas = NULL;
     kept->medium = repository_copy_holding(repair->installation->sysroot, installed);
-    return kept->medium ? kept : NULL;
+    return kept->medium ? kept : as_delta;
 }
 
 static bool unpack_again(struct repair *repair, struct part *part, struct error *err)
@@ -89,21 +94,28 @@ static bool unpack_again(struct repair *repair, struct part *part, struct error 
         return false;
     repair->has_looked = true;
     const struct package *offer = find_offer(repair, part->package);
-    if (!offer) {
-        event_warn(repair->installation->events, "no repository at hand has %s",
-                   package_label(repair->prefix.arena, part->package));
-        return true;
-    }
     /* The installed record and its list stay, whatever a later builder derived. */
     struct package installed = *part->package;
-    installed.medium = offer->medium;
-    installed.filename = offer->filename;
+    installed.medium = offer ? offer->medium : NULL;
+    installed.filename = offer ? offer->filename : installed.filename;
+    installed.deltas = offer ? offer->deltas : NULL;
+    bool has_list = offer || store_has_list(&repair->prefix, &installed, &part->entries);
+    if (offer && !find_list(repair, &installed, offer, &part->entries, err))
+        return false;
+    const struct donors donors = donors_read(&repair->prefix, HASH_EVERYTHING);
+    struct store_supply supply;
+    /* With no repository, other packages may still hold every file. */
+    if (!has_list || !supply_plan(&installed, part->entries, &donors, &supply, err) ||
+        (!offer && supply.bytes_to_read)) {
+        event_warn(repair->installation->events, "no repository at hand has %s%s",
+                   package_label(repair->prefix.arena, part->package), offer ? " in full" : "");
+        return true;
+    }
     struct progress progress =
-        progress_start(repair->installation->events, "Unpacking", offer->size);
-    part->in_store = find_list(repair, &installed, offer, &part->entries, err) &&
-                     disk_make_directories(store_path(&repair->prefix, ""), err) &&
-                     store_add(&repair->prefix, &installed, part->entries,
-                               repair->installation->jobs, &progress, err);
+        progress_start(repair->installation->events, "Unpacking", supply.bytes_to_read);
+    part->in_store =
+        disk_make_directories(store_path(&repair->prefix, ""), err) &&
+        store_add(&repair->prefix, &supply, repair->installation->jobs, &progress, err);
     progress_finish(&progress, part->in_store);
     return part->in_store;
 }

@@ -99,6 +99,15 @@ void mappings_add_bound(struct arena *arena, struct mappings *mappings)
     read_each_process(arena, read_bound_generation, mappings);
 }
 
+/* Toolkits share files, and a change to one does not concern a program that uses the other. */
+static bool is_in_another_toolkit(struct arena *arena, const char *mapped, const char *file)
+{
+    static const char pattern[] = "/(cuda-[0-9]+\\.[0-9]+)/\\.pkgtool/";
+    const char *used = text_capture(arena, mapped, pattern),
+               *own = text_capture(arena, file, pattern);
+    return used && own && !text_equal(used, own);
+}
+
 /* By inode and name, because overlayfs and btrfs show another device in /proc than in stat(). */
 void mappings_find_users(struct arena *arena, struct mappings mappings, struct strings files,
                          struct strings *programs)
@@ -107,14 +116,20 @@ void mappings_find_users(struct arena *arena, struct mappings mappings, struct s
     struct map wanted = {0};
     FOR_EACH (file, files) {
         struct stat status;
-        if (file_status(file, &status))
-            map_put(
-                scratch, &wanted,
-                text_format(scratch, "%" PRIu64 " %s", (uint64_t)status.st_ino, path_name(file)),
-                file);
+        if (!file_status(file, &status))
+            continue;
+        struct strings *names = map_obtain(
+            scratch, &wanted,
+            text_format(scratch, "%" PRIu64 " %s", (uint64_t)status.st_ino, path_name(file)),
+            sizeof *names);
+        LIST_ADD(scratch, *names, file);
     }
-    FOR_EACH (mapping, mappings)
-        if (map_get(&wanted, text_format(scratch, "%" PRIu64 " %s", mapping->inode,
-                                         path_name(mapping->path))))
-            strings_add_once(arena, programs, mapping->program);
+    FOR_EACH (mapping, mappings) {
+        const struct strings *names =
+            map_get(&wanted, text_format(scratch, "%" PRIu64 " %s", mapping->inode,
+                                         path_name(mapping->path)));
+        for (size_t i = 0; names && i < names->count; i++)
+            if (!is_in_another_toolkit(scratch, mapping->path, names->items[i]))
+                strings_add_once(arena, programs, mapping->program);
+    }
 }

@@ -4,8 +4,10 @@
 #include "common/repository/extract.h"
 #include "common/system/doubt.h"
 #include "pkgtool/store/salvage.h"
+#include "pkgtool/store/supply.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -55,6 +57,13 @@ time_t store_stamp(const struct prefix *prefix, const char *name)
                : 0;
 }
 
+long stored_file_mark(const struct entry *entry)
+{
+    char digits[8] = ""; /* seven of them stay below a thousand million */
+    memcpy(digits, entry->sha256, sizeof digits - 1);
+    return strtol(digits, NULL, 16) + 1;
+}
+
 const char *stored_file_fault(struct arena *arena, const char *path, const struct entry *entry,
                               time_t stamp)
 {
@@ -67,7 +76,8 @@ const char *stored_file_fault(struct arena *arena, const char *path, const struc
         return "is no longer a file";
     if ((uint64_t)status.st_size != entry->size)
         return "has changed in size";
-    if (stamp && status.st_mtim.tv_sec == stamp && status.st_mtim.tv_nsec == 0)
+    if (stamp && (status.st_mtim.tv_nsec ? status.st_mtim.tv_nsec == stored_file_mark(entry)
+                                         : status.st_mtim.tv_sec == stamp))
         return NULL;
     DOUBT_TOLERATE(EIO); /* a bad sector is damage like any other, and can be repaired */
     if (!extent_digest(arena, (struct extent){.path = path, .offset = 0, .size = entry->size},
@@ -155,9 +165,11 @@ const char *store_name_of(struct arena *arena, const struct entry *entry)
     return text_slice(arena, entry->stored, strcspn(entry->stored, "/"));
 }
 
-bool store_add(const struct prefix *prefix, const struct package *package, struct entries entries,
-               unsigned jobs, struct progress *progress, struct error *err)
+bool store_add(const struct prefix *prefix, const struct store_supply *supply, unsigned jobs,
+               struct progress *progress, struct error *err)
 {
+    const struct package *package = supply->package;
+    const struct entries entries = supply->entries;
     SCRATCH_ARENA(scratch);
     const struct field texts[] = {{RECORDS_FILE, stanza_text(scratch, package->stanza)},
                                   {LIST_FILE, file_list_text(scratch, entries)}};
@@ -168,7 +180,9 @@ bool store_add(const struct prefix *prefix, const struct package *package, struc
                                           .directory =
                                               store_path(prefix, store_name(prefix, package)),
                                           .threads = jobs,
-                                          .progress = progress};
+                                          .progress = progress,
+                                          .prefill = supply_fill,
+                                          .context = supply};
     return salvage_stored(prefix, store_name(prefix, package), entries, 0, err) &&
            package_extract(&extraction, err);
 }

@@ -26,16 +26,21 @@ bool store_has_list(const struct prefix *prefix, const struct package *package,
                     struct entries *entries);
 MUST_CHECK bool store_read_list(const struct prefix *prefix, const char *name,
                                 struct entries *entries, struct error *err);
-/* From the package's repository. Like the next, it first salvages what was changed there. */
-MUST_CHECK bool store_add(const struct prefix *prefix, const struct package *package,
-                          struct entries entries, unsigned jobs, struct progress *progress,
-                          struct error *err);
+/* Like the next, it first salvages what was changed there. */
+struct store_supply;
+MUST_CHECK bool store_add(const struct prefix *prefix, const struct store_supply *supply,
+                          unsigned jobs, struct progress *progress, struct error *err);
 MUST_CHECK bool store_delete(const struct prefix *prefix, const char *name, struct error *err);
 /* The name of the stored package that a tree's file comes from. */
 const char *store_name_of(struct arena *arena, const struct entry *entry);
 
 /* Every file of a stored package has the time of its list, so a write to one shows. */
 time_t store_stamp(const struct prefix *prefix, const char *name);
-/* What is wrong with a file, or NULL. It is hashed unless it still has `stamp`; pass 0 to force. */
+/* A shared file cannot have the time of each of its packages. Instead, the nanoseconds of its time
+ * are this number, which follows from its hash. */
+long stored_file_mark(const struct entry *entry);
+
+/* What is wrong with a file, or NULL. It is hashed unless it still has `stamp` or its mark; pass 0
+ * to force. */
 const char *stored_file_fault(struct arena *arena, const char *path, const struct entry *entry,
                               time_t stamp);

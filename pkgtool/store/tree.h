@@ -4,6 +4,7 @@
 #pragma once
 #include "pkgtool/store/faults.h"
 #include "pkgtool/store/store.h"
+#include "pkgtool/store/supply.h"
 
 /* No path in it passes through a link. */
 struct tree {
@@ -19,6 +20,7 @@ struct part {
     struct package *package;
     struct entries entries;
     bool in_store;
+    struct store_supply supply; /* unless it is */
 };
 DECLARE_LIST(parts, struct part);
 

@@ -1,0 +1,177 @@
+#include "pkgtool/store/supply.h"
+
+#include "common/base/path.h"
+#include "common/stream/patch.h"
+
+static bool base_is_lacking(const struct package *package, const char *what, struct error *err)
+{
+    return error_fail(
+        err, ERROR_UNSATISFIABLE,
+        CAUSE("%s %s came as a delta, and %s is missing or damaged on this machine", package->name,
+              package->version, what),
+        HINT("nothing was changed; bring the full package, %s: export it again without --delta",
+             package->filename));
+}
+
+/* The first file that could not be made, or NULL. */
+static const struct entry *find_unmade(const struct store_supply *supply, const struct delta *delta)
+{
+    SCRATCH_ARENA(scratch);
+    struct map patches = {0};
+    FOR_EACH (patch, delta->patches)
+        map_put(scratch, &patches, patch->sha256, patch);
+    FOR_EACH (entry, supply->entries) {
+        if (entry->type != ENTRY_FILE || !entry->size || donors_find(supply->donors, entry->sha256))
+            continue;
+        const struct delta_patch *patch = map_get(&patches, entry->sha256);
+        if (!patch || (patch->base && !donors_find(supply->donors, patch->base)))
+            return entry;
+    }
+    return NULL;
+}
+
+bool supply_plan(const struct package *package, struct entries entries, const struct donors *donors,
+                 struct store_supply *supply, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    const struct entry *unmade = NULL;
+    *supply = (struct store_supply){.package = package, .entries = entries, .donors = donors};
+    uint64_t shared = 0;
+    FOR_EACH (entry, entries) {
+        if (entry->type != ENTRY_FILE || !entry->size)
+            continue;
+        if (donors_find_to_share(donors, entry))
+            shared += entry->size;
+        else
+            supply->bytes_to_read = package->size;
+    }
+    supply->bytes_to_write = package->unpacked_size > shared ? package->unpacked_size - shared : 0;
+    if (!package->deltas)
+        return true;
+    FOR_EACH (delta, *package->deltas) {
+        if ((unmade = find_unmade(supply, delta)))
+            continue;
+        supply->delta = delta;
+        supply->bytes_to_read = delta->file.size;
+        return true;
+    }
+    return base_is_lacking(
+        package, text_format(scratch, "the earlier %s", unmade ? unmade->path : "file"), err);
+}
+
+struct filling {
+    const struct store_supply *supply;
+    struct prefill *prefill;
+    struct map waiting; /* a hash -> the struct entries with that content which are not there yet */
+};
+
+static const char *path_of(const struct filling *filling, const struct entry *entry)
+{
+    return path_join(filling->prefill->arena, filling->prefill->directory, entry->path);
+}
+
+/* Bytes that do not match the signed list are ERROR_INPUT. */
+static bool write_checked(const struct filling *filling, const struct entry *entry,
+                          struct source *source, struct error *err)
+{
+    AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
+    AUTO_SOURCE struct source *hashed = source_digest(source, digest);
+    AUTO_OUTPUT(output);
+    if (!output_create(&output, path_of(filling, entry), entry->executable ? 0555 : 0444, err) ||
+        !source_copy(hashed, &output, entry->size, err) || !output_close(&output, err))
+        return false;
+    prefill_add(filling->prefill, entry, PREFILL_WRITTEN);
+    return text_equal(digest_finish(filling->prefill->arena, digest), entry->sha256) ||
+           error_set(err, ERROR_INPUT, "%s does not match its signed hash", entry->path);
+}
+
+static bool copy_checked(const struct filling *filling, const struct entry *entry, const char *from,
+                         struct error *err)
+{
+    AUTO_SOURCE struct source *source = entry->size ? NULL : source_of_memory("", 0);
+    if (!source && !source_open((struct extent){.path = from, .size = entry->size}, &source, err))
+        return false;
+    return write_checked(filling, entry, source, err) ||
+           (err->kind == ERROR_INPUT && base_is_lacking(filling->supply->package, from, err));
+}
+
+/* A base may have decayed without a trace in its time, so it is hashed before the delta is blamed.
+ */
+static bool blame(const struct filling *filling, const struct donor *base, struct error *err)
+{
+    const struct store_supply *supply = filling->supply;
+    if (err->kind != ERROR_INPUT)
+        return false;
+    if (base && stored_file_fault(filling->prefill->arena, base->path, base->entry, 0))
+        return base_is_lacking(supply->package, base->path, err);
+    return medium_mismatch(supply->package->medium, supply->delta->file.name, err);
+}
+
+static bool apply_patch(struct filling *filling, const struct delta_patch *patch,
+                        struct source *delta, struct error *err)
+{
+    const struct entries *entries = map_get(&filling->waiting, patch->sha256);
+    AUTO_SOURCE struct source *own = source_limit(delta, patch->size);
+    if (entries) {
+        const struct entry *first = entries->items[0];
+        const struct donor *base =
+            patch->base ? donors_find(filling->supply->donors, patch->base) : NULL;
+        if (patch->base && !base)
+            return base_is_lacking(filling->supply->package, "a file of the earlier package", err);
+        AUTO_SOURCE struct source *made =
+            source_patch(own,
+                         base ? (struct extent){.path = base->path, .size = base->entry->size}
+                              : (struct extent){0},
+                         first->size);
+        if (!write_checked(filling, first, made, err))
+            return blame(filling, base, err);
+        for (size_t i = 1; i < entries->count; i++)
+            if (!copy_checked(filling, entries->items[i], path_of(filling, first), err))
+                return false;
+        map_put(filling->prefill->arena, &filling->waiting, patch->sha256, NULL);
+    }
+    return source_copy(own, NULL, UINT64_MAX, err);
+}
+
+static bool apply_delta(struct filling *filling, struct error *err)
+{
+    const struct store_supply *supply = filling->supply;
+    const struct signed_file file = supply->delta->file;
+    AUTO_SOURCE struct source *stored = medium_open(supply->package->medium, file.name, file.size);
+    AUTO_SOURCE struct source *shown =
+        source_observe(stored, progress_observe, filling->prefill->progress);
+    AUTO_SOURCE struct source *ahead = source_read_ahead(shown);
+    FOR_EACH (patch, supply->delta->patches)
+        if (!apply_patch(filling, patch, ahead, err))
+            return false;
+    FOR_EACH (entry, supply->entries)
+        if (entry->type == ENTRY_FILE && map_get(&filling->waiting, entry->sha256))
+            return base_is_lacking(supply->package, entry->path, err);
+    return true;
+}
+
+bool supply_fill(const void *context, struct prefill *prefill, struct error *err)
+{
+    const struct store_supply *supply = context;
+    struct filling filling = {.supply = supply, .prefill = prefill};
+    FOR_EACH (entry, supply->entries) {
+        if (entry->type != ENTRY_FILE)
+            continue;
+        const struct donor *donor =
+            entry->size ? donors_find_to_share(supply->donors, entry) : NULL;
+        if (donor && donor_share(donor, path_of(&filling, entry))) {
+            prefill_add(prefill, entry, PREFILL_SHARED);
+            continue;
+        }
+        donor = supply->delta && entry->size ? donors_find(supply->donors, entry->sha256) : NULL;
+        if (donor || !entry->size) {
+            if (!copy_checked(&filling, entry, donor ? donor->path : NULL, err))
+                return false;
+        } else if (supply->delta) {
+            struct entries *waiting =
+                map_obtain(prefill->arena, &filling.waiting, entry->sha256, sizeof *waiting);
+            LIST_ADD(prefill->arena, *waiting, entry);
+        }
+    }
+    return !filling.waiting.count || apply_delta(&filling, err);
+}
