@@ -4,6 +4,7 @@
 #include "common/system/interrupt.h"
 #include "pkgtool/change/repair.h"
 #include "pkgtool/settings/default_link.h"
+#include "pkgtool/store/shared.h"
 #include "pkgtool/sysroot/prefixes.h"
 
 #include <errno.h>
@@ -87,6 +88,11 @@ bool repair_installation(struct installation *installation, struct faults *found
             return false;
         if (found->count > before && (!repair_toolkit(installation, state, err) ||
                                       !repair_inspect(installation, state, left, err)))
+            return false;
+    }
+    FOR_EACH (state, states) {
+        const struct prefix prefix = prefix_of(installation->sysroot, state->version);
+        if (!shared_mend(&prefix, installation->tables, err))
             return false;
     }
     const struct settings settings = installation_settings(installation, &installation->current);

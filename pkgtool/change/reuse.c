@@ -48,6 +48,8 @@ bool change_reuse_tree(const struct change *change, struct step *step, struct er
     error_drop_hint(err);
     return error_wrap_with_hint(err, CAUSE("generation %" PRId64 " is damaged", wanted),
                                 HINT("the nearest sound one is %" PRId64
-                                     ": `pkgtool rollback %" PRId64 "`",
+                                     ": `pkgtool rollback %" PRId64
+                                     "`; if another generation has the same "
+                                     "files, check --repair mends this one",
                                      nearest, nearest));
 }
