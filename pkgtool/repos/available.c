@@ -58,6 +58,26 @@ bool available_load(const struct sysroot *sysroot, struct repository_policy poli
     return true;
 }
 
+/* Deltas are the last resort, since they depend on what this machine has. */
+static void offer_deltas(const struct available *available, struct packages fresh)
+{
+    FOR_EACH (offering, available->offerings) {
+        for (size_t i = 0; offering->inventory.deltas.count && i < fresh.count; i++) {
+            struct package *package = fresh.items[i];
+            bool is_at_hand = package->medium != offering->inventory.medium;
+            FOR_EACH (other, fresh)
+                is_at_hand = is_at_hand ||
+                             (!other->not_carried && text_equal(other->sha256, package->sha256));
+            if (is_at_hand)
+                continue;
+            struct deltas *own = NEW(available->arena, struct deltas);
+            *own = deltas_of(available->arena, offering->inventory.deltas, package);
+            package->deltas = own->count ? own : NULL;
+            package->not_carried = !own->count;
+        }
+    }
+}
+
 struct packages available_take(void *available, enum lookup_key key, const char *value)
 {
     const struct available *from = available;
@@ -73,6 +93,7 @@ struct packages available_take(void *available, enum lookup_key key, const char 
             LIST_ADD(from->arena, fresh, package);
         }
     }
+    offer_deltas(from, fresh);
     return fresh;
 }
 

@@ -127,6 +127,21 @@ static bool fill_copy(const struct sysroot *sysroot, struct transfer *transfer,
     return transfer_index(transfer, err);
 }
 
+static bool choose_carried(const struct index *index, struct transfer *transfer, struct error *err)
+{
+    struct inventory inventory;
+    if (!medium_read_inventory(transfer->arena, &index->medium, &inventory, err))
+        return false;
+    transfer->deltas = inventory.deltas;
+    FOR_EACH (package, index->packages) {
+        if (inventory_has(&inventory, package->filename))
+            LIST_ADD(transfer->arena, transfer->packages, package);
+        else if (deltas_of(transfer->arena, inventory.deltas, package).count)
+            LIST_ADD(transfer->arena, transfer->listed_only, package);
+    }
+    return doubt_check(err);
+}
+
 bool repository_copy(const struct sysroot *sysroot, struct repository_policy policy,
                      struct repository *repository, const struct index *index,
                      struct packages installed, struct error *err)
@@ -139,11 +154,8 @@ bool repository_copy(const struct sysroot *sysroot, struct repository_policy pol
         place = text_format(arena, "%s/%" PRIu64 ".%u", top, index->serial, attempt);
     struct transfer transfer = {
         .arena = arena, .events = sysroot->events, .index = index, .directory = place};
-    if (!medium_find_carried(arena, &index->medium, index->packages, err) || !doubt_check(err))
+    if (!choose_carried(index, &transfer, err))
         return false;
-    FOR_EACH (package, index->packages)
-        if (!package->not_carried)
-            LIST_ADD(arena, transfer.packages, package);
     struct cargo_list cargo = {0};
     if (!index_read_cargo(arena, index, &cargo, err))
         return false;

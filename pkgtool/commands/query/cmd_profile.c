@@ -2,6 +2,7 @@
  * elsewhere. A profile that was given is checked, and keeps its own fields. */
 #include "pkgtool/commands/commands.h"
 
+#include "common/package/delta.h"
 #include "pkgtool/distribution/gather.h"
 #include "pkgtool/driver/setup.h"
 #include "pkgtool/host/facts.h"
@@ -29,6 +30,7 @@ static bool run(struct invocation *call, struct error *err)
             distribution_gather(installation->sysroot, installation->host->top, true);
         host_system_into_profile(&system, profile);
     }
+    json_object_set_new(found, PROFILE_DELTA_FORMAT, json_integer(DELTA_FORMAT));
     json_object_update_missing(profile, found);
     json_object_update(call->ui->result, profile);
     ui_print(call->ui, "%s", json_to_text(call->arena, profile));

@@ -139,6 +139,19 @@ static bool record_added(const struct invocation *call, const struct installatio
     return repository_write(installation->sysroot, repository, err);
 }
 
+/* An export's index also names packages that stayed behind. */
+static bool count_carried(struct arena *arena, const struct index *index, size_t *count,
+                          struct error *err)
+{
+    struct inventory inventory;
+    if (!medium_read_inventory(arena, &index->medium, &inventory, err))
+        return false;
+    FOR_EACH (package, index->packages)
+        *count += inventory_has(&inventory, package->filename) ||
+                  deltas_of(arena, inventory.deltas, package).count;
+    return true;
+}
+
 static bool add(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
@@ -168,15 +181,18 @@ static bool add(struct invocation *call, struct error *err)
     if (!repository_open(installation->sysroot, installation->repository_policy, &repository,
                          &index, err))
         return false;
-    if (!index_parse(call->arena, &index, err))
+    size_t carried = 0;
+    if (!index_parse(call->arena, &index, err) ||
+        !count_carried(call->arena, &index, &carried, err))
         return false;
     if (!record_added(call, installation, &repository, &index, err))
         return false;
+    ui_set(call->ui, "carried", json_integer((json_int_t)carried));
     ui_set(call->ui, "changed",
            json_boolean(new_trust || !same_place(&known->medium, &repository.medium)));
     ui_say(call->ui, "%s '%s': %zu package%s at serial %" PRIu64 ", signed by\n  %s",
-           call->options->dry_run ? "Would add" : "Added", repository.alias, index.packages.count,
-           text_plural(index.packages.count), index.serial, index.signer);
+           call->options->dry_run ? "Would add" : "Added", repository.alias, carried,
+           text_plural(carried), index.serial, index.signer);
     return report(call, installation, &medium, false, err);
 }
 
