@@ -36,9 +36,11 @@ static void read_toolkit(struct db *db, int64_t number, struct toolkit_state *st
     while (sql_next(db, row))
         add_package(db, row, &state->packages);
     LIST_SORT(state->packages, package_compare);
-    row =
-        sql_query(db, "SELECT pin FROM pins WHERE generation = ? AND toolkit = ? ORDER BY position",
-                  "it", number, state->version);
+    row = sql_query(db,
+                    "SELECT coalesce(full_pin, pin) FROM pins"
+                    " LEFT JOIN exclusions USING (generation, toolkit, pin)"
+                    " WHERE generation = ? AND toolkit = ? ORDER BY position",
+                    "it", number, state->version);
     while (sql_next(db, row)) {
         struct pin *pin = NULL;
         if (pin_parse(db->arena, sql_text(db, row, 0), &pin, &db->failure))
@@ -146,6 +148,20 @@ static const char *write_package(struct db *db, const struct package *package)
     return key;
 }
 
+/* What a pin leaves out has a table of its own, so that the first release still reads the pin. */
+static void write_pins(struct db *db, int64_t number, const struct toolkit_state *state)
+{
+    for (size_t i = 0; i < state->pins.count; i++) {
+        const struct pin *pin = state->pins.items[i];
+        const char *plain = pin_plain_text(db->arena, pin);
+        sql_run(db, "INSERT INTO pins VALUES (?, ?, ?, ?)", "itit", number, state->version,
+                (int64_t)i, plain);
+        if (pin->without.count)
+            sql_run(db, "INSERT OR REPLACE INTO exclusions VALUES (?, ?, ?, ?)", "ittt", number,
+                    state->version, plain, pin->text);
+    }
+}
+
 void generation_write(struct db *db, const struct generation *generation)
 {
     int64_t number = generation->number;
@@ -163,9 +179,7 @@ void generation_write(struct db *db, const struct generation *generation)
         FOR_EACH (package, state->packages)
             sql_run(db, "INSERT INTO installed VALUES (?, ?, ?)", "itt", number, state->version,
                     write_package(db, package));
-        for (size_t i = 0; i < state->pins.count; i++)
-            sql_run(db, "INSERT INTO pins VALUES (?, ?, ?, ?)", "itit", number, state->version,
-                    (int64_t)i, state->pins.items[i]->text);
+        write_pins(db, number, state);
     }
 }
 

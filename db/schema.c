@@ -49,7 +49,10 @@ static const char add_marks[] =
     "UPDATE generations SET parent = number - 1 WHERE number - 1 IN (SELECT generation FROM "
     "marks);";
 
-static const char add_host_steps[] =
+static const char add_later_tables[] =
+    "CREATE TABLE IF NOT EXISTS exclusions (generation INTEGER NOT NULL, toolkit TEXT NOT NULL,"
+    "  pin TEXT NOT NULL, full_pin TEXT NOT NULL, PRIMARY KEY (generation, toolkit, pin),"
+    "  FOREIGN KEY (generation, toolkit) REFERENCES toolkits ON DELETE CASCADE);"
     "CREATE TABLE IF NOT EXISTS host_steps (time INTEGER NOT NULL, user TEXT, command TEXT,"
     "  what TEXT NOT NULL, outcome TEXT NOT NULL);";
 
@@ -114,7 +117,7 @@ static bool migrate(struct db *db, int64_t format, struct error *err)
         sql_script(db, migrations[step]);
     if (!sql_single_number(db, "SELECT count(*) FROM sqlite_master WHERE name = 'marks'"))
         sql_script(db, add_marks);
-    sql_script(db, add_host_steps);
+    sql_script(db, add_later_tables);
     if (format < (int64_t)COUNT_OF(migrations))
         sql_script(db,
                    text_format(db->arena, "PRAGMA user_version = %zu; PRAGMA application_id = %d;",

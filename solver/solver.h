@@ -2,6 +2,7 @@
  * shows no libsolv type. A refusal is ERROR_UNSATISFIABLE. */
 #pragma once
 #include "common/package/lazy_index.h"
+#include "common/package/without.h"
 #include "common/package/world.h"
 #include "solver/machine.h"
 
@@ -26,6 +27,9 @@ struct supply {
 struct resolver *resolver_new(struct arena *arena, const struct tables *tables,
                               const struct machine *machine, const struct world *world,
                               struct supply supply);
+
+/* For each toolkit that the next install names by its pin. */
+void resolver_leave_out(struct resolver *resolver, struct strings patterns);
 
 MUST_CHECK bool resolver_install(struct resolver *resolver, struct pins pins, struct plan *plan,
                                  struct error *err);

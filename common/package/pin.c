@@ -1,6 +1,7 @@
 #include "common/package/pin.h"
 
 #include "common/package/version.h"
+#include "common/package/without.h"
 
 #include <string.h>
 
@@ -51,7 +52,7 @@ static char *normalise(struct arena *arena, const char *text)
     return pin;
 }
 
-bool pin_parse(struct arena *arena, const char *text, struct pin **pin, struct error *err)
+static bool parse_plain(struct arena *arena, const char *text, struct pin **pin, struct error *err)
 {
     struct pin *made = *pin = NEW(arena, struct pin);
     char *rest = normalise(arena, text);
@@ -77,6 +78,39 @@ bool pin_parse(struct arena *arena, const char *text, struct pin **pin, struct e
     if (*rest &&
         !(*rest == '=' ? parse_exact(arena, rest + 1, made) : parse_bounds(arena, rest, made)))
         return bad_pin(text, "its version is missing or malformed", err);
+    return true;
+}
+
+const char *pin_plain_text(struct arena *arena, const struct pin *pin)
+{
+    return text_slice(arena, pin->text, strcspn(pin->text, "/"));
+}
+
+struct pin *pin_without(struct arena *arena, const struct pin *pin, struct strings patterns)
+{
+    struct pin *copy = NEW(arena, struct pin);
+    *copy = *pin;
+    copy->without = (struct strings){0};
+    FOR_EACH (pattern, pin->without)
+        LIST_ADD(arena, copy->without, pattern);
+    FOR_EACH (pattern, patterns)
+        strings_add_once(arena, &copy->without, pattern);
+    if (copy->without.count)
+        copy->text = text_format(arena, "%s" WITHOUT_MARK "%s", pin_plain_text(arena, pin),
+                                 strings_join(arena, copy->without, ","));
+    return copy;
+}
+
+bool pin_parse(struct arena *arena, const char *text, struct pin **pin, struct error *err)
+{
+    const char *mark = strstr(text, WITHOUT_MARK);
+    struct strings patterns = {0};
+    if (!mark)
+        return parse_plain(arena, text, pin, err);
+    if (!parse_plain(arena, text_slice(arena, text, (size_t)(mark - text)), pin, err) ||
+        !without_add(arena, text_trim(arena, mark + strlen(WITHOUT_MARK)), &patterns, err))
+        return false;
+    *pin = pin_without(arena, *pin, patterns);
     return true;
 }
 

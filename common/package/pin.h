@@ -8,7 +8,8 @@ struct pin {
     const char *version, *revision; /* after "=" */
     const char *full_version;       /* everything after "=" */
     struct relations bounds;
-    const char *cuda; /* "13.0" or "13" */
+    const char *cuda;       /* "13.0" or "13" */
+    struct strings without; /* see without.h; `text` ends with them */
 };
 
 DECLARE_LIST(pins, struct pin);
@@ -18,6 +19,11 @@ MUST_CHECK bool pin_parse(struct arena *arena, const char *text, struct pin **pi
                           struct error *err);
 MUST_CHECK bool pins_parse(struct arena *arena, struct strings texts, struct pins *pins,
                            struct error *err);
+/* A copy that also leaves those components out. */
+struct pin *pin_without(struct arena *arena, const struct pin *pin, struct strings patterns);
+const char *pin_plain_text(struct arena *arena,
+                           const struct pin *pin); /* less what it leaves out */
+
 bool pin_accepts_upstream(const struct pin *pin, const char *upstream);
 bool pin_accepts_version(const struct pin *pin, const struct package *package);
 /* Adds pins that would select each package, for completion. */

@@ -1,5 +1,6 @@
 #include "pkgtool/commands/options.h"
 
+#include "common/package/without.h"
 #include "solver/overrule.h"
 
 static bool read_step_timeout(const struct option_use *use, void *field, struct error *err)
@@ -15,6 +16,11 @@ static bool read_keep(const struct option_use *use, void *field, struct error *e
            error_set(err, ERROR_USAGE, "--keep takes a number of generations");
 }
 
+static bool add_without(const struct option_use *use, void *field, struct error *err)
+{
+    return without_add(use->arena, use->text, field, err);
+}
+
 static bool add_ignored(const struct option_use *use, void *field, struct error *err)
 {
     return machine_fields_add(use->arena, use->text, field, err);
@@ -23,10 +29,13 @@ static bool add_ignored(const struct option_use *use, void *field, struct error 
 const struct cli_option pkgtool_options[OPTION_COUNT + 1] = {
     [OPTION_FOR] = {"for", "NAME=VERSION", "choose what suits a framework; may be repeated",
                     LIST_INTO(frameworks, option_add_text)},
+    [OPTION_WITHOUT] = {"without", "PATTERN",
+                        "leave these components out of a toolkit; may be repeated",
+                        LIST_INTO(without, add_without)},
     [OPTION_IGNORE] =
         {"ignore", "FIELD",
          "overrule driver, gpus, glibc, libraries or system_packages; may be repeated",
-         OPTION_FIELD(ignored, unsigned, add_ignored)},
+         ADDED_INTO(ignored, unsigned, add_ignored)},
     [OPTION_NO_VERIFY] = {"no-verify", NULL, "do not run the probe", SWITCH_INTO(no_verify)},
     [OPTION_REQUIRE_GPU] = {"require-gpu", NULL, "exit 5 and change nothing unless a GPU passes",
                             SWITCH_INTO(require_gpu)},

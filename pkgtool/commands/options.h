@@ -7,7 +7,7 @@ struct options {
     const char *root, *prefix, *profile, *facts_from,
         *report; /* paths as they were given, or NULL */
     bool dry_run, allow_expired;
-    struct strings frameworks;
+    struct strings frameworks, without;
     unsigned ignored; /* of enum machine_field */
     bool no_verify, require_gpu, no_ldconfig, if_idle, replace;
     uint64_t step_seconds; /* 0 for the probe's default */
@@ -20,6 +20,7 @@ struct options {
 
 enum {
     OPTION_FOR,
+    OPTION_WITHOUT,
     OPTION_IGNORE,
     OPTION_NO_VERIFY,
     OPTION_REQUIRE_GPU,

@@ -17,7 +17,8 @@ struct resolver {
     struct world world;      /* its packages are the catalog's own */
     struct catalog *catalog; /* fills as it is asked, so it is for catalog.c alone */
     struct strings toolkits; /* on the machine or on offer, oldest first */
-    bool is_trial;           /* nobody reads its hints */
+    struct strings without;
+    bool is_trial; /* nobody reads its hints */
 };
 
 struct offers catalog_named(const struct resolver *resolver,

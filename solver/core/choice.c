@@ -188,11 +188,14 @@ static void choose_loose_components(struct problem *problem, struct goal *goal)
     }
     struct packages components = converted.count ? converted : vendors;
     struct choice parts = {0};
-    FOR_EACH (package, components)
+    FOR_EACH (package, components) {
+        if (without_matches(problem->arena, goal->pin->without, package->name, &problem->matched))
+            continue;
         if (patterns_match(problem->resolver->tables->optional_tools, package->name))
             LIST_ADD(problem->arena, parts.tools, package);
         else
             LIST_ADD(problem->arena, parts.packages, package);
+    }
     if (parts.packages.count)
         *add_choice(problem, goal) = parts;
 }
@@ -202,6 +205,8 @@ struct goal *problem_add_goal(struct problem *problem, struct pin *pin, bool fre
     struct goal *goal = NEW(problem->arena, struct goal);
     *goal = (struct goal){.pin = pin, .fresh = fresh};
     LIST_ADD(problem->arena, problem->goals, goal);
+    FOR_EACH (pattern, pin->without)
+        strings_add_once(problem->arena, &problem->without, pattern);
     bool is_toolkit = text_equal(pin->name, FAMILY_CUDA);
     if (is_toolkit && problem->state.foreign_release) {
         if (pin_accepts_upstream(pin, problem->state.foreign_release))

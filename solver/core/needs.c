@@ -224,8 +224,11 @@ void problem_examine(struct problem *problem, struct node *node)
                                   problem->state.version, problem->compat, &node->judgement);
     machine_judge_package(arena, resolver->machine, resolver->tables, package, &node->judgement);
     struct relations depends = catalog_relations(arena, package->pre_depends, package->depends);
+    /* What a toolkit's part merely declares can be left out. What a library really loads cannot. */
     FOR_EACH (relation, depends)
-        add_dependency(problem, node, relation);
+        if (!text_equal(package->family, FAMILY_CUDA) ||
+            !without_matches(arena, problem->without, relation->name, &problem->matched))
+            add_dependency(problem, node, relation);
     add_toolkit_needs(problem, node);
     FOR_EACH (need, package_contents(package)->needs)
         add_library_need(problem, node, need);

@@ -48,7 +48,8 @@ struct problem {
     bool installed_only; /* nothing new may come in */
     bool exact;          /* the goals name every package, as a lock file does */
     struct goals goals;
-    const struct package *compat; /* the cuda-compat that one of them names, or NULL */
+    struct strings without, matched; /* the patterns of their pins; those that met a component */
+    const struct package *compat;    /* the cuda-compat that one of them names, or NULL */
     struct nodes nodes;
     size_t examined;   /* how many of the nodes */
     struct nodes held; /* every later solution keeps these */

@@ -193,6 +193,21 @@ static void remark_on_goal(const struct problem *problem, const struct goal *goa
             text_format(arena, "no repository has headers for %s", package_label(arena, anchor)));
 }
 
+static void remark_on_exclusions(const struct problem *problem, const struct pin *pin,
+                                 struct packages packages, struct plan *plan)
+{
+    struct arena *arena = problem->arena;
+    FOR_EACH (pattern, pin->without)
+        if (!strings_contain(problem->matched, pattern))
+            LIST_ADD(arena, plan->warnings, text_format(arena, WITHOUT_MATCHES_NOTHING, pattern));
+    FOR_EACH (package, packages)
+        if (package->role == ROLE_COMPONENT &&
+            without_matches(arena, pin->without, package->name, NULL))
+            LIST_ADD(arena, plan->notes,
+                     text_format(arena, "%s comes despite --without: it is %s", package->name,
+                                 plan_reason(plan, problem->state.version, package)));
+}
+
 static void remark(struct problem *problem, struct packages packages, struct plan *plan)
 {
     struct arena *arena = problem->arena;
@@ -209,9 +224,12 @@ static void remark(struct problem *problem, struct packages packages, struct pla
             FOR_EACH (warning, node->judgement.warnings)
                 strings_add_once(arena, &plan->warnings, warning);
     }
-    FOR_EACH (goal, problem->goals)
-        if (goal->fresh)
-            remark_on_goal(problem, goal, plan);
+    FOR_EACH (goal, problem->goals) {
+        if (!goal->fresh)
+            continue;
+        remark_on_goal(problem, goal, plan);
+        remark_on_exclusions(problem, goal->pin, packages, plan);
+    }
     if (brings_new && !tables_toolkit(problem->resolver->tables, toolkit).known)
         LIST_ADD(
             arena, plan->notes,

@@ -317,6 +317,25 @@ struct order {
     struct pins pins;
 };
 
+void resolver_leave_out(struct resolver *resolver, struct strings patterns)
+{
+    resolver->without = patterns;
+}
+
+static bool add_exclusions(const struct resolver *resolver, struct pins pins, struct error *err)
+{
+    bool has_toolkit = false;
+    for (size_t i = 0; resolver->without.count && i < pins.count; i++) {
+        struct packages anchors = anchors_of(resolver, pins.items[i]->name);
+        if (!text_equal(pins.items[i]->name, FAMILY_CUDA) &&
+            !(anchors.count && anchors.items[0]->role == ROLE_TOOLKIT))
+            continue;
+        pins.items[i] = pin_without(resolver->arena, pins.items[i], resolver->without);
+        has_toolkit = true;
+    }
+    return has_toolkit || !resolver->without.count || without_needs_toolkit(err);
+}
+
 static bool fill_order(struct resolver *resolver, const void *request, struct plan *plan,
                        struct error *err)
 {
@@ -324,6 +343,8 @@ static bool fill_order(struct resolver *resolver, const void *request, struct pl
     struct frameworks needy = {0};
     struct strings notes = {0};
     struct pins pins = pins_interpret(resolver, order->pins, &notes);
+    if (!add_exclusions(resolver, pins, err))
+        return false;
     FOR_EACH (text, order->frameworks) {
         struct framework *framework = NEW(resolver->arena, struct framework);
         if (!find_release(resolver, text, framework, err))

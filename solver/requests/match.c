@@ -86,6 +86,9 @@ static bool match_world(struct resolver *resolver, const void *request, struct p
                                        .arena = arena,
                                        .state = catalog_state(resolver, state->version),
                                        .exact = true};
+        FOR_EACH (pin, state->pins)
+            FOR_EACH (pattern, pin->without)
+                strings_add_once(arena, &problems[i].without, pattern);
         FOR_EACH (package, state->packages)
             goal_for(&problems[i], package, &causes);
         if (state->foreign_release && !problems[i].state.foreign_release)

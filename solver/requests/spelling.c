@@ -186,7 +186,7 @@ static struct pin *interpret(const struct resolver *resolver, struct pin *pin, c
             LIST_ADD(arena, *notes,
                      text_format(arena, "%s is taken as %s", pin->text, renamed->text));
             is_tag |= !pin->cuda && tables_family(resolver->tables, reading.parts.stem);
-            pin = renamed;
+            pin = pin_without(arena, renamed, pin->without);
         }
     }
     if (!is_tag || !version_is_dotted(pin->cuda, 2, 2) || toolkit_can_be_had(resolver, pin->cuda))

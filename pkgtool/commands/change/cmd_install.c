@@ -29,7 +29,8 @@ static bool mark_for_replacement(struct installation *installation, struct pins 
 
 static bool is_download(struct arena *arena, const char *word)
 {
-    return strchr(word, '/') || file_type_followed(word) == FILE_REGULAR ||
+    return (strchr(word, '/') && !strstr(word, WITHOUT_MARK)) ||
+           file_type_followed(word) == FILE_REGULAR ||
            text_capture(arena, word, "\\.(run|deb|rpm|whl|tgz|txz|zip|tar(\\.[a-z0-9]+)?)$");
 }
 
@@ -83,6 +84,7 @@ static bool install(struct invocation *call, struct error *err)
     if (frameworks.count && !call->options->profile && !planner.machine.driver)
         planner.machine.driver_setup =
             driver_setup_gather(installation->sysroot, installation->host->top);
+    resolver_leave_out(planner.resolver, call->options->without);
     if (!resolver_install_for(planner.resolver, frameworks, pins, &plan, err))
         return available_explain_refusal(&planner.available, err);
     return apply_plan(call, installation, &plan, NULL, err);
@@ -99,7 +101,7 @@ const struct command cmd_install = {
     .summary = "Install what the pins name, verify it, and switch to it",
     .example = "cudnn=9.18.1+cuda13.0",
     .most = ANY_NUMBER,
-    .options = OPTION(FOR) | OPTION(REPLACE) | SOLVING_OPTIONS,
+    .options = OPTION(FOR) | OPTION(WITHOUT) | OPTION(REPLACE) | SOLVING_OPTIONS,
     .run = run,
     .changes = true,
 };
