@@ -1,0 +1,24 @@
+/* Makes the deltas of an export. The repository must still have the packages that a server has,
+ * since their files are the bases. */
+#pragma once
+
+#include "common/package/delta.h"
+#include "repo-builder/repo/repo.h"
+
+/* What one server has, and what it is to get. */
+struct delta_receiver {
+    struct packages installed, coming;
+    bool takes_deltas;
+};
+DECLARE_LIST(delta_receivers, struct delta_receiver);
+
+struct delta_making {
+    const struct repo *repo;
+    struct delta_receivers receivers;
+    const char *directory; /* the deltas are written below it, as in a repository */
+    unsigned jobs;
+};
+
+/* Gives no delta for a package that is better carried whole. */
+MUST_CHECK bool deltas_make(const struct delta_making *making, const struct package *package,
+                            struct deltas *deltas, struct error *err);
