@@ -290,3 +290,21 @@ bool index_check_package(const struct medium *medium, const struct package *pack
         return false;
     return index_read_file_list(scratch, medium, package, &entries, err);
 }
+
+bool index_check_detached(struct arena *arena, const struct index *index, struct error *err)
+{
+    const char *path = medium_path(arena, &index->medium, RELEASE_FILE);
+    const char *signature_path = medium_path(arena, &index->medium, RELEASE_SIGNATURE_FILE);
+    const char *text = file_read_optional(arena, path);
+    struct trust trust = {0};
+    struct buffer signature = buffer_new(arena);
+    struct signed_text release = {.text = buffer_new(arena)};
+    if (!text_equal(text, stanza_text(arena, index->release)))
+        return medium_mismatch(&index->medium, RELEASE_FILE, err);
+    buffer_printf(&release.text, "%s", text);
+    buffer_printf(&signature, "%s", text_or(file_read_optional(arena, signature_path), ""));
+    LIST_ADD(arena, trust.fingerprints, index->signer);
+    return index_read_keys(arena, &index->medium, &trust.keys, err) &&
+           (signature_check_detached(arena, &trust, signature, &release, err) ||
+            error_wrap(err, "%s", signature_path));
+}

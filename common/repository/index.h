@@ -65,3 +65,8 @@ MUST_CHECK bool index_read_file_list(struct arena *arena, const struct medium *m
 /* Whether a package's two files are present and match; `progress` may be NULL. */
 MUST_CHECK bool index_check_package(const struct medium *medium, const struct package *package,
                                     struct progress *progress, struct error *err);
+
+/* Release and Release.gpg of a local repository, which are for clients that do not read InRelease.
+ */
+MUST_CHECK bool index_check_detached(struct arena *arena, const struct index *index,
+                                     struct error *err);

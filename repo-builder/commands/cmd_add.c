@@ -18,8 +18,12 @@ static bool add_downloads(const struct invocation *call, struct repo *repo, stru
     batch.cuda = options->cuda;
     batch.release = options->release;
     batch.vendor_keys = options->keyring;
-    if (options->profile) {
-        if (!server_read(&server, repo, options->profile, 0, err) ||
+    if (options->profiles.count > 1)
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("'add' takes one profile, which names the section"),
+                          HINT("run it once for each distribution"));
+    if (options->profiles.count) {
+        if (!server_read(&server, repo, options->profiles.items[0], 0, err) ||
             !host_system_require(&server.system, err))
             return false;
         batch.section = host_system_section(call->arena, &server.system);

@@ -28,26 +28,6 @@ static bool check_one(void *context, size_t index, struct error *err)
     return err->kind == ERROR_TRUST;
 }
 
-/* Release and Release.gpg are for clients that do not read InRelease. */
-static bool check_detached(const struct repo *repo, struct error *err)
-{
-    struct arena *arena = repo->arena;
-    const char *path = repo_path(repo, RELEASE_FILE);
-    const char *signature_path = repo_path(repo, RELEASE_SIGNATURE_FILE);
-    const char *text = file_read_optional(arena, path);
-    struct trust trust = {0};
-    struct buffer signature = buffer_new(arena);
-    struct signed_text release = {.text = buffer_new(arena)};
-    if (!text_equal(text, stanza_text(arena, repo->index.release)))
-        return medium_mismatch(&repo->medium, RELEASE_FILE, err);
-    buffer_printf(&release.text, "%s", text);
-    buffer_printf(&signature, "%s", text_or(file_read_optional(arena, signature_path), ""));
-    LIST_ADD(arena, trust.fingerprints, repo->index.signer);
-    return index_read_keys(arena, &repo->medium, &trust.keys, err) &&
-           (signature_check_detached(arena, &trust, signature, &release, err) ||
-            error_wrap(err, "%s", signature_path));
-}
-
 /* pkgtool reads the copies under by-hash, and apt and dnf those under their plain names. */
 static bool check_listed(const struct repo *repo, struct error *err)
 {
@@ -71,37 +51,66 @@ static bool check_listed(const struct repo *repo, struct error *err)
     return true;
 }
 
+static bool check_deltas(const struct repo *repo, struct error *err)
+{
+    struct inventory inventory;
+    if (!medium_read_inventory(repo->arena, &repo->medium, &inventory, err))
+        return false;
+    FOR_EACH (delta, inventory.deltas)
+        if (!medium_check(&repo->medium, delta->file, NULL, err))
+            return false;
+    FOR_EACH (package, repo->index.packages)
+        if (deltas_of(repo->arena, inventory.deltas, package).count &&
+            !index_read_file_list(repo->arena, &repo->medium, package, &(struct entries){0}, err))
+            return false;
+    return true;
+}
+
 static bool check_for_server(const struct invocation *call, const struct repo *repo,
-                             struct error *err)
+                             const char *profile, struct error *err)
 {
     struct arena *arena = call->arena;
     AUTO_SERVER(server);
     struct strings unmet = {0};
-    if (!server_read(&server, repo, call->options->profile, 0, err) ||
-        !host_system_require(&server.system, err))
+    if (!server_read(&server, repo, profile, 0, err) || !host_system_require(&server.system, err))
         return false;
     struct cargo_list offer =
         host_system_offer(arena, &server.system, repo->cargo, repo->index.packages);
     if (!host_find_unmet(arena, &server.system, offer, &unmet, err))
         return false;
-    ui_set(call->ui, "unmet", json_texts(unmet));
-    FOR_EACH (sentence, unmet)
+    json_t *all = ui_array(call->ui, "unmet");
+    FOR_EACH (sentence, unmet) {
+        if (call->options->profiles.count > 1)
+            sentence = text_format(arena, "%s: %s", profile, sentence);
+        json_array_append_new(all, json_text(sentence));
         ui_print(call->ui, "%s", sentence);
-    if (unmet.count)
-        return error_fail(
-            err, ERROR_UNSATISFIABLE,
-            CAUSE("%zu dependenc%s of the host packages cannot be met on that server", unmet.count,
-                  unmet.count == 1 ? "y" : "ies"),
-            HINT("`repo-builder fetch REPO --host NAME --for PROFILE` brings what NAME needs"));
-    ui_say(call->ui, "That server can install each of the %s for it.",
-           cargo_count_text(arena, offer));
+    }
+    if (!unmet.count)
+        ui_say(call->ui, "The server of %s can install each of the %s for it.", profile,
+               cargo_count_text(arena, offer));
     return true;
+}
+
+static bool check_for_servers(const struct invocation *call, const struct repo *repo,
+                              struct error *err)
+{
+    FOR_EACH (profile, call->options->profiles)
+        if (!check_for_server(call, repo, profile, err))
+            return false;
+    size_t count = json_array_size(json_object_get(call->ui->result, "unmet"));
+    return !count ||
+           error_fail(
+               err, ERROR_UNSATISFIABLE,
+               CAUSE("%zu dependenc%s of the host packages cannot be met", count,
+                     count == 1 ? "y" : "ies"),
+               HINT("`repo-builder fetch REPO --host NAME --for PROFILE` brings what NAME needs"));
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    if (!open_to_read(&repo, call, err) || !check_detached(&repo, err) || !check_listed(&repo, err))
+    if (!open_to_read(&repo, call, err) || !index_check_detached(repo.arena, &repo.index, err) ||
+        !check_listed(&repo, err))
         return false;
     struct packages packages = repo_carried(&repo);
     struct cargo_list cargo = cargo_carried(call->arena, repo.cargo);
@@ -130,7 +139,7 @@ static bool run(struct invocation *call, struct error *err)
                           HINT(repo_is_export(call->arena, repo.directory)
                                    ? "copy or export it again"
                                    : "add their downloads again, which puts them back"));
-    if (!tools_check(&repo.medium, packages, err))
+    if (!tools_check(&repo.medium, packages, err) || !check_deltas(&repo, err))
         return false;
     if (!repo.key_is_trusted)
         event_warn(call->events,
@@ -139,7 +148,7 @@ static bool run(struct invocation *call, struct error *err)
     ui_say(call->ui, "%zu package%s%s%s match the index signed by %s.", packages.count,
            text_plural(packages.count), cargo.count ? ", " : "",
            cargo.count ? cargo_count_text(call->arena, cargo) : "", repo.index.signer);
-    return !call->options->profile || check_for_server(call, &repo, err);
+    return check_for_servers(call, &repo, err);
 }
 
 const struct command cmd_check = {

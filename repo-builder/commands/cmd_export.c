@@ -1,45 +1,90 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/repository/tool.h"
+#include "common/system/interrupt.h"
+#include "common/system/scratch.h"
 #include "common/ui/cargo_table.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/export/closure.h"
 #include "repo-builder/export/export.h"
 
+#include <stdlib.h>
+
+static void report(const struct invocation *call, const struct repo *repo, const struct load *load,
+                   uint64_t bytes, const char *directory)
+{
+    struct arena *arena = call->arena;
+    struct ui *ui = call->ui;
+    struct packages packages = {0};
+    FOR_EACH (package, load->packages)
+        LIST_ADD(arena, packages, package);
+    FOR_EACH (package, load->as_deltas)
+        LIST_ADD(arena, packages, package);
+    package_table_print(ui, "packages", packages, ui_say);
+    cargo_table_print(ui, load->cargo, ui_say);
+    json_t *deltas = ui_array(ui, "deltas");
+    FOR_EACH (package, load->as_deltas) {
+        struct deltas own = deltas_of(arena, load->deltas, package);
+        FOR_EACH (delta, own)
+            json_array_append_new(deltas, json_pack("{s:s, s:s, s:s, s:I}", "name", package->name,
+                                                    "version", package->version, "filename",
+                                                    delta->file.name, "size",
+                                                    (json_int_t)delta->file.size));
+    }
+    ui_set(ui, "bytes", json_integer((json_int_t)bytes));
+    ui_set(ui, "saved_bytes", json_integer((json_int_t)load->saved_bytes));
+    ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
+    ui_set(ui, "fingerprint", json_text(repo->index.signer));
+    if (!tools_among(arena, packages).count && !tools_among(arena, load->left_to_mirror).count)
+        event_note(call->events, "it carries no pkgtool; if the server has none, first add the "
+                                 "release tarball to the repository");
+    ui_say(ui, "\nExported %zu package%s%s%s%s to %s.", packages.count, text_plural(packages.count),
+           load->as_deltas.count ? text_format(arena, " (%zu as deltas)", load->as_deltas.count)
+                                 : "",
+           load->cargo.count ? ", " : "",
+           load->cargo.count ? cargo_count_text(arena, load->cargo) : "", directory);
+    ui_say(ui, "It carries %s; --delta and --have saved %s.", text_size(arena, bytes),
+           text_size(arena, load->saved_bytes));
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    struct strings texts = {.items = call->operands.items + 2, .count = call->operands.count - 2};
-    const char *directory = file_absolute(call->arena, call->operands.items[1]);
+    AUTO_SCRATCH const char *workshop = NULL;
     const struct options *options = call->options;
+    const char *directory = file_absolute(call->arena, call->operands.items[1]);
     uint64_t split = options->split_bytes, bytes = 0;
-    const struct closure_request request = {.operands = texts,
-                                            .host_names = options->host_names,
-                                            .sets = options->sets,
-                                            .profile = options->profile,
-                                            .lock_file = options->lock_file,
-                                            .python = options->python,
-                                            .ignored = options->ignored};
     struct load load;
-    if (!open_to_read(&repo, call, err) || !closure_find(&repo, &request, &load, err))
+    if (options->delta && !options->profiles.count)
+        return error_fail(err, ERROR_USAGE,
+                          CAUSE("--delta needs --for PROFILE, which says what the server has"),
+                          HINT("`pkgtool profile` on the server prints one"));
+    if (!open_to_read(&repo, call, err) ||
+        !export_check_place(call->arena, repo.directory, directory, err))
         return false;
+    /* Not /tmp, which is often in memory. */
+    if (options->delta &&
+        !scratch_make(call->arena, text_or(getenv("TMPDIR"), "/var/tmp"), "deltas", &workshop, err))
+        return false;
+    interrupt_catch();
+    const struct load_request request = {
+        .closure = {.operands = {.items = call->operands.items + 2,
+                                 .count = call->operands.count - 2},
+                    .host_names = options->host_names,
+                    .sets = options->sets,
+                    .without = options->without,
+                    .python = options->python,
+                    .ignored = options->ignored},
+        .profiles = options->profiles,
+        .lock_files = options->lock_files,
+        .listings = options->listings,
+        .delta_directory = workshop,
+        .jobs = call->jobs};
     /* One byte less, because FAT32's limit is 4 GiB less one. */
-    if (!export_write(&repo, &load, directory, split - (split > 1), &bytes, err))
+    if (!load_find(&repo, &request, &load, err) ||
+        !export_write(&repo, &load, directory, split - (split > 1), &bytes, err))
         return false;
-    struct packages packages = load.packages;
-    package_table_print(call->ui, "packages", packages, ui_say);
-    cargo_table_print(call->ui, load.cargo, ui_say);
-    ui_set(call->ui, "bytes", json_integer((json_int_t)bytes));
-    ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
-    ui_set(call->ui, "fingerprint", json_text(repo.index.signer));
-    ui_say(call->ui, "\nExported %zu package%s%s%s, %s, to %s.", packages.count,
-           text_plural(packages.count), load.cargo.count ? ", " : "",
-           load.cargo.count ? cargo_count_text(call->arena, load.cargo) : "",
-           text_size(call->arena, bytes), directory);
-    if (!tools_among(call->arena, packages).count)
-        event_note(call->events,
-                   "it carries no pkgtool; if the server has none, first add the release "
-                   "tarball to the repository");
+    report(call, &repo, &load, bytes, directory);
     return true;
 }
 
@@ -50,7 +95,8 @@ const struct command cmd_export = {
     .example = "repo /media/stick/repo cudnn --for server.json --split 4G",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = OPTION(HOST) | OPTION(FILES) | OPTION(PYTHON) | OPTION(FOR) | OPTION(IGNORE) |
-               OPTION(LOCK) | OPTION(SPLIT) | OPTION(FINGERPRINT),
+    .options = OPTION(DELTA) | OPTION(HAVE) | OPTION(WITHOUT) | OPTION(HOST) | OPTION(FILES) |
+               OPTION(PYTHON) | OPTION(FOR) | OPTION(IGNORE) | OPTION(LOCK) | OPTION(SPLIT) |
+               OPTION(FINGERPRINT),
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/binary/platform.h"
+#include "common/package/without.h"
 #include "common/ui/table.h"
 #include "repo-builder/fetch/download.h"
 #include "repo-builder/fetch/search.h"
@@ -112,6 +113,28 @@ static bool fetch_and_add(struct invocation *call, const struct site *site, stru
     return true;
 }
 
+/* A component that another pin names comes all the same. */
+static bool search_for_pins(const struct invocation *call, struct site *site, struct pins pins,
+                            const char *arch, struct remote_files *files, struct error *err)
+{
+    struct arena *arena = call->arena;
+    struct strings without = call->options->without, matched = {0};
+    bool has_toolkit = false;
+    FOR_EACH (pin, pins) {
+        bool is_toolkit = text_equal(pin->name, FAMILY_CUDA);
+        has_toolkit |= is_toolkit;
+        if (!search_for_pin(site, is_toolkit ? pin_without(arena, pin, without) : pin, arch, files,
+                            &matched, err))
+            return false;
+    }
+    if (without.count && !has_toolkit)
+        return without_needs_toolkit(err);
+    FOR_EACH (pattern, without)
+        if (!strings_contain(matched, pattern))
+            event_warn(call->events, WITHOUT_MATCHES_NOTHING, pattern);
+    return true;
+}
+
 static bool fetch_pins(struct invocation *call, struct error *err)
 {
     struct strings from = call->options->from;
@@ -125,15 +148,16 @@ static bool fetch_pins(struct invocation *call, struct error *err)
         return false;
     if (!choose_arch(call, &arch, err))
         return false;
+    if (from.count > 1)
+        event_warn(call->events, "pins come from one site, so only the last --from counts");
     if (!site_locate(&site, from.count ? from.items[from.count - 1] : NVIDIA_SITE, err))
         return false;
     if (!open_repository(call, &repo, err))
         return false;
     site.http = call->options->http;
     site.tables = repo.tables;
-    FOR_EACH (pin, pins)
-        if (!search_for_pin(&site, pin, arch, &files, err))
-            return false;
+    if (!search_for_pins(call, &site, pins, arch, &files, err))
+        return false;
     FOR_EACH (file, files) {
         if (is_added(&repo, file))
             LIST_ADD(call->arena, added, file->name);
@@ -158,9 +182,11 @@ static bool run(struct invocation *call, struct error *err)
     if (!options->host_names.count && call->operands.count < 2)
         return error_fail(err, ERROR_USAGE, CAUSE("'fetch' needs a pin or --host"),
                           HINT("for example: repo-builder fetch REPO cuda=13.0.2"));
+    if (options->host_names.count && options->without.count)
+        return without_needs_toolkit(err);
     if (!options->host_names.count)
         return fetch_pins(call, err);
-    if (!options->profile || options->arch)
+    if (!options->profiles.count || options->arch)
         return error_fail(err, ERROR_USAGE,
                           CAUSE("--host needs --for PROFILE, which also names the processor"),
                           HINT("`pkgtool profile` on the server prints one"));
@@ -174,8 +200,9 @@ const struct command cmd_fetch = {
     .example = "repo cuda=13.0.2 cudnn=9.18.1+cuda13.0",
     .fewest = 1,
     .most = ANY_NUMBER,
-    .options = OPTION(HOST) | OPTION(FOR) | OPTION(KEYRING) | OPTION(IGNORE) | OPTION(FROM) |
-               OPTION(ARCH) | OPTION(DRY_RUN) | OPTION(CA_FILE) | OPTION(PROXY) | SIGNING_OPTIONS,
+    .options = OPTION(WITHOUT) | OPTION(HOST) | OPTION(FOR) | OPTION(KEYRING) | OPTION(IGNORE) |
+               OPTION(FROM) | OPTION(ARCH) | OPTION(DRY_RUN) | OPTION(CA_FILE) | OPTION(PROXY) |
+               SIGNING_OPTIONS,
     .run = run,
     .changes = true,
 };

@@ -6,30 +6,38 @@
 #include "repo-builder/repo/add_cargo.h"
 #include "repo-builder/repo/sections.h"
 
-static void list_needed(const struct invocation *call, const struct host_fetch *fetch,
-                        struct cargo_list needed)
+/* Over all servers. */
+struct harvest {
+    struct map seen;           /* by section and hash */
+    struct cargo_list lacking; /* in a dry run */
+    struct strings added_before;
+    struct staged_cargo_list staged;
+};
+
+static struct cargo_list not_seen_yet(const struct host_fetch *fetch, struct cargo_list needed,
+                                      struct harvest *harvest)
 {
-    struct cargo_list lacking = {0};
-    struct strings added = {0};
+    struct arena *arena = fetch->repo->arena;
+    const char *section = host_system_section(arena, &fetch->server->system);
+    struct cargo_list fresh = {0};
     FOR_EACH (package, needed) {
-        if (host_fetch_find_own(fetch, package)) {
-            LIST_ADD(call->arena, added, package->name);
+        const char *key = text_format(arena, "%s %s", section, package->file.sha256);
+        if (map_get(&harvest->seen, key))
             continue;
+        map_put(arena, &harvest->seen, key, key);
+        LIST_ADD(arena, fresh, package);
+        if (host_fetch_find_own(fetch, package)) {
+            LIST_ADD(arena, harvest->added_before, package->name);
+        } else {
+            package->group = section;
+            LIST_ADD(arena, harvest->lacking, package);
         }
-        package->group = host_system_section(call->arena, &fetch->server->system);
-        LIST_ADD(call->arena, lacking, package);
     }
-    cargo_table_print(call->ui, lacking, ui_print);
-    ui_set(call->ui, "already_added", json_texts(added));
-    ui_set(call->ui, "bytes", json_integer((json_int_t)cargo_bytes(lacking)));
-    ui_set(call->ui, "dry_run", json_true());
-    ui_print(call->ui, "%sDry run: %s to fetch, %s in all.", lacking.count ? "\n" : "",
-             cargo_count_text(call->arena, lacking), text_size(call->arena, cargo_bytes(lacking)));
-    if (added.count)
-        ui_say(call->ui, "The repository already has %zu more.", added.count);
+    return fresh;
 }
 
-bool fetch_host_packages(struct invocation *call, struct repo *repo, struct error *err)
+static bool fetch_for(const struct invocation *call, struct repo *repo, const char *profile,
+                      struct harvest *harvest, struct error *err)
 {
     const struct options *options = call->options;
     AUTO_SERVER(server);
@@ -40,30 +48,51 @@ bool fetch_host_packages(struct invocation *call, struct repo *repo, struct erro
                                .http = options->http,
                                .jobs = call->jobs};
     struct cargo_list needed;
-    struct staged_cargo_list staged = {0};
-    struct additions added = {0};
     const char *createrepo = NULL;
     FOR_EACH (name, options->host_names)
         LIST_ADD(call->arena, fetch.names, name);
     for (size_t i = 1; i < call->operands.count; i++)
         LIST_ADD(call->arena, fetch.names, call->operands.items[i]);
-    if (!server_read(&server, repo, options->profile, options->ignored, err))
+    if (!server_read(&server, repo, profile, options->ignored, err))
         return false;
     if (server.system.format == CARGO_RPM && !options->dry_run &&
         !section_find_createrepo(call->arena, &createrepo, err))
         return false;
     if (!host_fetch_plan(&fetch, &needed, err))
-        return false;
-    if (options->dry_run) {
-        list_needed(call, &fetch, needed);
+        return options->profiles.count > 1 && error_wrap(err, "for %s", profile);
+    if (!needed.count)
+        event_note(call->events, "the server of %s has all of that already", profile);
+    needed = not_seen_yet(&fetch, needed, harvest);
+    return options->dry_run || host_fetch_download(&fetch, needed, &harvest->staged, err);
+}
+
+static void list_lacking(const struct invocation *call, const struct harvest *harvest)
+{
+    struct cargo_list lacking = harvest->lacking;
+    cargo_table_print(call->ui, lacking, ui_print);
+    ui_set(call->ui, "already_added", json_texts(harvest->added_before));
+    ui_set(call->ui, "bytes", json_integer((json_int_t)cargo_bytes(lacking)));
+    ui_set(call->ui, "dry_run", json_true());
+    ui_print(call->ui, "%sDry run: %s to fetch, %s in all.", lacking.count ? "\n" : "",
+             cargo_count_text(call->arena, lacking), text_size(call->arena, cargo_bytes(lacking)));
+    if (harvest->added_before.count)
+        ui_say(call->ui, "The repository already has %zu more.", harvest->added_before.count);
+}
+
+bool fetch_host_packages(struct invocation *call, struct repo *repo, struct error *err)
+{
+    struct harvest harvest = {0};
+    struct additions added = {0};
+    FOR_EACH (profile, call->options->profiles)
+        if (!fetch_for(call, repo, profile, &harvest, err))
+            return false;
+    if (call->options->dry_run) {
+        list_lacking(call, &harvest);
         return true;
     }
     struct contents contents = repo_contents(repo);
-    if (!host_fetch_download(&fetch, needed, &staged, err) ||
-        !repo_add_cargo(repo, &contents, staged, &added.cargo, err))
+    if (!repo_add_cargo(repo, &contents, harvest.staged, &added.cargo, err))
         return false;
-    if (!needed.count)
-        event_note(call->events, "the server has all of that already");
     report_added(call->ui, repo, added);
     return true;
 }

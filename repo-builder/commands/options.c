@@ -3,6 +3,7 @@
 #include "common/binary/platform.h"
 #include "common/package/cargo.h"
 #include "common/package/version.h"
+#include "common/package/without.h"
 #include "common/system/file.h"
 #include "common/trust/keys.h"
 #include "solver/overrule.h"
@@ -67,6 +68,22 @@ static bool add_set(const struct option_use *use, void *field, struct error *err
                      "--files takes the name of a set, made of letters, digits and . _ + -");
 }
 
+static bool add_profiles(const struct option_use *use, void *field, struct error *err)
+{
+    if (file_type_followed(use->text) != FILE_DIRECTORY)
+        return option_add_text(use, field, err);
+    struct strings paths = file_glob(use->arena, use->text, "*.json");
+    FOR_EACH (path, paths)
+        strings_add_once(use->arena, field, path);
+    return paths.count || error_fail(err, ERROR_INPUT, CAUSE("%s holds no profile", use->text),
+                                     HINT("give each file there a name that ends in .json"));
+}
+
+static bool add_without(const struct option_use *use, void *field, struct error *err)
+{
+    return without_add(use->arena, use->text, field, err);
+}
+
 static bool add_keyring(const struct option_use *use, void *field, struct error *err)
 {
     enum { LARGEST_KEYRING = 16 << 20 };
@@ -106,7 +123,7 @@ const struct cli_option builder_options[OPTION_COUNT + 1] = {
                      LIST_INTO(from, option_add_text)},
     [OPTION_KEYRING] = {"keyring", "FILE",
                         "a vendor's public keys, for host packages; may be repeated",
-                        OPTION_FIELD(keyring, struct buffer, add_keyring)},
+                        ADDED_INTO(keyring, struct buffer, add_keyring)},
     [OPTION_PYTHON] = {"python", "X.Y", "prove the wheels for this Python instead of the server's",
                        TEXT_INTO(python, read_python)},
     [OPTION_ARCH] = {"arch", "NAME",
@@ -118,15 +135,22 @@ const struct cli_option builder_options[OPTION_COUNT + 1] = {
                         TEXT_INTO(http.ca_file, option_read_ca_file)},
     [OPTION_PROXY] = {"proxy", "URL", "reach the URL through this proxy",
                       TEXT_INTO(http.proxy, option_read_proxy)},
-    [OPTION_FOR] = {"for", "PROFILE",
-                    "the server that it is for, as 'pkgtool profile' describes it",
-                    TEXT_INTO(profile, option_read_text)},
+    [OPTION_FOR] = {"for", "PROFILE", "a server's profile, or a folder of them; may be repeated",
+                    LIST_INTO(profiles, add_profiles)},
     [OPTION_IGNORE] =
         {"ignore", "FIELD",
          "overrule driver, gpus, glibc, libraries or system_packages; may be repeated",
-         OPTION_FIELD(ignored, unsigned, add_ignored)},
-    [OPTION_LOCK] = {"lock", "FILE", "carry what this lock file names",
-                     TEXT_INTO(lock_file, option_read_text)},
+         ADDED_INTO(ignored, unsigned, add_ignored)},
+    [OPTION_LOCK] = {"lock", "FILE", "carry what this lock file names; may be repeated",
+                     LIST_INTO(lock_files, option_add_text)},
+    [OPTION_DELTA] = {"delta", NULL,
+                      "carry only how each package differs from what the servers have",
+                      SWITCH_INTO(delta)},
+    [OPTION_HAVE] = {"have", "FILE", "leave out what a mirror has, by its 'list --json'",
+                     LIST_INTO(listings, option_add_text)},
+    [OPTION_WITHOUT] = {"without", "PATTERN",
+                        "leave these components out of a toolkit; may be repeated",
+                        LIST_INTO(without, add_without)},
     [OPTION_SPLIT] = {"split", "SIZE", "keep every file under SIZE, such as 4G for FAT32",
                       NUMBER_INTO(split_bytes, option_read_size)},
     [OPTION_FINGERPRINT] = {"fingerprint", "FPR", "accept the repository if this key signed it",

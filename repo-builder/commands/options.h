@@ -5,7 +5,7 @@
 #include "common/stream/http.h"
 
 struct options {
-    bool recompress, dry_run;
+    bool recompress, dry_run, delta;
     const char *cuda, *release;
     struct strings from;
     struct strings host_names, sets;
@@ -13,9 +13,10 @@ struct options {
     const char *python;
     const char *arch; /* as uname says it, or "jetson"; NULL for this machine's */
     struct http_settings http;
-    const char *profile, *lock_file; /* paths */
-    unsigned ignored;                /* of enum machine_field */
-    uint64_t split_bytes;            /* 0 splits nothing */
+    struct strings profiles, lock_files, listings; /* paths */
+    struct strings without;
+    unsigned ignored;     /* of enum machine_field */
+    uint64_t split_bytes; /* 0 splits nothing */
     struct strings fingerprints;
     const char *key, *next_key; /* fingerprints in the user's keyring; NULL for the site's key */
     const char *passphrase;
@@ -39,6 +40,9 @@ enum {
     OPTION_IGNORE,
     OPTION_LOCK,
     OPTION_SPLIT,
+    OPTION_DELTA,
+    OPTION_HAVE,
+    OPTION_WITHOUT,
     OPTION_FINGERPRINT,
     OPTION_PASSPHRASE_FILE,
     OPTION_VALID_DAYS,

@@ -12,17 +12,19 @@ struct closure {
     struct arena *arena;
     struct server *server;
     struct pins pins; /* for toolkits */
+    struct strings without;
     struct host_order host;
     const struct world *locked; /* or NULL */
-    struct load load;
+    struct packages packages;
+    struct cargo_list cargo;
 };
 
 /* A plan's package may come from the profile, so the repository's own record of it is looked up. */
 static void carry(struct closure *closure, const struct package *package)
 {
     struct package *own = packages_find_same(closure->repo->index.packages, package);
-    if (own && !LIST_HAS(closure->load.packages, own))
-        LIST_ADD(closure->arena, closure->load.packages, own);
+    if (own && !LIST_HAS(closure->packages, own))
+        LIST_ADD(closure->arena, closure->packages, own);
 }
 
 /* One that lies in the main pool goes as the package that it is there, with its file list. */
@@ -31,8 +33,8 @@ static void carry_cargo(struct closure *closure, struct cargo *cargo)
     FOR_EACH (package, closure->repo->index.packages)
         if (text_equal(package->filename, cargo->file.name))
             carry(closure, package);
-    if (cargo->group && !LIST_HAS(closure->load.cargo, cargo))
-        LIST_ADD(closure->arena, closure->load.cargo, cargo);
+    if (cargo->group && !LIST_HAS(closure->cargo, cargo))
+        LIST_ADD(closure->arena, closure->cargo, cargo);
 }
 
 static void carry_route(struct closure *closure, const struct driver_route *route)
@@ -87,9 +89,12 @@ static bool carry_toolkits(struct closure *closure, bool upgrades, struct error 
     struct plan plan;
     if (closure->locked && !carry_lock_file(closure, err))
         return false;
+    if (!closure->pins.count && closure->without.count)
+        return without_needs_toolkit(err);
     if (!closure->pins.count && !upgrades)
         return true;
     struct resolver *resolver = start_resolver(closure);
+    resolver_leave_out(resolver, closure->without);
     if (!(upgrades ? resolver_upgrade(resolver, &plan, err)
                    : resolver_install(resolver, closure->pins, &plan, err)))
         return false;
@@ -116,7 +121,7 @@ static bool solve(struct closure *closure, bool upgrades, struct error *err)
         return false;
     struct strings present = toolkits_to_compile_for(
         closure->arena, &before.world,
-        closure->host.toolkits.count ? closure->load.packages : repo->index.packages);
+        closure->host.toolkits.count ? closure->packages : repo->index.packages);
     FOR_EACH (toolkit, present)
         strings_add_once(closure->arena, &closure->host.toolkits, toolkit);
     if (!host_closure_plan(repo, &before, closure->host, &route, err))
@@ -144,7 +149,7 @@ static bool carry_set(struct closure *closure, const char *name, const char *pyt
                                 sets.count ? "; there is " : "", strings_join(arena, sets, ", ")),
                           HINT("`repo-builder add REPO --files NAME PATH` makes one"));
     FOR_EACH (file, set)
-        LIST_ADD(arena, closure->load.cargo, file);
+        LIST_ADD(arena, closure->cargo, file);
     return !closure->server->profile || wheels_check(closure->repo, &target, set, err);
 }
 
@@ -187,15 +192,16 @@ static bool read_request(struct closure *closure, const struct closure_request *
     return true;
 }
 
-bool closure_find(const struct repo *repo, const struct closure_request *request, struct load *load,
-                  struct error *err)
+bool closure_find(const struct repo *repo, const struct closure_request *request,
+                  struct closure_result *result, struct error *err)
 {
     AUTO_SERVER(server);
-    struct closure closure = {.repo = repo, .arena = repo->arena, .server = &server};
+    struct closure closure = {
+        .repo = repo, .arena = repo->arena, .server = &server, .without = request->without};
     bool names_nothing = !request->operands.count && !request->host_names.count &&
-                         !request->sets.count && !request->lock_file;
-    *load = (struct load){.packages = repo_carried(repo),
-                          .cargo = cargo_carried(repo->arena, repo->cargo)};
+                         !request->sets.count && !request->lock_file && !request->without.count;
+    *result = (struct closure_result){.receiver.coming = repo_carried(repo),
+                                      .cargo = cargo_carried(repo->arena, repo->cargo)};
     if (names_nothing && !request->profile)
         return true;
     if (!server_read(&server, repo, request->profile, request->ignored, err) ||
@@ -209,7 +215,11 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
         if (!server.machine.architecture ||
             text_equal(tool->architecture, server.machine.architecture))
             carry(&closure, tool);
-    LIST_SORT(closure.load.packages, package_compare);
-    *load = closure.load;
+    *result = (struct closure_result){.receiver.coming = closure.packages, .cargo = closure.cargo};
+    result->receiver.takes_deltas =
+        json_integer_value(json_object_get(server.profile, PROFILE_DELTA_FORMAT)) >= DELTA_FORMAT;
+    FOR_EACH (state, server.world.toolkits)
+        FOR_EACH (package, state->packages)
+            LIST_ADD(repo->arena, result->receiver.installed, package);
     return true;
 }

@@ -2,21 +2,22 @@
  * profile, so it chooses what the server will ask for. */
 #pragma once
 #include "common/package/pin.h"
+#include "repo-builder/export/deltas.h"
 #include "repo-builder/repo/repo.h"
 
 /* With nothing named and no profile, everything is carried. */
 struct closure_request {
     struct strings operands; /* pins, and the names of host packages */
-    struct strings host_names, sets;
+    struct strings host_names, sets, without;
     const char *profile, *lock_file; /* paths, or NULL */
     const char *python;              /* in place of the server's own; or NULL */
     unsigned ignored;                /* of enum machine_field */
 };
 
-struct load {
-    struct packages packages;
+struct closure_result {
+    struct delta_receiver receiver; /* with the packages to carry */
     struct cargo_list cargo;
 };
 
 MUST_CHECK bool closure_find(const struct repo *repo, const struct closure_request *request,
-                             struct load *load, struct error *err);
+                             struct closure_result *result, struct error *err);

@@ -4,26 +4,26 @@
 #include "common/repository/succession.h"
 #include "common/repository/tool.h"
 #include "common/repository/transfer.h"
-#include "common/system/interrupt.h"
 #include "repo-builder/repo/prune.h"
 
 /* An export deletes what it does not carry, so it must not adopt other files. */
-static bool check_place(const struct repo *repo, const char *directory, struct error *err)
+bool export_check_place(struct arena *arena, const char *source, const char *directory,
+                        struct error *err)
 {
     struct strings names, others = {0};
-    if (!file_list_directory(repo->arena, directory, &names, err))
+    if (!file_list_directory(arena, directory, &names, err))
         return false;
     FOR_EACH (name, names) /* a fresh stick has some of its own */
         if (name[0] != '.' && !text_equal(name, "lost+found") &&
             !text_equal(name, "System Volume Information"))
-            LIST_ADD(repo->arena, others, name);
-    if (path_below(directory, repo->directory))
+            LIST_ADD(arena, others, name);
+    if (path_below(directory, source))
         error_set(err, ERROR_USAGE, "%s is the repository itself, or inside it", directory);
     else if (file_type_followed(directory) == FILE_REGULAR ||
-             (others.count && !repo_is_export(repo->arena, directory)))
+             (others.count && !repo_is_export(arena, directory)))
         error_set(err, ERROR_USAGE, "%s is neither empty nor an earlier export", directory);
     else
-        return repo_check_no_links(repo->arena, directory, err);
+        return repo_check_no_links(arena, directory, err);
     return error_hint(err, "give the export a new directory of its own");
 }
 
@@ -53,6 +53,8 @@ static bool check_fit(const struct repo *repo, const struct transfer *transfer, 
         note_size(repo, file->name, &largest);
     note_size(repo, SIGNED_RELEASE_FILE, &largest);
     FOR_EACH (package, packages)
+        note_size(repo, package_list_path(arena, package), &largest);
+    FOR_EACH (package, transfer->listed_only)
         note_size(repo, package_list_path(arena, package), &largest);
     FOR_EACH (word, programs)
         note_size(repo, word, &largest);
@@ -105,23 +107,27 @@ bool export_write(const struct repo *repo, const struct load *load, const char *
                                 .index = &repo->index,
                                 .packages = load->packages,
                                 .cargo = load->cargo,
+                                .deltas = load->deltas,
+                                .delta_medium = &load->delta_medium,
                                 .directory = directory,
                                 .largest_file = largest_file};
     const struct medium written = {.location = directory};
     uint64_t bytes = 0;
-    if (!check_place(repo, directory, err) || !check_fit(repo, &transfer, &bytes, err))
+    FOR_EACH (package, load->as_deltas)
+        LIST_ADD(arena, transfer.listed_only, package);
+    FOR_EACH (package, load->left_to_mirror) /* a later builder may have derived another list */
+        LIST_ADD(arena, transfer.listed_only, package);
+    if (!export_check_place(arena, repo->directory, directory, err) ||
+        !check_fit(repo, &transfer, &bytes, err))
         return false;
     if (!file_check_space(directory, bytes, err))
         return error_hint(err, "free some space there, or export less with pins and --for");
     *carried_bytes = transfer_bytes(&transfer);
-    interrupt_catch();
     prune_start_grace(arena, directory);
     if (!write_packages(&transfer, err) || !tools_unpack(&written, load->packages, err))
         return false;
     /* InRelease is written last, and only then do the files that the old one named go. */
     if (!copy_unsigned(repo, &transfer, err) || !transfer_index(&transfer, err))
         return false;
-    return prune_cargo(directory, transfer.written, err) &&
-           prune_folder(directory, LISTS_DIRECTORY, transfer.written, err) &&
-           prune_folder(directory, BY_HASH_DIRECTORY, transfer.written, err);
+    return prune_export(directory, transfer.written, err);
 }

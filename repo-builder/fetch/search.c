@@ -1,6 +1,7 @@
 #include "repo-builder/fetch/search.h"
 
 #include "common/package/version.h"
+#include "common/package/without.h"
 #include "repo-builder/fetch/labels.h"
 
 #include <errno.h>
@@ -163,13 +164,14 @@ static bool has_file(struct remote_files files, const struct remote_file *file)
 }
 
 bool search_for_pin(struct site *site, const struct pin *pin, const char *arch,
-                    struct remote_files *files, struct error *err)
+                    struct remote_files *files, struct strings *matched, struct error *err)
 {
     struct search search = {.site = site};
     if (!request_from_pin(site, pin, arch, &search.request, err) || !search_site(&search, err))
         return false;
     FOR_EACH (file, search.found)
-        if (!has_file(*files, file))
+        if (!without_matches(site->arena, pin->without, file->component, matched) &&
+            !has_file(*files, file))
             LIST_ADD(site->arena, *files, file);
     return search.found.count || search_explain(&search, err);
 }

@@ -12,9 +12,11 @@ struct search {
     struct remote_files found;
 };
 
-/* Adds the archives that a pin stands for, unless `files` has them. */
+/* Adds the archives that a pin stands for, unless `files` has them. `matched` is as for
+ * without_matches(). */
 MUST_CHECK bool search_for_pin(struct site *site, const struct pin *pin, const char *arch,
-                               struct remote_files *files, struct error *err);
+                               struct remote_files *files, struct strings *matched,
+                               struct error *err);
 
 /* The error for a search that found nothing. It says what the site has instead. */
 bool search_explain(const struct search *search, struct error *err);

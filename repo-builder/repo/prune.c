@@ -93,3 +93,15 @@ bool prune_cargo(const char *top, struct strings named, struct error *err)
     return strings_contain(named, CARGO_FILE_NAME) || file_type(index) != FILE_REGULAR ||
            disk_remove(index, err);
 }
+
+bool prune_export(const char *top, struct strings named, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    if (!strings_contain(named, DELTA_INDEX_FILE) &&
+        !disk_remove(path_join(scratch, top, DELTA_INDEX_FILE), err))
+        return false;
+    return prune_folder(top, DELTAS_DIRECTORY, named, err) &&
+           disk_remove_if_empty(path_join(scratch, top, DELTAS_DIRECTORY), err) &&
+           prune_cargo(top, named, err) && prune_folder(top, LISTS_DIRECTORY, named, err) &&
+           prune_folder(top, BY_HASH_DIRECTORY, named, err);
+}

@@ -1,0 +1,24 @@
+/* What an export carries: the union of what several servers need, less what a mirror has, and as
+ * deltas where that is asked for. */
+#pragma once
+
+#include "repo-builder/export/closure.h"
+
+struct load_request {
+    struct closure_request closure;                /* but for its profile and lock file */
+    struct strings profiles, lock_files, listings; /* paths */
+    const char *delta_directory;                   /* where deltas are made; NULL for none */
+    unsigned jobs;
+};
+
+struct load {
+    struct packages packages;
+    struct cargo_list cargo;
+    struct packages as_deltas, left_to_mirror; /* of these, only the file lists go along */
+    struct deltas deltas;
+    struct medium delta_medium;
+    uint64_t saved_bytes;
+};
+
+MUST_CHECK bool load_find(const struct repo *repo, const struct load_request *request,
+                          struct load *load, struct error *err);
