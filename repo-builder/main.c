@@ -3,9 +3,9 @@
 #include "repo-builder/repo/repo.h"
 
 static const struct command *const commands[] = {
-    &cmd_add,        &cmd_fetch,       &cmd_export,   &cmd_list,       &cmd_remove,
-    &cmd_check,      &cmd_sign,        &cmd_key_show, &cmd_key_rotate, &cmd_key_revoke,
-    &cmd_key_backup, &cmd_key_restore, NULL};
+    &cmd_add,        &cmd_fetch,      &cmd_export,      &cmd_merge,    &cmd_list,
+    &cmd_remove,     &cmd_check,      &cmd_sign,        &cmd_key_show, &cmd_key_rotate,
+    &cmd_key_revoke, &cmd_key_backup, &cmd_key_restore, NULL};
 
 static const struct misnomer misnomers[] = {
     {"init create import update",

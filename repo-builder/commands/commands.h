@@ -6,8 +6,9 @@
 
 #define SIGNING_OPTIONS (OPTION(FINGERPRINT) | OPTION(PASSPHRASE_FILE) | OPTION(VALID_DAYS))
 
-extern const struct command cmd_add, cmd_fetch, cmd_export, cmd_list, cmd_remove, cmd_check,
-    cmd_sign, cmd_key_show, cmd_key_rotate, cmd_key_revoke, cmd_key_backup, cmd_key_restore;
+extern const struct command cmd_add, cmd_fetch, cmd_export, cmd_merge, cmd_list, cmd_remove,
+    cmd_check, cmd_sign, cmd_key_show, cmd_key_rotate, cmd_key_revoke, cmd_key_backup,
+    cmd_key_restore;
 
 /* Both open the repository that is the command's first operand. */
 MUST_CHECK bool open_to_read(struct repo *repo, const struct invocation *call, struct error *err);

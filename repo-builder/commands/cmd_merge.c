@@ -1,0 +1,46 @@
+#include "repo-builder/commands/commands.h"
+
+#include "common/ui/cargo_table.h"
+#include "common/ui/package_table.h"
+#include "repo-builder/export/merge.h"
+
+#include <inttypes.h>
+
+static bool run(struct invocation *call, struct error *err)
+{
+    const struct merge_request request = {.arena = call->arena,
+                                          .events = call->events,
+                                          .mirror = call->operands.items[0],
+                                          .stick = call->operands.items[1],
+                                          .named_keys = call->options->fingerprints,
+                                          .wait = call->shared.wait};
+    struct merge_result result;
+    if (!merge_stick(&request, &result, err))
+        return false;
+    ui_set(call->ui, "serial", json_integer((json_int_t)result.index.serial));
+    ui_set(call->ui, "fingerprint", json_text(result.index.signer));
+    package_table_print(call->ui, "added", result.added, ui_say);
+    cargo_table_print(call->ui, result.added_cargo, ui_say);
+    ui_say(call->ui, "%sMerged %zu package%s%s%s%s; the mirror has %zu, at serial %" PRIu64 ".",
+           result.added.count || result.added_cargo.count ? "\n" : "", result.added.count,
+           text_plural(result.added.count),
+           result.added_deltas ? text_format(call->arena, ", %zu delta%s", result.added_deltas,
+                                             text_plural(result.added_deltas))
+                               : "",
+           result.added_cargo.count ? ", " : "",
+           result.added_cargo.count ? cargo_count_text(call->arena, result.added_cargo) : "",
+           result.package_count, result.index.serial);
+    return true;
+}
+
+const struct command cmd_merge = {
+    .name = "merge",
+    .operands = "MIRROR STICK",
+    .summary = "Add an export to a mirror inside the gap; needs no key",
+    .example = "/srv/mirror /media/stick/repo",
+    .fewest = 2,
+    .most = 2,
+    .options = OPTION(FINGERPRINT),
+    .run = run,
+    .changes = true,
+};
