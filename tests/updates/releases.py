@@ -1,0 +1,59 @@
+"""Releases of cuDNN that are mostly alike, as real ones are."""
+
+import random
+
+from fixtures import downloads, libraries
+from tests.fleet.test_export import export, profile_of
+from tests.tools import Root
+
+STEADY = random.Random(0).randbytes(100_000)
+
+
+def bulk(minor):
+    """Each release rewrites another 4 kB of the same 300 kB."""
+    data = bytearray(random.Random(1).randbytes(300_000))
+    for each in range(minor + 1):
+        start = each * 9_000
+        data[slice(start, start + 4_000)] = random.Random(100 + each).randbytes(4_000)
+    return libraries.library("libcudnn_cnn.so.9") + data
+
+
+def release(minor):
+    tree = downloads.cudnn_tree(f"9.{minor}.0.1")
+    tree[f"lib/libcudnn_cnn.so.9.{minor}.0"] = bulk(minor)
+    tree["include/steady.h"] = STEADY
+    tree["include/empty.h"] = b""
+    return downloads.cudnn(f"9.{minor}.0.1", tree=tree)
+
+
+def pin(minor, toolkit="13.0"):
+    return f"cudnn=9.{minor}+cuda{toolkit}"
+
+
+def server(path, repo, minor):
+    """Has that release, and its profile beside it."""
+    root = Root(path, repo)
+    root("install", pin(minor), "--no-verify")
+    root.profile = profile_of(root, path.with_suffix(".json"))
+    return root
+
+
+def deltas_for(repo, out, minor, *roots, more=()):
+    """Exports deltas, and points the servers at them."""
+    profiles = [word for root in roots for word in ("--for", root.profile)]
+    stick = export(repo, out, pin(minor), "--delta", *profiles, *more)
+    for root in roots:
+        root("repo", "add", "repo0", stick.path)
+    return stick
+
+
+def cnn(root, toolkit="13.0"):
+    return root.prefix(toolkit) / "lib64/libcudnn_cnn.so.9"
+
+
+def overwrite(path, data):
+    """As root's cp does through a link."""
+    mode = path.stat().st_mode
+    path.chmod(0o644)
+    path.write_bytes(data)
+    path.chmod(mode)
