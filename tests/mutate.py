@@ -301,6 +301,41 @@ MUTANTS = [
         "true",
         "test_fetch and wrong_content",
     ),
+    (
+        "patched hash",
+        "pkgtool/store/supply.c",
+        "text_equal(digest_finish(filling->prefill->arena, digest), entry->sha256)",
+        "true",
+        "patch_to_other_bytes",
+    ),
+    (
+        "shared file's owner",
+        "pkgtool/store/donors.c",
+        "is_safe(donor->path, donors->owner, &status)",
+        "file_status(donor->path, &status)",
+        "someone_else_could_write",
+    ),
+    (
+        "stick's name",
+        "repo-builder/export/merge_trust.c",
+        "!text_equal(mirror->name, stick->name)",
+        "false",
+        "refused_stick",
+    ),
+    (
+        "stick's serial",
+        "repo-builder/export/merge_trust.c",
+        "mirror->serial || check_follows(mirror, stick, err)",
+        "false",
+        "refused_stick",
+    ),
+    (
+        "stick's key",
+        "repo-builder/export/merge_trust.c",
+        "LIST_ADD(arena, trust.fingerprints, mirror->signer);",
+        ";",
+        "refused_stick",
+    ),
 ]
 
 
@@ -324,6 +359,7 @@ def tests_fail(selection):
         "tests/e2e",
         "tests/fleet",
         "tests/host",
+        "tests/updates",
         "tests/test_programs.py",
         "-k",
         selection,

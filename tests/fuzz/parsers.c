@@ -2,9 +2,11 @@
 #include "common/base/path.h"
 #include "common/binary/elf.h"
 #include "common/format/file_list.h"
+#include "common/package/delta.h"
 #include "common/package/lock_file.h"
 #include "common/package/pin.h"
 #include "common/package/version.h"
+#include "common/stream/patch.h"
 #include "common/trust/gpg.h"
 #include "repo-builder/input/checksum_file.h"
 #include "repo-builder/input/makeself.h"
@@ -138,13 +140,41 @@ static void fuzz_rpm_md(struct sample *sample)
         require(host_find_unmet(sample->arena, &system, packages, &unmet, &sample->err));
 }
 
+/* The base is this program's own file. A patch gives exactly the size that was asked, or fails. */
+static void fuzz_patch(struct sample *sample)
+{
+    enum { BASE_BYTES = 4096, MADE_BYTES = 64 };
+    const struct extent base = {.path = "/proc/self/exe", .size = BASE_BYTES};
+    AUTO_SOURCE struct source *patch = source_of_memory(sample->text, sample->size);
+    AUTO_SOURCE struct source *made = source_patch(patch, base, MADE_BYTES);
+    char data[2 * MADE_BYTES];
+    size_t got = 0;
+    if (source_fill(made, data, sizeof data, &got, &sample->err))
+        require(got == MADE_BYTES);
+    else
+        require(sample->err.kind == ERROR_INPUT);
+}
+
+static void fuzz_deltas(struct sample *sample)
+{
+    struct deltas deltas = {0}, again = {0};
+    if (!deltas_parse(sample->arena, sample->text, sample->size, &deltas, &sample->err))
+        return;
+    FOR_EACH (delta, deltas)
+        require(path_is_clean(delta->file.name));
+    const char *text = deltas_text(sample->arena, deltas);
+    require(deltas_parse(sample->arena, text, strlen(text), &again, &sample->err) &&
+            again.count == deltas.count);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const parsers[])(struct sample *) = {
-        fuzz_makeself,  fuzz_deb822,    fuzz_elf,        fuzz_fatbin, fuzz_rpm,   fuzz_pin,
-        fuzz_relations, fuzz_file_list, fuzz_other_text, fuzz_cargo,  fuzz_rpm_md};
+        fuzz_makeself, fuzz_deb822,    fuzz_elf,       fuzz_fatbin,     fuzz_rpm,
+        fuzz_pin,      fuzz_relations, fuzz_file_list, fuzz_other_text, fuzz_cargo,
+        fuzz_rpm_md,   fuzz_patch,     fuzz_deltas};
     SCRATCH_ARENA(arena);
     if (size) {
         struct sample sample = {{read_sample, size - 1},

@@ -1,10 +1,18 @@
 """python3 -m tests.fuzz.seeds DIR: a valid input for each parser, in the order of parsers.c."""
 
+import struct
+import subprocess
 import sys
 
 from pathlib import Path
 
 from fixtures import containers, libraries
+
+
+def patch(data):
+    frame = subprocess.check_output(["zstd", "-c", "--no-check"], input=data)
+    return struct.pack("<4Q", 0, 4096, len(data), len(frame)) + frame
+
 
 HASH = "ab" * 32
 SEEDS = [
@@ -17,7 +25,7 @@ SEEDS = [
     [libraries.library("libx.so.1", gpu_code=("75",), needs=("liby.so.2",))],
     [libraries.fatbin(("75", "90a", "ptx121")) * 2],
     [containers.rpm("a", "1-1", {"a": b""}, {"b": "1-1"})],
-    [b"cudnn=9.18.1-1+cuda13.0", b"cudnn>=9.3,<10+cuda12"],
+    [b"cudnn=9.18.1-1+cuda13.0", b"cudnn>=9.3,<10+cuda12", b"cuda=12/without=a*,b"],
     [b"a (>= 1:2-3) | b:any, c (<< 4)"],
     [f"pkgtool-files 1\nf\tx\t1\t{HASH}\ta/b\tusr/a\tlibx.so.1\t\nl\t\t0\t\tc\ta/b\t\t\n".encode()],
     [
@@ -34,6 +42,11 @@ SEEDS = [
         f'<checksum>{HASH}</checksum><location href="a"/><file>/bin/a</file><rpm:requires>'
         '<rpm:entry name="(a if (b >= 1 with c) else (d or e(f)))"/>'
         '<rpm:entry name="a" flags="GE" ver="1"/></rpm:requires></package></m>'.encode()
+    ],
+    [patch(bytes(64)), patch(b"abc" * 10) + patch(bytes(range(34)))],
+    [
+        f"Format: 1\nPackage-SHA256: {HASH}\nSHA256: {HASH}\nSize: 2\n"
+        f"Patches:\n {HASH} - 1\n {HASH} {HASH} 1\n".encode()
     ],
 ]
 
