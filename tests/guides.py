@@ -2,6 +2,7 @@
 
 import os
 import re
+import textwrap
 from pathlib import Path
 
 from fixtures import containers, downloads, libraries
@@ -22,9 +23,10 @@ pkgtool -q repo add stick $REPO --fingerprint $FPR
 def commands(name):
     """Each `sh` block whole, and from each `console` block what follows a prompt."""
     text = (SOURCE / "docs/guides" / name).read_text()
+    blocks = re.findall(r"^( *)```(console|sh)\n(.*?)^\1```", text, re.M | re.S)
     return [
         command
-        for kind, block in re.findall(r"^```(console|sh)\n(.*?)^```", text, re.M | re.S)
+        for kind, block in ((kind, textwrap.dedent(block)) for _, kind, block in blocks)
         for command in (
             [block] if kind == "sh" else re.findall(r"^\$ ((?:.*\\\n)*.*)", block, re.M)
         )
@@ -43,6 +45,7 @@ class System:
                 "etc/passwd": b"root:x:0:0::/root:/bin/sh\n",
                 "opt/driver/libcuda.so.1": libraries.driver(),
                 "media/stick/.keep": b"",
+                "var/tmp/.keep": b"",
             },
         )
         for download in [*downloads.main_set(), downloads.toolkit("12.8.1", "")]:

@@ -29,6 +29,18 @@ def test_a_guide_runs(tmp_path, guide, before, words):
     assert words in result.stdout + result.stderr
 
 
+def test_the_guide_to_updates_runs(tmp_path):
+    before = [
+        "repo-builder -q add ~/repo ~/Downloads",
+        "repo-builder -q export ~/repo /media/stick/repo",
+        "FPR=$(repo-builder key show ~/repo)",
+        "pkgtool -q repo add stick /media/stick/repo --fingerprint $FPR",
+        "pkgtool -q install cudnn=9.17.0+cuda13.0",
+    ]
+    said = System(tmp_path, BUILD).run(*before, *commands("updates.md")).stdout
+    assert "as deltas" in said and said.count("Merged") == 2
+
+
 def test_the_guide_to_a_hand_made_install_runs(tmp_path):
     system = System(tmp_path, BUILD)
     copied = {
