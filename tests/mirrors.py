@@ -45,7 +45,7 @@ def apt_mirror(folder, key, packages, suite="stable", fields=""):
 
 
 def build_rpms(folder, key, specs):
-    """Each spec is (name, version, further lines, files). rpmbuild makes them, and rpmsign signs."""
+    """Each spec is (name, version, further lines, files). rpmbuild makes them; rpmsign signs."""
     home = folder / "home"
     text = "Name: all\nVersion: 1\nRelease: 1.el9\nSummary: -\nLicense: MIT\n%description\n"
     script = "%install\n"

@@ -262,7 +262,8 @@ def test_the_profile_has_the_sources_and_no_password(server, vendor_key):
         "Types: deb\nURIs: https://off.example\nSuites: a\nComponents: main\nEnabled: no\n\n"
         f"Types: deb\nURIs: mirror+file:/etc/apt/list\nSuites: ./\nSigned-By:\n {inline.strip()}\n"
     )
-    lines = "deb [ arch=s390x ] https://off.example a main\ndeb cdrom:[x]/ a main\ndeb-src https://off.example a b"
+    lines = "deb [ arch=s390x ] https://off.example a main\ndeb cdrom:[x]/ a main\n"
+    lines += "deb-src https://off.example a b"
     files = {
         "etc/apt/sources.list": lines.encode(),
         "etc/apt/sources.list.d/a.sources": stanzas.encode(),

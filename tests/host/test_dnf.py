@@ -22,7 +22,8 @@ SPECS = [
     ("libA1", "1.0", "Provides: libA = 1", []),
     ("libA2", "2.5", "Epoch: 3\nProvides: libA = 2.5", []),
     ("libA3", "3.0", "Provides: libA = 3", []),
-    *((name, "1.0", "", []) for name in ("viewer", "editor", "extra", "absent", "manual", "annobin", "make", "dkms", "glibc-devel")),
+    *((name, "1.0", "", []) for name in ("viewer", "editor", "extra", "absent", "manual")),
+    *((name, "1.0", "", []) for name in ("annobin", "make", "dkms", "glibc-devel")),
     ("gcc", "11.4", "", []),
     ("kernel-devel", "5.14", "Provides: kernel-devel-uname-r = 5.14-1.el9.x86_64", []),
 ]  # fmt: skip
@@ -147,7 +148,8 @@ def test_a_key_that_the_server_does_not_trust(repo, server, vendor_key, key, tmp
 )
 def test_lists_of_mirrors(repo, server, tmp_path, web, setting, text):
     (tmp_path / "list").write_text(text.format(f"{web.url}/mirror/9"))
-    sources = f"[a]\n{setting}={web.url}/list?arch=$basearch\ngpgkey=https://x.example/key\n  file:///etc/pki/key-9\n"
+    sources = f"[a]\n{setting}={web.url}/list?arch=$basearch\n"
+    sources += "gpgkey=https://x.example/key\n  file:///etc/pki/key-9\n"
     sources += f"[b]\nbaseurl={web.url}/absent\nenabled = 0\n"
     (server.path / "etc/yum.repos.d/rocky.repo").write_text(sources)
     assert fetch(repo, "--host", "make", *server.profile()).names("host_packages") == ["make"]

@@ -80,12 +80,28 @@ def test_a_runfile_brings_its_tools_by_itself(repo, server, tmp_path):
     "pin, setup, wanted",
     [
         ("driver", {}, "nvidia-dkms-590 nvidia-kernel-common-590 nvidia-utils-590"),
-        ("driver", {"pci_devices": ["0x1db4"]}, "nvidia-dkms-580 nvidia-kernel-common-580 nvidia-utils-580"),
-        ("driver=580", {"pci_devices": ["0x2901"]}, "nvidia-dkms-580-open nvidia-kernel-common-580 nvidia-utils-580"),
-        ("driver=550", {}, "nvidia-dkms-550-server nvidia-kernel-common-550-server nvidia-utils-550-server"),
-        ("driver", {"nvswitch": True}, "nvidia-dkms-590 nvidia-fabricmanager-590 nvidia-kernel-common-590 nvidia-utils-590"),
+        (
+            "driver",
+            {"pci_devices": ["0x1db4"]},
+            "nvidia-dkms-580 nvidia-kernel-common-580 nvidia-utils-580",
+        ),
+        (
+            "driver=580",
+            {"pci_devices": ["0x2901"]},
+            "nvidia-dkms-580-open nvidia-kernel-common-580 nvidia-utils-580",
+        ),
+        (
+            "driver=550",
+            {},
+            "nvidia-dkms-550-server nvidia-kernel-common-550-server nvidia-utils-550-server",
+        ),
+        (
+            "driver",
+            {"nvswitch": True},
+            "nvidia-dkms-590 nvidia-fabricmanager-590 nvidia-kernel-common-590 nvidia-utils-590",
+        ),
     ],
-)  # fmt: skip
+)
 def test_without_a_runfile_it_comes_as_packages(repo, server, pin, setup, wanted):
     carried, plan = trip(repo, server, pin, **setup)
     assert carried.names("host_packages") == [*TOOLS, *wanted.split()]

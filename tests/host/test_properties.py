@@ -39,7 +39,8 @@ def write_rpm_md(folder, relations):
     primary = "<metadata>"
     for name, lists in relations.items():
         primary += f'<package><name>{name}</name><arch>noarch</arch><version ver="1" rel="1"/>'
-        primary += f'<checksum>{hashlib.sha256(name.encode()).hexdigest()}</checksum><location href="{name}"/>'
+        primary += f"<checksum>{hashlib.sha256(name.encode()).hexdigest()}</checksum>"
+        primary += f'<location href="{name}"/>'
         for element, entries in zip(("rpm:requires", "rpm:conflicts"), lists):
             items = "".join(f"<rpm:entry name={quoteattr(text)}/>" for text, _ in entries)
             primary += f"<{element}>{items}</{element}>"
