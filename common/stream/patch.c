@@ -2,6 +2,7 @@
 
 #include "common/system/interrupt.h"
 #include "common/system/parallel.h"
+#include "common/system/view.h"
 
 #include <endian.h>
 #include <stdlib.h>
@@ -10,46 +11,30 @@
 /* On CUDA's libraries, these give patches as small as a window over the whole base does. */
 enum { SEGMENT_BYTES = 24 << 20, MARGIN_BYTES = 12 << 20, WINDOW_LOG = 27, LEVEL = 3 };
 enum { MOST_BASE_BYTES = SEGMENT_BYTES + 2 * MARGIN_BYTES, MOST_SEGMENTS_AT_ONCE = 8 };
-#define MOST_FRAME_BYTES ZSTD_COMPRESSBOUND(SEGMENT_BYTES)
 
 /* In front of each frame, in little-endian order. */
 struct segment {
     uint64_t base_offset, base_size, size, frame_size;
 };
 
-/* Untouched pages cost nothing, so each has its full size from the start. */
-struct buffers {
-    char *base, *plain, *frame;
-};
-
-static void buffers_obtain(struct buffers *buffers)
-{
-    if (!buffers->base)
-        *buffers = (struct buffers){.base = heap_alloc(MOST_BASE_BYTES),
-                                    .plain = heap_alloc(SEGMENT_BYTES),
-                                    .frame = heap_alloc(MOST_FRAME_BYTES)};
-}
-
-static void buffers_free(const struct buffers *buffers)
-{
-    free(buffers->base);
-    free(buffers->plain);
-    free(buffers->frame);
-}
-
-static bool read_part(struct extent file, uint64_t offset, char *data, uint64_t size,
+static bool view_part(struct extent file, uint64_t offset, uint64_t size, struct view *view,
                       struct error *err)
 {
-    AUTO_FD int fd = -1;
-    return !size || (file_open(file.path, &fd, NULL, err) &&
-                     file_read_at(fd, file.path, file.offset + offset, data, (size_t)size, err));
+    return view_open(
+        (struct extent){.path = file.path, .offset = file.offset + offset, .size = size}, view,
+        err);
+}
+
+static size_t largest_segment(uint64_t file_size)
+{
+    return file_size < SEGMENT_BYTES ? (size_t)file_size : SEGMENT_BYTES;
 }
 
 struct encoding {
     struct extent base, target;
     uint64_t offset; /* of the first segment of this round */
     struct segment segments[MOST_SEGMENTS_AT_ONCE];
-    struct buffers buffers[MOST_SEGMENTS_AT_ONCE];
+    char *frames[MOST_SEGMENTS_AT_ONCE];
 };
 
 static struct segment segment_at(const struct encoding *encoding, uint64_t offset)
@@ -60,28 +45,31 @@ static struct segment segment_at(const struct encoding *encoding, uint64_t offse
     return (struct segment){.base_offset = start,
                             .base_size =
                                 whole - start < MOST_BASE_BYTES ? whole - start : MOST_BASE_BYTES,
-                            .size = left < SEGMENT_BYTES ? left : SEGMENT_BYTES};
+                            .size = largest_segment(left)};
 }
 
 static bool encode_segment(void *context, size_t index, struct error *err)
 {
     struct encoding *encoding = context;
-    struct buffers *buffers = &encoding->buffers[index];
+    const size_t capacity = ZSTD_compressBound(largest_segment(encoding->target.size));
     uint64_t offset = encoding->offset + index * (uint64_t)SEGMENT_BYTES;
     struct segment segment = segment_at(encoding, offset);
-    buffers_obtain(buffers);
-    if (!read_part(encoding->base, segment.base_offset, buffers->base, segment.base_size, err) ||
-        !read_part(encoding->target, offset, buffers->plain, segment.size, err))
+    AUTO_VIEW(base);
+    AUTO_VIEW(plain);
+    if (!view_part(encoding->base, segment.base_offset, segment.base_size, &base, err) ||
+        !view_part(encoding->target, offset, segment.size, &plain, err))
         return false;
+    if (!encoding->frames[index])
+        encoding->frames[index] = heap_alloc(capacity);
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
     if (!zstd)
         return error_set(err, ERROR_SYSTEM, "there is no memory to make a patch");
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, LEVEL);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_windowLog, WINDOW_LOG);
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_enableLongDistanceMatching, 1);
-    ZSTD_CCtx_refPrefix(zstd, buffers->base, segment.base_size);
+    ZSTD_CCtx_refPrefix(zstd, base.data, segment.base_size);
     segment.frame_size =
-        ZSTD_compress2(zstd, buffers->frame, MOST_FRAME_BYTES, buffers->plain, segment.size);
+        ZSTD_compress2(zstd, encoding->frames[index], capacity, plain.data, segment.size);
     ZSTD_freeCCtx(zstd);
     encoding->segments[index] = segment;
     return !ZSTD_isError(segment.frame_size) ||
@@ -109,10 +97,10 @@ bool patch_write(struct extent base, struct extent target, unsigned jobs, struct
         size_t count = left < jobs ? (size_t)left : jobs;
         ok = interrupt_check(err) && parallel_run(count, jobs, encode_segment, &encoding, err);
         for (size_t i = 0; ok && i < count; i++)
-            ok = write_segment(encoding.segments[i], encoding.buffers[i].frame, output, err);
+            ok = write_segment(encoding.segments[i], encoding.frames[i], output, err);
     }
     for (size_t i = 0; i < MOST_SEGMENTS_AT_ONCE; i++)
-        buffers_free(&encoding.buffers[i]);
+        free(encoding.frames[i]);
     return ok;
 }
 
@@ -120,7 +108,8 @@ struct decoding {
     struct source source, *patch;
     struct extent base;
     uint64_t left; /* of the file, beyond the present segment */
-    struct buffers buffers;
+    char *plain, *frame;
+    size_t frame_capacity;
     size_t filled, given; /* of the present segment */
 };
 
@@ -139,22 +128,26 @@ static bool decode_segment(struct decoding *decoding, struct error *err)
     const struct segment segment = {le64toh(header[0]), le64toh(header[1]), le64toh(header[2]),
                                     le64toh(header[3])};
     if (!segment.size || segment.size > SEGMENT_BYTES || segment.size > decoding->left ||
-        segment.frame_size > MOST_FRAME_BYTES || segment.base_size > MOST_BASE_BYTES ||
-        segment.base_offset > decoding->base.size ||
+        segment.frame_size > ZSTD_compressBound(segment.size) ||
+        segment.base_size > MOST_BASE_BYTES || segment.base_offset > decoding->base.size ||
         segment.base_size > decoding->base.size - segment.base_offset)
         return error_set(err, ERROR_INPUT, "a patch is malformed");
-    struct buffers *buffers = &decoding->buffers;
-    buffers_obtain(buffers);
-    if (!read_exactly(decoding->patch, buffers->frame, segment.frame_size, err) ||
-        !read_part(decoding->base, segment.base_offset, buffers->base, segment.base_size, err))
+    if (segment.frame_size > decoding->frame_capacity) {
+        free(decoding->frame);
+        decoding->frame = heap_alloc(segment.frame_size);
+        decoding->frame_capacity = segment.frame_size;
+    }
+    AUTO_VIEW(base);
+    if (!read_exactly(decoding->patch, decoding->frame, segment.frame_size, err) ||
+        !view_part(decoding->base, segment.base_offset, segment.base_size, &base, err))
         return false;
     ZSTD_DCtx *zstd = ZSTD_createDCtx();
-    if (!zstd || ZSTD_isError(ZSTD_DCtx_refPrefix(zstd, buffers->base, segment.base_size))) {
+    if (!zstd || ZSTD_isError(ZSTD_DCtx_refPrefix(zstd, base.data, segment.base_size))) {
         ZSTD_freeDCtx(zstd);
         return error_set(err, ERROR_SYSTEM, "there is no memory to apply a patch");
     }
-    size_t made =
-        ZSTD_decompressDCtx(zstd, buffers->plain, segment.size, buffers->frame, segment.frame_size);
+    size_t made = ZSTD_decompressDCtx(zstd, decoding->plain, segment.size, decoding->frame,
+                                      segment.frame_size);
     ZSTD_freeDCtx(zstd);
     if (made != segment.size)
         return error_set(err, ERROR_INPUT, "a patch is damaged");
@@ -172,14 +165,15 @@ static bool decoding_lend(struct source *source, const void **data, size_t capac
         return false;
     size_t ready = decoding->filled - decoding->given;
     *got = capacity < ready ? capacity : ready;
-    *data = *got ? decoding->buffers.plain + decoding->given : "";
+    *data = *got ? decoding->plain + decoding->given : "";
     decoding->given += *got;
     return true;
 }
 
 static void decoding_close(struct source *source)
 {
-    buffers_free(&((struct decoding *)source)->buffers);
+    free(((struct decoding *)source)->plain);
+    free(((struct decoding *)source)->frame);
 }
 
 struct source *source_patch(struct source *patch, struct extent base, uint64_t size)
@@ -189,6 +183,7 @@ struct source *source_patch(struct source *patch, struct extent base, uint64_t s
         .source = {.read = source_read_lent, .close = decoding_close, .lend = decoding_lend},
         .patch = patch,
         .base = base,
-        .left = size};
+        .left = size,
+        .plain = heap_alloc(largest_segment(size))};
     return &decoding->source;
 }
