@@ -14,8 +14,8 @@ struct step {
     struct toolkit_state *wanted;
     int64_t from_tree;
     struct packages coming, going;
-    struct parts parts; /* empty when an existing tree is used */
-    struct tree tree;
+    struct parts parts;       /* empty when an existing tree is used */
+    struct tree tree, in_use; /* as it will be, and as it is */
     struct strings conflicts;
 };
 DECLARE_LIST(steps, struct step);

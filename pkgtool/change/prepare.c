@@ -177,6 +177,7 @@ static bool prepare_toolkit(struct change *change, struct toolkit_state *wanted,
     differs |= wanted->replace_foreign && !in_use.replaces;
     if (!differs && !needs_mending(change, step, &in_use))
         return true;
+    step->in_use = in_use;
     LIST_ADD(installation->arena, change->steps, step);
     if (!(change->is_rollback ? change_reuse_tree(change, step, err) : lay_out(step, &in_use, err)))
         return false;

@@ -31,9 +31,14 @@ static bool move_link(const struct installation *installation, const struct jour
 bool switch_forward(const struct change *change, struct error *err)
 {
     const struct installation *installation = change->installation;
-    FOR_EACH (step, change->steps)
-        if (!move_toolkit(installation, step->prefix, step->from_tree, step->tree.number, err))
+    FOR_EACH (step, change->steps) {
+        /* A rollback has read both lists already, and parsing them is much of its time. */
+        bool has_both = change->is_rollback && step->in_use.number == step->from_tree;
+        if (!(has_both ? publish_tree(&step->prefix, &step->in_use, &step->tree, err)
+                       : move_toolkit(installation, step->prefix, step->from_tree,
+                                      step->tree.number, err)))
             return false;
+    }
     if (!move_link(installation, &change->journal, change->journal.to_link, err))
         return false;
     return loader_refresh(installation_settings(installation, &change->target),

@@ -20,11 +20,15 @@ static bool inspect(void *context, size_t index, struct error *err)
     const char *path = prefix_in_tree(prefix, inspection->tree->number, entry->path);
     const char *link = tree_link_text(prefix, inspection->tree, entry);
     if (entry->type == ENTRY_FILE) {
-        const char *file = tree_file(prefix, inspection->tree, entry);
+        const time_t stamp = inspection->stamps[index];
+        const char *fault = stored_file_fault(prefix->arena, path, entry, stamp);
+        /* Links into the store are rare, so one is looked for only now. */
+        const char *file = fault ? tree_file(prefix, inspection->tree, entry) : path;
+        if (!text_equal(file, path))
+            fault = stored_file_fault(prefix->arena, file, entry, stamp);
         inspection->faults[index] =
-            text_or(stored_file_fault(prefix->arena, file, entry, inspection->stamps[index]),
-                    modes_cannot_run(file, entry) ? "is no longer executable" : NULL);
-        progress_advance(&inspection->progress, inspection->stamps[index] ? 0 : entry->size);
+            text_or(fault, modes_cannot_run(file, entry) ? "is no longer executable" : NULL);
+        progress_advance(&inspection->progress, stamp ? 0 : entry->size);
     } else if (link && !text_equal(file_link_text(prefix->arena, path), link)) {
         inspection->faults[index] = "is missing or is no longer the right link";
     }

@@ -16,8 +16,7 @@ struct prefix {
     const char *toolkit;
     const char *path;
     /* A change has looked at these public links and found them right, so its switch need not look
-     * again. NULL outside a change. Libraries are never here: ldconfig may alter those at any time.
-     */
+     * again. NULL outside a change. None is one that a stray ldconfig might alter. */
     struct map *checked_links;
 };
 

@@ -2,8 +2,11 @@
 
 #include "common/base/path.h"
 #include "common/binary/elf.h"
+#include "common/system/parallel.h"
 
 #include <string.h>
+
+enum { MOST_CHECKERS = 4 };
 
 const char *public_link_text(const struct prefix *prefix, const struct entry *entry)
 {
@@ -141,16 +144,53 @@ static bool list_candidates(const struct conflict_rules *rules, struct strings *
     return true;
 }
 
-static bool was_checked(const struct conflict_rules *rules, const struct tree *other,
-                        const struct entry *entry)
+struct link_check {
+    const struct prefix *prefix;
+    struct entries entries;
+    bool *is_ours; /* for each entry */
+};
+
+static bool check_link(void *context, size_t index, struct error *err)
+{
+    (void)err;
+    const struct link_check *check = context;
+    check->is_ours[index] = prefix_has_our_link(check->prefix, check->entries.items[index]->path);
+    return true;
+}
+
+/* A stray ldconfig may alter a link in the loader's directory, or one to a library that changes. */
+static bool is_steady(const struct conflict_rules *rules, const struct tree *other,
+                      const struct entry *entry)
+{
+    const struct entry *before = tree_owned(other, entry->path);
+    if (!before || entry->is_foreign || entry->type == ENTRY_DIRECTORY ||
+        entry->type == ENTRY_DIRECTORY_LINK)
+        return false;
+    return !strstr(entry->path, ".so") ||
+           (!path_below(entry->path, rules->libraries) &&
+            text_equal(entry->stored, before->stored) && text_equal(entry->target, before->target));
+}
+
+/* Thousands of names stay as they are, and looking at them is much of a rollback's time. */
+static void check_steady_links(const struct conflict_rules *rules, const struct tree *other)
 {
     const struct prefix *prefix = rules->prefix;
-    if (!prefix->checked_links || entry->type == ENTRY_DIRECTORY_LINK ||
-        strstr(entry->path, ".so") || !tree_owned(other, entry->path))
-        return false;
-    if (!map_get(prefix->checked_links, entry->path) && prefix_has_our_link(prefix, entry->path))
-        map_put(prefix->arena, prefix->checked_links, entry->path, entry);
-    return map_get(prefix->checked_links, entry->path) != NULL;
+    struct arena *arena = prefix->arena;
+    struct link_check check = {.prefix = prefix};
+    struct error never;
+    FOR_EACH (entry, rules->tree->entries)
+        if (is_steady(rules, other, entry))
+            LIST_ADD(arena, check.entries, entry);
+    check.is_ours = arena_alloc(arena, check.entries.count * sizeof(bool));
+    if (!parallel_run(check.entries.count,
+                      parallel_cores() < MOST_CHECKERS ? parallel_cores() : MOST_CHECKERS,
+                      check_link, &check, &never))
+        return;
+    map_reserve(arena, prefix->checked_links, check.entries.count);
+    for (size_t i = 0; i < check.entries.count; i++)
+        if (check.is_ours[i])
+            map_put(arena, prefix->checked_links, check.entries.items[i]->path,
+                    check.entries.items[i]);
 }
 
 bool conflicts_find(const struct conflict_rules *rules, const struct tree *other,
@@ -161,9 +201,12 @@ bool conflicts_find(const struct conflict_rules *rules, const struct tree *other
     struct strings candidates = {0};
     now.whole = !other->replaces;
     *paths = (struct strings){0};
+    const struct map *checked = rules->prefix->checked_links;
+    if (checked && !checked->count)
+        check_steady_links(rules, other);
     FOR_EACH (entry, now.tree->entries)
         if (!entry->is_foreign && entry->type != ENTRY_DIRECTORY &&
-            !was_checked(rules, other, entry) && is_conflict(&now, other, entry->path))
+            !(checked && map_get(checked, entry->path)) && is_conflict(&now, other, entry->path))
             LIST_ADD(arena, *paths, entry->path);
     if (now.tree->entries.count && !list_candidates(&now, &candidates, err))
         return false;
