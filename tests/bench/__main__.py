@@ -1,8 +1,10 @@
-"""Usage: ./dev bench [DIR] [scale] [large]
+"""Usage: ./dev bench [DIR] [updates OLD NEW] [scale] [large]
 
-DIR    beside apt and tar, on a toolkit's runfile and two cuDNN archives
-scale  20,000 packages, and ten times the files, packages and generations
-large  a runfile of more than 4 GiB
+DIR      beside apt, on a toolkit's runfile and two cuDNN archives
+updates  deltas, shared files and a whole toolkit; the folders OLD and NEW each hold a runfile of
+         one CUDA X.Y, and NEW also a cuDNN for it
+scale    20,000 packages, and ten times the files, packages and generations
+large    a runfile of more than 4 GiB
 
 A folder alone runs `scale` too; no argument runs only that.
 """
@@ -12,19 +14,24 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.bench import downloads, large_runfile, scale
+from tests.bench import downloads, large_runfile, scale, updates
 from tests.bench.measure import WORK
 
-parts = {"scale": scale.main, "large": large_runfile.main}
-wanted = sys.argv[1:] + (["scale"] if not set(sys.argv[1:]) & set(parts) else [])
-if any(name not in parts and not Path(name).is_dir() for name in wanted):
-    sys.exit(__doc__)
-if set(wanted) <= set(parts):
-    print("skipped: the comparisons with apt and tar, since no folder of downloads was given")
-os.environ.update(XDG_DATA_HOME=str(WORK / "keys"), CUDA_VISIBLE_DEVICES="")
+PARTS = {"scale": (scale.main, 0), "large": (large_runfile.main, 0), "updates": (updates.main, 2)}
+words = sys.argv[1:] + ([] if set(sys.argv[1:]) & set(PARTS) else ["scale"])
+wanted = []
+while words:
+    part, count = PARTS[words.pop(0)] if words[0] in PARTS else (downloads.main, 1)
+    folders, words = [Path(word).resolve() for word in words[:count]], words[count:]
+    if sum(folder.is_dir() for folder in folders) < count:
+        sys.exit(__doc__)
+    wanted.append((part, folders))
+if not any(folders for _, folders in wanted):
+    print("skipped: the comparisons on real downloads, since no folder was given")
+os.environ.update(XDG_DATA_HOME=str(WORK / "keys"), CUDA_VISIBLE_DEVICES="", no_proxy="127.0.0.1")
 print(f"{len(os.sched_getaffinity(0))} cores; medians, with a warm page cache")
-for name in wanted:
+for part, folders in wanted:
     shutil.rmtree(WORK, ignore_errors=True)
     WORK.mkdir(parents=True)
-    parts[name]() if name in parts else downloads.main(Path(name).resolve())
+    part(*folders)
 shutil.rmtree(WORK)

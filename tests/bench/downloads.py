@@ -100,16 +100,6 @@ def apt_fresh_install(apt, *names):
     return result
 
 
-def tar_and_cp(archive):
-    folder = WORK / "by-hand"
-    for name in ("lib64", "include"):
-        (folder / name).mkdir(parents=True)
-    script = 'cd "$1" && tar -xf "$2" && cp -P */lib/* lib64/ && cp */include/* include/'
-    result = cost("sh", "-c", script, "sh", folder, archive)
-    shutil.rmtree(folder)
-    return result
-
-
 def only_writing(size):
     flags = [f"count={size}", "bs=1M", "iflag=count_bytes", "oflag=direct", "conv=fsync"]
     result = cost("dd", "if=/dev/zero", f"of={WORK}/zeroes", *flags)
@@ -118,19 +108,16 @@ def only_writing(size):
 
 
 def installing_cudnn(repo, root, pin, packages):
-    archive = next(root.downloads.glob(root("show", pin)["packages"][0]["download"]))
     apt, apt_xz = Apt("apt", repo), Apt("apt-xz", xz_repository(repo, packages))
     found = alternate(
         ours=lambda: fresh_install(root, pin, "--no-verify"),
         verified=lambda: fresh_install(root, pin),
         zstd=lambda: apt_fresh_install(apt, *apt_names(packages)),
         xz=lambda: apt_fresh_install(apt_xz, *apt_names(packages)),
-        hand=lambda: tar_and_cp(archive),
         disk=lambda: only_writing(sum(each["unpacked_size"] for each in packages)),
     )
     faster("install cuDNN / apt, zstd", found["ours"], found["zstd"], 2)
     faster("install cuDNN / apt, xz", found["ours"], found["xz"], 5)
-    faster("install cuDNN / tar and cp", found["ours"], found["hand"], 10)
     floor = found["disk"].seconds
     print(f"  (only writing as many zeroes, with a sync, takes {floor:.3f} s)")
     stages = Cost(found["verified"].seconds - found["ours"].seconds, 0)
@@ -183,7 +170,6 @@ def main(folder):
     pins = [f"cudnn={version}+cuda{toolkit}" for version in versions]
     builds = [[each for each in cudnn if each["upstream"] == version] for version in versions]
     root = Root(WORK / "root", repo)
-    root.downloads = folder
     plan = root("install", pins[1], "-n")["installed"]
     root("install", "--no-verify", *(each["name"] for each in plan if each["family"] == "cuda"))
     installing_cudnn(repo, root, pins[1], builds[1])

@@ -60,6 +60,14 @@ def takes(work, ours, peer, most):
     )
 
 
+def share(work, part, whole, most):
+    percent = 100 * part / whole
+    print(
+        f"{work:<50}{part / 1e6:7.1f} MB of {whole / 1e6:.0f} MB: "
+        f"{percent:.2f}% {verdict(percent, most=most)}"
+    )
+
+
 def peak(work, ours, most):
     print(f"{work:<50}{ours.mebibytes:7.0f} MiB {verdict(ours.mebibytes, most=most)}")
 
@@ -75,10 +83,14 @@ def repo_builder(*arguments):
 class Apt:
     """Stock apt and dpkg on an otherwise empty system, with the index already fetched."""
 
-    def __init__(self, name, repo):
-        self.environment = apt_system(
-            WORK / name, f"deb [signed-by={repo.path}/key.asc] file:{repo.path} ./"
-        )
+    def __init__(self, name, repo, url=None):
+        self.folder = WORK / name
+        self.source = f"deb [signed-by={repo.path}/key.asc] {url or f'file:{repo.path}'} ./"
+        self.point()
+
+    def point(self):
+        """Two of one name share a system. This makes the source of this one the only source."""
+        self.environment = apt_system(self.folder, self.source)
         self("update")
 
     def __call__(self, *arguments):

@@ -1,0 +1,52 @@
+"""A folder of files as a conda package in a local channel, for micromamba to install."""
+
+import hashlib
+import json
+import shutil
+import zipfile
+
+from fixtures import containers
+from tests.bench.measure import WORK, cost
+from tests.tools import run
+
+RECORD = {"name": "peer", "version": "1", "build": "0", "build_number": 0, "depends": []}
+
+
+def write_channel(folder):
+    channel, stem = WORK / "channel/linux-64", "peer-1-0"
+    paths = [
+        {"_path": str(path.relative_to(folder)), "path_type": "softlink", "size_in_bytes": 0}
+        if path.is_symlink()
+        else {
+            "_path": str(path.relative_to(folder)),
+            "path_type": "hardlink",
+            "size_in_bytes": path.stat().st_size,
+            "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
+        }
+        for path in folder.rglob("*")
+        if not path.is_dir()
+    ]
+    described = {
+        "info/index.json": json.dumps(RECORD).encode(),
+        "info/paths.json": json.dumps({"paths": paths, "paths_version": 1}).encode(),
+    }
+    containers.write_tree(channel.parent, {"noarch/repodata.json": b"{}", "linux-64/.keep": b""})
+    with zipfile.ZipFile(channel / f"{stem}.conda", "w") as package:
+        package.writestr("metadata.json", '{"conda_pkg_format_version": 2}')
+        package.writestr(f"info-{stem}.tar.zst", containers.tar(described, "zst"))
+        run("tar", "--zstd", "-cf", WORK / "pkg", "-C", folder, ".")
+        package.write(WORK / "pkg", f"pkg-{stem}.tar.zst")
+    data = (channel / f"{stem}.conda").read_bytes()
+    record = {**RECORD, "size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+    (channel / "repodata.json").write_text(
+        json.dumps({"packages.conda": {f"{stem}.conda": record}})
+    )
+    return channel.parent
+
+
+def create_environment(channel, name):
+    shutil.rmtree(WORK / name, ignore_errors=True)
+    places = ["--root-prefix", WORK / "mamba", "--prefix", WORK / name]
+    sources = ["--no-rc", "--offline", "--override-channels", "--channel", channel]
+    home = {"HOME": str(WORK)}  # it notes each environment there
+    return cost("micromamba", "create", "-yq", *places, *sources, "peer", env=home)
