@@ -49,4 +49,6 @@ def create_environment(channel, name):
     places = ["--root-prefix", WORK / "mamba", "--prefix", WORK / name]
     sources = ["--no-rc", "--offline", "--override-channels", "--channel", channel]
     home = {"HOME": str(WORK)}  # it notes each environment there
-    return cost("micromamba", "create", "-yq", *places, *sources, "peer", env=home)
+    result = cost("micromamba", "create", "-yq", *places, *sources, "peer", env=home)
+    assert list((WORK / name).rglob("libcudnn.so.*"))
+    return result
