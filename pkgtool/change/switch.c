@@ -10,9 +10,9 @@ static bool move_toolkit(const struct installation *installation, struct prefix 
 {
     struct tree from, to;
     /* A toolkit that was deleted by hand has nothing left to leave or to return to. */
-    if (file_type(prefix_in_tree(&prefix, leaving, "")) == FILE_ABSENT)
+    if (!prefix_has_tree(&prefix, leaving))
         leaving = 0;
-    if (file_type(prefix_in_tree(&prefix, entering, "")) == FILE_ABSENT)
+    if (!prefix_has_tree(&prefix, entering))
         entering = 0;
     if (!tree_read(&prefix, installation->tables, leaving, &from, err))
         return false;

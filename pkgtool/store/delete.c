@@ -50,7 +50,7 @@ bool tree_delete(const struct prefix *prefix, int64_t number, struct error *err)
 bool tree_discard(const struct prefix *prefix, int64_t number, struct error *err)
 {
     const char *path = prefix_in_tree(prefix, number, "");
-    if (file_type(path) == FILE_ABSENT)
+    if (!prefix_has_tree(prefix, number))
         return true;
     /* Without its list it was never in use, so nobody else has written there. */
     return file_type(prefix_in_tree(prefix, number, LIST_FILE)) == FILE_ABSENT
@@ -77,6 +77,17 @@ static bool is_never_ours(const void *context, const char *path, const char *fil
     return false;
 }
 
+static bool remove_forwards(const struct prefix *prefix, struct error *err)
+{
+    struct strings numbers;
+    if (!prefix_list_forwards(prefix, &numbers, err))
+        return false;
+    FOR_EACH (number, numbers)
+        if (!disk_remove(prefix_own(prefix, number), err))
+            return false;
+    return true;
+}
+
 bool tree_clear_away(const struct prefix *prefix, struct error *err)
 {
     struct strings trees, stored;
@@ -98,6 +109,8 @@ bool tree_clear_away(const struct prefix *prefix, struct error *err)
     if (trees.count)
         return true;
     /* What was set aside is never deleted, so .pkgtool itself goes only when it is empty. */
+    if (!remove_forwards(prefix, err))
+        return false;
     if (!disk_remove(prefix_own(prefix, "current"), err))
         return false;
     if (!disk_remove(prefix_own(prefix, DISK_TEMPORARY_NAME), err))

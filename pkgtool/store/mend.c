@@ -40,7 +40,7 @@ static bool mend_entry(const struct prefix *prefix, const struct tree *tree,
 bool tree_mend(const struct prefix *prefix, const struct tree *tree, const struct map *sound,
                struct error *err)
 {
-    if (!disk_make_directories(prefix_in_tree(prefix, tree->number, ""), err))
+    if (!prefix_make_tree(prefix, tree->number, err))
         return false;
     /* Links go first: a copy in place of one is compared with its target as that was copied. */
     for (int files = 0; files <= 1; files++)

@@ -73,14 +73,50 @@ int64_t prefix_tree_in_use(const struct prefix *prefix)
     return (int64_t)number;
 }
 
-bool prefix_list_trees(const struct prefix *prefix, struct strings *numbers, struct error *err)
+bool prefix_is_forward(const struct prefix *prefix, int64_t tree)
+{
+    return text_equal(file_link_text(prefix->arena, prefix_in_tree(prefix, tree, "")), "current");
+}
+
+static bool list_numbers(const struct prefix *prefix, bool forwards, struct strings *numbers,
+                         struct error *err)
 {
     struct strings names;
     *numbers = (struct strings){0};
     if (!file_list_directory(prefix->arena, prefix_own(prefix, ""), &names, err))
         return false;
     FOR_EACH (name, names)
-        if (version_is_dotted(name, 1, 1) && !text_equal(name, "0"))
+        if (version_is_dotted(name, 1, 1) && !text_equal(name, "0") &&
+            prefix_is_forward(prefix, (int64_t)version_component(name, 0)) == forwards)
             LIST_ADD(prefix->arena, *numbers, name);
     return true;
+}
+
+bool prefix_list_trees(const struct prefix *prefix, struct strings *numbers, struct error *err)
+{
+    return list_numbers(prefix, false, numbers, err);
+}
+
+bool prefix_list_forwards(const struct prefix *prefix, struct strings *numbers, struct error *err)
+{
+    return list_numbers(prefix, true, numbers, err);
+}
+
+bool prefix_has_tree(const struct prefix *prefix, int64_t tree)
+{
+    return file_type(prefix_in_tree(prefix, tree, "")) != FILE_ABSENT &&
+           !prefix_is_forward(prefix, tree);
+}
+
+bool prefix_add_forward(const struct prefix *prefix, int64_t tree, struct error *err)
+{
+    return disk_symlink("current", prefix_in_tree(prefix, tree, ""), err) &&
+           disk_sync(prefix_own(prefix, ""), err);
+}
+
+bool prefix_make_tree(const struct prefix *prefix, int64_t tree, struct error *err)
+{
+    const char *path = prefix_in_tree(prefix, tree, "");
+    return (!prefix_is_forward(prefix, tree) || disk_remove(path, err)) &&
+           disk_make_directories(path, err);
 }

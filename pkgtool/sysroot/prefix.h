@@ -36,3 +36,13 @@ bool prefix_has_our_link(const struct prefix *prefix, const char *path);
 int64_t prefix_tree_in_use(const struct prefix *prefix); /* 0 when there is none */
 MUST_CHECK bool prefix_list_trees(const struct prefix *prefix, struct strings *numbers,
                                   struct error *err);
+bool prefix_has_tree(const struct prefix *prefix, int64_t tree);
+
+/* Builds remember the paths of the tree that `exec` bound them to. So a deleted tree leaves a
+ * forward, a link to `current`, which is no tree. */
+bool prefix_is_forward(const struct prefix *prefix, int64_t tree);
+MUST_CHECK bool prefix_list_forwards(const struct prefix *prefix, struct strings *numbers,
+                                     struct error *err);
+MUST_CHECK bool prefix_add_forward(const struct prefix *prefix, int64_t tree, struct error *err);
+/* An empty directory, unless the tree is there. It takes the place of a forward. */
+MUST_CHECK bool prefix_make_tree(const struct prefix *prefix, int64_t tree, struct error *err);

@@ -217,7 +217,7 @@ static bool drop_names(struct publishing *publishing, struct error *err)
 
 static bool point_current_at(const struct prefix *prefix, int64_t number, struct error *err)
 {
-    return disk_make_directories(prefix_in_tree(prefix, number, ""), err) &&
+    return prefix_make_tree(prefix, number, err) &&
            prefix_replace_link(prefix, text_format(prefix->arena, "%" PRId64, number),
                                prefix_own(prefix, "current"), err);
 }

@@ -62,7 +62,7 @@ def test_gc_keeps_what_a_job_saved_in_its_toolkit(root):
     root("install", NEW)
     assert "work/a" in root("gc", "--keep", "1", "-y")["warnings"][0]
     assert sorted(displaced(root)) == ["a", "b", "c.so", "cudnn.h"]
-    assert displaced(root)["b"].read_text() == "a\n" and not (root.prefix() / ".pkgtool/1").exists()
+    assert displaced(root)["b"].read_text() == "a\n" and (root.prefix() / ".pkgtool/1").is_symlink()
 
 
 @pytest.mark.parametrize(
