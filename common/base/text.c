@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 struct buffer buffer_new(struct arena *arena)
 {
@@ -163,4 +164,14 @@ bool text_to_number(const char *text, uint64_t *number)
         return false;
     *number = strtoull(text, NULL, 10);
     return true;
+}
+
+char *text_iso_time(struct arena *arena, int64_t seconds)
+{
+    char text[32] = "";
+    struct tm parts;
+    time_t time = (time_t)seconds;
+    if (gmtime_r(&time, &parts))
+        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return text_copy(arena, text);
 }

@@ -29,7 +29,8 @@ char *text_vformat(struct arena *arena, const char *format, va_list args) PRINTF
 char *text_trim(struct arena *arena, const char *text);
 char *text_lower(struct arena *arena, const char *text);
 char *text_replace(struct arena *arena, const char *text, const char *old, const char *with);
-char *text_size(struct arena *arena, uint64_t bytes); /* "472 MB" */
+char *text_size(struct arena *arena, uint64_t bytes);      /* "472 MB" */
+char *text_iso_time(struct arena *arena, int64_t seconds); /* "2025-01-31T12:00:00Z" */
 /* Valid UTF-8 in which every control character but the newline is spelt \xNN. */
 char *text_printable(struct arena *arena, const char *text);
 /* Text as an editor may have saved it (UTF-16, a byte-order mark, CR or CRLF), as UTF-8 with LF. */

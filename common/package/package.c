@@ -239,3 +239,18 @@ json_t *package_json(const struct package *package, const char *toolkit)
     json_object_set_new(object, "unpacked_size", json_integer((json_int_t)package->unpacked_size));
     return object;
 }
+
+bool packages_lack_cuda(struct packages packages)
+{
+    FOR_EACH (package, packages)
+        if (strstr(text_or(package->words.sonames, ""), "libcudart.so"))
+            return false;
+    return true;
+}
+
+const char *package_own_command(const struct package *package)
+{
+    if (text_equal(package->name, PACKAGE_DRIVER))
+        return "pkgtool driver install";
+    return text_equal(package->name, PACKAGE_TOOL) ? "pkgtool self-install" : NULL;
+}

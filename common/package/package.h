@@ -88,6 +88,11 @@ struct package {
 
 DECLARE_LIST(packages, struct package);
 
+/* The command that installs one of the programs that a repository carries; else NULL. */
+const char *package_own_command(const struct package *package);
+/* Whether they hold no CUDA runtime. In a toolkit, that is then another installer's. */
+bool packages_lack_cuda(struct packages packages);
+
 const char *role_name(enum role role);
 enum role role_from_name(const char *name); /* ROLE_OTHER for one that is not known */
 

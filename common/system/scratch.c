@@ -20,3 +20,8 @@ void scratch_remove(const char **path)
 {
     disk_discard(*path);
 }
+
+const char *scratch_place_for_large_files(void)
+{
+    return text_or(secure_getenv("TMPDIR"), "/var/tmp");
+}
