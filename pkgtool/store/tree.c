@@ -3,6 +3,7 @@
 #include "common/base/path.h"
 #include "common/system/disk.h"
 #include "pkgtool/store/modes.h"
+#include "pkgtool/store/pkg_config.h"
 
 #include <string.h>
 
@@ -107,7 +108,8 @@ bool tree_describe(const struct prefix *prefix, const struct tree *tree,
     if (!tree->tables->is_built_in &&
         !write_text(prefix, number, TABLES_COPY, tree->tables->text, err))
         return false;
-    if (!tree_write_pins(prefix, state, err))
+    if (!tree_write_pins(prefix, state, err) ||
+        !pkg_config_write(prefix, tree, state->packages, err))
         return false;
     if (!write_text(prefix, number, RECORDS_FILE, packages_text(prefix->arena, state->packages),
                     err))
@@ -125,7 +127,7 @@ bool tree_write(const struct prefix *prefix, const struct tree *tree, struct par
         FOR_EACH (part, parts)
             if (part->in_store)
                 map_put(prefix->arena, &lower, part->package->name, part);
-    if (!disk_make_directories(prefix_in_tree(prefix, tree->number, ""), err))
+    if (!prefix_make_tree(prefix, tree->number, err))
         return false;
     FOR_EACH (entry, tree->entries) {
         if (!write_entry(prefix, tree, entry, &lower, err))
@@ -145,6 +147,10 @@ bool tree_read(const struct prefix *prefix, const struct tables *tables, int64_t
                           .tables = tables,
                           .replaces = file_type(prefix_in_tree(prefix, number, REPLACES_FILE)) !=
                                       FILE_ABSENT};
+    if (number && prefix_is_forward(prefix, number))
+        return error_fail(err, ERROR_VERIFICATION,
+                          CAUSE("%s was deleted by gc", prefix_in_tree(prefix, number, "")),
+                          HINT("install its packages again"));
     if (number && (!file_read(prefix->arena, path, LARGEST_FILE_LIST, &text, NULL, err) ||
                    !file_list_parse(prefix->arena, text, &tree->entries, err))) {
         if (err->kind == ERROR_INPUT || file_type(path) == FILE_ABSENT)
