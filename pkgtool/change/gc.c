@@ -4,6 +4,7 @@
 #include "common/system/doubt.h"
 #include "common/system/lock.h"
 #include "pkgtool/host/processes.h"
+#include "pkgtool/store/tags.h"
 #include "pkgtool/store/tree.h"
 #include "pkgtool/sysroot/prefixes.h"
 
@@ -97,6 +98,27 @@ static bool is_in_use(const struct installation *installation, struct mappings m
     return users.count;
 }
 
+/* After the database was rebuilt, a tag's tree may belong to a generation of another number. */
+static bool is_tagged(const struct installation *installation, struct tags tags,
+                      struct generations living, struct generations kept,
+                      const struct generation *generation)
+{
+    FOR_EACH (tag, tags) {
+        const struct toolkit_state *state = world_find(&generation->world, tag->toolkit);
+        const struct generation *named = numbered(living, tag->generation);
+        const struct toolkit_state *in_named =
+            named ? world_find(&named->world, tag->toolkit) : NULL;
+        bool is_named_right = in_named && in_named->tree == tag->tree;
+        if (!state || state->tree != tag->tree ||
+            (is_named_right ? named != generation : has_tree(kept, tag->toolkit, tag->tree)))
+            continue;
+        event_note(installation->events, "generation %" PRId64 " stays: it has the tag %s",
+                   generation->number, tag->name);
+        return true;
+    }
+    return false;
+}
+
 /* The first change after it last came into use. */
 static int64_t left_at(const struct generation *generation, struct generations all,
                        struct rollbacks rollbacks)
@@ -121,7 +143,7 @@ static bool has_files_left(const struct installation *installation, struct gener
     FOR_EACH (state, deleted->world.toolkits) {
         struct prefix prefix = prefix_of(installation->sysroot, state->version);
         if (state->tree && !has_tree(living, state->version, state->tree) &&
-            file_type(prefix_in_tree(&prefix, state->tree, "")) != FILE_ABSENT)
+            prefix_has_tree(&prefix, state->tree))
             return true;
     }
     return false;
@@ -132,8 +154,10 @@ bool gc_choose(const struct installation *installation, struct gc_policy policy,
 {
     struct generations all = {0}, living = {0};
     struct rollbacks rollbacks = {0};
+    struct tags tags;
     if (!db_history(installation->db, &all, err) ||
-        !db_rollbacks(installation->db, &rollbacks, err))
+        !db_rollbacks(installation->db, &rollbacks, err) ||
+        !tags_read(installation->sysroot, &tags, err))
         return false;
     struct mappings mappings = processes_mappings(installation->arena);
     mappings_add_bound(installation->arena, &mappings);
@@ -147,7 +171,8 @@ bool gc_choose(const struct installation *installation, struct gc_policy policy,
             continue;
         bool is_recent = policy.seconds && !generation->deleted &&
                          left_at(generation, all, rollbacks) > time(NULL) - (int64_t)policy.seconds;
-        bool stays = is_recent || is_in_use(installation, mappings, plan->kept, generation);
+        bool stays = is_recent || is_tagged(installation, tags, living, plan->kept, generation) ||
+                     is_in_use(installation, mappings, plan->kept, generation);
         LIST_ADD(installation->arena, *(stays ? &plan->kept : &plan->going), generation);
     }
     return doubt_check(err);
@@ -167,7 +192,7 @@ static bool sweep_toolkit(const struct prefix *prefix, const struct gc_plan *pla
             event_note(prefix->sysroot->events,
                        "%s stays: it is no generation that pkgtool can read",
                        prefix_in_tree(prefix, tree, ""));
-        else if (!tree_delete(prefix, tree, err))
+        else if (!tree_delete(prefix, tree, err) || !prefix_add_forward(prefix, tree, err))
             return false;
     }
     return tree_clear_away(prefix, err);

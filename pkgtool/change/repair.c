@@ -1,5 +1,6 @@
 #include "pkgtool/change/repair.h"
 
+#include "common/base/path.h"
 #include "common/package/version.h"
 #include "common/system/disk.h"
 #include "pkgtool/host/owners.h"
@@ -120,6 +121,22 @@ static bool unpack_again(struct repair *repair, struct part *part, struct error 
     return part->in_store;
 }
 
+static bool mend_store(struct repair *repair, struct packages packages, struct error *err)
+{
+    const struct prefix *prefix = &repair->prefix;
+    FOR_EACH (package, packages) {
+        struct part *part = NEW(prefix->arena, struct part);
+        part->package = package;
+        part->in_store = store_has_sound(prefix, package, HASH_EVERYTHING, &part->entries);
+        if (!part->in_store && !unpack_again(repair, part, err))
+            return false;
+        if (part->in_store)
+            map_put(prefix->arena, &repair->sound, store_name(prefix, package), part);
+        LIST_ADD(prefix->arena, repair->parts, part);
+    }
+    return true;
+}
+
 /* Older generations share the store's files, and so its damage and its repair. */
 static bool mend_other_trees(const struct repair *repair, int64_t in_use, struct error *err)
 {
@@ -181,16 +198,8 @@ bool repair_toolkit(struct installation *installation, const struct toolkit_stat
         return false;
     if (!state->tree)
         return restored_remove_dangling(prefix, &(struct tree){0}, err);
-    FOR_EACH (package, state->packages) {
-        struct part *part = NEW(installation->arena, struct part);
-        part->package = package;
-        part->in_store = store_has_sound(prefix, package, HASH_EVERYTHING, &part->entries);
-        if (!part->in_store && !unpack_again(&repair, part, err))
-            return false;
-        if (part->in_store)
-            map_put(installation->arena, &repair.sound, store_name(prefix, package), part);
-        LIST_ADD(installation->arena, repair.parts, part);
-    }
+    if (!mend_store(&repair, state->packages, err))
+        return false;
     bool is_readable = tree_read(prefix, installation->tables, state->tree, &tree, err);
     if (!is_readable && repair.sound.count < state->packages.count)
         return true; /* it cannot be laid out again; the inspection that follows says so */
@@ -199,4 +208,36 @@ bool repair_toolkit(struct installation *installation, const struct toolkit_stat
         return false;
     tree.number = state->tree;
     return mend_trees(&repair, &tree, state, err) && mend_public_names(prefix, &tree, err);
+}
+
+void repair_inspect_tag(const struct installation *installation, const struct tag *tag,
+                        struct faults *faults)
+{
+    const struct prefix prefix = prefix_of(installation->sysroot, tag->toolkit);
+    const char *top = tag_path(&prefix, tag->name);
+    struct faults found = {0};
+    struct tree tree;
+    struct error unreadable;
+    if (tag->tree == prefix_tree_in_use(&prefix))
+        return;
+    if (tree_read(&prefix, installation->tables, tag->tree, &tree, &unreadable))
+        tree_find_faults(&prefix, &tree, HASH_EVERYTHING, installation->jobs, &found);
+    else
+        faults_add(prefix.arena, faults, top,
+                   "leads to a generation that is gone; move or remove that tag");
+    FOR_EACH (fault, found)
+        faults_add(prefix.arena, faults,
+                   path_join(prefix.arena, top, path_below(fault->path, prefix.path)), fault->what);
+}
+
+bool repair_tag(struct installation *installation, const struct tag *tag, struct error *err)
+{
+    struct repair repair = {.installation = installation,
+                            .prefix = prefix_of(installation->sysroot, tag->toolkit)};
+    struct toolkit_state state = {.tree = tag->tree};
+    struct error unreadable; /* the inspection that follows says so */
+    if (!prefix_has_tree(&repair.prefix, tag->tree) ||
+        !tree_read_state(&repair.prefix, &state, &unreadable))
+        return true;
+    return mend_store(&repair, state.packages, err) && mend_other_trees(&repair, 0, err);
 }
