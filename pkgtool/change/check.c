@@ -4,6 +4,7 @@
 #include "common/system/interrupt.h"
 #include "pkgtool/change/repair.h"
 #include "pkgtool/settings/default_link.h"
+#include "pkgtool/store/pkg_config.h"
 #include "pkgtool/store/shared.h"
 #include "pkgtool/sysroot/prefixes.h"
 
@@ -62,13 +63,51 @@ bool check_installation(const struct installation *installation, struct faults *
     FOR_EACH (state, states)
         if (!repair_inspect(installation, state, found, err))
             return false;
-    if (!inspect_settings(installation, found, err))
+    struct tags tags;
+    if (!tags_read(installation->sysroot, &tags, err) ||
+        !inspect_settings(installation, found, err))
         return false;
+    FOR_EACH (tag, tags)
+        repair_inspect_tag(installation, tag, found);
+    if (loader_is_from_earlier_release(installation_settings(installation, &installation->current)))
+        event_note(installation->events,
+                   "the settings for shells and modules are an earlier release's; `pkgtool check "
+                   "--repair` brings them up to date");
     if (!found->count &&
         loader_cache_is_behind(installation_settings(installation, &installation->current)))
         event_note(installation->events,
                    "the loader cache lacks the default toolkit; ldconfig adds it");
     return true;
+}
+
+static bool repair_tags(struct installation *installation, struct faults *found,
+                        struct faults *left, struct error *err)
+{
+    struct tags tags;
+    if (!tags_read(installation->sysroot, &tags, err))
+        return false;
+    FOR_EACH (tag, tags) {
+        size_t before = found->count;
+        repair_inspect_tag(installation, tag, found);
+        if (found->count == before)
+            continue;
+        if (!repair_tag(installation, tag, err))
+            return false;
+        repair_inspect_tag(installation, tag, left);
+    }
+    return true;
+}
+
+/* A tree from an earlier release has none. */
+static bool add_pkg_config(const struct installation *installation, const struct prefix *prefix,
+                           struct error *err)
+{
+    struct tree tree;
+    struct toolkit_state state = {.tree = prefix_tree_in_use(prefix)};
+    struct error damaged;
+    return !state.tree || !tree_read(prefix, installation->tables, state.tree, &tree, &damaged) ||
+           !tree_read_state(prefix, &state, &damaged) ||
+           pkg_config_write(prefix, &tree, state.packages, err);
 }
 
 bool repair_installation(struct installation *installation, struct faults *found,
@@ -92,11 +131,15 @@ bool repair_installation(struct installation *installation, struct faults *found
     }
     FOR_EACH (state, states) {
         const struct prefix prefix = prefix_of(installation->sysroot, state->version);
-        if (!shared_mend(&prefix, installation->tables, err))
+        if (!shared_mend(&prefix, installation->tables, err) ||
+            !add_pkg_config(installation, &prefix, err))
             return false;
     }
+    if (!repair_tags(installation, found, left, err))
+        return false;
     const struct settings settings = installation_settings(installation, &installation->current);
-    if (!found->count && !loader_cache_is_behind(settings))
+    if (!found->count && !loader_cache_is_behind(settings) &&
+        !loader_is_from_earlier_release(settings))
         return true;
     return loader_refresh(settings, installation->loader_policy, err);
 }

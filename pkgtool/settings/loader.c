@@ -19,11 +19,15 @@
 
 enum { NEARLY_NO_BYTES = 1 << 20, LARGEST_CACHE = 64 << 20 };
 
+#define FIRST_PROFILE_TEXT                                                                         \
+    NOTICE "case \":$PATH:\" in\n"                                                                 \
+           "*:/usr/local/cuda/bin:*) ;;\n"                                                         \
+           "*) export PATH=\"/usr/local/cuda/bin${PATH:+:$PATH}\" ;;\n"                            \
+           "esac\n"
+
 static const char profile_text[] =
-    NOTICE "case \":$PATH:\" in\n"
-           "*:/usr/local/cuda/bin:*) ;;\n"
-           "*) export PATH=\"/usr/local/cuda/bin${PATH:+:$PATH}\" ;;\n"
-           "esac\n";
+    FIRST_PROFILE_TEXT "export CUDA_HOME=\"${CUDA_HOME:-/usr/local/cuda}\"\n"
+                       "export CUDA_PATH=\"${CUDA_PATH:-$CUDA_HOME}\"\n";
 
 static bool has_any_tree(const struct sysroot *sysroot)
 {
@@ -96,11 +100,15 @@ static bool visit(struct settings settings, struct settings_pass *pass, bool *is
     if (directory && file_type(main_file) == FILE_ABSENT &&
         !settings_file_set(pass, main_file, "include /etc/ld.so.conf.d/*.conf\n", err))
         return false;
-    return settings_file_set(
-               pass, sysroot_name(sysroot, LOADER_FILE),
-               directory ? text_format(sysroot->arena, NOTICE "%s\n", directory) : NULL, err) &&
-           settings_file_set(pass, sysroot_name(sysroot, PROFILE_FILE),
-                             directory ? profile_text : NULL, err);
+    if (!settings_file_set(pass, sysroot_name(sysroot, LOADER_FILE),
+                           directory ? text_format(sysroot->arena, NOTICE "%s\n", directory) : NULL,
+                           err))
+        return false;
+    const char *profile = sysroot_name(sysroot, PROFILE_FILE);
+    bool is_earlier = directory && !pass->writes &&
+                      text_equal(file_read_optional(sysroot->arena, profile), FIRST_PROFILE_TEXT);
+    pass->has_earlier |= is_earlier;
+    return is_earlier || settings_file_set(pass, profile, directory ? profile_text : NULL, err);
 }
 
 bool loader_refresh(struct settings settings, struct loader_policy policy, struct error *err)
@@ -126,6 +134,19 @@ bool loader_find_faults(struct settings settings, struct faults *faults, struct 
     bool is_relevant = false, ok = visit(settings, &pass, &is_relevant, err);
     *faults = pass.faults;
     return ok;
+}
+
+bool loader_is_from_earlier_release(struct settings settings)
+{
+    struct settings_pass pass = {.arena = settings.sysroot->arena};
+    struct error doubted;
+    bool is_relevant = false;
+    return visit(settings, &pass, &is_relevant, &doubted) && pass.has_earlier;
+}
+
+bool loader_serves_default(const struct sysroot *sysroot)
+{
+    return !sysroot->own_prefix && file_type(sysroot_name(sysroot, LOADER_FILE)) != FILE_ABSENT;
 }
 
 bool loader_cache_is_behind(struct settings settings)

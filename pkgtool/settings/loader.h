@@ -15,3 +15,6 @@ MUST_CHECK bool loader_find_faults(struct settings settings, struct faults *faul
                                    struct error *err);
 /* Whether the cache lacks the default toolkit's directory, as after --no-ldconfig. */
 bool loader_cache_is_behind(struct settings settings);
+bool loader_is_from_earlier_release(struct settings settings);
+/* Whether it is pkgtool that has put the default toolkit into the cache. */
+bool loader_serves_default(const struct sysroot *sysroot);

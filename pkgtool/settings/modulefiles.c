@@ -4,6 +4,8 @@
 #include "common/package/compat.h"
 #include "common/package/version.h"
 #include "common/system/disk.h"
+#include "pkgtool/settings/environment.h"
+#include "pkgtool/store/tags.h"
 #include "pkgtool/store/tree.h"
 #include "pkgtool/sysroot/prefixes.h"
 
@@ -11,6 +13,7 @@
 
 #define HEADING                                                                                    \
     "#%Module1.0\n# Written by pkgtool, and replaced by it. Link to it; a copy will not work.\n"
+#define DEFAULT_FILE ".version"
 #define PROFILE_FILE "etc/profile.d/pkgtool-modules.sh"
 
 /* RHEL looks in /etc/modulefiles by itself; Debian does not. */
@@ -36,10 +39,35 @@ static const char *tcl_word(struct arena *arena, const char *text)
     return word.data;
 }
 
-/* The nodes that share a module differ in their drivers, so each asks its own. */
-static const char *compat_text(struct arena *arena, const struct package *compat)
+static bool is_ours(struct arena *arena, const char *path)
 {
-    static const char use[] = "prepend-path LD_LIBRARY_PATH $root/" COMPAT_DIRECTORY "\n";
+    return file_type(path) == FILE_ABSENT ||
+           (file_type(path) == FILE_REGULAR &&
+            text_starts(text_or(file_read_optional(arena, path), ""), HEADING));
+}
+
+/* The first release set only these, in this order. */
+static bool is_from_first_release(struct arena *arena, const char *path)
+{
+    return strstr(text_or(file_read_optional(arena, path), ""),
+                  "setenv CUDA_PATH $root\nprepend-path PATH $root/bin\nprepend-path "
+                  "LD_LIBRARY_PATH $root/lib64\n");
+}
+
+static const char *from_root(const struct prefix *prefix, const char *path)
+{
+    const char *below = path_below(path, prefix->path);
+    return text_format(prefix->arena, "$root%s%s", *below ? "/" : "",
+                       tcl_word(prefix->arena, below));
+}
+
+/* The nodes that share a module differ in their drivers, so each asks its own. */
+static const char *compat_text(const struct prefix *prefix, struct toolkit_paths paths,
+                               const struct package *compat)
+{
+    struct arena *arena = prefix->arena;
+    const char *use = text_format(arena, "prepend-path LD_LIBRARY_PATH %s\n",
+                                  from_root(prefix, environment_compat(arena, paths)));
     if (!compat || !compat_branch(compat))
         return compat ? use : "";
     return text_format(arena,
@@ -50,12 +78,24 @@ static const char *compat_text(struct arena *arena, const struct package *compat
                        compat_branch(compat), use);
 }
 
-/* It finds the toolkit from its own place, so it is right wherever the two are mounted. */
+static const char *variables_text(const struct prefix *prefix, struct toolkit_paths paths)
+{
+    struct buffer text = buffer_new(prefix->arena);
+    struct variables variables = environment_of(prefix->arena, paths);
+    FOR_EACH (variable, variables)
+        for (size_t i = variable->paths.count; i > 0; i--)
+            buffer_printf(&text, "%s %s %s\n", variable->is_search_path ? "prepend-path" : "setenv",
+                          variable->name, from_root(prefix, variable->paths.items[i - 1]));
+    return text.data;
+}
+
+/* It finds the toolkit from its own place, so it is right wherever the two are mounted. `tag` is
+ * NULL for the tree in use. */
 static const char *modulefile_text(const struct prefix *prefix, const struct tables *tables,
-                                   const char *path)
+                                   const struct tag *tag, const char *path)
 {
     struct arena *arena = prefix->arena;
-    struct toolkit_state state = {.tree = prefix_tree_in_use(prefix)};
+    struct toolkit_state state = {.tree = tag ? tag->tree : prefix_tree_in_use(prefix)};
     struct strings contents = {0};
     struct error unreadable;
     if (!state.tree)
@@ -68,20 +108,58 @@ static const char *modulefile_text(const struct prefix *prefix, const struct tab
                 strings_add_once(arena, &contents,
                                  text_format(arena, "%s %s", family->title, package->upstream));
         }
+    const struct toolkit_paths paths =
+        tag ? environment_fixed_paths(prefix, tag_path(prefix, tag->name),
+                                      packages_lack_cuda(state.packages))
+            : environment_public_paths(prefix);
     return text_format(
         arena,
         "%smodule-whatis [join {%s}]\n"
         "conflict cuda\n"
         "set here [file dirname [file dirname [file normalize $ModulesCurrentModulefile/x]]]\n"
-        "set root [file normalize $here/%s]\n"
-        "setenv CUDA_HOME $root\n"
-        "setenv CUDA_PATH $root\n"
-        "prepend-path PATH $root/bin\n"
-        "prepend-path LD_LIBRARY_PATH $root/lib64\n%s",
+        "set root [file normalize $here/%s]\n%s%s",
         HEADING,
         text_replace(arena, tcl_word(arena, strings_join(arena, contents, " + ")), "\\ ", " "),
         tcl_word(arena, path_link_text(arena, path + 1, prefix->path + 1)),
-        compat_text(arena, packages_find_compat(state.packages)));
+        variables_text(prefix, paths),
+        compat_text(prefix, paths, packages_find_compat(state.packages)));
+}
+
+/* Gives the text of each of our files by its name, and adds the names. */
+static bool plan_files(struct settings settings, const char *folder, struct strings *names,
+                       struct map *texts, struct error *err)
+{
+    struct arena *arena = settings.sysroot->arena;
+    struct strings toolkits;
+    struct tags tags;
+    const char *newest = NULL;
+    if (!prefixes_list(settings.sysroot, &toolkits, err) ||
+        !tags_read(settings.sysroot, &tags, err))
+        return false;
+    FOR_EACH (toolkit, toolkits) {
+        const struct prefix prefix = prefix_of(settings.sysroot, toolkit);
+        strings_add_once(arena, names, toolkit);
+        map_put(arena, texts, toolkit,
+                modulefile_text(&prefix, settings.tables, NULL, path_join(arena, folder, toolkit)));
+    }
+    FOR_EACH (name, *names)
+        if (version_is_dotted(name, 2, 2) &&
+            (map_get(texts, name) || !is_ours(arena, path_join(arena, folder, name))) &&
+            (!newest || version_compare(name, newest) > 0))
+            newest = name;
+    FOR_EACH (tag, tags) {
+        const struct prefix prefix = prefix_of(settings.sysroot, tag->toolkit);
+        const char *name = text_format(arena, "%s-%s", tag->toolkit, tag->name);
+        strings_add_once(arena, names, name);
+        map_put(arena, texts, name,
+                modulefile_text(&prefix, settings.tables, tag, path_join(arena, folder, name)));
+    }
+    /* A tag's name sorts last, and would be what a plain `module load cuda` takes. */
+    strings_add_once(arena, names, DEFAULT_FILE);
+    if (tags.count && newest)
+        map_put(arena, texts, DEFAULT_FILE,
+                text_format(arena, "%sset ModulesVersion %s\n", HEADING, newest));
+    return true;
 }
 
 bool modulefiles_refresh(struct settings settings, struct settings_pass *pass, struct error *err)
@@ -89,28 +167,24 @@ bool modulefiles_refresh(struct settings settings, struct settings_pass *pass, s
     const struct sysroot *sysroot = settings.sysroot;
     struct arena *arena = sysroot->arena;
     const char *folder = path_join(arena, modulefiles_directory(sysroot), "cuda");
-    struct strings toolkits, written;
+    struct strings names;
+    struct map texts = {0};
     bool any = false;
     if (file_type_followed(folder) == FILE_REGULAR) /* the site's own, with no versions */
         return true;
-    if (!prefixes_list(sysroot, &toolkits, err) ||
-        !file_list_directory(arena, folder, &written, err))
+    if (!file_list_directory(arena, folder, &names, err) ||
+        !plan_files(settings, folder, &names, &texts, err))
         return false;
-    FOR_EACH (toolkit, toolkits)
-        strings_add_once(arena, &written, toolkit);
-    FOR_EACH (toolkit, written) {
-        if (!version_is_dotted(toolkit, 2, 2))
+    FOR_EACH (name, names) {
+        const char *path = path_join(arena, folder, name), *text = map_get(&texts, name);
+        bool may_be_ours = text_equal(name, DEFAULT_FILE) ||
+                           version_is_dotted(text_slice(arena, name, strcspn(name, "-")), 2, 2);
+        if (!may_be_ours || !is_ours(arena, path))
             continue;
-        struct prefix prefix = prefix_of(sysroot, toolkit);
-        const char *path = path_join(arena, folder, toolkit),
-                   *text = strings_contain(toolkits, toolkit)
-                               ? modulefile_text(&prefix, settings.tables, path)
-                               : NULL;
-        bool ours = file_type(path) == FILE_ABSENT ||
-                    (file_type(path) == FILE_REGULAR &&
-                     text_starts(text_or(file_read_optional(arena, path), ""), HEADING));
-        any |= text && ours;
-        if (ours && !settings_file_set(pass, path, text, err))
+        any |= text != NULL;
+        if (text && !pass->writes && is_from_first_release(arena, path))
+            pass->has_earlier = true;
+        else if (!settings_file_set(pass, path, text, err))
             return false;
     }
     return (any || !pass->writes || disk_remove_if_empty(folder, err)) &&

@@ -17,6 +17,7 @@ struct settings {
 struct settings_pass {
     struct arena *arena;
     bool writes;
+    bool has_earlier;     /* one is as an earlier release wrote it, which is no fault */
     struct faults faults; /* each that was not as it should be */
 };
 
