@@ -63,7 +63,9 @@ def test_what_the_first_release_made_upgrades_and_rolls_back(repo, tmp_path):
             lock.write_text(root("freeze", **released)["lock"])
     history = root("history", **released)
     now = root("history")
-    assert now.pop("host_steps") == []
+    assert now.pop("host_steps") == [] and not any(
+        [each.pop("tags") for each in now["generations"]]
+    )
     assert [each.pop("deleted") for each in now["generations"]] == [False] * 3 and now == history
     assert root("list") == root("list", **released) and root("check")["problems"] == []
     for place in (repo, stick):

@@ -16,7 +16,8 @@ extern const struct command cmd_repo_add, cmd_repo_list, cmd_repo_remove, cmd_in
     cmd_upgrade, cmd_rollback, cmd_list, cmd_show, cmd_provides, cmd_history, cmd_verify,
     cmd_default, cmd_freeze, cmd_apply, cmd_profile, cmd_check, cmd_gc, cmd_doctor, cmd_repo_reset,
     cmd_repo_revoke, cmd_env, cmd_exec, cmd_sbom, cmd_self_install, cmd_driver_status,
-    cmd_driver_install, cmd_driver_uninstall, cmd_host_install, cmd_get;
+    cmd_driver_install, cmd_driver_uninstall, cmd_host_install, cmd_get, cmd_tag, cmd_untag,
+    cmd_flatten, cmd_outdated, cmd_unpin;
 
 struct strings complete_operand(struct invocation *call);
 

@@ -3,6 +3,7 @@
 
 #include "pkgtool/repos/available.h"
 #include "pkgtool/repos/config.h"
+#include "pkgtool/store/tags.h"
 
 #include <inttypes.h>
 
@@ -13,7 +14,7 @@ static void suggest_pins(const struct invocation *call, struct installation *ins
     struct error ignored;
     FOR_EACH (state, installation->current.world.toolkits)
         pins_suggest(installation->arena, state->packages, found);
-    if (call->command != &cmd_remove &&
+    if (call->command != &cmd_remove && call->command != &cmd_unpin &&
         installation_load_available(installation, &available, &ignored))
         pins_suggest(installation->arena, available_all(&available), found);
 }
@@ -29,17 +30,21 @@ struct strings complete_operand(struct invocation *call)
     struct error ignored;
     if (!open_session(&session, call, ACCESS_READ, &ignored))
         return found;
-    if (text_starts(operands, "PIN"))
+    if (text_starts(operands, "PIN") || text_starts(operands, "[PIN"))
         suggest_pins(call, installation, &found);
     if (call->operands.count)
         return found;
-    if (text_starts(operands, "[X.Y]"))
+    if (text_starts(operands, "[X.Y]") || text_starts(operands, "X.Y"))
         FOR_EACH (state, installation->current.world.toolkits)
             LIST_ADD(call->arena, found, state->version);
     if (text_starts(operands, "NAME") &&
         repositories_read(installation->sysroot, &repositories, &ignored))
         FOR_EACH (repository, repositories)
             LIST_ADD(call->arena, found, repository->alias);
+    struct tags tags;
+    if (text_equal(operands, "TAG") && tags_read(installation->sysroot, &tags, &ignored))
+        FOR_EACH (tag, tags)
+            strings_add_once(call->arena, &found, tag->name);
     if (text_starts(operands, "[GENERATION]") &&
         db_history(installation->db, &generations, &ignored))
         FOR_EACH (generation, generations)

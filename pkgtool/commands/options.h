@@ -11,9 +11,9 @@ struct options {
     unsigned ignored; /* of enum machine_field */
     bool no_verify, require_gpu, no_ldconfig, if_idle, replace;
     uint64_t step_seconds; /* 0 for the probe's default */
-    bool repair, copy, available, with_driver;
+    bool repair, copy, available, with_driver, reproducible;
     uint64_t keep, older_than_seconds;
-    const char *shell;
+    const char *shell, *tag, *metrics;
     struct strings fingerprints;
     struct http_settings http;
 };
@@ -34,6 +34,9 @@ enum {
     OPTION_KEEP,
     OPTION_OLDER_THAN,
     OPTION_SHELL,
+    OPTION_TAG,
+    OPTION_METRICS,
+    OPTION_REPRODUCIBLE,
     OPTION_COPY,
     OPTION_AVAILABLE,
     OPTION_WITH_DRIVER,

@@ -1,8 +1,7 @@
 /* env and exec: choosing a toolkit for one shell or one program. */
-#include "pkgtool/commands/commands.h"
+#include "pkgtool/commands/choice.h"
 
 #include "common/base/path.h"
-#include "common/package/compat.h"
 #include "common/system/doubt.h"
 #include "common/system/lock.h"
 #include "pkgtool/host/facts.h"
@@ -11,6 +10,8 @@
 
 #include <stdlib.h>
 #include <unistd.h>
+
+#define LOADER_VARIABLE "LD_LIBRARY_PATH"
 
 static const char *quote_for_csh(struct arena *arena, const char *text)
 {
@@ -48,91 +49,101 @@ static const struct shell *find_shell(struct arena *arena, const char *name)
     return NULL;
 }
 
-static bool choose_toolkit(const struct installation *installation, const char *named,
-                           const struct toolkit_state **state, struct error *err)
-{
-    const char *toolkit = text_or(named, installation->current.world.default_toolkit);
-    if (toolkit)
-        return find_toolkit(installation, toolkit, state, err);
-    return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("no toolkit is the default"),
-                      HINT("name one as X.Y; `pkgtool list` shows them"));
-}
-
-static void print_setting(const struct invocation *call, const struct installation *installation,
-                          const struct shell *shell, const char *name, const char *value)
+/* `loaded_from` may differ from `paths`: LD_LIBRARY_PATH goes by it. */
+static struct variables variables_for(const struct installation *installation,
+                                      const struct toolkit_choice *choice,
+                                      struct toolkit_paths paths, struct toolkit_paths loaded_from)
 {
     struct arena *arena = installation->arena;
-    bool is_search_path = !text_starts(name, "CUDA_");
+    struct variables variables = environment_of(arena, paths),
+                     for_loader = environment_of(arena, loaded_from);
+    struct strings libraries = {0};
+    if (choice->tree && host_needs_compat(installation->host, choice->packages))
+        LIST_ADD(arena, libraries, environment_compat(arena, loaded_from));
+    FOR_EACH (variable, for_loader)
+        if (text_equal(variable->name, LOADER_VARIABLE))
+            FOR_EACH (path, variable->paths)
+                LIST_ADD(arena, libraries, path);
+    FOR_EACH (variable, variables)
+        if (text_equal(variable->name, LOADER_VARIABLE))
+            variable->paths = libraries;
+    return variables;
+}
+
+static void print_variable(const struct invocation *call, const struct shell *shell,
+                           const struct variable *variable)
+{
+    struct arena *arena = call->arena;
+    const char *name = variable->name, *value = strings_join(arena, variable->paths, ":");
     ui_print_for_shell(
         call->ui,
         text_format(arena, "%s%s%s;", text_replace(arena, shell->start, "NAME", name),
                     shell->quote(arena, value),
-                    is_search_path ? text_replace(arena, shell->then_old, "NAME", name) : ""));
-    json_set_text(json_object_get(call->ui->result, is_search_path ? "prepend" : "set"), name,
-                  value);
+                    variable->is_search_path ? text_replace(arena, shell->then_old, "NAME", name)
+                                             : ""));
+    json_set_text(json_object_get(call->ui->result, variable->is_search_path ? "prepend" : "set"),
+                  name, value);
 }
 
 static bool env(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
-    const struct toolkit_state *state = NULL;
+    struct toolkit_choice choice;
     const char *named = call->options->shell;
     const struct shell *shell =
         find_shell(call->arena, text_or(named, path_name(text_or(getenv("SHELL"), ""))));
     if (named && !shell)
         return error_set(err, ERROR_USAGE, "--shell takes sh, csh or fish");
     if (!open_session(&session, call, ACCESS_READ, err) ||
-        !choose_toolkit(installation, call->operands.count ? call->operands.items[0] : NULL, &state,
-                        err))
+        !choose_toolkit(call, installation, call->operands.count ? call->operands.items[0] : NULL,
+                        &choice, err))
         return false;
-    struct prefix prefix = prefix_of(installation->sysroot, state->version);
-    shell = shell ? shell : &shells[0];
-    ui_set(call->ui, "toolkit", json_text(state->version));
+    const struct toolkit_paths paths =
+        choice.tag_path
+            ? environment_fixed_paths(&choice.prefix, choice.tag_path, choice.is_foreign)
+            : environment_public_paths(&choice.prefix);
+    struct variables variables = variables_for(installation, &choice, paths, paths);
+    ui_set(call->ui, "toolkit", json_text(choice.prefix.toolkit));
     ui_set(call->ui, "set", json_object());
     ui_set(call->ui, "prepend", json_object());
-    print_setting(call, installation, shell, "CUDA_HOME", prefix.path);
-    print_setting(call, installation, shell, "CUDA_PATH", prefix.path);
-    print_setting(call, installation, shell, "PATH", prefix_public(&prefix, "bin"));
-    const char *libraries = prefix_public(&prefix, "lib64");
-    if (host_needs_compat(installation->host, state->packages))
-        libraries =
-            text_format(call->arena, "%s:%s", prefix_public(&prefix, COMPAT_DIRECTORY), libraries);
-    print_setting(call, installation, shell, "LD_LIBRARY_PATH", libraries);
+    FOR_EACH (variable, variables)
+        print_variable(call, shell ? shell : &shells[0], variable);
     return true;
 }
 
-static void prepend(struct arena *arena, const char *name, const char *directory)
+/* The generation's own directory never changes, so what the program loads late still matches, even
+ * if its tag is moved. */
+static void bind_to_generation(const struct installation *installation,
+                               const struct toolkit_choice *choice)
 {
-    const char *old = text_or(getenv(name), "");
-    setenv(name, text_format(arena, "%s%s%s", directory, *old ? ":" : "", old), 1);
-}
-
-/* The generation's own directory never changes, so what the program loads late still matches. */
-static void bind_to_generation(struct host *host, const struct prefix *prefix,
-                               const struct toolkit_state *state)
-{
-    int64_t tree = prefix_tree_in_use(prefix);
-    const char *bound = prefix_in_tree(prefix, tree, "");
-    const char *home = tree && !state->foreign_release ? bound : prefix->path;
-    setenv("CUDA_HOME", home, 1);
-    setenv("CUDA_PATH", home, 1);
-    prepend(prefix->arena, "PATH", path_join(prefix->arena, home, "bin"));
-    prepend(prefix->arena, "LD_LIBRARY_PATH", path_join(prefix->arena, home, "lib64"));
-    if (tree && home != bound)
-        prepend(prefix->arena, "LD_LIBRARY_PATH", path_join(prefix->arena, bound, "lib64"));
-    if (tree && host_needs_compat(host, state->packages))
-        prepend(prefix->arena, "LD_LIBRARY_PATH",
-                path_join(prefix->arena, bound, COMPAT_DIRECTORY));
-    if (tree) {
+    const struct prefix *prefix = &choice->prefix;
+    const char *bound = prefix_in_tree(prefix, choice->tree, "");
+    const struct toolkit_paths fixed =
+        choice->tree ? environment_fixed_paths(prefix, bound, choice->is_foreign)
+                     : environment_public_paths(prefix);
+    struct variables variables = variables_for(
+        installation, choice,
+        choice->tag_path ? environment_fixed_paths(prefix, choice->tag_path, choice->is_foreign)
+                         : fixed,
+        fixed);
+    FOR_EACH (variable, variables) {
+        const char *old = variable->is_search_path ? text_or(getenv(variable->name), "") : "";
+        setenv(variable->name,
+               text_format(prefix->arena, "%s%s%s",
+                           strings_join(prefix->arena, variable->paths, ":"), *old ? ":" : "", old),
+               1);
+    }
+    if (choice->tree) {
         setenv(BOUND_VARIABLE, bound, 1);
-        lock_mark_in_use(prefix_in_tree(prefix, tree, LIST_FILE)); /* which any user's gc sees */
+        lock_mark_in_use(
+            prefix_in_tree(prefix, choice->tree, LIST_FILE)); /* which any user's gc sees */
     }
 }
 
 static bool exec(struct invocation *call, struct error *err)
 {
-    const struct toolkit_state *state = NULL;
+    struct toolkit_choice choice;
     size_t own = call->passed_on.count ? call->operands.count - call->passed_on.count : 1;
     if (own > 1 || own == call->operands.count)
         return error_fail(err, ERROR_USAGE, CAUSE("'exec' takes a toolkit and a program"),
@@ -141,10 +152,9 @@ static bool exec(struct invocation *call, struct error *err)
         AUTO_SESSION(session);
         struct installation *installation = &session.installation;
         if (!open_session(&session, call, ACCESS_READ, err) ||
-            !choose_toolkit(installation, own ? call->operands.items[0] : NULL, &state, err))
+            !choose_toolkit(call, installation, own ? call->operands.items[0] : NULL, &choice, err))
             return false;
-        struct prefix prefix = prefix_of(installation->sysroot, state->version);
-        bind_to_generation(installation->host, &prefix, state);
+        bind_to_generation(installation, &choice);
         if (!doubt_check(err))
             return false;
     }
@@ -160,7 +170,7 @@ const struct command cmd_env = {
     .summary = "Print the settings that choose a toolkit for a shell",
     .example = "13.0    # use it as: eval \"$(pkgtool env 13.0)\"",
     .most = 1,
-    .options = OPTION(SHELL),
+    .options = OPTION(SHELL) | OPTION(TAG),
     .run = env,
 };
 
@@ -171,5 +181,6 @@ const struct command cmd_exec = {
     .example = "13.0 -- python3 train.py",
     .fewest = 1,
     .most = ANY_NUMBER,
+    .options = OPTION(TAG),
     .run = exec,
 };

@@ -1,20 +1,19 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/ui/table.h"
+#include "pkgtool/store/tags.h"
 
 #include <inttypes.h>
 #include <time.h>
 
 enum { MOST_CHANGES_NAMED = 4 };
 
-static const char *format_time(struct arena *arena, int64_t seconds, bool as_iso)
+static const char *local_time(struct arena *arena, int64_t seconds)
 {
     char text[32] = "";
     struct tm parts;
     time_t time = (time_t)seconds;
-    if (as_iso && gmtime_r(&time, &parts))
-        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
-    else if (localtime_r(&time, &parts))
+    if (localtime_r(&time, &parts))
         strftime(text, sizeof text, "%Y-%m-%d %H:%M", &parts);
     return text_copy(arena, text);
 }
@@ -37,7 +36,7 @@ static json_t *difference(struct arena *arena, const struct world *world, const 
 
 static void describe(const struct invocation *call, const struct installation *installation,
                      const struct generation *generation, const struct generation *parent,
-                     struct table *table)
+                     struct strings tags, struct table *table)
 {
     struct arena *arena = installation->arena;
     bool current = generation->number == installation->current.number;
@@ -46,19 +45,22 @@ static void describe(const struct invocation *call, const struct installation *i
     json_t *removed = difference(arena, &parent->world, &generation->world, '-', &changes);
     json_t *verification = json_loads(text_or(generation->verification, ""), 0, NULL);
     TABLE_ROW(table, text_format(arena, "%s%" PRId64, current ? "*" : " ", generation->number),
-              format_time(arena, generation->time, false), text_or(generation->user, ""),
-              text_format(arena, "%s%s", text_or(generation->command, ""),
-                          generation->deleted ? "  (deleted)" : ""));
+              local_time(arena, generation->time), text_or(generation->user, ""),
+              text_format(arena, "%s%s%s", text_or(generation->command, ""),
+                          generation->deleted ? "  (deleted)" : "",
+                          tags.count
+                              ? text_format(arena, "  (tag %s)", strings_join(arena, tags, ", "))
+                              : ""));
     TABLE_ROW(table, "", text_or(json_get_text(verification, "result"), "not-run"), "",
               strings_summary(arena, changes, ", ", MOST_CHANGES_NAMED));
     json_array_append_new(
         ui_array(call->ui, "generations"),
-        json_pack("{s:I, s:I, s:b, s:b, s:s, s:o, s:o, s:o, s:o, s:o?}", "generation",
+        json_pack("{s:I, s:I, s:b, s:b, s:s, s:o, s:o, s:o, s:o, s:o?, s:o}", "generation",
                   (json_int_t)generation->number, "parent", (json_int_t)generation->parent,
                   "current", current, "deleted", generation->deleted, "time",
-                  format_time(arena, generation->time, true), "user", json_text(generation->user),
+                  text_iso_time(arena, generation->time), "user", json_text(generation->user),
                   "command", json_text(generation->command), "installed", installed, "removed",
-                  removed, "verification", verification));
+                  removed, "verification", verification, "tags", json_texts(tags)));
 }
 
 static void describe_rollback(const struct invocation *call,
@@ -66,30 +68,30 @@ static void describe_rollback(const struct invocation *call,
                               const struct rollback *rollback, struct table *table)
 {
     struct arena *arena = installation->arena;
-    TABLE_ROW(table, "", format_time(arena, rollback->time, false), text_or(rollback->user, ""),
+    TABLE_ROW(table, "", local_time(arena, rollback->time), text_or(rollback->user, ""),
               text_format(arena, "rolled back from %" PRId64 " to %" PRId64, rollback->from,
                           rollback->to));
     json_array_append_new(
         ui_array(call->ui, "rollbacks"),
-        json_pack("{s:s, s:o, s:o, s:I, s:I}", "time", format_time(arena, rollback->time, true),
-                  "user", json_text(rollback->user), "command", json_text(rollback->command),
-                  "from", (json_int_t)rollback->from, "to", (json_int_t)rollback->to));
+        json_pack("{s:s, s:o, s:o, s:I, s:I}", "time", text_iso_time(arena, rollback->time), "user",
+                  json_text(rollback->user), "command", json_text(rollback->command), "from",
+                  (json_int_t)rollback->from, "to", (json_int_t)rollback->to));
 }
 
 static void describe_host_step(const struct invocation *call, const struct host_step *step,
                                struct table *table)
 {
     struct arena *arena = call->arena;
-    TABLE_ROW(table, " -", format_time(arena, step->time, false), text_or(step->user, ""),
+    TABLE_ROW(table, " -", local_time(arena, step->time), text_or(step->user, ""),
               text_or(step->command, ""));
     TABLE_ROW(table, "", step->outcome, "",
               text_format(arena, "%s (not undone by rollback)", step->what));
     json_array_append_new(ui_array(call->ui, "host_steps"),
                           json_pack("{s:s, s:o, s:o, s:o, s:o, s:b}", "time",
-                                    format_time(arena, step->time, true), "user",
-                                    json_text(step->user), "command", json_text(step->command),
-                                    "what", json_text(step->what), "outcome",
-                                    json_text(step->outcome), "undone_by_rollback", false));
+                                    text_iso_time(arena, step->time), "user", json_text(step->user),
+                                    "command", json_text(step->command), "what",
+                                    json_text(step->what), "outcome", json_text(step->outcome),
+                                    "undone_by_rollback", false));
 }
 
 static bool run(struct invocation *call, struct error *err)
@@ -102,7 +104,9 @@ static bool run(struct invocation *call, struct error *err)
     struct table table = {.arena = call->arena};
     if (!open_session(&session, call, ACCESS_INSPECT, err))
         return false;
-    if (!db_history(installation->db, &generations, err))
+    struct tags tags;
+    if (!db_history(installation->db, &generations, err) ||
+        !tags_read(installation->sysroot, &tags, err))
         return false;
     if (!db_rollbacks(installation->db, &rollbacks, err) ||
         !db_host_steps(installation->db, &steps, err))
@@ -114,7 +118,8 @@ static bool run(struct invocation *call, struct error *err)
         size_t parent = i - 1;
         while (parent && generations.items[parent]->number != generations.items[i]->parent)
             parent--;
-        describe(call, installation, generations.items[i], generations.items[parent], &table);
+        describe(call, installation, generations.items[i], generations.items[parent],
+                 tags_on(call->arena, tags, generations.items[i]->number), &table);
     }
     ui_array(call->ui, "rollbacks");
     FOR_EACH (rollback, rollbacks)
