@@ -1,0 +1,18 @@
+/* Copies a toolkit as plain files in NVIDIA's layout, for a container or another machine. */
+#pragma once
+
+#include "pkgtool/store/tree.h"
+
+struct flattening {
+    const struct prefix *prefix;
+    const struct tree *tree;
+    bool is_foreign;       /* another installer's files are copied too */
+    const char *directory; /* absolute; it must be absent or empty */
+    bool dry_run;
+    /* The results. */
+    size_t files;
+    uint64_t bytes;
+};
+
+/* A file that does not match its signed hash is ERROR_VERIFICATION. A failure leaves nothing. */
+MUST_CHECK bool flatten(struct flattening *flattening, struct error *err);
