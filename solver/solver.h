@@ -39,6 +39,24 @@ MUST_CHECK bool resolver_install_for(struct resolver *resolver, struct strings f
 MUST_CHECK bool resolver_remove(struct resolver *resolver, struct pins pins, struct plan *plan,
                                 struct error *err);
 MUST_CHECK bool resolver_upgrade(struct resolver *resolver, struct plan *plan, struct error *err);
+
+struct update {
+    const char *toolkit;
+    const struct package *installed, *newer;
+    struct pins held_by; /* none when an upgrade takes it */
+};
+DECLARE_LIST(updates, struct update);
+struct updates resolver_find_updates(struct resolver *resolver);
+
+struct loosening {
+    const char *toolkit;
+    const struct pin *was, *now;
+};
+DECLARE_LIST(loosenings, struct loosening);
+/* Takes the versions out of the remembered pins that `pins` name. Every package stays. */
+MUST_CHECK bool resolver_unpin(struct resolver *resolver, struct pins pins, struct plan *plan,
+                               struct loosenings *done, struct error *err);
+
 /* Exactly the packages of `wanted`, which are known by name, version and hash alone. */
 MUST_CHECK bool resolver_match(struct resolver *resolver, const struct world *wanted,
                                struct plan *plan, struct error *err);

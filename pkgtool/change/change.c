@@ -97,8 +97,8 @@ static bool number_generation(struct change *change, struct error *err)
     struct generation *target = &change->target;
     uint64_t highest = 0, number = 0;
     FOR_EACH (step, change->steps) { /* a toolkit may have been copied from another machine */
-        struct strings trees;
-        if (!prefix_list_trees(&step->prefix, &trees, err))
+        struct strings trees;        /* with the forwards */
+        if (!file_list_directory(installation->arena, prefix_own(&step->prefix, ""), &trees, err))
             return false;
         FOR_EACH (tree, trees)
             if (text_to_number(tree, &number) && number > highest)
@@ -229,6 +229,14 @@ bool change_commit(struct change *change, struct error *err)
     DOUBT_SET_ASIDE; /* the change stands, whatever fails from here on */
     copy_pins_to_trees(change);
     return true;
+}
+
+bool change_pins(struct installation *installation, const struct world *world, struct error *err)
+{
+    struct change change = {
+        .installation = installation,
+        .target = {.world = *world, .chose_default = installation->current.chose_default}};
+    return change_commit(&change, err);
 }
 
 struct change change_of_plan(struct installation *installation, const struct plan *plan,

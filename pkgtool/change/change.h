@@ -54,6 +54,10 @@ MUST_CHECK bool change_prepare(struct change *change, struct error *err);
 /* Afterwards the whole change is made, or none of it. */
 MUST_CHECK bool change_commit(struct change *change, struct error *err);
 
+/* Records other pins for the same packages, which makes no generation. */
+MUST_CHECK bool change_pins(struct installation *installation, const struct world *world,
+                            struct error *err);
+
 /* prepare.c. Finds where the files of the parts that are not stored yet can come from. */
 MUST_CHECK bool change_plan_supplies(struct step *step, struct error *err);
 

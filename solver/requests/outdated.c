@@ -1,0 +1,150 @@
+/* What is newer than the installed packages, and which pin holds it back. Each answer is the plan
+ * of an upgrade that would really work, with one pin loosened or with all. */
+#include "solver/requests/install.h"
+
+#include "common/package/version.h"
+#include "solver/requests/attempt.h"
+#include "solver/requests/spelling.h"
+
+/* The pin without its version, or NULL when it has none to lose. */
+static struct pin *pin_loosened(struct arena *arena, const struct pin *pin, const char *toolkit)
+{
+    const char *text = text_equal(pin->name, FAMILY_CUDA)
+                           ? text_format(arena, FAMILY_CUDA "=%s", toolkit)
+                       : pin->cuda ? text_format(arena, "%s+cuda%s", pin->name, toolkit)
+                                   : pin->name;
+    struct pin *loose = NULL;
+    struct error never;
+    if ((!pin->version && !pin->bounds.count) || !pin_parse(arena, text, &loose, &never))
+        return NULL;
+    loose = pin_without(arena, loose, pin->without);
+    return text_equal(loose->name, FAMILY_CUDA) && text_equal(loose->version, pin->version) ? NULL
+                                                                                            : loose;
+}
+
+/* The packages after an upgrade in which the pins of `loose` name no version; none if it fails. */
+static struct packages upgrade_with(struct resolver *resolver, const struct toolkit_state *state,
+                                    struct pins loose)
+{
+    struct problem problem = {
+        .resolver = resolver, .arena = resolver->arena, .state = *state, .upgrade = true};
+    struct plan plan = plan_unchanged(resolver);
+    const struct pin *at_fault = NULL;
+    struct error refusal;
+    FOR_EACH (pin, state->pins)
+        problem_add_goal(
+            &problem,
+            LIST_HAS(loose, pin) ? pin_loosened(resolver->arena, pin, state->version) : pin, false);
+    return problem_resolve(&problem, &plan, &at_fault, &refusal)
+               ? world_find(&plan.world, state->version)->packages
+               : (struct packages){0};
+}
+
+/* A new major of a library has another name. */
+static const struct package *find_successor(const struct resolver *resolver,
+                                            struct packages packages,
+                                            const struct package *installed)
+{
+    const struct package *successor = NULL;
+    FOR_EACH (package, packages) {
+        if (text_equal(package->name, installed->name))
+            return package;
+        if (tables_family(resolver->tables, installed->family) &&
+            text_equal(package->family, installed->family) && package->role == installed->role &&
+            text_equal(package->variant, installed->variant))
+            successor = package;
+    }
+    return successor;
+}
+
+static void add_updates(const struct resolver *resolver, const struct toolkit_state *state,
+                        struct pins loose, struct packages upgraded, struct updates *updates)
+{
+    FOR_EACH (installed, state->packages) {
+        const struct package *newer = find_successor(resolver, upgraded, installed);
+        bool is_news = newer && version_compare(newer->version, installed->version) > 0;
+        FOR_EACH (known, *updates)
+            is_news = is_news && !(known->installed == installed &&
+                                   text_equal(known->toolkit, state->version) &&
+                                   version_compare(known->newer->version, newer->version) >= 0);
+        if (!is_news)
+            continue;
+        struct update *update = NEW(resolver->arena, struct update);
+        *update = (struct update){
+            .toolkit = state->version, .installed = installed, .newer = newer, .held_by = loose};
+        LIST_ADD(resolver->arena, *updates, update);
+    }
+}
+
+struct updates resolver_find_updates(struct resolver *resolver)
+{
+    struct arena *arena = resolver->arena;
+    struct resolver *trials = resolver_for_trials(resolver);
+    struct updates updates = {0};
+    FOR_EACH (state, resolver->world.toolkits) {
+        struct pins all = {0};
+        add_updates(trials, state, all, upgrade_with(trials, state, all), &updates);
+        FOR_EACH (pin, state->pins) {
+            struct pins one = {0};
+            if (!pin_loosened(arena, pin, state->version))
+                continue;
+            LIST_ADD(arena, one, pin);
+            LIST_ADD(arena, all, pin);
+            add_updates(trials, state, one, upgrade_with(trials, state, one), &updates);
+        }
+        if (all.count > 1)
+            add_updates(trials, state, all, upgrade_with(trials, state, all), &updates);
+    }
+    return updates;
+}
+
+static bool names_pin(const struct resolver *resolver, const struct pin *given,
+                      const struct pin *remembered, const char *toolkit)
+{
+    struct packages anchors = anchors_of(resolver, remembered->name);
+    const char *wanted = text_or(
+        given->cuda, text_equal(given->name, FAMILY_CUDA) ? named_toolkit(resolver, given) : NULL);
+    return (!wanted || version_starts_with(toolkit, wanted)) &&
+           (text_equal(given->name, remembered->name) ||
+            (anchors.count && text_equal(given->name, anchors.items[0]->family)));
+}
+
+static bool loosen(struct resolver *resolver, const struct pin *given, struct plan *plan,
+                   struct loosenings *done, struct error *err)
+{
+    struct arena *arena = resolver->arena;
+    struct strings others = {0};
+    bool found = false;
+    FOR_EACH (state, plan->world.toolkits) {
+        struct pins pins = {0};
+        FOR_EACH (pin, state->pins) {
+            bool is_named = names_pin(resolver, given, pin, state->version);
+            struct pin *loose = is_named ? pin_loosened(arena, pin, state->version) : NULL;
+            found |= is_named;
+            strings_add_once(arena, &others, pin->text);
+            LIST_ADD(arena, pins, loose ? loose : pin);
+            if (!loose)
+                continue;
+            struct loosening *one = NEW(arena, struct loosening);
+            *one = (struct loosening){.toolkit = state->version, .was = pin, .now = loose};
+            LIST_ADD(arena, *done, one);
+        }
+        state->pins = pins;
+    }
+    return found ||
+           error_fail(err, ERROR_UNSATISFIABLE,
+                      CAUSE("no pin matches %s%s%s", given->text, others.count ? "; there is " : "",
+                            strings_join(arena, others, ", ")),
+                      HINT("`pkgtool list` shows the pins of each toolkit"));
+}
+
+bool resolver_unpin(struct resolver *resolver, struct pins pins, struct plan *plan,
+                    struct loosenings *done, struct error *err)
+{
+    *plan = plan_unchanged(resolver);
+    pins = pins_interpret(resolver, pins, &plan->notes);
+    FOR_EACH (pin, pins)
+        if (!loosen(resolver, pin, plan, done, err))
+            return false;
+    return true;
+}
