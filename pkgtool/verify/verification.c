@@ -17,8 +17,7 @@ void checks_add(struct arena *arena, struct checks *checks, struct check check)
 void checks_add_stages(struct arena *arena, struct checks *checks, const char *toolkit,
                        struct checks found, bool has_math)
 {
-    const char *why =
-        checks_find(found, OUTCOME_FAIL) ? "an earlier stage failed" : "no GPU could be used";
+    const char *why = checks_find(found, OUTCOME_FAIL) ? "an earlier stage failed" : NO_GPU_DETAIL;
     int last_gpu = -1;
     FOR_EACH (check, found)
         last_gpu = check->gpu > last_gpu ? check->gpu : last_gpu;

@@ -8,6 +8,9 @@
 /* In place of a toolkit, for the libraries that apt or dnf installed. */
 #define SYSTEM_LIBRARIES "system"
 
+/* Of a stage that did not run, because an earlier one found no GPU. */
+#define NO_GPU_DETAIL "no GPU could be used"
+
 struct check {
     const char *toolkit;
     enum stage stage;

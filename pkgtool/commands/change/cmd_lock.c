@@ -39,6 +39,31 @@ static bool report_driver_drift(const struct invocation *call,
     return true;
 }
 
+/* Other installers and programs rely on /usr/local/cuda, so a lock file's silence never removes it.
+ */
+static void report_default_drift(const struct invocation *call,
+                                 const struct installation *installation, const struct plan *plan)
+{
+    const char *kept = NULL;
+    bool is_absent = file_type(default_link_path(installation->sysroot)) == FILE_ABSENT;
+    FOR_EACH (state, plan->world.toolkits) {
+        const struct toolkit_state *now = world_find(&installation->current.world, state->version);
+        bool becomes_it = is_absent && toolkit_difference(call->arena, state, now).count;
+        if (state->packages.count &&
+            (becomes_it || text_equal(state->version, installation->current.world.default_toolkit)))
+            kept = state->version;
+    }
+    ui_set(
+        call->ui, "default_toolkit",
+        json_pack("{s:n, s:o, s:b}", "wanted", "present", json_text(kept), "drift", kept != NULL));
+    if (kept)
+        event_warn(call->events,
+                   "the lock file names no default toolkit, but on this machine CUDA %s %s the "
+                   "default; add the line 'default %s' to it, or remove %s",
+                   kept, is_absent ? "becomes" : "stays", kept,
+                   default_link_path(installation->sysroot));
+}
+
 static bool freeze(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
@@ -79,6 +104,8 @@ static bool apply(struct invocation *call, struct error *err)
         return false;
     if (!resolver_match(planner.resolver, &wanted, &plan, err))
         return available_explain_refusal(&planner.available, err);
+    if (!wanted.default_toolkit)
+        report_default_drift(call, installation, &plan);
     return (!wanted.default_toolkit ||
             default_link_plan(installation->sysroot, &installation->current, wanted.default_toolkit,
                               &link, err)) &&

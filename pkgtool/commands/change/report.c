@@ -3,12 +3,13 @@
 #include "common/base/path.h"
 #include "common/package/version.h"
 #include "common/ui/table.h"
+#include "pkgtool/change/effects.h"
 #include "pkgtool/settings/default_link.h"
 #include "pkgtool/settings/modulefiles.h"
 
 #include <inttypes.h>
 
-enum { MOST_FILES_NAMED = 6 };
+enum { MOST_FILES_NAMED = 6, MOST_SONAMES_NAMED = 40, MOST_ROWS_WITHOUT_TOTALS = 5 };
 
 static const struct package *named(struct packages packages, const char *name)
 {
@@ -45,20 +46,65 @@ static void print_step(const struct step *step, struct ui *ui,
               strings_summary(arena, conflicts, ", ", MOST_FILES_NAMED));
 }
 
-void report_plan(const struct invocation *call, const struct change *change)
+static void print_totals(const struct change *change, struct ui *ui,
+                         void (*print)(struct ui *ui, const char *format, ...))
 {
-    const struct installation *installation = change->installation;
+    struct arena *arena = change->installation->arena;
+    size_t added = 0, replaced = 0, going = 0;
+    uint64_t to_read = 0, to_write = 0;
+    FOR_EACH (step, change->steps) {
+        FOR_EACH (package, step->coming)
+            *(named(step->going, package->name) ? &replaced : &added) += 1;
+        going += step->going.count;
+        FOR_EACH (part, step->parts) {
+            to_read += part->supply.bytes_to_read;
+            to_write += part->supply.bytes_to_write;
+        }
+    }
+    if (added + going > MOST_ROWS_WITHOUT_TOTALS)
+        print(ui,
+              "In total, %zu packages: %zu to install, %zu to replace, %zu to remove; %s to read, "
+              "%s to write.",
+              added + going, added, replaced, going - replaced, text_size(arena, to_read),
+              text_size(arena, to_write));
+}
+
+static void print_default(const struct invocation *call, const struct change *change,
+                          void (*print)(struct ui *ui, const char *format, ...))
+{
     const struct journal *journal = &change->journal;
-    void (*print)(struct ui *, const char *, ...) = call->options->dry_run ? ui_print : ui_say;
-    FOR_EACH (step, change->steps)
-        print_step(step, call->ui, print);
+    const char *path = default_link_path(change->installation->sysroot);
+    const struct strings leaving = effects_sonames_leaving(change);
+    ui_set(call->ui, "sonames_leaving", json_texts(leaving));
     if (text_equal(journal->from_link, journal->to_link))
         return;
     if (!journal->to_link)
-        print(call->ui, "%s is removed", default_link_path(installation->sysroot));
+        print(call->ui, "%s is removed", path);
     else
-        print(call->ui, "%s -> %s%s%s", default_link_path(installation->sysroot), journal->to_link,
-              journal->from_link ? ", was " : "", text_or(journal->from_link, ""));
+        print(call->ui, "%s -> %s%s%s", path, journal->to_link, journal->from_link ? ", was " : "",
+              text_or(journal->from_link, ""));
+    if (leaving.count)
+        print(call->ui, "  these leave the loader cache: %s",
+              strings_summary(call->arena, leaving, ", ", MOST_SONAMES_NAMED));
+}
+
+void report_plan(const struct invocation *call, const struct change *change)
+{
+    void (*print)(struct ui *, const char *, ...) = call->options->dry_run ? ui_print : ui_say;
+    FOR_EACH (step, change->steps)
+        print_step(step, call->ui, print);
+    print_default(call, change, print);
+    print_totals(change, call->ui, print);
+}
+
+static void report_space(const struct invocation *call, const struct change *change)
+{
+    const uint64_t bytes = effects_bytes_for_gc(change);
+    ui_set(call->ui, "gc_would_free", json_integer((json_int_t)bytes));
+    if (bytes)
+        ui_say(call->ui,
+               "The files stay on the disk for a rollback; `pkgtool gc --keep 1` would free %s.",
+               text_size(call->arena, bytes));
 }
 
 static void explain_how_to_use(const struct invocation *call, const struct change *change)
@@ -115,6 +161,8 @@ void report_outcome(const struct invocation *call, const struct change *change)
                change->target.number);
         explain_how_to_use(call, change);
     }
+    if (changed && call->command == &cmd_remove)
+        report_space(call, change);
 }
 
 void report_json(const struct invocation *call, const struct change *change, bool changed)

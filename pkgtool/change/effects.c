@@ -1,0 +1,114 @@
+#include "pkgtool/change/effects.h"
+
+#include "common/base/path.h"
+#include "common/binary/elf.h"
+#include "common/package/version.h"
+#include "common/system/doubt.h"
+#include "pkgtool/settings/default_link.h"
+#include "pkgtool/store/tags.h"
+#include "pkgtool/sysroot/prefixes.h"
+
+static const struct step *step_for(const struct change *change, const char *toolkit)
+{
+    FOR_EACH (step, change->steps)
+        if (text_equal(step->prefix.toolkit, toolkit))
+            return step;
+    return NULL;
+}
+
+/* Those of a toolkit's lib64: as it is, or as `step` leaves it. */
+static struct strings sonames_in(const struct prefix *prefix, const struct step *step)
+{
+    struct arena *arena = prefix->arena;
+    struct strings files = file_glob(arena, prefix_public(prefix, "lib64"), "lib*.so*"),
+                   sonames = {0};
+    FOR_EACH (file, files) {
+        const struct elf_facts *facts =
+            !step || file_type(file) == FILE_REGULAR ? elf_read_optional(arena, file) : NULL;
+        if (facts && facts->soname)
+            strings_add_once(arena, &sonames, facts->soname);
+    }
+    for (size_t i = 0; step && i < step->tree.entries.count; i++)
+        if (step->tree.entries.items[i]->soname)
+            strings_add_once(arena, &sonames, step->tree.entries.items[i]->soname);
+    return sonames;
+}
+
+struct strings effects_sonames_leaving(const struct change *change)
+{
+    const struct installation *installation = change->installation;
+    const char *old = installation->current.world.default_toolkit, *link = change->journal.to_link;
+    struct strings leaving = {0}, staying = {0};
+    DOUBT_TOLERATE(DOUBT_ANY_ERROR);
+    if (!old || text_equal(change->journal.from_link, link) ||
+        !loader_serves_default(installation->sysroot))
+        return leaving;
+    const char *next =
+        link ? text_capture(installation->arena, link, "cuda-([0-9]+\\.[0-9]+)/*$") : NULL;
+    if (next) {
+        const struct prefix prefix = prefix_of(installation->sysroot, next);
+        staying = sonames_in(&prefix, step_for(change, next));
+    }
+    const struct prefix prefix = prefix_of(installation->sysroot, old);
+    struct strings present = sonames_in(&prefix, NULL);
+    FOR_EACH (soname, present)
+        if (!strings_contain(staying, soname))
+            LIST_ADD(installation->arena, leaving, soname);
+    return leaving;
+}
+
+/* Returns the bytes of those that are new to `seen`. Equal files are stored once. */
+static uint64_t add_files(struct arena *arena, const struct tree *tree, struct map *seen)
+{
+    uint64_t bytes = 0;
+    FOR_EACH (entry, tree->entries) {
+        if (entry->type != ENTRY_FILE || map_get(seen, entry->sha256))
+            continue;
+        map_put(arena, seen, entry->sha256, entry);
+        bytes += entry->size;
+    }
+    return bytes;
+}
+
+static uint64_t add_tree(const struct installation *installation, const char *toolkit,
+                         int64_t number, struct map *seen)
+{
+    const struct prefix prefix = prefix_of(installation->sysroot, toolkit);
+    struct tree tree;
+    struct error unreadable;
+    return tree_read(&prefix, installation->tables, number, &tree, &unreadable)
+               ? add_files(prefix.arena, &tree, seen)
+               : 0;
+}
+
+uint64_t effects_bytes_for_gc(const struct change *change)
+{
+    const struct installation *installation = change->installation;
+    struct map seen = {0};
+    struct strings toolkits;
+    struct tags tags;
+    struct error unreadable;
+    uint64_t bytes = 0;
+    DOUBT_TOLERATE(DOUBT_ANY_ERROR);
+    if (!prefixes_list(installation->sysroot, &toolkits, &unreadable) ||
+        !tags_read(installation->sysroot, &tags, &unreadable))
+        return 0;
+    FOR_EACH (tag, tags)
+        add_tree(installation, tag->toolkit, tag->tree, &seen);
+    FOR_EACH (state, change->target.world.toolkits) {
+        const struct step *step = step_for(change, state->version);
+        if (step)
+            add_files(installation->arena, &step->tree, &seen);
+        else
+            add_tree(installation, state->version, state->tree, &seen);
+    }
+    FOR_EACH (toolkit, toolkits) {
+        const struct prefix prefix = prefix_of(installation->sysroot, toolkit);
+        struct strings numbers;
+        if (prefix_list_trees(&prefix, &numbers, &unreadable))
+            FOR_EACH (number, numbers)
+                bytes +=
+                    add_tree(installation, toolkit, (int64_t)version_component(number, 0), &seen);
+    }
+    return bytes;
+}
