@@ -13,8 +13,8 @@ def test_each_package_has_its_licence_and_its_download(repo, tmp_path):
     root = Root(tmp_path / "root", repo)
     assert root("sbom")["components"] == []
     root("install", "cudnn", "nccl")
-    document = json.loads(root.text("sbom").stdout)
-    assert document == root("sbom")
+    document = json.loads(root.text("sbom", "--reproducible").stdout)
+    assert document == root("sbom", "--reproducible")
     components = {each["name"]: each for each in document["components"]}
     assert sorted(components) == root("list").names("packages")
     licences = {name: each["licenses"][0]["license"] for name, each in components.items()}

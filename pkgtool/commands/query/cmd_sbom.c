@@ -1,10 +1,13 @@
-/* CycloneDX 1.5. It has no time or serial number, so equal installs give equal documents. */
+/* CycloneDX 1.5. With --reproducible, equal installs give equal documents. */
 #include "pkgtool/commands/commands.h"
 
 #include "common/package/contents.h"
 #include "common/package/relation.h"
+#include "common/system/random.h"
 
 #include <string.h>
+#include <sys/utsname.h>
+#include <time.h>
 
 static json_t *licences(const struct installation *installation, const struct package *package)
 {
@@ -90,6 +93,32 @@ static json_t *dependencies(const struct installation *installation,
                      "dependsOn", json_texts(needed));
 }
 
+/* A UUID of version 4. */
+static const char *serial_number(struct arena *arena)
+{
+    unsigned char bytes[16];
+    struct buffer text = buffer_new(arena);
+    random_fill(bytes, sizeof bytes);
+    bytes[6] = (bytes[6] & 0x0f) | 0x40;
+    bytes[8] = (bytes[8] & 0x3f) | 0x80;
+    buffer_printf(&text, "urn:uuid:");
+    for (size_t i = 0; i < sizeof bytes; i++)
+        buffer_printf(&text, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
+    return text.data;
+}
+
+static void add_identity(struct arena *arena, json_t *document)
+{
+    json_t *metadata = json_object_get(document, "metadata");
+    struct utsname system;
+    uname(&system);
+    json_set_text(document, "serialNumber", serial_number(arena));
+    json_set_text(metadata, "timestamp", text_iso_time(arena, time(NULL)));
+    json_object_set_new(
+        metadata, "component",
+        json_pack("{s:s, s:o}", "type", "device", "name", json_text(system.nodename)));
+}
+
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
@@ -114,6 +143,8 @@ static bool run(struct invocation *call, struct error *err)
                   "CycloneDX", "specVersion", "1.5", "version", 1, "metadata", "tools",
                   "components", "type", "application", "name", "pkgtool", "version",
                   PROJECT_VERSION, "components", components, "dependencies", graph);
+    if (!call->options->reproducible)
+        add_identity(call->arena, document);
     json_object_clear(call->ui->result); /* the schema has no room for notes */
     json_object_update(call->ui->result, document);
     ui_print(call->ui, "%s", json_to_text(call->arena, document));
@@ -125,5 +156,6 @@ const struct command cmd_sbom = {
     .operands = "",
     .summary = "Print a CycloneDX bill of materials of what is installed",
     .example = "> gpu.cdx.json",
+    .options = OPTION(REPRODUCIBLE),
     .run = run,
 };

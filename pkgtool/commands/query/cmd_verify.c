@@ -1,8 +1,11 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/system/doubt.h"
+#include "pkgtool/verify/metrics.h"
 #include "pkgtool/verify/system.h"
 #include "pkgtool/verify/verify.h"
+
+#include <time.h>
 
 static bool choose(const struct invocation *call, const struct installation *installation,
                    struct toolkit_states *chosen, struct error *err)
@@ -62,14 +65,15 @@ static bool look(struct session *session, void *findings, bool *found_damage, st
     return doubt_check(err);
 }
 
-static bool run(struct invocation *call, struct error *err)
+static bool verify(const struct invocation *call, struct verify_metrics *metrics, struct error *err)
 {
     AUTO_SESSION(session);
     struct verification verification = {.call = call};
     if (!open_session(&session, call, ACCESS_INSPECT, err) ||
         !session_look(&session, look, &verification, err))
         return false;
-    struct checks checks = verification.checks;
+    struct checks checks = metrics->checks = verification.checks;
+    metrics->generation = session.installation.current.number;
     ui_set(call->ui, "verification", checks_json(checks));
     print_checks(call->ui, checks);
     const struct check *failure = checks_find(checks, OUTCOME_FAIL);
@@ -83,12 +87,39 @@ static bool run(struct invocation *call, struct error *err)
     return true;
 }
 
+static double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* The metrics are written whatever happens, or an earlier pass would stand for a broken machine. */
+static bool run(struct invocation *call, struct error *err)
+{
+    struct verify_metrics metrics = {.seconds = seconds_now()};
+    struct error unwritten = {0};
+    bool ok = verify(call, &metrics, err);
+    if (!call->options->metrics || call->options->dry_run)
+        return ok;
+    ok &= !doubt_take(err);
+    metrics.seconds = seconds_now() - metrics.seconds;
+    metrics.exit_status = ok ? 0 : (int)err->kind;
+    if (metrics_write(call->options->metrics, &metrics, &unwritten))
+        return ok;
+    if (ok || err->kind == ERROR_INCOMPLETE)
+        *err = unwritten;
+    else
+        event_warn(call->events, "%s", unwritten.message);
+    return false;
+}
+
 const struct command cmd_verify = {
     .name = "verify",
     .operands = "[X.Y]",
     .summary = "Check files, libraries and the GPUs; exit 8 if no GPU was tested",
     .example = "13.0",
     .most = 1,
-    .options = OPTION(STEP_TIMEOUT),
+    .options = OPTION(STEP_TIMEOUT) | OPTION(METRICS),
     .run = run,
 };
