@@ -3,9 +3,16 @@
 #include "repo-builder/repo/repo.h"
 
 static const struct command *const commands[] = {
-    &cmd_add,        &cmd_fetch,      &cmd_export,      &cmd_merge,    &cmd_list,
-    &cmd_remove,     &cmd_check,      &cmd_sign,        &cmd_key_show, &cmd_key_rotate,
+    &cmd_add,        &cmd_fetch,      &cmd_list,        &cmd_remove,   &cmd_export,
+    &cmd_merge,      &cmd_check,      &cmd_sign,        &cmd_key_show, &cmd_key_rotate,
     &cmd_key_revoke, &cmd_key_backup, &cmd_key_restore, NULL};
+
+static const struct heading headings[] = {
+    {"Every day", &cmd_add},
+    {"Cross the gap", &cmd_export},
+    {"Keys and signatures", &cmd_sign},
+    {0},
+};
 
 static const struct misnomer misnomers[] = {
     {"init create import update",
@@ -36,6 +43,7 @@ int main(int argc, char **argv)
         .commands = commands,
         .options = builder_options,
         .misnomers = misnomers,
+        .headings = headings,
         .values = &values,
         .dry_run = OPTION(DRY_RUN),
         .complete = complete_operand};

@@ -43,6 +43,12 @@ struct command {
     bool changes; /* every attempt goes to syslog */
 };
 
+/* In --help, it stands above that command and those that follow it. */
+struct heading {
+    const char *title;
+    const struct command *first;
+};
+
 /* Commands that people try out of habit. */
 struct misnomer {
     const char *words, *advice;
@@ -53,6 +59,7 @@ struct program {
     const struct command *const *commands; /* ends with NULL */
     const struct cli_option *options;      /* ends with a zeroed entry */
     const struct misnomer *misnomers;      /* likewise */
+    const struct heading *headings;        /* likewise */
     struct options *values;                /* holds the defaults, and gets what is given */
     option_set dry_run;                    /* the option with which nothing goes to syslog */
     /* What the next operand of call->command could be; none leaves it to the shell's file names. */

@@ -2,6 +2,8 @@
 #include "common/cli/parse.h"
 #include "common/ui/table.h"
 
+#include <string.h>
+
 static void print_options(const struct command_line *line)
 {
     const struct invocation *call = line->call;
@@ -24,6 +26,28 @@ static void print_options(const struct command_line *line)
     table_print(&table, call->ui, ui_print);
 }
 
+static void print_commands(const struct command_line *line)
+{
+    const struct program *program = line->program;
+    struct arena *arena = line->call->arena;
+    struct ui *ui = line->call->ui;
+    const struct command *const *each = NULL;
+    size_t widest = 0;
+    for (each = program->commands; *each; each++)
+        widest = strlen((*each)->name) > widest ? strlen((*each)->name) : widest;
+    each = program->commands;
+    for (const struct heading *heading = program->headings; heading->title; heading++) {
+        struct table table = {.arena = arena, .indent = "  "};
+        for (; *each && *each != heading[1].first; each++) {
+            TABLE_ROW(&table, text_format(arena, "%-*s", (int)widest, (*each)->name),
+                      (*each)->summary);
+            json_array_append_new(ui_array(ui, "commands"), json_string((*each)->name));
+        }
+        ui_print(ui, "\n%s:", heading->title);
+        table_print(&table, ui, ui_print);
+    }
+}
+
 void cli_print_help(const struct command_line *line)
 {
     const struct program *program = line->program;
@@ -41,14 +65,9 @@ void cli_print_help(const struct command_line *line)
             ui_print(ui, "\nExample:\n  %s %s %s", program->name, command->name, command->example);
         return;
     }
-    struct table table = {.arena = call->arena, .indent = "  "};
-    for (const struct command *const *each = program->commands; *each; each++) {
-        TABLE_ROW(&table, (*each)->name, (*each)->summary);
-        json_array_append_new(ui_array(ui, "commands"), json_string((*each)->name));
-    }
-    ui_print(ui, "Usage: %s COMMAND [OPTION]... [ARGUMENT]...\n\n%s.\n\nCommands:", program->name,
+    ui_print(ui, "Usage: %s COMMAND [OPTION]... [ARGUMENT]...\n\n%s.", program->name,
              program->summary);
-    table_print(&table, ui, ui_print);
+    print_commands(line);
     print_options(line);
     ui_print(ui, "\nRun '%s COMMAND --help' for a command's arguments and options.", program->name);
 }

@@ -7,7 +7,7 @@
 static const char *toolkits(struct arena *arena, const struct package *package)
 {
     if (package->apt_only)
-        return "apt only";
+        return text_or(package_own_command(package), "apt only");
     if (!package->cuda_suits)
         return "any";
     return text_format(arena, strchr(package->cuda_suits, '.') ? "%s" : "%s.x",

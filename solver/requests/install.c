@@ -160,7 +160,8 @@ static bool no_toolkit(struct resolver *resolver, struct pin *pin, struct error 
         return error_fail(
             err, ERROR_UNSATISFIABLE,
             CAUSE("%s", explain_apt_only(arena, anchors.items[0], anchors.items[0]->name)),
-            HINT("install it with apt from the same repository"));
+            HINT("install it with %s",
+                 text_or(package_own_command(anchors.items[0]), "apt from the same repository")));
     return error_set(
         err, ERROR_UNSATISFIABLE,
         "%s needs a toolkit, and none that fits is on this machine or in a repository%s%s",

@@ -1,12 +1,23 @@
 #include "pkgtool/commands/commands.h"
 
+#include "common/package/version.h"
 #include "common/ui/cargo_table.h"
 #include "common/ui/package_table.h"
 #include "common/ui/table.h"
 #include "pkgtool/repos/available.h"
 
+/* `toolkit` is NULL for a package that is not installed. */
+static bool is_selected(struct pins pins, const struct package *package, const char *toolkit)
+{
+    FOR_EACH (pin, pins)
+        if (pin_selects(pin, package) &&
+            (!toolkit || !pin->cuda || version_starts_with(toolkit, pin->cuda)))
+            return true;
+    return !pins.count;
+}
+
 static bool list_available(const struct invocation *call, struct installation *installation,
-                           struct error *err)
+                           struct pins pins, struct error *err)
 {
     struct available available;
     struct packages carried = {0};
@@ -17,21 +28,28 @@ static bool list_available(const struct invocation *call, struct installation *i
         return false;
     struct packages offered = available_all(&available);
     FOR_EACH (package, offered) {
-        if (package->not_carried || map_get(&seen, package->sha256))
+        if (package->not_carried || !is_selected(pins, package, NULL) ||
+            map_get(&seen, package->sha256))
             continue;
         map_put(installation->arena, &seen, package->sha256, package);
         LIST_ADD(installation->arena, carried, package);
     }
     package_table_print(call->ui, "packages", carried, ui_print);
-    cargo = cargo_carried(installation->arena, cargo);
+    const struct cargo_list all_cargo = cargo_carried(installation->arena, cargo);
+    cargo = (struct cargo_list){0};
+    FOR_EACH (one, all_cargo)
+        if (!pins.count || strings_contain(call->operands, one->name) ||
+            strings_contain(call->operands, one->group))
+            LIST_ADD(call->arena, cargo, one);
     cargo_table_print(call->ui, cargo, ui_print);
     if (!carried.count && !cargo.count)
-        ui_say(call->ui, "No package is on offer; see `pkgtool repo list`.");
+        ui_say(call->ui, "No %spackage is on offer; see `pkgtool repo list`.",
+               pins.count ? "such " : "");
     return true;
 }
 
 static void list_toolkit(const struct invocation *call, const struct installation *installation,
-                         const struct toolkit_state *state)
+                         const struct toolkit_state *state, struct pins wanted)
 {
     struct arena *arena = installation->arena;
     struct table table = {.arena = arena, .indent = "  "};
@@ -40,11 +58,15 @@ static void list_toolkit(const struct invocation *call, const struct installatio
     FOR_EACH (pin, state->pins)
         LIST_ADD(arena, pins, pin->text);
     FOR_EACH (package, state->packages) {
+        if (!is_selected(wanted, package, state->version))
+            continue;
         json_array_append_new(ui_array(call->ui, "packages"),
                               package_json(package, state->version));
         TABLE_ROW(&table, package->name, package->version,
                   text_size(arena, package->unpacked_size));
     }
+    if (wanted.count && !table.rows.count)
+        return;
     json_array_append_new(ui_array(call->ui, "toolkits"),
                           json_pack("{s:s, s:b, s:b, s:o}", "version", state->version, "default",
                                     is_default, "foreign", state->foreign_release != NULL, "pins",
@@ -60,24 +82,29 @@ static bool run(struct invocation *call, struct error *err)
 {
     AUTO_SESSION(session);
     struct installation *installation = &session.installation;
-    if (!open_session(&session, call, ACCESS_READ, err))
+    struct pins pins = {0};
+    if (!pins_parse(call->arena, call->operands, &pins, err) ||
+        !open_session(&session, call, ACCESS_READ, err))
         return false;
     if (call->options->available)
-        return list_available(call, installation, err);
+        return list_available(call, installation, pins, err);
     ui_set(call->ui, "generation", json_integer(installation->current.number));
     ui_array(call->ui, "packages");
-    ui_array(call->ui, "toolkits");
+    const json_t *toolkits = ui_array(call->ui, "toolkits");
     FOR_EACH (state, installation->current.world.toolkits)
-        list_toolkit(call, installation, state);
-    if (!installation->current.world.toolkits.count)
-        ui_say(call->ui, "Nothing is installed; `pkgtool list --available` shows what could be.");
+        list_toolkit(call, installation, state, pins);
+    if (!json_array_size(toolkits))
+        ui_say(call->ui, "Nothing %sis installed; `pkgtool list --available` shows what could be.",
+               pins.count ? "that matches " : "");
     return true;
 }
 
 const struct command cmd_list = {
     .name = "list",
-    .operands = "",
+    .operands = "[PIN...]",
     .summary = "List what is installed, or what the repositories offer",
+    .example = "--available cudnn",
+    .most = ANY_NUMBER,
     .options = OPTION(AVAILABLE),
     .run = run,
 };
