@@ -8,8 +8,6 @@
 #include "repo-builder/export/closure.h"
 #include "repo-builder/export/export.h"
 
-#include <stdlib.h>
-
 static void report(const struct invocation *call, const struct repo *repo, const struct load *load,
                    uint64_t bytes, const char *directory)
 {
@@ -38,12 +36,14 @@ static void report(const struct invocation *call, const struct repo *repo, const
     if (!tools_among(arena, packages).count && !tools_among(arena, load->left_to_mirror).count)
         event_note(call->events, "it carries no pkgtool; if the server has none, first add the "
                                  "release tarball to the repository");
-    ui_say(ui, "\nExported %zu package%s%s%s%s to %s.", packages.count, text_plural(packages.count),
+    ui_say(ui, "\n%s %zu package%s%s%s%s to %s.", done_or_would(call, "Exported", "Would export"),
+           packages.count, text_plural(packages.count),
            load->as_deltas.count ? text_format(arena, " (%zu as deltas)", load->as_deltas.count)
                                  : "",
            load->cargo.count ? ", " : "",
            load->cargo.count ? cargo_count_text(arena, load->cargo) : "", directory);
-    ui_say(ui, "It carries %s; --delta and --have saved %s.", text_size(arena, bytes),
+    ui_say(ui, "It %s %s; --delta and --have saved %s.",
+           done_or_would(call, "carries", "would carry"), text_size(arena, bytes),
            text_size(arena, load->saved_bytes));
 }
 
@@ -62,9 +62,8 @@ static bool run(struct invocation *call, struct error *err)
     if (!open_to_read(&repo, call, err) ||
         !export_check_place(call->arena, repo.directory, directory, err))
         return false;
-    /* Not /tmp, which is often in memory. */
     if (options->delta &&
-        !scratch_make(call->arena, text_or(getenv("TMPDIR"), "/var/tmp"), "deltas", &workshop, err))
+        !scratch_make(call->arena, scratch_place_for_large_files(), "deltas", &workshop, err))
         return false;
     interrupt_catch();
     const struct load_request request = {
@@ -95,8 +94,8 @@ const struct command cmd_export = {
     .example = "repo /media/stick/repo cudnn --for server.json --split 4G",
     .fewest = 2,
     .most = ANY_NUMBER,
-    .options = OPTION(DELTA) | OPTION(HAVE) | OPTION(WITHOUT) | OPTION(HOST) | OPTION(FILES) |
-               OPTION(PYTHON) | OPTION(FOR) | OPTION(IGNORE) | OPTION(LOCK) | OPTION(SPLIT) |
-               OPTION(FINGERPRINT),
+    .options = OPTION(DRY_RUN) | OPTION(DELTA) | OPTION(HAVE) | OPTION(WITHOUT) | OPTION(HOST) |
+               OPTION(FILES) | OPTION(PYTHON) | OPTION(FOR) | OPTION(IGNORE) | OPTION(LOCK) |
+               OPTION(SPLIT) | OPTION(FINGERPRINT),
     .run = run,
 };

@@ -201,8 +201,7 @@ const struct command cmd_fetch = {
     .fewest = 1,
     .most = ANY_NUMBER,
     .options = OPTION(WITHOUT) | OPTION(HOST) | OPTION(FOR) | OPTION(KEYRING) | OPTION(IGNORE) |
-               OPTION(FROM) | OPTION(ARCH) | OPTION(DRY_RUN) | OPTION(CA_FILE) | OPTION(PROXY) |
-               SIGNING_OPTIONS,
+               OPTION(FROM) | OPTION(ARCH) | OPTION(CA_FILE) | OPTION(PROXY) | SIGNING_OPTIONS,
     .run = run,
     .changes = true,
 };

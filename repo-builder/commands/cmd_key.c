@@ -21,21 +21,23 @@ static bool show(struct invocation *call, struct error *err)
     return true;
 }
 
-static bool sign_again(struct ui *ui, struct repo *repo, struct error *err)
+static bool sign_again(const struct invocation *call, struct repo *repo, struct error *err)
 {
+    struct ui *ui = call->ui;
     const struct contents contents = repo_contents(repo);
     if (!repo_publish(repo, &contents, err))
         return false;
     ui_set(ui, "fingerprint", json_text(repo->index.signer));
     ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
-    ui_say(ui, "Signed serial %" PRIu64 " with %s.", repo->index.serial, repo->index.signer);
+    ui_say(ui, "%s serial %" PRIu64 " with %s.", done_or_would(call, "Signed", "Would sign"),
+           repo->index.serial, text_or(repo->index.signer, "a new site key"));
     return true;
 }
 
 static bool sign(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    return open_to_change(&repo, call, false, err) && sign_again(call->ui, &repo, err);
+    return open_to_change(&repo, call, false, err) && sign_again(call, &repo, err);
 }
 
 /* A site's repositories all move to one new key, whichever is rotated first. */
@@ -49,9 +51,10 @@ static bool find_successor(const struct invocation *call, struct strings retired
         return false;
     if (next->key && !strings_contain(retired, next->key->fingerprint))
         return true;
-    return call->options->next_key
-               ? error_set(err, ERROR_USAGE, "that key signs the repository already, or is revoked")
-               : signer_create_site_key(next, true, err);
+    if (call->options->next_key)
+        return error_set(err, ERROR_USAGE, "that key signs the repository already, or is revoked");
+    next->key = NULL;
+    return call->options->dry_run || signer_create_site_key(next, true, err);
 }
 
 static bool rotate(struct invocation *call, struct error *err)
@@ -67,6 +70,11 @@ static bool rotate(struct invocation *call, struct error *err)
     strings_add_once(call->arena, &repo.index.revoked, retiring);
     if (!find_successor(call, repo.index.revoked, &next, err))
         return false;
+    if (call->options->dry_run) {
+        repo.signer = next;
+        event_note(call->events, "servers would drop %s", retiring);
+        return sign_again(call, &repo, err);
+    }
     struct buffer keys =
         keys_dearmour(call->arena, next.key->public_part.data, next.key->public_part.size);
     if (!signer_sign(&repo.signer,
@@ -79,7 +87,7 @@ static bool rotate(struct invocation *call, struct error *err)
         return false;
     repo.signer = next;
 
-    if (!sign_again(call->ui, &repo, err))
+    if (!sign_again(call, &repo, err))
         return false;
     event_note(
         call->events,
@@ -106,7 +114,7 @@ static bool revoke_key(struct invocation *call, struct error *err)
                      fingerprint));
         strings_add_once(call->arena, &repo.index.revoked, fingerprint);
     }
-    return sign_again(call->ui, &repo, err);
+    return sign_again(call, &repo, err);
 }
 
 static bool report_site_key(const struct invocation *call, const struct signer *signer,
@@ -133,6 +141,8 @@ static bool backup(struct invocation *call, struct error *err)
         return error_fail(err, ERROR_USAGE,
                           CAUSE("%s exists already, or is inside a repository", path),
                           HINT("name a new file, on a medium that does not travel to the servers"));
+    if (call->options->dry_run)
+        return report_site_key(call, &signer, done_or_would(call, NULL, "Would save"));
     if (!signer_export_secrets(&signer, &secrets, err))
         return false;
     if (!disk_write_file(path, secrets.data, secrets.size, 0600, err))
@@ -161,6 +171,11 @@ static bool restore(struct invocation *call, struct error *err)
     /* A public key among the site's would be trusted, so only secret ones may come in. */
     bool only_secrets = strstr(secrets.data, "BEGIN PGP PRIVATE KEY") &&
                         !strstr(secrets.data, "BEGIN PGP PUBLIC KEY");
+    if (only_secrets && call->options->dry_run) {
+        ui_say(call->ui, "%s the keys of %s to the site's.", done_or_would(call, NULL, "Would add"),
+               path);
+        return true;
+    }
     if (!only_secrets)
         error_record(err, ERROR_INPUT, "it is not a backup of secret keys");
     else if (signer_import_secrets(&signer, secrets, err))
@@ -188,7 +203,7 @@ const struct command cmd_key_rotate = {
     .summary = "Move to a new key, which the old one vouches for",
     .fewest = 1,
     .most = 1,
-    .options = OPTION(TO) | OPTION(PASSPHRASE_FILE),
+    .options = OPTION(DRY_RUN) | OPTION(TO) | OPTION(PASSPHRASE_FILE),
     .run = rotate,
     .changes = true,
 };
@@ -210,7 +225,7 @@ const struct command cmd_key_backup = {
     .summary = "Save the site's secret keys",
     .fewest = 1,
     .most = 1,
-    .options = OPTION(PASSPHRASE_FILE),
+    .options = OPTION(DRY_RUN) | OPTION(PASSPHRASE_FILE),
     .run = backup,
     .changes = true,
 };
@@ -221,7 +236,7 @@ const struct command cmd_key_restore = {
     .summary = "Add the keys of a backup to the site's",
     .fewest = 1,
     .most = 1,
-    .options = OPTION(PASSPHRASE_FILE),
+    .options = OPTION(DRY_RUN) | OPTION(PASSPHRASE_FILE),
     .run = restore,
     .changes = true,
 };

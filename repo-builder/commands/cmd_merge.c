@@ -13,7 +13,8 @@ static bool run(struct invocation *call, struct error *err)
                                           .mirror = call->operands.items[0],
                                           .stick = call->operands.items[1],
                                           .named_keys = call->options->fingerprints,
-                                          .wait = call->shared.wait};
+                                          .wait = call->shared.wait,
+                                          .dry_run = call->options->dry_run};
     struct merge_result result;
     if (!merge_stick(&request, &result, err))
         return false;
@@ -21,8 +22,10 @@ static bool run(struct invocation *call, struct error *err)
     ui_set(call->ui, "fingerprint", json_text(result.index.signer));
     package_table_print(call->ui, "added", result.added, ui_say);
     cargo_table_print(call->ui, result.added_cargo, ui_say);
-    ui_say(call->ui, "%sMerged %zu package%s%s%s%s; the mirror has %zu, at serial %" PRIu64 ".",
-           result.added.count || result.added_cargo.count ? "\n" : "", result.added.count,
+    ui_say(call->ui,
+           "%s%s %zu package%s%s%s%s; that makes %zu in the mirror, at serial %" PRIu64 ".",
+           result.added.count || result.added_cargo.count ? "\n" : "",
+           done_or_would(call, "Merged", "Would merge"), result.added.count,
            text_plural(result.added.count),
            result.added_deltas ? text_format(call->arena, ", %zu delta%s", result.added_deltas,
                                              text_plural(result.added_deltas))
@@ -40,7 +43,7 @@ const struct command cmd_merge = {
     .example = "/srv/mirror /media/stick/repo",
     .fewest = 2,
     .most = 2,
-    .options = OPTION(FINGERPRINT),
+    .options = OPTION(DRY_RUN) | OPTION(FINGERPRINT),
     .run = run,
     .changes = true,
 };

@@ -108,11 +108,12 @@ static bool run(struct invocation *call, struct error *err)
     ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
     package_table_print(call->ui, "removed", removed.packages, ui_say);
     cargo_table_print(call->ui, removed.cargo, ui_say);
+    const char *verb = done_or_would(call, "Removed", "Would remove");
     if (removed.packages.count)
-        ui_say(call->ui, "\nRemoved %zu package%s; the repository has %zu.", removed.packages.count,
+        ui_say(call->ui, "\n%s %zu package%s, which leaves %zu.", verb, removed.packages.count,
                text_plural(removed.packages.count), kept.packages.count);
     if (removed.cargo.count)
-        ui_say(call->ui, "\nRemoved %s.", cargo_count_text(call->arena, removed.cargo));
+        ui_say(call->ui, "\n%s %s.", verb, cargo_count_text(call->arena, removed.cargo));
     return true;
 }
 

@@ -4,7 +4,8 @@
 #include "repo-builder/commands/options.h"
 #include "repo-builder/repo/add.h"
 
-#define SIGNING_OPTIONS (OPTION(FINGERPRINT) | OPTION(PASSPHRASE_FILE) | OPTION(VALID_DAYS))
+#define SIGNING_OPTIONS                                                                            \
+    (OPTION(DRY_RUN) | OPTION(FINGERPRINT) | OPTION(PASSPHRASE_FILE) | OPTION(VALID_DAYS))
 
 extern const struct command cmd_add, cmd_fetch, cmd_export, cmd_merge, cmd_list, cmd_remove,
     cmd_check, cmd_sign, cmd_key_show, cmd_key_rotate, cmd_key_revoke, cmd_key_backup,
@@ -19,3 +20,6 @@ void report_added(struct ui *ui, const struct repo *repo, struct additions added
 
 /* fetch_host.c. In a dry run, `repo` may be one that does not exist. */
 MUST_CHECK bool fetch_host_packages(struct invocation *call, struct repo *repo, struct error *err);
+
+/* The verb for a report: `done`, or in a dry run `would_do`. It also sets the field dry_run. */
+const char *done_or_would(const struct invocation *call, const char *done, const char *would_do);

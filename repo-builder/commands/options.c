@@ -129,7 +129,7 @@ const struct cli_option builder_options[OPTION_COUNT + 1] = {
     [OPTION_ARCH] = {"arch", "NAME",
                      "fetch for x86_64, aarch64, ppc64le or jetson instead of this machine",
                      TEXT_INTO(arch, read_arch)},
-    [OPTION_DRY_RUN] = {"dry-run", NULL, "list the archives and their sizes, and change nothing",
+    [OPTION_DRY_RUN] = {"dry-run", NULL, "say what would be done, and change nothing",
                         SWITCH_INTO(dry_run), .letter = 'n'},
     [OPTION_CA_FILE] = {"ca-file", "FILE", "trust this certificate authority for the URL",
                         TEXT_INTO(http.ca_file, option_read_ca_file)},

@@ -35,14 +35,17 @@ static void report_section(struct ui *ui, const struct repo *repo, const struct 
 
 static void report_counts(struct ui *ui, const struct repo *repo, struct additions added)
 {
+    const char *verb = repo->dry_run ? "Would add" : "Added";
+    ui_set(ui, "dry_run", json_boolean(repo->dry_run));
     package_table_print(ui, "added", added.packages, ui_say);
     cargo_table_print(ui, added.cargo, ui_say);
     if (added.packages.count)
-        ui_say(ui, "\nAdded %zu package%s; the repository has %zu, at serial %" PRIu64 ".",
-               added.packages.count, text_plural(added.packages.count), repo->index.packages.count,
+        ui_say(ui, "\n%s %zu package%s; the repository %s %zu, at serial %" PRIu64 ".", verb,
+               added.packages.count, text_plural(added.packages.count),
+               repo->dry_run ? "would have" : "has", repo->index.packages.count,
                repo->index.serial);
     if (added.cargo.count)
-        ui_say(ui, "%sAdded %s, %s, at serial %" PRIu64 ".", added.packages.count ? "" : "\n",
+        ui_say(ui, "%s%s %s, %s, at serial %" PRIu64 ".", added.packages.count ? "" : "\n", verb,
                cargo_count_text(repo->arena, added.cargo),
                text_size(repo->arena, cargo_bytes(added.cargo)), repo->index.serial);
     if (!added.packages.count && !added.cargo.count)
@@ -59,6 +62,10 @@ static void warn_if_too_large(struct ui *ui, const char *name, uint64_t size)
 void report_added(struct ui *ui, const struct repo *repo, struct additions added)
 {
     struct arena *arena = repo->arena;
+    if (repo->dry_run) { /* there may be no key yet */
+        report_counts(ui, repo, added);
+        return;
+    }
     const char *alias = path_name(repo->directory), *uri = text_url_escape(arena, repo->directory);
     if (!text_made_of(alias, LOWER_CASE UPPER_CASE DIGITS "._-") || strchr(".-", *alias))
         alias = "local";

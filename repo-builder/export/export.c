@@ -123,6 +123,8 @@ bool export_write(const struct repo *repo, const struct load *load, const char *
     if (!file_check_space(directory, bytes, err))
         return error_hint(err, "free some space there, or export less with pins and --for");
     *carried_bytes = transfer_bytes(&transfer);
+    if (repo->dry_run)
+        return true;
     prune_start_grace(arena, directory);
     if (!write_packages(&transfer, err) || !tools_unpack(&written, load->packages, err))
         return false;

@@ -259,8 +259,11 @@ static bool open_mirror(const struct merge_request *request, struct merging *mer
     if (is_new && (!export_check_place(arena, stick, top, err) ||
                    !merge_read_stick(&quiet, &merging->mirror, &unused, err)))
         return false;
-    if (!repo_check_no_links(arena, top, err) || !disk_make_directories(top, err) ||
-        !lock_take(in_mirror(merging, REPOSITORY_LOCK_FILE), 0666, request->wait, lock, err))
+    if (!repo_check_no_links(arena, top, err))
+        return false;
+    if (!request->dry_run &&
+        (!disk_make_directories(top, err) ||
+         !lock_take(in_mirror(merging, REPOSITORY_LOCK_FILE), 0666, request->wait, lock, err)))
         return false;
     interrupt_catch();
     return read_mirror(merging, err);
@@ -289,5 +292,5 @@ bool merge_stick(const struct merge_request *request, struct merge_result *resul
     result->added_cargo = merging.transfer.cargo;
     result->added_deltas = merging.transfer.deltas.count;
     result->package_count = merging.packages.count;
-    return publish(request, &merging, err);
+    return request->dry_run || publish(request, &merging, err);
 }

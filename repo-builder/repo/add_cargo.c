@@ -102,5 +102,5 @@ bool repo_add_cargo(struct repo *repo, struct contents *contents, struct staged_
     if (contents->staged.count || added->count || !repo->index.serial ||
         repo->valid_days != repo->index.valid_days)
         return repo_publish(repo, contents, err);
-    return repo_ensure_key(repo, err) && repo_tidy(repo, err);
+    return repo->dry_run || (repo_ensure_key(repo, err) && repo_tidy(repo, err));
 }

@@ -4,10 +4,10 @@
 #include "common/repository/tool.h"
 #include "common/system/doubt.h"
 #include "common/system/interrupt.h"
+#include "common/system/random.h"
 #include "repo-builder/repo/prune.h"
 #include "repo-builder/repo/sections.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -15,12 +15,7 @@
 static const char *new_name(const struct repo *repo)
 {
     uint32_t salt = 0;
-    struct error ignored;
-    AUTO_FD int random =
-        open("/dev/urandom", O_RDONLY | O_CLOEXEC); /* glibc 2.17 lacks getrandom */
-    DOUBT_TOLERATE(DOUBT_ANY_ERROR);
-    if (!file_read_at(random, "/dev/urandom", 0, &salt, sizeof salt, &ignored))
-        salt = (uint32_t)time(NULL);
+    random_fill(&salt, sizeof salt);
     struct strings words = {0};
     for (const char *at = path_name(repo->directory); *at; at += *at != '\0') {
         size_t length = strspn(at, LOWER_CASE UPPER_CASE DIGITS);
@@ -148,6 +143,14 @@ static bool sign_release(const struct repo *repo, const char *text, struct buffe
              error_wrap(err, "the new index would be refused")));
 }
 
+static void take_as_published(struct repo *repo, struct packages packages, struct cargo_list cargo)
+{
+    repo->index.serial++;
+    repo->index.packages = packages;
+    repo->cargo = cargo;
+    repo->index.signer = repo->signer.key ? repo->signer.key->fingerprint : NULL;
+}
+
 bool repo_publish(struct repo *repo, const struct contents *contents, struct error *err)
 {
     struct packages packages = contents->packages;
@@ -160,6 +163,10 @@ bool repo_publish(struct repo *repo, const struct contents *contents, struct err
     LIST_SORT(contents->cargo, cargo_compare);
     if (!interrupt_check(err))
         return false;
+    if (repo->dry_run) {
+        take_as_published(repo, packages, contents->cargo);
+        return true;
+    }
     if (!repo_ensure_key(repo, err))
         return false;
     if (!list_programs(repo, packages, contents->staged, &programs, err))
@@ -185,12 +192,9 @@ bool repo_publish(struct repo *repo, const struct contents *contents, struct err
     prune_start_grace(arena, repo->directory);
     if (!disk_replace_file(repo_path(repo, SIGNED_RELEASE_FILE), clear.data, clear.size, err))
         return false;
-    repo->index.serial++;
+    take_as_published(repo, packages, contents->cargo);
     repo->index.release = release;
     repo->index.name = stanza_get(release, "Origin");
-    repo->index.packages = packages;
-    repo->cargo = contents->cargo;
-    repo->index.signer = repo->signer.key->fingerprint;
     if (repo_tidy(repo, err))
         return true;
     return error_wrap_with_hint(

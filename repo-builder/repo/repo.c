@@ -7,6 +7,7 @@
 #include "common/system/doubt.h"
 #include "common/system/interrupt.h"
 #include "common/system/lock.h"
+#include "common/system/scratch.h"
 
 #include <sys/stat.h>
 #include <time.h>
@@ -28,6 +29,7 @@ static bool start(struct repo *repo, const struct repo_request *request, struct 
     repo->medium.location = repo->directory;
     repo->tables = tables_built_in(repo->arena);
     repo->named_keys = request->named_keys;
+    repo->dry_run = request->dry_run;
     return signer_find(repo->arena, request->signer, &repo->signer, err);
 }
 
@@ -209,6 +211,30 @@ static void note_what_is_new(struct repo *repo)
         repo->made_by_first_run = absent;
 }
 
+static bool lock_and_stage(struct repo *repo, bool wait, struct error *err)
+{
+    share_like_directory(repo);
+    if (!disk_make_directories(repo->directory, err))
+        return false;
+    if (!lock_take(repo_path(repo, REPOSITORY_LOCK_FILE), 0666, wait, &repo->lock_fd, err))
+        return false;
+    /* The run that held the lock may have made the site key, or another. */
+    if (wait && !signer_reload(&repo->signer, err))
+        return false;
+    interrupt_catch();
+    repo->staging = repo_path(repo, STAGING_DIRECTORY);
+    if (!index_exists(repo->arena, repo->directory))
+        note_what_is_new(repo);
+    return disk_remove_tree(repo->staging, err) && disk_make_directory(repo->staging, err);
+}
+
+static bool stage_elsewhere(struct repo *repo, struct error *err)
+{
+    interrupt_catch();
+    return scratch_make(repo->arena, scratch_place_for_large_files(), "dry-run", &repo->staging,
+                        err);
+}
+
 bool repo_open_to_change(struct repo *repo, const struct repo_request *request, bool may_create,
                          struct error *err)
 {
@@ -232,22 +258,10 @@ bool repo_open_to_change(struct repo *repo, const struct repo_request *request, 
         return error_fail(err, ERROR_USAGE,
                           CAUSE("%s is an export, which cannot be changed", repo->directory),
                           HINT("change the repository that it came from, and export again"));
-    repo->made_directory = type == FILE_ABSENT;
-    share_like_directory(repo);
     if (!repo_check_no_links(arena, repo->directory, err))
         return false;
-    if (!disk_make_directories(repo->directory, err))
-        return false;
-    if (!lock_take(repo_path(repo, REPOSITORY_LOCK_FILE), 0666, request->wait, &repo->lock_fd, err))
-        return false;
-    /* The run that held the lock may have made the site key, or another. */
-    if (request->wait && !signer_reload(&repo->signer, err))
-        return false;
-    interrupt_catch();
-    repo->staging = repo_path(repo, STAGING_DIRECTORY);
-    if (!index_exists(arena, repo->directory))
-        note_what_is_new(repo);
-    if (!disk_remove_tree(repo->staging, err) || !disk_make_directory(repo->staging, err))
+    repo->made_directory = type == FILE_ABSENT;
+    if (!(repo->dry_run ? stage_elsewhere(repo, err) : lock_and_stage(repo, request->wait, err)))
         return false;
     if (index_exists(arena, repo->directory) && !read_with_own_key(repo, err))
         return false;
@@ -267,9 +281,11 @@ void repo_close(struct repo *repo)
 {
     struct error err;
     DOUBT_SET_ASIDE;
-    if (repo->staging &&
-        !(index_exists(repo->arena, repo->directory) ? disk_remove_tree(repo->staging, &err)
-                                                     : remove_unpublished(repo, &err)))
+    if (repo->dry_run)
+        scratch_remove(&repo->staging);
+    else if (repo->staging &&
+             !(index_exists(repo->arena, repo->directory) ? disk_remove_tree(repo->staging, &err)
+                                                          : remove_unpublished(repo, &err)))
         event_warn(repo->events, "%s; the next change will clear it away", err.message);
     file_cleanup(&repo->lock_fd);
 }

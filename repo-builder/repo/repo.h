@@ -15,6 +15,7 @@ struct repo_request {
     struct signer_choice signer;
     const uint64_t *valid_days; /* NULL keeps what the repository has */
     bool wait;                  /* for the lock */
+    bool dry_run;
 };
 
 struct repo {
@@ -30,6 +31,7 @@ struct repo {
     struct strings named_keys; /* from --fingerprint */
     uint64_t valid_days;       /* for the next signature; 0 never expires */
     bool key_is_trusted;       /* false: checked only against the key that came with it */
+    bool dry_run; /* it takes no lock, stages elsewhere, and publishes only in memory */
     bool made_directory;
     struct strings made_by_first_run; /* names that were absent from a new repository */
     int lock_fd;
