@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.19)
+cmake_minimum_required(VERSION 3.16)
 project(pkgtool VERSION 0.1.0 LANGUAGES C)
 
 option(WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)

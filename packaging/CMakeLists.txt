@@ -3,6 +3,7 @@ foreach(program pkgtool repo-builder)
     add_custom_command(OUTPUT ${page}
         COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:${program}> -DOUTPUT=${page}
                 -DTEMPLATE=${CMAKE_CURRENT_SOURCE_DIR}/man/${program}.1.in
+                "-DEMULATOR=${CMAKE_CROSSCOMPILING_EMULATOR}"
                 -DVERSION=${PROJECT_VERSION} -P ${CMAKE_CURRENT_SOURCE_DIR}/man/render.cmake
         DEPENDS ${program} man/${program}.1.in man/exit-status.roff man/render.cmake VERBATIM)
     add_custom_target(${program}-manual ALL DEPENDS ${page})
