@@ -1,13 +1,13 @@
 """env, exec and the modulefiles."""
 
-import glob
 import os
 import subprocess
 
 import pytest
 
 from fixtures import containers, downloads
-from tests.tools import BUILD, UNPACKED, Root, need, run
+from tests.fleet.modules import MODULE_PROGRAMS, with_modules
+from tests.tools import BUILD, Root, need, run
 
 AWKWARD = 'it\'s a $root! [x] \\n `id` "é"'
 SHOW = "printenv CUDA_HOME; printenv LD_LIBRARY_PATH; nvcc"
@@ -84,24 +84,15 @@ def test_exec_outlives_a_switch_and_gc(root, foreign):
     assert root("gc", "--keep", "1", "-y")["deleted"] == [1]
 
 
-@pytest.mark.parametrize("pattern", ["lib*/*/modulecmd.tcl", "share/lmod/lmod/libexec/lmod"])
+@pytest.mark.parametrize("pattern", MODULE_PROGRAMS)
 def test_module_load(own_repo, tmp_path, pattern):
-    found = glob.glob(f"{UNPACKED}/usr/{pattern}") or glob.glob(f"/usr/{pattern}")
-    program = found[0] if found else pytest.skip(f"there is no /usr/{pattern}")
     own_repo.add(downloads.toolkit("12.8.1", ""))
     root = Root(tmp_path / "root", own_repo)
     root("install", "cuda=12.8", "cuda=13.0", "cudnn=9.17.0+cuda13.0")
     root.path = root.path.rename(tmp_path / "mounted-elsewhere")
 
     def module(script):
-        environment = {"HOME": str(tmp_path), "MODULEPATH": str(root.path / "etc/modulefiles")}
-        result = run(
-            "bash",
-            "-c",
-            f'module() {{ eval "$({program} bash "$@")"; }}; {script}',
-            env=environment,
-        )
-        return result.stdout + result.stderr
+        return with_modules(root, script, pattern)
 
     assert module(f"module load cuda/13.0; {SHOW}").splitlines() == [
         str(root.prefix()),
