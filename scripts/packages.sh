@@ -7,11 +7,14 @@ declare -A apt_packages=(
         libcurl4-openssl-dev libisal-dev gpg gpg-agent"
     [fixtures]="python3 zstd bzip2"
     [test]="g++ gpgv python3-pytest python3-pytest-xdist openssl ansible-core groff-base tcsh fish zsh
-        rpm createrepo-c dnf python3-pip tcl lua5.3 lua-filesystem lua-json lua-posix lua-term"
-    [release]="git python3-jsonschema debootstrap python3-pip-whl python3-setuptools-whl"
+        rpm createrepo-c dnf python3-pip tcl lua5.3 lua-filesystem lua-json lua-posix lua-term
+        python3-prometheus-client"
+    [release]="git python3-jsonschema debootstrap python3-pip-whl python3-setuptools-whl buildah
+        openssh-client"
     [coverage]="gcovr"
     [bench]="time pigz xz-utils"
     [dist]="rpm"
+    [cross]="qemu-user-static"
     [fuzz]="clang libclang-rt-dev"
     [lint]="git clang-format clang-tidy shellcheck flake8 mypy black"
 )
@@ -22,11 +25,12 @@ declare -A dnf_packages=(
     [fixtures]="python3 zstd bzip2"
     [test]="gcc-c++ libasan libubsan diffutils python3-pytest python3-pytest-xdist openssl
         ansible-core groff tcsh fish zsh nginx environment-modules createrepo_c rpm-build rpm-sign
-        python3-pip"
-    [release]="git python3-jsonschema"
+        python3-pip python3-prometheus_client"
+    [release]="git python3-jsonschema buildah openssh-clients"
     [coverage]="gcovr"
     [bench]="time pigz xz apt"
     [dist]="rpm-build dpkg"
+    [cross]="qemu-user-static"
     [fuzz]="clang compiler-rt"
     [lint]="git clang-tools-extra ShellCheck python3-flake8 python3-mypy black"
 )

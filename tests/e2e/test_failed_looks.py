@@ -21,6 +21,8 @@ from tests.fleet.test_carried_tool import release
 from tests.fleet.test_fetch import write_mirror
 from tests.tools import BUILD, SANITIZED, Root, builder, commit_seed, preloaded, run, snapshot
 
+pytestmark = pytest.mark.sweep
+
 SAMPLES = int(os.environ.get("PKGTOOL_SWEEP_SAMPLES", 1 if SANITIZED else 2))
 ERRORS = {
     "stat": [errno.ESTALE, errno.EIO],

@@ -19,6 +19,8 @@ from tests.e2e.power_loss import Disk
 from tests.e2e.test_foreign import foreign_toolkit
 from tests.tools import BUILD, SANITIZED, Root, builder, commit_seed, need, preloaded, run
 
+pytestmark = pytest.mark.sweep
+
 STRIDE = int(os.environ.get("PKGTOOL_SWEEP_STRIDE", 97 if SANITIZED else 13))
 OLD, NEW = "cudnn=9.17+cuda13.0", "cudnn=9.18+cuda13.0"
 STRIKES = {

@@ -241,6 +241,7 @@ def test_a_server_revokes_a_key_itself(own_repo, vendor_key, tmp_path):
 
 
 @pytest.mark.parametrize("protected", [False, True], ids=["plain", "passphrase"])
+@pytest.mark.slow
 def test_backup_and_restore(repo, site, tmp_path, protected):
     containers.write_tree(tmp_path, {"right": b"open sesame\r\n", "wrong": b"no\n"})
     unlock = ["--passphrase-file", tmp_path / "right"] if protected else []

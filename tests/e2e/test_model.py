@@ -166,6 +166,7 @@ AS_ROOT = {"other_user_looks": 1, "add_layer": 0.5}
 
 @pytest.mark.parametrize("seed", ["fixed", "by commit"])
 @pytest.mark.parametrize("company", ["alone", "users and layers"])
+@pytest.mark.slow
 def test_the_disk_is_as_asked_and_as_reported(own_repo, tmp_path, company, seed):
     own_repo.add(downloads.toolkit("13.1.0", ""), downloads.nccl("2.29.3"))
     chance = random.Random(5 if seed == "fixed" else commit_seed())

@@ -171,6 +171,7 @@ CODES = [
 ]
 
 
+@pytest.mark.slow
 def test_each_status_is_put_into_words(root, gpu):
     root("install", NEW, "nccl")
     for function, code, words, status in CODES:

@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.fleet.ansible import playbook
 from tests.tools import BUILD, SOURCE, Root
 
@@ -72,6 +74,7 @@ esac
 NOTE_REBOOT = "ansible.builtin.shell: echo reboot >>{}/log"
 
 
+@pytest.mark.slow
 def test_the_role_installs_the_lock_files_driver_with_its_reboots(root, own_repo, tmp_path):
     root("install", "nccl")
     (tmp_path / "gpu.lock").write_text(root("freeze")["lock"].replace("\n", "\ndriver 580\n", 1))

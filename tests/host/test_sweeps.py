@@ -9,6 +9,8 @@ from tests.host.test_files import contents
 from tests.mirrors import apt_mirror, deb, debian_server
 from tests.tools import BUILD, Repo, Root, builder, run
 
+pytestmark = pytest.mark.sweep
+
 COMMANDS = {
     "add": "add {site}/repo --files more {top}/files",
     "fetch": "fetch {site}/repo --host make --for {top}/server.json",

@@ -4,6 +4,8 @@ import collections
 import random
 import re
 
+import pytest
+
 from tests.solver.harness import solve
 from tests.solver.test_properties import (
     NAMES,
@@ -53,6 +55,7 @@ def advice(hint, typed):
         yield "ignore", [["install", *typed, *re.findall(r"--ignore \w+", hint)]]
 
 
+@pytest.mark.slow
 def test_every_hint_is_true():
     chance, seen, followed = random.Random(12), collections.Counter(), []
     problems = [

@@ -84,6 +84,7 @@ def best_versions(universe, pins):
     return max(([each[pin[0]] for pin in pins] for each in good), default=None)
 
 
+@pytest.mark.slow
 def test_the_solver_agrees_with_brute_force():
     chance = random.Random(20261225)
     problems, scenarios = [], []
@@ -159,6 +160,7 @@ def random_version(chance):
     )
 
 
+@pytest.mark.slow
 def test_version_order_agrees_with_dpkg():
     dpkg, chance = need("dpkg"), random.Random(7)
     pairs = []

@@ -96,6 +96,7 @@ def test_split(old, own_repo, tmp_path):
     assert cnn(old).read_bytes() == tree["lib/libcudnn_cnn.so.9.9.0"]
 
 
+@pytest.mark.slow
 def test_a_file_of_several_segments(own_repo, tmp_path):
     """Bytes are put in near the start, so all that follows lies elsewhere than in the base."""
     noise = random.Random(2).randbytes(50 << 20)

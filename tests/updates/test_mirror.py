@@ -42,6 +42,7 @@ def site(own_repo, tmp_path):
     return made
 
 
+@pytest.mark.slow
 def test_twelve_monthly_trips(repo, tmp_path):
     repo.add(downloads.toolkit())
     site = Site(repo, tmp_path)
@@ -184,6 +185,7 @@ def test_other_directories_are_no_mirror(own_repo, tmp_path):
     builder("merge", stick.path, tmp_path / "unmounted", status=6)
 
 
+@pytest.mark.slow
 def test_a_key_rotation(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "k"))
     repo.add(downloads.toolkit(), release(1), release(2))
@@ -196,6 +198,7 @@ def test_a_key_rotation(repo, tmp_path, monkeypatch):
     builder("check", site.mirror.path)
 
 
+@pytest.mark.slow
 def test_servers_read_during_merges(site, own_repo, tmp_path):
     root, done, outcomes = Root(tmp_path / "root", site.mirror), threading.Event(), []
 

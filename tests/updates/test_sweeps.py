@@ -9,6 +9,8 @@ from tests.tools import BUILD, Root, builder, run, snapshot
 from tests.updates.releases import STEADY, deltas_for, overwrite, pin, release, server
 from tests.updates.test_mirror import Site
 
+pytestmark = pytest.mark.sweep
+
 EVERY_STRIKE = [*STRIKES, "power cut"]
 
 
