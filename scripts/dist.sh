@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the self-contained release into build/dist: a tarball, a .deb and an .rpm of the same files.
-# With the argument gpu-kit, it builds the folder build/gpu-kit instead.
+# With the argument gpu-kit, it builds the folder build/gpu-kit instead. With another machine's name,
+# such as aarch64, it cross-compiles into build/dist-aarch64.
 # The compiler, glibc 2.17's sysroot and the libraries come from conda-forge.
 set -euo pipefail
 umask 022
@@ -8,21 +9,35 @@ umask 022
 source_dir=$(cd "$(dirname "$0")/.." && pwd)
 # shellcheck source=scripts/conda.sh
 . "$source_dir/scripts/conda.sh"
-work=$source_dir/build/portable
-libraries=$conda_dir/libraries
-tools=$conda_dir/compiler
 machine=$(uname -m)
+suffix=
+case ${1:-} in
+"" | gpu-kit | "$machine") ;;
+x86_64 | aarch64) machine=$1 suffix=-$1 ;;
+*)
+    echo "error: a release can be built for x86_64 or aarch64, and not for $1" >&2
+    exit 2
+    ;;
+esac
+platform=linux-${machine/x86_64/64}
+work=$source_dir/build/portable$suffix
+libraries=$conda_dir/libraries$suffix
+tools=$conda_dir/compiler$suffix
 version=$(sed -n 's/^project(pkgtool VERSION \([0-9.]*\).*/\1/p' "$source_dir/CMakeLists.txt")
 name=pkgtool-$version-linux-$machine
 stage=$work/$name
-dist=$source_dir/build/dist
+dist=$source_dir/build/dist$suffix
 export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$source_dir" log -1 --format=%ct 2>/dev/null || date +%s)}
 
 compile() {
+    local cross=()
+    # The man pages are made from the programs' own help, so the build has to run them.
+    [ -z "$suffix" ] || cross=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$machine"
+        "-DCMAKE_CROSSCOMPILING_EMULATOR=qemu-$machine-static;-L;$tools/$machine-conda-linux-gnu/sysroot;-E;LD_LIBRARY_PATH=$libraries/lib")
     sed -i "s|/usr/lib/pkgtool|$libraries|g" "$libraries"/lib/pkgconfig/*.pc
     PKG_CONFIG_LIBDIR=$libraries/lib/pkgconfig cmake -S "$source_dir" -B "$work/build" \
         -DCMAKE_C_COMPILER="$tools/bin/$machine-conda-linux-gnu-gcc" -DCMAKE_BUILD_TYPE=Release \
-        -DCMAKE_PREFIX_PATH="$libraries" -DBUILD_TESTING=OFF \
+        -DCMAKE_PREFIX_PATH="$libraries" -DBUILD_TESTING=OFF "${cross[@]}" \
         -DCMAKE_C_FLAGS="-D_FORTIFY_SOURCE=2 -isystem '$libraries/include'" \
         -DCMAKE_EXE_LINKER_FLAGS="-Wl,-rpath-link,'$libraries/lib'" >/dev/null
     cmake --build "$work/build" --parallel "$(nproc)" -- --no-print-directory -s >/dev/null
@@ -82,7 +97,7 @@ pack() {
     sed "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$(du -sk "$stage" | cut -f1)/" \
         "$source_dir/packaging/control.in" >"$system/DEBIAN/control"
     dpkg-deb --root-owner-group -Zgzip --build "$system" "$dist" >/dev/null
-    rpmbuild -bb --quiet --define "_topdir $work/rpm" --define "_rpmdir $dist" \
+    rpmbuild -bb --quiet --target "$machine" --define "_topdir $work/rpm" --define "_rpmdir $dist" \
         --define "release_version $version" --define "stage $stage" "$source_dir/packaging/pkgtool.spec"
     (cd "$dist" && sha256sum -- * >"$work/SHA256SUMS") && mv "$work/SHA256SUMS" "$dist/"
 }
@@ -106,11 +121,11 @@ pack_gpu_kit() {
     du -sh "$kit"
 }
 
-conda_environment compiler "gcc_impl_$conda_platform=14" "sysroot_$conda_platform=2.17" patchelf
+conda_environment "compiler$suffix" "gcc_impl_$platform=14" "sysroot_$platform=2.17" patchelf
 # These libraries look for configuration below the prefix that they were installed to. They run as
 # root, so that must be a place where only root can write, and not this checkout.
-CONDA_OVERRIDE_GLIBC=2.17 conda_environment libraries --relocate-prefix /usr/lib/pkgtool \
-    --rc-file "$source_dir/packaging/mambarc" --file "$source_dir/packaging/bundled.txt"
+CONDA_OVERRIDE_GLIBC=2.17 conda_platform=$platform conda_environment "libraries$suffix" \
+    --relocate-prefix /usr/lib/pkgtool --rc-file "$source_dir/packaging/mambarc" --file "$source_dir/packaging/bundled.txt"
 compile
 gather
 if [ "${1:-}" = gpu-kit ]; then
