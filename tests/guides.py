@@ -20,17 +20,23 @@ pkgtool -q repo add stick $REPO --fingerprint $FPR
 """
 
 
+def fenced(name):
+    text = (SOURCE / "docs/guides" / name).read_text()
+    found = re.findall(r"^( *)```(\w+)\n(.*?)^\1```", text, re.M | re.S)
+    return [(kind, textwrap.dedent(block)) for _, kind, block in found]
+
+
+def blocks(name, kind):
+    return [block for each, block in fenced(name) if each == kind]
+
+
 def commands(name):
     """Each `sh` block whole, and from each `console` block what follows a prompt."""
-    text = (SOURCE / "docs/guides" / name).read_text()
-    blocks = re.findall(r"^( *)```(console|sh)\n(.*?)^\1```", text, re.M | re.S)
-    return [
-        command
-        for kind, block in ((kind, textwrap.dedent(block)) for _, kind, block in blocks)
-        for command in (
-            [block] if kind == "sh" else re.findall(r"^\$ ((?:.*\\\n)*.*)", block, re.M)
-        )
-    ]
+    found = []
+    for kind, block in fenced(name):
+        if kind in ("sh", "console"):
+            found += [block] if kind == "sh" else re.findall(r"^\$ ((?:.*\\\n)*.*)", block, re.M)
+    return found
 
 
 class System:

@@ -5,13 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
-import pytest
-
 from tests.jail import Jail
 from tests.machine import need_root
+from tests.release.debian import KEYRING, own_mirror
 from tests.tools import Repo, builder, flip_byte, need, run
 
-KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 COMPONENTS = "main contrib non-free non-free-firmware"
 # A chroot's running kernel is not Debian's, so the headers are named.
 DRIVER = ["linux-headers-amd64", "gcc", "nvidia-kernel-dkms", "libcuda1", "nvidia-smi"]
@@ -23,20 +21,10 @@ int main() { printf("%zu", cudnnGetVersion()); }
 """
 
 
-def own_mirror():
-    """The mirror and the release that this machine's apt uses."""
-    fields = ["--format", "$(REPO_URI) $(CODENAME)", "Label: Debian", "Identifier: Packages"]
-    lines = run(need("apt-get"), "indextargets", *fields).stdout.splitlines()
-    lines = [line.split() for line in lines if "-" not in line.split()[1]]
-    if not lines or not KEYRING.exists():
-        pytest.skip("this machine's apt has no source of Debian's")
-    return lines[0]
-
-
 class Apt:
     """This machine's apt, online, with the server's list of installed packages."""
 
-    def __init__(self, home, server, url, suite):
+    def __init__(self, home, server, url, suite, *options):
         for folder in ("lists/partial", "cache/archives/partial", "none"):
             (home / folder).mkdir(parents=True)
         (home / "list").write_text(f"deb [signed-by={KEYRING}] {url} {suite} {COMPONENTS}\n")
@@ -55,6 +43,7 @@ class Apt:
         self.command = [
             "apt-get",
             "-qq",
+            *options,
             *(f"-o{name}={value}" for name, value in settings.items()),
         ]
         run(*self.command, "update")

@@ -1,0 +1,26 @@
+"""The README's first command on a fresh Debian 11 and 13."""
+
+import pytest
+
+from tests.release.debian import Debian
+from tests.tools import SOURCE, need, run
+
+OLDEST_CMAKE = SOURCE / "build/conda/oldest-cmake"
+
+
+@pytest.mark.parametrize("suite", ["bullseye", "trixie"])
+def test_the_demo(tmp_path, suite):
+    system = Debian(tmp_path / "system", suite)
+    run(need("git"), "clone", "--quiet", f"file://{SOURCE}", system.path / "root/source")
+    if suite == "bullseye":
+        system.mounts.append(OLDEST_CMAKE)
+        (system.path / "usr/local/bin/cmake").symlink_to(OLDEST_CMAKE / "bin/cmake")
+        assert "version 3.16" in system("cmake --version").stdout
+    result = system("/root/source/dev demo")
+    assert "Rolled back to generation 1" in result.stdout and "versions  pass" in result.stdout
+    assert (
+        "warning: " not in result.stderr.split("Building in")[1].split("note: made a site key")[0]
+    )
+    assert "install [PIN" in system("cat /root/source/build/man/pkgtool.1").stdout.replace(
+        "\\(lB", "["
+    )
