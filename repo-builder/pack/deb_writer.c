@@ -70,6 +70,11 @@ static bool compress(struct writer *writer, const void *data, size_t size, ZSTD_
     return true;
 }
 
+bool deb_writer_has_threads(void)
+{
+    return ZSTD_cParam_getBounds(ZSTD_c_nbWorkers).upperBound > 0;
+}
+
 /* Every setting shapes the package's bytes, so one that zstd refuses is an error. Any number of
  * workers gives the same bytes, but none at all gives others. */
 static bool configure_zstd(struct writer *writer)
@@ -78,22 +83,21 @@ static bool configure_zstd(struct writer *writer)
     const struct {
         ZSTD_cParameter parameter;
         int value;
-        const char *purpose;
     } settings[] = {
-        {.parameter = ZSTD_c_compressionLevel, .value = ZSTD_LEVEL, .purpose = "its level"},
-        {.parameter = ZSTD_c_checksumFlag, .value = 1, .purpose = "a checksum"},
-        {.parameter = ZSTD_c_nbWorkers, .value = workers ? (int)workers : 1, .purpose = "threads"},
+        {.parameter = ZSTD_c_compressionLevel, .value = ZSTD_LEVEL},
+        {.parameter = ZSTD_c_checksumFlag, .value = 1},
+        {.parameter = ZSTD_c_nbWorkers,
+         .value = !deb_writer_has_threads() ? 0
+                  : workers                 ? (int)workers
+                                            : 1},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         size_t result =
             ZSTD_CCtx_setParameter(writer->zstd, settings[i].parameter, settings[i].value);
         if (ZSTD_isError(result))
             return error_fail(writer->err, ERROR_SYSTEM,
-                              CAUSE("zstd cannot use %s (%s), so packages would get other bytes "
-                                    "than on other machines",
-                                    settings[i].purpose, ZSTD_getErrorName(result)),
-                              HINT("use a libzstd that was built with threads, such as the one in "
-                                   "pkgtool's release"));
+                              CAUSE("zstd refuses a setting: %s", ZSTD_getErrorName(result)),
+                              HINT("use another libzstd, such as the one in pkgtool's release"));
     }
     return true;
 }

@@ -92,6 +92,11 @@ bool stage_converted(struct job *job, struct package *package, const char *summa
         return false;
     package->converted = true;
     write_control(job->arena, package, summary, members);
+    if (!deb_writer_has_threads())
+        event_warn(
+            job->batch->events,
+            "this libzstd has no threads, so packing is slower, and packages get other hashes "
+            "than on other machines; the libzstd in pkgtool's release has them");
     return deb_write(path, stanza_text(job->arena, package->stanza), members, job->batch->jobs,
                      err) &&
            stage_deb(job, package, path, members, err);

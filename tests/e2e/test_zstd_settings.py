@@ -1,21 +1,21 @@
-"""A libzstd without threads would give packages other bytes."""
+"""A libzstd without threads, as Debian 11 has, gives packages other bytes."""
 
 from fixtures import downloads
 from tests.tools import run
 
-# 400 is ZSTD_c_nbWorkers, and 40 the error "unsupported parameter".
 WITHOUT_THREADS = """
-#include <stddef.h>
-size_t ZSTD_CCtx_setParameter(void *context, int parameter, int value)
+#include <zstd.h>
+ZSTD_bounds ZSTD_cParam_getBounds(ZSTD_cParameter parameter)
 {
-    return parameter == 400 && value ? (size_t)-40 : 0;
+    return (ZSTD_bounds){.upperBound = parameter == ZSTD_c_nbWorkers ? 0 : 1 << 20};
 }
 """
 
 
-def test_a_libzstd_without_threads_is_refused(own_repo, tmp_path):
+def test_it_works_with_a_warning(root, own_repo, tmp_path):
     run("cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "zstd.so", input=WITHOUT_THREADS)
-    before = own_repo.pool()
     preload = {"LD_PRELOAD": str(tmp_path / "zstd.so")}
-    answer = own_repo.add(downloads.nccl("2.29.3"), env=preload, status=1)
-    assert "zstd cannot use threads" in answer.stderr and own_repo.pool() == before
+    [warning] = own_repo.add(downloads.nccl("2.29.3"), env=preload)["warnings"]
+    assert "other hashes" in warning
+    root("install", "nccl=2.29.3")
+    assert own_repo.add(downloads.nccl("2.29.3"))["added"] == []
