@@ -2,6 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/base/text.h"
+#include "repo-builder/input/xml_line.h"
 
 #include <expat.h>
 #include <fnmatch.h>
@@ -142,7 +143,7 @@ bool installer_manifest_parse(struct arena *arena, const char *text,
         ok = true;
     } else if (!ok) {
         error_record(err, ERROR_INPUT, "its XML manifest is damaged at line %lu: %s",
-                     XML_GetCurrentLineNumber(parser), XML_ErrorString(XML_GetErrorCode(parser)));
+                     xml_line(parser), XML_ErrorString(XML_GetErrorCode(parser)));
     }
     XML_ParserFree(parser);
     return ok;

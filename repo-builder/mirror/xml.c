@@ -1,6 +1,7 @@
 #include "repo-builder/mirror/xml.h"
 
 #include "common/stream/decoder.h"
+#include "repo-builder/input/xml_line.h"
 
 #include <expat.h>
 
@@ -53,8 +54,7 @@ static bool feed(XML_Parser parser, struct source *source, char *chunk, struct e
         if (!source_fill(source, chunk, CHUNK_BYTES, &got, err))
             return false;
         if (XML_Parse(parser, chunk, (int)got, !got) != XML_STATUS_OK)
-            return error_set(err, ERROR_INPUT, "line %lu: %s",
-                             (unsigned long)XML_GetCurrentLineNumber(parser),
+            return error_set(err, ERROR_INPUT, "line %lu: %s", xml_line(parser),
                              XML_ErrorString(XML_GetErrorCode(parser)));
     }
     return true;
