@@ -11,7 +11,7 @@ Release: 1
 Summary: Offline package manager and repository builder for CUDA, cuDNN and NCCL
 License: MIT, and those in /usr/share/doc/pkgtool/bundled
 AutoReqProv: no
-Requires: glibc >= 2.17
+Requires: glibc >= %{glibc}
 
 %description
 pkgtool needs only glibc. repo-builder also needs gnupg2, to sign.

@@ -7,7 +7,7 @@ conda_platform=linux-$(uname -m | sed 's/x86_64/64/')
 # conda_environment NAME ARGUMENT...: makes it, unless it was made from the same arguments.
 conda_environment() {
     local folder=$conda_dir/$1 recipe
-    recipe="$* $(cat "$source_dir/packaging/bundled.txt")"
+    recipe="$* $(cat "$source_dir"/packaging/bundled*.txt)"
     [ "$(cat "$folder/.recipe" 2>/dev/null)" != "$recipe" ] || return 0
     if ! command -v micromamba >/dev/null; then
         echo "error: this needs micromamba, to get packages from conda-forge" >&2
@@ -17,6 +17,9 @@ conda_environment() {
     echo "Getting '$1' from conda-forge" >&2
     rm -rf "$folder"
     micromamba create --yes --quiet --root-prefix "$conda_dir/cache" --prefix "$folder" \
-        --platform "$conda_platform" --override-channels --channel conda-forge "${@:2}" >/dev/null
+        --platform "$conda_platform" --override-channels --channel conda-forge "${@:2}" >/dev/null || {
+        echo "error: micromamba could not get: ${*:2}" >&2
+        return 1
+    }
     echo "$recipe" >"$folder/.recipe"
 }

@@ -14,7 +14,7 @@ declare -A apt_packages=(
     [coverage]="gcovr"
     [bench]="time pigz xz-utils"
     [dist]="rpm"
-    [cross]="qemu-user-static"
+    [cross]="qemu-user-static libc6-arm64-cross"
     [fuzz]="clang libclang-rt-dev"
     [lint]="git clang-format clang-tidy shellcheck flake8 mypy black"
 )

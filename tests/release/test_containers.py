@@ -30,6 +30,7 @@ def site(root, unpacked, tmp_path):
         "CONTAINERS_STORAGE_CONF": str(tmp_path / "storage.conf"),
         "BUILDAH_ISOLATION": "chroot",
         "HOME": str(folder),
+        "APPTAINER_USERNS": "1",  # as a user without root runs it
     }
     function = f'pkgtool() {{ {unpacked}/bin/pkgtool --root {root.path} "$@"; }}'
 
