@@ -18,9 +18,7 @@ def test_the_demo(tmp_path, suite):
         assert "version 3.16" in system("cmake --version").stdout
     result = system("/root/source/dev demo")
     assert "Rolled back to generation 1" in result.stdout and "versions  pass" in result.stdout
-    assert (
-        "warning: " not in result.stderr.split("Building in")[1].split("note: made a site key")[0]
-    )
+    assert "[-W" not in result.stderr, "the compiler warns"
     assert "install [PIN" in system("cat /root/source/build/man/pkgtool.1").stdout.replace(
         "\\(lB", "["
     )
