@@ -1,4 +1,7 @@
-"""Removes each trust check from a copy of the source, and fails unless a test then fails."""
+"""Removes each trust check from a copy of the source, and fails unless a test then fails.
+
+Arguments name the checks to try; the default is all.
+"""
 
 import os
 import re
@@ -380,9 +383,11 @@ def main():
         check=True,
         capture_output=True,
     )
-    assert not tests_fail(" or ".join(f"({mutant[-1]})" for mutant in MUTANTS))
+    (COPY / "build/unpacked").symlink_to(SOURCE / "build/unpacked")  # or tests would be skipped
+    mutants = [mutant for mutant in MUTANTS if mutant[0] in sys.argv[1:] or not sys.argv[1:]]
+    assert not tests_fail(" or ".join(f"({mutant[-1]})" for mutant in mutants))
     survivors = 0
-    for check, name, code, replacement, selection in MUTANTS:
+    for check, name, code, replacement, selection in mutants:
         original = (COPY / name).read_text()
         changed, count = mutate(original, code, replacement)
         assert count, f"{name} no longer has: {code}"
@@ -391,7 +396,7 @@ def main():
         (COPY / name).write_text(original)
         print(f"{'noticed' if noticed else 'NOT NOTICED'}: {check}", flush=True)
         survivors += not noticed
-    print(f"{len(MUTANTS) - survivors} passed, {survivors} failed")
+    print(f"{len(mutants) - survivors} passed, {survivors} failed")
     return bool(survivors)
 
 

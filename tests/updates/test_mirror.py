@@ -115,8 +115,9 @@ def older(site):
 
 
 def other_key(site):
-    other = Repo(site.folder / "other/own")
-    other.add(release(2), env={"XDG_DATA_HOME": str(site.folder / "other/key")})
+    """It has the right name and a higher serial."""
+    other, keys = site.repo.copy(site.folder / "other"), {"XDG_DATA_HOME": str(site.folder / "key")}
+    builder("sign", other.path, "--fingerprint", other.fingerprint, env=keys)
     return other
 
 
