@@ -8,7 +8,8 @@ import select
 import pytest
 
 from fixtures import containers, downloads
-from tests.guides import PREPARED, System, commands
+from tests.guides import PREPARED, System, blocks, commands
+from tests.living.test_builds import PROJECT
 from tests.tools import BUILD, SOURCE, need, run, snapshot, tool
 
 PROGRAMS = ["pkgtool", "repo-builder"]
@@ -20,7 +21,7 @@ PROGRAMS = ["pkgtool", "repo-builder"]
         ("first-install.md", "", "Rolled back to generation 1"),
         ("side-by-side.md", PREPARED, "nvcc 13.0.2\nnvcc 13.0.2\n"),
         ("driver.md", PREPARED, "--no-opengl-files"),
-        ("troubleshooting.md", PREPARED, "your program here"),
+        ("troubleshooting.md", PREPARED + "echo 'print(6 * 7)' >train.py", "42"),
     ],
     ids=lambda value: value[:12],
 )
@@ -41,6 +42,34 @@ def test_the_guide_to_updates_runs(tmp_path):
     assert "as deltas" in said and said.count("Merged") == 2
 
 
+def test_the_guide_to_builds_runs(tmp_path):
+    system = System(tmp_path, BUILD, {"/usr/include": "/usr/include"})
+    containers.write_tree(tmp_path / "root", PROJECT)
+    before = [PREPARED, "pkgtool -q install cuda=13.0 cudnn=9.18.1"]
+    said = system.run(*before, *commands("builds.md"), "./a.out", "build/a").stdout
+    assert said.endswith("18 91801\n18 91801\n")
+
+
+def test_no_guide_shows_a_tests_scaffolding():
+    assert [
+        page.name for page in SOURCE.glob("docs/guides/*") if "|| true" in page.read_text()
+    ] == []
+
+
+def test_the_health_check_drains_a_node_only_when_it_fails(tmp_path):
+    system = System(tmp_path, BUILD)
+    [script] = blocks("health-check.md", "bash")
+    programs = {"sbin/gpu-health": script.encode(), "bin/scontrol": b'#!/bin/sh\necho "$@"\n'}
+    for path in containers.write_tree(tmp_path / "usr/local", programs).glob("*/*"):
+        path.chmod(0o755)
+    (tmp_path / "var/lib/node_exporter").mkdir(parents=True)
+    steps = commands("health-check.md")
+    said = system.run(PREPARED, "pkgtool -q install cudnn+cuda13.0", *steps).stdout
+    assert "pkgtool_verify_success 1" in said and "DRAIN" not in said
+    said = system.run("rm /usr/local/cuda/include/cudnn.h", *steps).stdout
+    assert "pkgtool_verify_success 0" in said and "DRAIN Reason=the GPU stack failed" in said
+
+
 def test_the_guide_to_a_hand_made_install_runs(tmp_path):
     system = System(tmp_path, BUILD)
     copied = {
@@ -50,7 +79,9 @@ def test_the_guide_to_a_hand_made_install_runs(tmp_path):
     toolkit = containers.below("lib64", downloads.toolkit_library("cudart", "13.0.2"))
     prefix = containers.write_tree(tmp_path / "usr/local/cuda-13.0", {**copied, **toolkit})
     before = snapshot(prefix)
-    assert "set aside" in system.run(PREPARED, *commands("hand-made-install.md")).stdout
+    doctor, verify, *steps = commands("hand-made-install.md")
+    looks = [f"{look} || [ $? = 5 ]" for look in (doctor, verify)]
+    assert "set aside" in system.run(PREPARED, *looks, *steps).stdout
     assert snapshot(prefix, skip=[".pkgtool"]) == before
 
 
@@ -75,7 +106,7 @@ def test_links_lead_somewhere():
         for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
             text = (page.parent / (target or page.name)).read_text()
             headings = [
-                line.lower().replace(" ", "-").replace("'", "")
+                re.sub("[.,']", "", line.lower().replace(" ", "-"))
                 for line in re.findall("^#+ (.*)", text, re.M)
             ]
             assert not anchor or anchor in headings, (page, anchor)
