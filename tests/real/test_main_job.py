@@ -206,3 +206,36 @@ def test_a_split_export_for_a_server_that_has_the_toolkit(filled, tmp_path):
     away.rename(part)
     root("install", NEW)
     assert root.loads() == 91801
+
+
+CMAKE_PROJECT = """cmake_minimum_required(VERSION 3.18)
+set(CMAKE_CUDA_ARCHITECTURES 80)
+project(a CUDA)
+add_executable(a a.cu)
+target_link_libraries(a cudnn nccl)
+"""
+
+
+def test_a_build_tree_and_a_flat_copy_outlive_an_upgrade_from_deltas(filled, tmp_path):
+    root, stick, flat = Root(tmp_path / "root", filled), tmp_path / "stick", tmp_path / "flat"
+    (tmp_path / "a.cu").write_text(PROGRAM)
+    (tmp_path / "CMakeLists.txt").write_text(CMAKE_PROJECT)
+
+    def built(script):
+        return root.text("exec", "--", "sh", "-c", f"{script} >&2 && out/a", cwd=tmp_path).stdout
+
+    root("install", "cuda=13.0", OLD, "nccl", "--no-verify")
+    assert built("cmake -B out >&2 && cmake --build out") == "91700 91700 22809"
+    root("flatten", "13.0", flat)
+    (tmp_path / "server.json").write_text(root.text("profile").stdout)
+    carried = builder(
+        "export", filled.path, stick, NEW, "--for", tmp_path / "server.json", "--delta"
+    )
+    assert carried["saved_bytes"] > carried["bytes"] / 2
+    root("repo", "add", "repo0", stick)
+    assert root("install", NEW).stages()["versions"] == "pass"
+    assert root("gc", "--keep", "1", "-y")["deleted"] == [1]
+    assert built("cmake --build out --clean-first") == "91801 91801 22809"
+    run(flat / "bin/nvcc", "a.cu", "-lcudnn", "-lnccl", cwd=tmp_path)
+    said = run(tmp_path / "a.out", env={"LD_LIBRARY_PATH": str(flat / "lib64")}).stdout
+    assert said == "91700 91700 22809"
