@@ -235,7 +235,7 @@ MUTANTS = [
         "exporting_again",
     ),
     (
-        "cargo",
+        "artifacts",
         "common/repository/medium_copy.c",
         "text_equal(digest_finish(scratch, digest), file.sha256)",
         "true",

@@ -6,7 +6,7 @@
 #define RELEASE_FILE "Release"
 #define RELEASE_SIGNATURE_FILE "Release.gpg"
 #define PACKAGES_FILE "Packages"
-#define CARGO_FILE_NAME "Cargo"
+#define ARTIFACTS_FILE_NAME "Artifacts"
 #define KEY_FILE "key.asc"
 /* Marks an export, and lists what it carries as sha256sum does. It is not signed, so it only tells
  * which packages to look for, and which part is damaged. */

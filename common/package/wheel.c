@@ -7,32 +7,32 @@
 
 enum { PROJECT, VERSION, PARTS };
 
-static const char *part_of(struct arena *arena, const struct cargo *file, size_t index)
+static const char *part_of(struct arena *arena, const struct artifact *file, size_t index)
 {
     const char *parts[PARTS];
     return text_match(arena, path_name(file->name), FILE_NAME, parts, PARTS) ? parts[index] : NULL;
 }
 
-struct cargo_list wheels_among(struct arena *arena, struct cargo_list files)
+struct artifact_list wheels_among(struct arena *arena, struct artifact_list files)
 {
-    struct cargo_list wheels = {0};
+    struct artifact_list wheels = {0};
     FOR_EACH (file, files)
         if (text_ends(file->name, ".whl") && part_of(arena, file, PROJECT))
             LIST_ADD(arena, wheels, file);
     return wheels;
 }
 
-const char *wheel_project(struct arena *arena, const struct cargo *wheel)
+const char *wheel_project(struct arena *arena, const struct artifact *wheel)
 {
     return text_lower(arena, text_replace(arena, part_of(arena, wheel, PROJECT), "_", "-"));
 }
 
-const char *wheel_version(struct arena *arena, const struct cargo *wheel)
+const char *wheel_version(struct arena *arena, const struct artifact *wheel)
 {
     return part_of(arena, wheel, VERSION);
 }
 
-struct strings wheels_projects(struct arena *arena, struct cargo_list wheels)
+struct strings wheels_projects(struct arena *arena, struct artifact_list wheels)
 {
     struct strings projects = {0};
     FOR_EACH (wheel, wheels)

@@ -129,23 +129,23 @@ static bool copy_file(struct transfer *transfer, const struct medium *medium,
 }
 
 /* One file may be in several sets, or in a section and in the main pool. */
-static struct cargo_list further_cargo(const struct transfer *transfer)
+static struct artifact_list further_artifacts(const struct transfer *transfer)
 {
-    struct cargo_list further = {0};
+    struct artifact_list further = {0};
     struct map seen = {0};
     FOR_EACH (package, transfer->packages)
         map_put(transfer->arena, &seen, package->filename, package);
-    FOR_EACH (cargo, transfer->cargo) {
-        if (!map_get(&seen, cargo->file.name))
-            LIST_ADD(transfer->arena, further, cargo);
-        map_put(transfer->arena, &seen, cargo->file.name, cargo);
+    FOR_EACH (artifact, transfer->artifacts) {
+        if (!map_get(&seen, artifact->file.name))
+            LIST_ADD(transfer->arena, further, artifact);
+        map_put(transfer->arena, &seen, artifact->file.name, artifact);
     }
     return further;
 }
 
 uint64_t transfer_bytes(const struct transfer *transfer)
 {
-    return packages_bytes(transfer->packages) + cargo_bytes(further_cargo(transfer)) +
+    return packages_bytes(transfer->packages) + artifacts_bytes(further_artifacts(transfer)) +
            deltas_bytes(transfer->deltas);
 }
 
@@ -171,7 +171,7 @@ static bool copy_deltas(struct transfer *transfer, struct progress *progress, st
 bool transfer_packages(struct transfer *transfer, struct error *err)
 {
     const struct medium *medium = &transfer->index->medium;
-    struct cargo_list further = further_cargo(transfer);
+    struct artifact_list further = further_artifacts(transfer);
     struct progress progress =
         progress_start(transfer->events, "Copying", transfer_bytes(transfer));
     bool ok = true;
@@ -180,8 +180,8 @@ bool transfer_packages(struct transfer *transfer, struct error *err)
     FOR_EACH (package, transfer->packages)
         ok = ok && copy_hashed(transfer, package_list_path(transfer->arena, package), NULL, err) &&
              copy_file(transfer, medium, package_file(package), &progress, err);
-    FOR_EACH (cargo, further)
-        ok = ok && copy_file(transfer, medium, cargo->file, &progress, err);
+    FOR_EACH (artifact, further)
+        ok = ok && copy_file(transfer, medium, artifact->file, &progress, err);
     FOR_EACH (package, transfer->listed_only)
         ok = ok && copy_hashed(transfer, package_list_path(transfer->arena, package), NULL, err);
     ok = ok && copy_deltas(transfer, &progress, err);

@@ -2,7 +2,7 @@
  * copy. Nothing is signed again, and a package takes its name only after it has matched its
  * hash. */
 #pragma once
-#include "common/package/cargo.h"
+#include "common/package/artifact.h"
 #include "common/repository/index.h"
 
 struct transfer {
@@ -10,7 +10,7 @@ struct transfer {
     struct events *events;
     const struct index *index;
     struct packages packages;
-    struct cargo_list cargo;
+    struct artifact_list artifacts;
     struct packages listed_only; /* of these, only the file lists are copied */
     struct deltas deltas;
     const struct medium *delta_medium; /* NULL when they are beside the index */
@@ -24,7 +24,7 @@ struct transfer {
 
 uint64_t transfer_bytes(const struct transfer *transfer);
 
-/* The packages, the cargo and the deltas. Each file is replaced atomically. */
+/* The packages, the artifacts and the deltas. Each file is replaced atomically. */
 MUST_CHECK bool transfer_packages(struct transfer *transfer, struct error *err);
 /* InRelease goes last, so that it never lists a file that is not there yet. */
 MUST_CHECK bool transfer_index(struct transfer *transfer, struct error *err);

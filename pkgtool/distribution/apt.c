@@ -43,7 +43,7 @@ bool apt_stage(const struct manager_run *run, struct error *err)
                                           "sources.list.d"};
     struct arena *arena = run->sysroot->arena;
     struct buffer packages = buffer_new(arena), sources = buffer_new(arena);
-    buffer_printf(&packages, "%s", cargo_text(arena, run->plan->coming));
+    buffer_printf(&packages, "%s", artifacts_text(arena, run->plan->coming));
     buffer_printf(&sources, "deb [trusted=yes] file:%s ./\n", text_url_escape(arena, run->work));
     for (size_t i = 0; i < COUNT_OF(folders); i++)
         if (!disk_make_directories(path_join(arena, run->work, folders[i]), err))
@@ -73,7 +73,7 @@ static struct strings command(const struct manager_run *run, const char *words)
     return arguments;
 }
 
-static bool is_upgrade(const struct host_plan *plan, const struct cargo *package)
+static bool is_upgrade(const struct host_plan *plan, const struct artifact *package)
 {
     FOR_EACH (old, plan->replaced)
         if (text_equal(old->name, package->name))

@@ -2,19 +2,19 @@
 
 #include "common/base/path.h"
 #include "common/package/repository_layout.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 
 #include <string.h>
 
 #define REPOS_DIRECTORY "repos"
 
-static const char *full_name(struct arena *arena, const struct cargo *package)
+static const char *full_name(struct arena *arena, const struct artifact *package)
 {
     return text_format(arena, "%s-%s.%s", package->name, package->version, package->architecture);
 }
 
 /* Two repositories may both have the section, so each gets a folder of its own for the index. */
-static bool stage_section(const struct manager_run *run, struct cargo_list members,
+static bool stage_section(const struct manager_run *run, struct artifact_list members,
                           const char *folder, struct buffer *settings, struct error *err)
 {
     struct arena *arena = run->sysroot->arena;
@@ -60,13 +60,14 @@ bool dnf_stage(const struct manager_run *run, struct error *err)
     FOR_EACH (package, run->plan->coming) {
         const char *folder =
             text_format(arena, "pkgtool-%s-%s", package->medium->alias, package->group);
-        struct cargo_list *members = map_obtain(arena, &members_by_folder, folder, sizeof *members);
+        struct artifact_list *members =
+            map_obtain(arena, &members_by_folder, folder, sizeof *members);
         LIST_ADD(arena, *members, package);
         strings_add_once(arena, &folders, folder);
     }
     FOR_EACH (folder, folders)
-        if (!stage_section(run, *(struct cargo_list *)map_get(&members_by_folder, folder), folder,
-                           &settings, err))
+        if (!stage_section(run, *(struct artifact_list *)map_get(&members_by_folder, folder),
+                           folder, &settings, err))
             return false;
     return manager_write(run, REPOS_DIRECTORY "/pkgtool.repo", settings, err);
 }

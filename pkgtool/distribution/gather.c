@@ -72,18 +72,18 @@ static const char *kernel_compiler(struct arena *arena, const char *top)
                    text_capture(arena, banner, "gcc[^ ]* \\([^)]*\\) ([0-9]+)\\."));
 }
 
-static enum cargo_kind format_of(const struct sysroot *sysroot, const struct host_system *system)
+static enum artifact_kind format_of(const struct sysroot *sysroot, const struct host_system *system)
 {
     static const char *const rpm_families[] = {"rhel", "fedora", "suse"};
     for (size_t i = 0; i < COUNT_OF(rpm_families); i++)
         if (text_equal(system->id, rpm_families[i]) ||
             strings_contain(system->like, rpm_families[i]))
-            return CARGO_RPM;
+            return ARTIFACT_RPM;
     if (file_type_followed(sysroot_path(sysroot, "var/lib/dpkg/status")) == FILE_REGULAR)
-        return CARGO_DEB;
+        return ARTIFACT_DEB;
     return file_type_followed(sysroot_path(sysroot, "var/lib/rpm")) == FILE_DIRECTORY
-               ? CARGO_RPM
-               : CARGO_UNKNOWN;
+               ? ARTIFACT_RPM
+               : ARTIFACT_UNKNOWN;
 }
 
 struct host_system distribution_gather(const struct sysroot *sysroot, const char *top,
@@ -107,11 +107,11 @@ struct host_system distribution_gather(const struct sysroot *sysroot, const char
     if (!system.id || !platform)
         return system;
     system.format = format_of(sysroot, &system);
-    system.architecture = system.format == CARGO_DEB ? platform->debian : platform->machine;
-    if (!system.format || !cargo_group_is_valid(host_system_section(arena, &system)) ||
+    system.architecture = system.format == ARTIFACT_DEB ? platform->debian : platform->machine;
+    if (!system.format || !artifact_group_is_valid(host_system_section(arena, &system)) ||
         !installed_read(sysroot, &system))
         return (struct host_system){.python = system.python};
     if (with_sources)
-        (system.format == CARGO_DEB ? apt_sources_read : dnf_sources_read)(sysroot, &system);
+        (system.format == ARTIFACT_DEB ? apt_sources_read : dnf_sources_read)(sysroot, &system);
     return system;
 }

@@ -21,7 +21,7 @@ static bool read_dpkg(const struct sysroot *sysroot, struct host_system *system)
     if (!text || !deb822_parse(sysroot->arena, text, strlen(text), &stanzas, &unreadable))
         return false;
     FOR_EACH (stanza, stanzas) {
-        struct cargo *package = cargo_of_stanza(sysroot->arena, CARGO_DEB, stanza);
+        struct artifact *package = artifact_of_stanza(sysroot->arena, ARTIFACT_DEB, stanza);
         const char *status = text_or(stanza_get(stanza, "Status"), "");
         if (!package->name || !package->version || !host_system_runs(system, package) ||
             !(text_ends(status, " installed") || strstr(status, " triggers-")))
@@ -81,7 +81,7 @@ static void add_rpm(struct arena *arena, const char *text, struct host_system *s
                 LIST_ADD(arena, entries, line + 2);
         stanza_set(arena, stanza, lists[i].value, strings_join(arena, entries, "\n"));
     }
-    struct cargo *package = cargo_of_stanza(arena, CARGO_RPM, stanza);
+    struct artifact *package = artifact_of_stanza(arena, ARTIFACT_RPM, stanza);
     if (host_system_runs(system, package))
         LIST_ADD(arena, system->installed, package);
 }
@@ -100,6 +100,6 @@ static bool read_rpm(const struct sysroot *sysroot, struct host_system *system)
 
 bool installed_read(const struct sysroot *sysroot, struct host_system *system)
 {
-    system->installed = (struct cargo_list){0};
-    return system->format == CARGO_DEB ? read_dpkg(sysroot, system) : read_rpm(sysroot, system);
+    system->installed = (struct artifact_list){0};
+    return system->format == ARTIFACT_DEB ? read_dpkg(sysroot, system) : read_rpm(sysroot, system);
 }

@@ -12,7 +12,7 @@ enum { SPACE_FACTOR = 4 };
 
 const char *manager_name(const struct host_system *system)
 {
-    return system->format == CARGO_DEB ? "apt" : "dnf";
+    return system->format == ARTIFACT_DEB ? "apt" : "dnf";
 }
 
 bool manager_write(const struct manager_run *run, const char *name, struct buffer bytes,
@@ -26,7 +26,7 @@ bool manager_write(const struct manager_run *run, const char *name, struct buffe
 static bool copy_packages(const struct manager_run *run, struct error *err)
 {
     struct progress progress =
-        progress_start(run->sysroot->events, "Checking", cargo_bytes(run->plan->coming));
+        progress_start(run->sysroot->events, "Checking", artifacts_bytes(run->plan->coming));
     bool ok = true;
     FOR_EACH (package, run->plan->coming)
         ok = ok && interrupt_check(err) &&
@@ -39,7 +39,7 @@ static bool copy_packages(const struct manager_run *run, struct error *err)
 
 bool manager_stage(struct manager_run *run, struct error *err)
 {
-    bool is_apt = run->system->format == CARGO_DEB;
+    bool is_apt = run->system->format == ARTIFACT_DEB;
     run->work = sysroot_own(run->sysroot, STATE_DIRECTORY "/host");
     if (!process_find(run->sysroot->arena, is_apt ? "apt-get" : "dnf"))
         return error_fail(err, ERROR_SYSTEM,
@@ -47,7 +47,7 @@ bool manager_stage(struct manager_run *run, struct error *err)
                           HINT("give the packages that the plan lists to its own package manager"));
     if (!disk_remove_tree(run->work, err))
         return false;
-    if (!file_check_space(run->work, SPACE_FACTOR * cargo_bytes(run->plan->coming), err))
+    if (!file_check_space(run->work, SPACE_FACTOR * artifacts_bytes(run->plan->coming), err))
         return error_hint(err, "free some space on that filesystem; nothing was changed");
     return disk_make_directories(run->work, err) && copy_packages(run, err) &&
            (is_apt ? apt_stage(run, err) : dnf_stage(run, err));
@@ -80,8 +80,8 @@ bool manager_call(const struct manager_run *run, struct strings arguments,
                      result.signal ? "was ended by signal" : "failed with status",
                      result.signal ? result.signal : result.exit_status),
                HINT("its messages above say why; %srun the command again once that is settled",
-                    run->system->format == CARGO_DEB ? "finish with 'dpkg --configure -a', and "
-                                                     : ""));
+                    run->system->format == ARTIFACT_DEB ? "finish with 'dpkg --configure -a', and "
+                                                        : ""));
 }
 
 /* The package manager's status alone is not believed. */
@@ -93,18 +93,18 @@ static bool check_installed(const struct manager_run *run, struct error *err)
     if (!installed_read(run->sysroot, &now))
         return error_set(err, ERROR_SYSTEM, "the package database cannot be read any more");
     FOR_EACH (package, now.installed)
-        LIST_ADD(arena, labels, cargo_label(arena, package));
+        LIST_ADD(arena, labels, artifact_label(arena, package));
     FOR_EACH (package, run->plan->named)
-        if (!strings_contain(labels, cargo_label(arena, package)))
+        if (!strings_contain(labels, artifact_label(arena, package)))
             return error_fail(err, ERROR_SYSTEM,
                               CAUSE("%s ended well, but %s is not installed",
-                                    manager_name(run->system), cargo_label(arena, package)),
+                                    manager_name(run->system), artifact_label(arena, package)),
                               HINT("see whether its settings exclude that package"));
     return true;
 }
 
 bool manager_install(const struct manager_run *run, struct error *err)
 {
-    return (run->system->format == CARGO_DEB ? apt_install(run, err) : dnf_install(run, err)) &&
+    return (run->system->format == ARTIFACT_DEB ? apt_install(run, err) : dnf_install(run, err)) &&
            check_installed(run, err);
 }

@@ -1,6 +1,6 @@
 #include "pkgtool/repos/available.h"
 
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 #include "common/system/file.h"
 
 /* One repository that could be read. */
@@ -107,10 +107,11 @@ struct packages available_all(struct available *available)
     return all;
 }
 
-bool available_cargo(const struct available *available, struct cargo_list *cargo, struct error *err)
+bool available_artifacts(const struct available *available, struct artifact_list *artifacts,
+                         struct error *err)
 {
     FOR_EACH (offering, available->offerings)
-        if (!index_read_cargo(available->arena, &offering->index, cargo, err))
+        if (!index_read_artifacts(available->arena, &offering->index, artifacts, err))
             return false;
     return true;
 }

@@ -1,7 +1,7 @@
 /* The packages that the configured repositories offer, each repository checked against its pinned
  * trust. Records are parsed only as the solver asks for them. */
 #pragma once
-#include "common/package/cargo.h"
+#include "common/package/artifact.h"
 #include "common/package/lazy_index.h"
 #include "pkgtool/repos/copy.h"
 
@@ -22,11 +22,11 @@ MUST_CHECK bool available_load(const struct sysroot *sysroot, struct repository_
 struct packages available_take(void *available, enum lookup_key key, const char *value);
 /* Everything that is on offer, also what was taken before. */
 struct packages available_all(struct available *available);
-/* Reads the cargo of each repository, in their order. */
-MUST_CHECK bool available_cargo(const struct available *available, struct cargo_list *cargo,
-                                struct error *err);
+/* Reads the artifacts of each repository, in their order. */
+MUST_CHECK bool available_artifacts(const struct available *available,
+                                    struct artifact_list *artifacts, struct error *err);
 const struct index *available_index_on(const struct available *available,
-                                       const struct medium *medium); /* of such cargo */
+                                       const struct medium *medium); /* of such an artifact */
 
 /* If no repository could be read, replaces the hint of a refusal with one that says so. Returns
  * false. */

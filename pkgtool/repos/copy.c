@@ -1,7 +1,7 @@
 #include "pkgtool/repos/copy.h"
 
 #include "common/base/path.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 #include "common/repository/transfer.h"
 #include "common/stream/source.h"
 #include "common/system/doubt.h"
@@ -101,10 +101,10 @@ static bool carry_over(const struct sysroot *sysroot, const struct index *index,
 }
 
 /* An earlier trip's host packages and files stay for as long as the index names them. */
-static bool carry_over_cargo(struct arena *arena, struct cargo_list cargo, const char *old,
-                             const char *place, struct error *err)
+static bool carry_over_artifacts(struct arena *arena, struct artifact_list artifacts,
+                                 const char *old, const char *place, struct error *err)
 {
-    FOR_EACH (one, cargo) {
+    FOR_EACH (one, artifacts) {
         struct stat status;
         if (file_status(path_join(arena, old, one->file.name), &status) &&
             (uint64_t)status.st_size == one->file.size &&
@@ -115,14 +115,14 @@ static bool carry_over_cargo(struct arena *arena, struct cargo_list cargo, const
 }
 
 static bool fill_copy(const struct sysroot *sysroot, struct transfer *transfer,
-                      struct packages installed, struct cargo_list cargo, struct strings earlier,
-                      struct error *err)
+                      struct packages installed, struct artifact_list artifacts,
+                      struct strings earlier, struct error *err)
 {
     if (!transfer_packages(transfer, err))
         return false;
     FOR_EACH (old, earlier)
         if (!carry_over(sysroot, transfer->index, installed, old, transfer->directory, err) ||
-            !carry_over_cargo(sysroot->arena, cargo, old, transfer->directory, err))
+            !carry_over_artifacts(sysroot->arena, artifacts, old, transfer->directory, err))
             return false;
     return transfer_index(transfer, err);
 }
@@ -156,16 +156,16 @@ bool repository_copy(const struct sysroot *sysroot, struct repository_policy pol
         .arena = arena, .events = sysroot->events, .index = index, .directory = place};
     if (!choose_carried(index, &transfer, err))
         return false;
-    struct cargo_list cargo = {0};
-    if (!index_read_cargo(arena, index, &cargo, err))
+    struct artifact_list artifacts = {0};
+    if (!index_read_artifacts(arena, index, &artifacts, err))
         return false;
-    transfer.cargo = cargo_carried(arena, cargo);
+    transfer.artifacts = artifacts_carried(arena, artifacts);
     if (!file_check_space(top, transfer_bytes(&transfer), err))
         return error_hint(err, "free some space there, or leave --copy out");
 
     repository->medium = (struct medium){.location = place};
     /* The copy is read back under the same trust before the configuration names it. */
-    if (!fill_copy(sysroot, &transfer, installed, cargo, earlier, err) ||
+    if (!fill_copy(sysroot, &transfer, installed, artifacts, earlier, err) ||
         !repository_open(sysroot, policy, repository, &copied, err)) {
         disk_discard(place);
         return error_wrap(err, "copying %s", index->medium.location);

@@ -3,21 +3,21 @@
 #include "common/base/path.h"
 #include "common/system/interrupt.h"
 
-bool set_find(const struct available *available, const char *name, struct cargo_list *set,
+bool set_find(const struct available *available, const char *name, struct artifact_list *set,
               struct error *err)
 {
     struct arena *arena = available->arena;
-    struct cargo_list cargo = {0};
-    if (!available_cargo(available, &cargo, err))
+    struct artifact_list artifacts = {0};
+    if (!available_artifacts(available, &artifacts, err))
         return false;
-    struct cargo_list members = cargo_in_group(arena, cargo, true, name);
+    struct artifact_list members = artifacts_in_group(arena, artifacts, true, name);
     const struct medium *tried = NULL;
     FOR_EACH (first, members) {
         bool is_whole = true;
         if (first->medium == tried)
             continue;
         tried = first->medium;
-        *set = (struct cargo_list){0};
+        *set = (struct artifact_list){0};
         FOR_EACH (member, members) {
             if (member->medium != first->medium)
                 continue;
@@ -27,7 +27,7 @@ bool set_find(const struct available *available, const char *name, struct cargo_
         if (is_whole)
             return true;
     }
-    struct strings sets = cargo_groups(arena, cargo_carried(arena, cargo), true);
+    struct strings sets = artifacts_groups(arena, artifacts_carried(arena, artifacts), true);
     if (members.count)
         return error_fail(err, ERROR_UNSATISFIABLE,
                           CAUSE("the export does not carry the set %s", name),
@@ -39,8 +39,8 @@ bool set_find(const struct available *available, const char *name, struct cargo_
     return available_explain_refusal(available, err);
 }
 
-bool set_find_lacking(struct arena *arena, struct cargo_list set, const char *directory,
-                      struct cargo_list *lacking, struct error *err)
+bool set_find_lacking(struct arena *arena, struct artifact_list set, const char *directory,
+                      struct artifact_list *lacking, struct error *err)
 {
     enum file_type type = file_type_followed(directory);
     if (type != FILE_ABSENT && type != FILE_DIRECTORY)
@@ -64,7 +64,7 @@ bool set_find_lacking(struct arena *arena, struct cargo_list set, const char *di
     return true;
 }
 
-static bool copy_one(const struct cargo *file, const char *directory, struct progress *progress,
+static bool copy_one(const struct artifact *file, const char *directory, struct progress *progress,
                      struct error *err)
 {
     SCRATCH_ARENA(scratch);
@@ -82,12 +82,12 @@ static bool copy_one(const struct cargo *file, const char *directory, struct pro
     return false;
 }
 
-bool set_copy(struct events *events, struct cargo_list files, const char *directory,
+bool set_copy(struct events *events, struct artifact_list files, const char *directory,
               struct error *err)
 {
-    if (!file_check_space(directory, cargo_bytes(files), err))
+    if (!file_check_space(directory, artifacts_bytes(files), err))
         return error_hint(err, "free some space there, or name another directory");
-    struct progress progress = progress_start(events, "Copying", cargo_bytes(files));
+    struct progress progress = progress_start(events, "Copying", artifacts_bytes(files));
     bool ok = true;
     interrupt_catch();
     FOR_EACH (file, files)

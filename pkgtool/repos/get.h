@@ -6,10 +6,11 @@
 
 /* From the first repository that has all of it. */
 MUST_CHECK bool set_find(const struct available *available, const char *name,
-                         struct cargo_list *set, struct error *err);
+                         struct artifact_list *set, struct error *err);
 
 /* Those that the directory does not hold yet. */
-MUST_CHECK bool set_find_lacking(struct arena *arena, struct cargo_list set, const char *directory,
-                                 struct cargo_list *lacking, struct error *err);
-MUST_CHECK bool set_copy(struct events *events, struct cargo_list files, const char *directory,
+MUST_CHECK bool set_find_lacking(struct arena *arena, struct artifact_list set,
+                                 const char *directory, struct artifact_list *lacking,
+                                 struct error *err);
+MUST_CHECK bool set_copy(struct events *events, struct artifact_list files, const char *directory,
                          struct error *err);

@@ -2,7 +2,7 @@
 
 #include "repo-builder/export/server.h"
 #include "repo-builder/repo/add.h"
-#include "repo-builder/repo/add_cargo.h"
+#include "repo-builder/repo/add_artifacts.h"
 
 #define DOWNLOAD_OPTIONS                                                                           \
     (OPTION(CUDA) | OPTION(RELEASE) | OPTION(RECOMPRESS) | OPTION(FOR) | OPTION(KEYRING))
@@ -35,10 +35,10 @@ static bool add_downloads(const struct invocation *call, struct repo *repo, stru
 static bool add_set(struct repo *repo, const char *name, struct strings paths,
                     struct additions *added, struct error *err)
 {
-    struct staged_cargo_list staged = {0};
+    struct staged_artifact_list staged = {0};
     struct contents contents = repo_contents(repo);
     return repo_stage_files(repo, name, paths, &staged, err) &&
-           repo_add_cargo(repo, &contents, staged, &added->cargo, err);
+           repo_add_artifacts(repo, &contents, staged, &added->artifacts, err);
 }
 
 static bool run(struct invocation *call, struct error *err)

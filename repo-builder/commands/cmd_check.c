@@ -2,7 +2,7 @@
 
 #include "common/repository/tool.h"
 #include "common/system/parallel.h"
-#include "common/ui/cargo_table.h"
+#include "common/ui/artifact_table.h"
 #include "repo-builder/export/server.h"
 #include "repo-builder/repo/repo.h"
 
@@ -10,8 +10,8 @@ struct checking {
     const struct repo *repo;
     struct progress progress;
     struct packages packages;
-    struct cargo_list cargo;
-    const char **problems; /* one place for each package, and then for each of the cargo */
+    struct artifact_list artifacts;
+    const char **problems; /* one place for each package, and then for each artifact */
 };
 
 static bool check_one(void *context, size_t index, struct error *err)
@@ -21,7 +21,7 @@ static bool check_one(void *context, size_t index, struct error *err)
     size_t count = checking->packages.count;
     if (index < count ? index_check_package(&repo->medium, checking->packages.items[index],
                                             &checking->progress, err)
-                      : medium_check(&repo->medium, checking->cargo.items[index - count]->file,
+                      : medium_check(&repo->medium, checking->artifacts.items[index - count]->file,
                                      &checking->progress, err))
         return true;
     checking->problems[index] = text_copy(repo->arena, err->message);
@@ -74,8 +74,8 @@ static bool check_for_server(const struct invocation *call, const struct repo *r
     struct strings unmet = {0};
     if (!server_read(&server, repo, profile, 0, err) || !host_system_require(&server.system, err))
         return false;
-    struct cargo_list offer =
-        host_system_offer(arena, &server.system, repo->cargo, repo->index.packages);
+    struct artifact_list offer =
+        host_system_offer(arena, &server.system, repo->artifacts, repo->index.packages);
     if (!host_find_unmet(arena, &server.system, offer, &unmet, err))
         return false;
     json_t *all = ui_array(call->ui, "unmet");
@@ -87,7 +87,7 @@ static bool check_for_server(const struct invocation *call, const struct repo *r
     }
     if (!unmet.count)
         ui_say(call->ui, "The server of %s can install each of the %s for it.", profile,
-               cargo_count_text(arena, offer));
+               artifacts_count_text(arena, offer));
     return true;
 }
 
@@ -113,13 +113,13 @@ static bool run(struct invocation *call, struct error *err)
         !check_listed(&repo, err))
         return false;
     struct packages packages = repo_carried(&repo);
-    struct cargo_list cargo = cargo_carried(call->arena, repo.cargo);
-    size_t count = packages.count + cargo.count;
+    struct artifact_list artifacts = artifacts_carried(call->arena, repo.artifacts);
+    size_t count = packages.count + artifacts.count;
     struct checking checking = {
         .repo = &repo,
-        .progress =
-            progress_start(call->events, "Checking", packages_bytes(packages) + cargo_bytes(cargo)),
-        .cargo = cargo,
+        .progress = progress_start(call->events, "Checking",
+                                   packages_bytes(packages) + artifacts_bytes(artifacts)),
+        .artifacts = artifacts,
         .packages = packages,
         .problems = arena_alloc(call->arena, count * sizeof(char *))};
     bool ok = parallel_run(count, call->jobs, check_one, &checking, err);
@@ -146,8 +146,8 @@ static bool run(struct invocation *call, struct error *err)
                    "the key was taken from the repository itself; pass --fingerprint to "
                    "check who signed it");
     ui_say(call->ui, "%zu package%s%s%s match the index signed by %s.", packages.count,
-           text_plural(packages.count), cargo.count ? ", " : "",
-           cargo.count ? cargo_count_text(call->arena, cargo) : "", repo.index.signer);
+           text_plural(packages.count), artifacts.count ? ", " : "",
+           artifacts.count ? artifacts_count_text(call->arena, artifacts) : "", repo.index.signer);
     return check_for_servers(call, &repo, err);
 }
 

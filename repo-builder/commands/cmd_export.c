@@ -3,7 +3,7 @@
 #include "common/repository/tool.h"
 #include "common/system/interrupt.h"
 #include "common/system/scratch.h"
-#include "common/ui/cargo_table.h"
+#include "common/ui/artifact_table.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/export/closure.h"
 #include "repo-builder/export/export.h"
@@ -19,7 +19,7 @@ static void report(const struct invocation *call, const struct repo *repo, const
     FOR_EACH (package, load->as_deltas)
         LIST_ADD(arena, packages, package);
     package_table_print(ui, "packages", packages, ui_say);
-    cargo_table_print(ui, load->cargo, ui_say);
+    artifact_table_print(ui, load->artifacts, ui_say);
     json_t *deltas = ui_array(ui, "deltas");
     FOR_EACH (package, load->as_deltas) {
         struct deltas own = deltas_of(arena, load->deltas, package);
@@ -40,8 +40,8 @@ static void report(const struct invocation *call, const struct repo *repo, const
            packages.count, text_plural(packages.count),
            load->as_deltas.count ? text_format(arena, " (%zu as deltas)", load->as_deltas.count)
                                  : "",
-           load->cargo.count ? ", " : "",
-           load->cargo.count ? cargo_count_text(arena, load->cargo) : "", directory);
+           load->artifacts.count ? ", " : "",
+           load->artifacts.count ? artifacts_count_text(arena, load->artifacts) : "", directory);
     ui_say(ui, "It %s %s; --delta and --have saved %s.",
            done_or_would(call, "carries", "would carry"), text_size(arena, bytes),
            text_size(arena, load->saved_bytes));
@@ -50,7 +50,7 @@ static void report(const struct invocation *call, const struct repo *repo, const
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    AUTO_SCRATCH const char *workshop = NULL;
+    AUTO_SCRATCH const char *delta_directory = NULL;
     const struct options *options = call->options;
     const char *directory = file_absolute(call->arena, call->operands.items[1]);
     uint64_t split = options->split_bytes, bytes = 0;
@@ -62,8 +62,8 @@ static bool run(struct invocation *call, struct error *err)
     if (!open_to_read(&repo, call, err) ||
         !export_check_place(call->arena, repo.directory, directory, err))
         return false;
-    if (options->delta &&
-        !scratch_make(call->arena, scratch_place_for_large_files(), "deltas", &workshop, err))
+    if (options->delta && !scratch_make(call->arena, scratch_place_for_large_files(), "deltas",
+                                        &delta_directory, err))
         return false;
     interrupt_catch();
     const struct load_request request = {
@@ -77,7 +77,7 @@ static bool run(struct invocation *call, struct error *err)
         .profiles = options->profiles,
         .lock_files = options->lock_files,
         .listings = options->listings,
-        .delta_directory = workshop,
+        .delta_directory = delta_directory,
         .jobs = call->jobs};
     /* One byte less, because FAT32's limit is 4 GiB less one. */
     if (!load_find(&repo, &request, &load, err) ||

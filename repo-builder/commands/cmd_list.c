@@ -1,6 +1,6 @@
 #include "repo-builder/commands/commands.h"
 
-#include "common/ui/cargo_table.h"
+#include "common/ui/artifact_table.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/repo/repo.h"
 
@@ -11,8 +11,8 @@ static bool run(struct invocation *call, struct error *err)
         return false;
     ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
     package_table_print(call->ui, "packages", repo_carried(&repo), ui_print);
-    cargo_table_print(call->ui, cargo_carried(call->arena, repo.cargo), ui_print);
-    if (!repo.index.packages.count && !repo.cargo.count)
+    artifact_table_print(call->ui, artifacts_carried(call->arena, repo.artifacts), ui_print);
+    if (!repo.index.packages.count && !repo.artifacts.count)
         ui_say(call->ui, "The repository is empty.");
     return true;
 }

@@ -1,6 +1,6 @@
 #include "repo-builder/commands/commands.h"
 
-#include "common/ui/cargo_table.h"
+#include "common/ui/artifact_table.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/export/merge.h"
 
@@ -21,17 +21,18 @@ static bool run(struct invocation *call, struct error *err)
     ui_set(call->ui, "serial", json_integer((json_int_t)result.index.serial));
     ui_set(call->ui, "fingerprint", json_text(result.index.signer));
     package_table_print(call->ui, "added", result.added, ui_say);
-    cargo_table_print(call->ui, result.added_cargo, ui_say);
+    artifact_table_print(call->ui, result.added_artifacts, ui_say);
     ui_say(call->ui,
            "%s%s %zu package%s%s%s%s; that makes %zu in the mirror, at serial %" PRIu64 ".",
-           result.added.count || result.added_cargo.count ? "\n" : "",
+           result.added.count || result.added_artifacts.count ? "\n" : "",
            done_or_would(call, "Merged", "Would merge"), result.added.count,
            text_plural(result.added.count),
            result.added_deltas ? text_format(call->arena, ", %zu delta%s", result.added_deltas,
                                              text_plural(result.added_deltas))
                                : "",
-           result.added_cargo.count ? ", " : "",
-           result.added_cargo.count ? cargo_count_text(call->arena, result.added_cargo) : "",
+           result.added_artifacts.count ? ", " : "",
+           result.added_artifacts.count ? artifacts_count_text(call->arena, result.added_artifacts)
+                                        : "",
            result.package_count, result.index.serial);
     return true;
 }

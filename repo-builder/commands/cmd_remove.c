@@ -1,14 +1,14 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/package/pin.h"
-#include "common/ui/cargo_table.h"
+#include "common/ui/artifact_table.h"
 #include "common/ui/package_table.h"
 #include "repo-builder/repo/repo.h"
 
 struct removal {
     const struct repo *repo;
     struct packages packages;
-    struct cargo_list cargo;
+    struct artifact_list artifacts;
 };
 
 static bool nothing_matches(const struct repo *repo, const char *text, struct error *err)
@@ -20,18 +20,18 @@ static bool nothing_matches(const struct repo *repo, const char *text, struct er
 }
 
 /* A set by its name; host packages by NAME, NAME=VERSION or their section. */
-static bool select_cargo(struct removal *removal, const char *text, bool files)
+static bool select_artifacts(struct removal *removal, const char *text, bool files)
 {
     struct arena *arena = removal->repo->arena;
     bool found = false;
-    FOR_EACH (cargo, removal->repo->cargo) {
-        if (files ? cargo->kind != CARGO_FILE : !cargo_is_package(cargo))
+    FOR_EACH (artifact, removal->repo->artifacts) {
+        if (files ? artifact->kind != ARTIFACT_FILE : !artifact_is_package(artifact))
             continue;
-        if (text_equal(text, cargo->group) ||
+        if (text_equal(text, artifact->group) ||
             (!files &&
-             (text_equal(text, cargo->name) ||
-              text_equal(text, text_format(arena, "%s=%s", cargo->name, cargo->version))))) {
-            LIST_ADD(arena, removal->cargo, cargo);
+             (text_equal(text, artifact->name) ||
+              text_equal(text, text_format(arena, "%s=%s", artifact->name, artifact->version))))) {
+            LIST_ADD(arena, removal->artifacts, artifact);
             found = true;
         }
     }
@@ -47,8 +47,8 @@ static bool select_by_pin(struct removal *removal, const char *text, struct erro
     FOR_EACH (package, repo->index.packages)
         if (is_pin && pin_selects(pin, package))
             LIST_ADD(repo->arena, removal->packages, package);
-    if (removal->packages.count > before || select_cargo(removal, text, false) ||
-        select_cargo(removal, text, true))
+    if (removal->packages.count > before || select_artifacts(removal, text, false) ||
+        select_artifacts(removal, text, true))
         return true;
     return is_pin && nothing_matches(repo, pin->text, err);
 }
@@ -59,19 +59,19 @@ static bool select_all(struct removal *removal, const struct invocation *call, s
         if (!select_by_pin(removal, call->operands.items[i], err))
             return false;
     FOR_EACH (name, call->options->host_names)
-        if (!select_cargo(removal, name, false))
+        if (!select_artifacts(removal, name, false))
             return nothing_matches(removal->repo, name, err);
     FOR_EACH (name, call->options->sets)
-        if (!select_cargo(removal, name, true))
+        if (!select_artifacts(removal, name, true))
             return nothing_matches(removal->repo, name, err);
     return true;
 }
 
 /* A .deb that is both in the main index and in a section leaves both. A set goes as a whole, and
  * its files stay if another set has them. */
-static const char *key_of(const struct cargo *cargo)
+static const char *key_of(const struct artifact *artifact)
 {
-    return cargo->kind == CARGO_FILE ? cargo->group : cargo->file.name;
+    return artifact->kind == ARTIFACT_FILE ? artifact->group : artifact->file.name;
 }
 
 static struct map keys_that_go(const struct removal *removal)
@@ -79,8 +79,8 @@ static struct map keys_that_go(const struct removal *removal)
     struct map going = {0};
     FOR_EACH (package, removal->packages)
         map_put(removal->repo->arena, &going, package->filename, package);
-    FOR_EACH (cargo, removal->cargo)
-        map_put(removal->repo->arena, &going, key_of(cargo), cargo);
+    FOR_EACH (artifact, removal->artifacts)
+        map_put(removal->repo->arena, &going, key_of(artifact), artifact);
     return going;
 }
 
@@ -99,21 +99,21 @@ static bool run(struct invocation *call, struct error *err)
         struct contents *into = map_get(&going, package->filename) ? &removed : &kept;
         LIST_ADD(call->arena, into->packages, package);
     }
-    FOR_EACH (cargo, repo.cargo) {
-        struct contents *into = map_get(&going, key_of(cargo)) ? &removed : &kept;
-        LIST_ADD(call->arena, into->cargo, cargo);
+    FOR_EACH (artifact, repo.artifacts) {
+        struct contents *into = map_get(&going, key_of(artifact)) ? &removed : &kept;
+        LIST_ADD(call->arena, into->artifacts, artifact);
     }
     if (!repo_publish(&repo, &kept, err))
         return false;
     ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
     package_table_print(call->ui, "removed", removed.packages, ui_say);
-    cargo_table_print(call->ui, removed.cargo, ui_say);
+    artifact_table_print(call->ui, removed.artifacts, ui_say);
     const char *verb = done_or_would(call, "Removed", "Would remove");
     if (removed.packages.count)
         ui_say(call->ui, "\n%s %zu package%s, which leaves %zu.", verb, removed.packages.count,
                text_plural(removed.packages.count), kept.packages.count);
-    if (removed.cargo.count)
-        ui_say(call->ui, "\n%s %s.", verb, cargo_count_text(call->arena, removed.cargo));
+    if (removed.artifacts.count)
+        ui_say(call->ui, "\n%s %s.", verb, artifacts_count_text(call->arena, removed.artifacts));
     return true;
 }
 

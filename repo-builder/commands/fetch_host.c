@@ -1,43 +1,43 @@
 /* `fetch --host`. */
 #include "repo-builder/commands/commands.h"
 
-#include "common/ui/cargo_table.h"
+#include "common/ui/artifact_table.h"
 #include "repo-builder/fetch/host.h"
-#include "repo-builder/repo/add_cargo.h"
+#include "repo-builder/repo/add_artifacts.h"
 #include "repo-builder/repo/sections.h"
 
 /* Over all servers. */
-struct harvest {
-    struct map seen;           /* by section and hash */
-    struct cargo_list lacking; /* in a dry run */
+struct collected {
+    struct map seen;              /* by section and hash */
+    struct artifact_list lacking; /* in a dry run */
     struct strings added_before;
-    struct staged_cargo_list staged;
+    struct staged_artifact_list staged;
 };
 
-static struct cargo_list not_seen_yet(const struct host_fetch *fetch, struct cargo_list needed,
-                                      struct harvest *harvest)
+static struct artifact_list not_seen_yet(const struct host_fetch *fetch,
+                                         struct artifact_list needed, struct collected *collected)
 {
     struct arena *arena = fetch->repo->arena;
     const char *section = host_system_section(arena, &fetch->server->system);
-    struct cargo_list fresh = {0};
+    struct artifact_list fresh = {0};
     FOR_EACH (package, needed) {
         const char *key = text_format(arena, "%s %s", section, package->file.sha256);
-        if (map_get(&harvest->seen, key))
+        if (map_get(&collected->seen, key))
             continue;
-        map_put(arena, &harvest->seen, key, key);
+        map_put(arena, &collected->seen, key, key);
         LIST_ADD(arena, fresh, package);
         if (host_fetch_find_own(fetch, package)) {
-            LIST_ADD(arena, harvest->added_before, package->name);
+            LIST_ADD(arena, collected->added_before, package->name);
         } else {
             package->group = section;
-            LIST_ADD(arena, harvest->lacking, package);
+            LIST_ADD(arena, collected->lacking, package);
         }
     }
     return fresh;
 }
 
 static bool fetch_for(const struct invocation *call, struct repo *repo, const char *profile,
-                      struct harvest *harvest, struct error *err)
+                      struct collected *collected, struct error *err)
 {
     const struct options *options = call->options;
     AUTO_SERVER(server);
@@ -47,7 +47,7 @@ static bool fetch_for(const struct invocation *call, struct repo *repo, const ch
                                .keyring = options->keyring,
                                .http = options->http,
                                .jobs = call->jobs};
-    struct cargo_list needed;
+    struct artifact_list needed;
     const char *createrepo = NULL;
     FOR_EACH (name, options->host_names)
         LIST_ADD(call->arena, fetch.names, name);
@@ -55,43 +55,44 @@ static bool fetch_for(const struct invocation *call, struct repo *repo, const ch
         LIST_ADD(call->arena, fetch.names, call->operands.items[i]);
     if (!server_read(&server, repo, profile, options->ignored, err))
         return false;
-    if (server.system.format == CARGO_RPM && !options->dry_run &&
+    if (server.system.format == ARTIFACT_RPM && !options->dry_run &&
         !section_find_createrepo(call->arena, &createrepo, err))
         return false;
     if (!host_fetch_plan(&fetch, &needed, err))
         return options->profiles.count > 1 && error_wrap(err, "for %s", profile);
     if (!needed.count)
         event_note(call->events, "the server of %s has all of that already", profile);
-    needed = not_seen_yet(&fetch, needed, harvest);
-    return options->dry_run || host_fetch_download(&fetch, needed, &harvest->staged, err);
+    needed = not_seen_yet(&fetch, needed, collected);
+    return options->dry_run || host_fetch_download(&fetch, needed, &collected->staged, err);
 }
 
-static void list_lacking(const struct invocation *call, const struct harvest *harvest)
+static void list_lacking(const struct invocation *call, const struct collected *collected)
 {
-    struct cargo_list lacking = harvest->lacking;
-    cargo_table_print(call->ui, lacking, ui_print);
-    ui_set(call->ui, "already_added", json_texts(harvest->added_before));
-    ui_set(call->ui, "bytes", json_integer((json_int_t)cargo_bytes(lacking)));
+    struct artifact_list lacking = collected->lacking;
+    artifact_table_print(call->ui, lacking, ui_print);
+    ui_set(call->ui, "already_added", json_texts(collected->added_before));
+    ui_set(call->ui, "bytes", json_integer((json_int_t)artifacts_bytes(lacking)));
     ui_set(call->ui, "dry_run", json_true());
     ui_print(call->ui, "%sDry run: %s to fetch, %s in all.", lacking.count ? "\n" : "",
-             cargo_count_text(call->arena, lacking), text_size(call->arena, cargo_bytes(lacking)));
-    if (harvest->added_before.count)
-        ui_say(call->ui, "The repository already has %zu more.", harvest->added_before.count);
+             artifacts_count_text(call->arena, lacking),
+             text_size(call->arena, artifacts_bytes(lacking)));
+    if (collected->added_before.count)
+        ui_say(call->ui, "The repository already has %zu more.", collected->added_before.count);
 }
 
 bool fetch_host_packages(struct invocation *call, struct repo *repo, struct error *err)
 {
-    struct harvest harvest = {0};
+    struct collected collected = {0};
     struct additions added = {0};
     FOR_EACH (profile, call->options->profiles)
-        if (!fetch_for(call, repo, profile, &harvest, err))
+        if (!fetch_for(call, repo, profile, &collected, err))
             return false;
     if (call->options->dry_run) {
-        list_lacking(call, &harvest);
+        list_lacking(call, &collected);
         return true;
     }
     struct contents contents = repo_contents(repo);
-    if (!repo_add_cargo(repo, &contents, harvest.staged, &added.cargo, err))
+    if (!repo_add_artifacts(repo, &contents, collected.staged, &added.artifacts, err))
         return false;
     report_added(call->ui, repo, added);
     return true;

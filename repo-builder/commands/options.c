@@ -1,7 +1,7 @@
 #include "repo-builder/commands/options.h"
 
 #include "common/binary/platform.h"
-#include "common/package/cargo.h"
+#include "common/package/artifact.h"
 #include "common/package/version.h"
 #include "common/package/without.h"
 #include "common/system/file.h"
@@ -63,7 +63,7 @@ static bool read_python(const struct option_use *use, void *field, struct error 
 static bool add_set(const struct option_use *use, void *field, struct error *err)
 {
     strings_add_once(use->arena, field, use->text);
-    return cargo_group_is_valid(use->text) ||
+    return artifact_group_is_valid(use->text) ||
            error_set(err, ERROR_USAGE,
                      "--files takes the name of a set, made of letters, digits and . _ + -");
 }

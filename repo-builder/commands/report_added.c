@@ -1,20 +1,20 @@
 #include "repo-builder/commands/commands.h"
 
 #include "common/base/path.h"
-#include "common/repository/cargo_index.h"
-#include "common/ui/cargo_table.h"
+#include "common/repository/artifact_index.h"
+#include "common/ui/artifact_table.h"
 #include "common/ui/package_table.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-static void report_section(struct ui *ui, const struct repo *repo, const struct cargo *member,
+static void report_section(struct ui *ui, const struct repo *repo, const struct artifact *member,
                            const char *apt_key)
 {
     struct arena *arena = repo->arena;
     const char *uri = text_url_escape(arena, repo->directory), *section = member->group;
     const char *keys = section_path(arena, section, VENDOR_KEYS_FILE), *source = NULL;
-    if (member->kind == CARGO_DEB)
+    if (member->kind == ARTIFACT_DEB)
         source = text_format(arena, "deb [signed-by=%s] file:%s %s", apt_key, uri,
                              section_path(arena, section, ""));
     else
@@ -28,9 +28,9 @@ static void report_section(struct ui *ui, const struct repo *repo, const struct 
                             : text_format(arena, " file://%s/%s", uri, keys));
     json_array_append_new(ui_array(ui, "sections"),
                           json_pack("{s:s, s:s, s:o}", "name", section, "format",
-                                    cargo_kind_name(member->kind), "source", json_text(source)));
+                                    artifact_kind_name(member->kind), "source", json_text(source)));
     ui_say(ui, "The section %s as a source for %s:\n  %s", section,
-           member->kind == CARGO_DEB ? "apt" : "dnf", text_replace(arena, source, "\n", "\n  "));
+           member->kind == ARTIFACT_DEB ? "apt" : "dnf", text_replace(arena, source, "\n", "\n  "));
 }
 
 static void report_counts(struct ui *ui, const struct repo *repo, struct additions added)
@@ -38,17 +38,17 @@ static void report_counts(struct ui *ui, const struct repo *repo, struct additio
     const char *verb = repo->dry_run ? "Would add" : "Added";
     ui_set(ui, "dry_run", json_boolean(repo->dry_run));
     package_table_print(ui, "added", added.packages, ui_say);
-    cargo_table_print(ui, added.cargo, ui_say);
+    artifact_table_print(ui, added.artifacts, ui_say);
     if (added.packages.count)
         ui_say(ui, "\n%s %zu package%s; the repository %s %zu, at serial %" PRIu64 ".", verb,
                added.packages.count, text_plural(added.packages.count),
                repo->dry_run ? "would have" : "has", repo->index.packages.count,
                repo->index.serial);
-    if (added.cargo.count)
+    if (added.artifacts.count)
         ui_say(ui, "%s%s %s, %s, at serial %" PRIu64 ".", added.packages.count ? "" : "\n", verb,
-               cargo_count_text(repo->arena, added.cargo),
-               text_size(repo->arena, cargo_bytes(added.cargo)), repo->index.serial);
-    if (!added.packages.count && !added.cargo.count)
+               artifacts_count_text(repo->arena, added.artifacts),
+               text_size(repo->arena, artifacts_bytes(added.artifacts)), repo->index.serial);
+    if (!added.packages.count && !added.artifacts.count)
         ui_say(ui, "Nothing to add: the repository already has these packages.");
 }
 
@@ -83,13 +83,14 @@ void report_added(struct ui *ui, const struct repo *repo, struct additions added
     ui_set(ui, "apt_source", json_text(apt_line));
     FOR_EACH (package, added.packages)
         warn_if_too_large(ui, package->filename, package->size);
-    FOR_EACH (cargo, added.cargo)
-        warn_if_too_large(ui, cargo->name, cargo->file.size);
+    FOR_EACH (artifact, added.artifacts)
+        warn_if_too_large(ui, artifact->name, artifact->file.size);
     report_counts(ui, repo, added);
     ui_say(ui, "\nOn the server, with the path that the repository has there:\n  %s", pkgtool_line);
     ui_say(ui, "Or as a source for apt%s:\n  %s",
            key_needs_copy ? ", once " KEY_FILE " is copied to the path shown" : "", apt_line);
-    struct strings sections = cargo_groups(arena, added.cargo, false);
+    struct strings sections = artifacts_groups(arena, added.artifacts, false);
     FOR_EACH (section, sections)
-        report_section(ui, repo, cargo_in_group(arena, added.cargo, false, section).items[0], key);
+        report_section(ui, repo,
+                       artifacts_in_group(arena, added.artifacts, false, section).items[0], key);
 }

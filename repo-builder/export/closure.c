@@ -16,7 +16,7 @@ struct closure {
     struct host_order host;
     const struct world *locked; /* or NULL */
     struct packages packages;
-    struct cargo_list cargo;
+    struct artifact_list artifacts;
 };
 
 /* A plan's package may come from the profile, so the repository's own record of it is looked up. */
@@ -28,13 +28,13 @@ static void carry(struct closure *closure, const struct package *package)
 }
 
 /* One that lies in the main pool goes as the package that it is there, with its file list. */
-static void carry_cargo(struct closure *closure, struct cargo *cargo)
+static void carry_artifact(struct closure *closure, struct artifact *artifact)
 {
     FOR_EACH (package, closure->repo->index.packages)
-        if (text_equal(package->filename, cargo->file.name))
+        if (text_equal(package->filename, artifact->file.name))
             carry(closure, package);
-    if (cargo->group && !LIST_HAS(closure->cargo, cargo))
-        LIST_ADD(closure->arena, closure->cargo, cargo);
+    if (artifact->group && !LIST_HAS(closure->artifacts, artifact))
+        LIST_ADD(closure->arena, closure->artifacts, artifact);
 }
 
 static void carry_route(struct closure *closure, const struct driver_route *route)
@@ -43,7 +43,7 @@ static void carry_route(struct closure *closure, const struct driver_route *rout
     if (route->runfile)
         carry(closure, route->runfile);
     FOR_EACH (package, route->host.coming)
-        carry_cargo(closure, package);
+        carry_artifact(closure, package);
 }
 
 /* Each plan starts from the server as it is, so the lock file and the pins work in any order. */
@@ -138,9 +138,9 @@ static bool carry_set(struct closure *closure, const char *name, const char *pyt
                       struct error *err)
 {
     struct arena *arena = closure->arena;
-    struct cargo_list carried = cargo_carried(arena, closure->repo->cargo);
-    struct cargo_list set = cargo_in_group(arena, carried, true, name);
-    struct strings sets = cargo_groups(arena, carried, true);
+    struct artifact_list carried = artifacts_carried(arena, closure->repo->artifacts);
+    struct artifact_list set = artifacts_in_group(arena, carried, true, name);
+    struct strings sets = artifacts_groups(arena, carried, true);
     const struct wheel_target target = {.machine = &closure->server->machine,
                                         .python = text_or(python, closure->server->system.python)};
     if (!set.count)
@@ -149,7 +149,7 @@ static bool carry_set(struct closure *closure, const char *name, const char *pyt
                                 sets.count ? "; there is " : "", strings_join(arena, sets, ", ")),
                           HINT("`repo-builder add REPO --files NAME PATH` makes one"));
     FOR_EACH (file, set)
-        LIST_ADD(arena, closure->cargo, file);
+        LIST_ADD(arena, closure->artifacts, file);
     return !closure->server->profile || wheels_check(closure->repo, &target, set, err);
 }
 
@@ -201,7 +201,7 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
     bool names_nothing = !request->operands.count && !request->host_names.count &&
                          !request->sets.count && !request->lock_file && !request->without.count;
     *result = (struct closure_result){.receiver.coming = repo_carried(repo),
-                                      .cargo = cargo_carried(repo->arena, repo->cargo)};
+                                      .artifacts = artifacts_carried(repo->arena, repo->artifacts)};
     if (names_nothing && !request->profile)
         return true;
     if (!server_read(&server, repo, request->profile, request->ignored, err) ||
@@ -215,7 +215,8 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
         if (!server.machine.architecture ||
             text_equal(tool->architecture, server.machine.architecture))
             carry(&closure, tool);
-    *result = (struct closure_result){.receiver.coming = closure.packages, .cargo = closure.cargo};
+    *result = (struct closure_result){.receiver.coming = closure.packages,
+                                      .artifacts = closure.artifacts};
     result->receiver.takes_deltas =
         json_integer_value(json_object_get(server.profile, PROFILE_DELTA_FORMAT)) >= DELTA_FORMAT;
     FOR_EACH (state, server.world.toolkits)

@@ -16,7 +16,7 @@ struct closure_request {
 
 struct closure_result {
     struct delta_receiver receiver; /* with the packages to carry */
-    struct cargo_list cargo;
+    struct artifact_list artifacts;
 };
 
 MUST_CHECK bool closure_find(const struct repo *repo, const struct closure_request *request,

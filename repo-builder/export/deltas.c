@@ -14,7 +14,7 @@ enum { MOST_PERCENT_OF_PACKAGE = 90 };
 DECLARE_LIST(recipes, struct recipe);
 
 /* The packages whose files the recipes need, unpacked for the time being. */
-struct bench {
+struct delta_work {
     const struct delta_making *making;
     struct arena *arena;
     const char *directory;
@@ -22,68 +22,69 @@ struct bench {
     struct map wanted; /* by hash */
 };
 
-static const char *unpacked(const struct bench *bench, const struct package *package,
+static const char *unpacked(const struct delta_work *work, const struct package *package,
                             const char *path)
 {
-    return text_format(bench->arena, "%s/%s%s%s", bench->directory, package->sha256,
-                       *path ? "/" : "", path);
+    return text_format(work->arena, "%s/%s%s%s", work->directory, package->sha256, *path ? "/" : "",
+                       path);
 }
 
-static struct extent extent_of(const struct bench *bench, const struct package *package,
+static struct extent extent_of(const struct delta_work *work, const struct package *package,
                                const struct entry *entry)
 {
-    return (struct extent){.path = unpacked(bench, package, entry->path), .size = entry->size};
+    return (struct extent){.path = unpacked(work, package, entry->path), .size = entry->size};
 }
 
-static uint64_t want(struct bench *bench, const struct package *package, const struct entry *entry)
+static uint64_t want(struct delta_work *work, const struct package *package,
+                     const struct entry *entry)
 {
-    bool is_new = !map_get(&bench->wanted, entry->sha256);
-    if (!LIST_HAS(bench->packages, package))
-        LIST_ADD(bench->arena, bench->packages, (struct package *)package);
-    map_put(bench->arena, &bench->wanted, entry->sha256, entry);
+    bool is_new = !map_get(&work->wanted, entry->sha256);
+    if (!LIST_HAS(work->packages, package))
+        LIST_ADD(work->arena, work->packages, (struct package *)package);
+    map_put(work->arena, &work->wanted, entry->sha256, entry);
     return is_new ? entry->size : 0;
 }
 
 static bool unpack_one(void *context, size_t index, struct error *err)
 {
-    const struct bench *bench = context;
-    const struct package *package = bench->packages.items[index];
-    struct extraction extraction = {.medium = &bench->making->repo->medium,
+    const struct delta_work *work = context;
+    const struct package *package = work->packages.items[index];
+    struct extraction extraction = {.medium = &work->making->repo->medium,
                                     .package = package,
-                                    .directory = unpacked(bench, package, ""),
-                                    .threads = bench->making->jobs,
+                                    .directory = unpacked(work, package, ""),
+                                    .threads = work->making->jobs,
                                     .is_temporary = true};
     struct entries entries;
-    if (!index_read_file_list(bench->arena, extraction.medium, package, &entries, err))
+    if (!index_read_file_list(work->arena, extraction.medium, package, &entries, err))
         return false;
     FOR_EACH (entry, entries)
-        if (entry->type == ENTRY_FILE && map_get(&bench->wanted, entry->sha256))
-            LIST_ADD(bench->arena, extraction.entries, entry);
+        if (entry->type == ENTRY_FILE && map_get(&work->wanted, entry->sha256))
+            LIST_ADD(work->arena, extraction.entries, entry);
     return package_extract(&extraction, err);
 }
 
-static bool unpack_all(struct bench *bench, const struct package *package, struct recipes recipes,
-                       struct error *err)
+static bool unpack_all(struct delta_work *work, const struct package *package,
+                       struct recipes recipes, struct error *err)
 {
     uint64_t bytes = package->size;
     FOR_EACH (recipe, recipes) {
         FOR_EACH (step, recipe->steps) {
-            bytes += want(bench, package, step->entry);
-            bytes += step->base ? want(bench, step->base->package, step->base->entry) : 0;
+            bytes += want(work, package, step->entry);
+            bytes += step->base ? want(work, step->base->package, step->base->entry) : 0;
         }
     }
-    if (!file_check_space(bench->directory, bytes, err))
+    if (!file_check_space(work->directory, bytes, err))
         return error_hint(
             err, "deltas are made from unpacked files; point TMPDIR at a larger filesystem");
-    return parallel_run(bench->packages.count, bench->making->jobs < 2 ? 1 : 2, unpack_one, bench,
+    return parallel_run(work->packages.count, work->making->jobs < 2 ? 1 : 2, unpack_one, work,
                         err);
 }
 
-static bool write_delta(const struct bench *bench, const struct package *package,
+static bool write_delta(const struct delta_work *work, const struct package *package,
                         const struct recipe *recipe, struct delta *delta, struct error *err)
 {
-    struct arena *arena = bench->making->repo->arena;
-    const char *path = path_join(bench->arena, bench->directory, "delta");
+    struct arena *arena = work->making->repo->arena;
+    const char *path = path_join(work->arena, work->directory, "delta");
     AUTO_OUTPUT(output);
     if (!output_continue(&output, path, err))
         return false;
@@ -91,8 +92,8 @@ static bool write_delta(const struct bench *bench, const struct package *package
         const struct held_file *base = step->base;
         struct delta_patch *patch = NEW(arena, struct delta_patch);
         const uint64_t start = output.size;
-        if (!patch_write(base ? extent_of(bench, base->package, base->entry) : (struct extent){0},
-                         extent_of(bench, package, step->entry), bench->making->jobs, &output, err))
+        if (!patch_write(base ? extent_of(work, base->package, base->entry) : (struct extent){0},
+                         extent_of(work, package, step->entry), work->making->jobs, &output, err))
             return false;
         *patch = (struct delta_patch){.sha256 = text_copy(arena, step->entry->sha256),
                                       .base = base ? text_copy(arena, base->entry->sha256) : NULL,
@@ -106,7 +107,7 @@ static bool write_delta(const struct bench *bench, const struct package *package
                        DIGEST_SHA256, &delta->file.sha256, err))
         return false;
     delta->file.name = path_join(arena, DELTAS_DIRECTORY, delta->file.sha256);
-    return disk_rename(path, path_join(bench->arena, bench->making->directory, delta->file.name),
+    return disk_rename(path, path_join(work->arena, work->making->directory, delta->file.name),
                        err);
 }
 
@@ -152,12 +153,12 @@ bool deltas_make(const struct delta_making *making, const struct package *packag
     if (!disk_make_directories(path_join(scratch, making->directory, DELTAS_DIRECTORY), err) ||
         !scratch_make(scratch, making->directory, "files", &directory, err))
         return false;
-    struct bench bench = {.making = making, .arena = scratch, .directory = directory};
-    if (!unpack_all(&bench, package, recipes, err))
+    struct delta_work work = {.making = making, .arena = scratch, .directory = directory};
+    if (!unpack_all(&work, package, recipes, err))
         return false;
     FOR_EACH (recipe, recipes) {
         struct delta *delta = NEW(making->repo->arena, struct delta);
-        if (!write_delta(&bench, package, recipe, delta, err))
+        if (!write_delta(&work, package, recipe, delta, err))
             return false;
         LIST_ADD(making->repo->arena, *deltas, delta);
     }

@@ -35,7 +35,7 @@ static void note_size(const struct repo *repo, const char *name, struct extent *
         *largest = extent;
 }
 
-/* Only packages and cargo can be split: the rest is read, or run, in one piece. */
+/* Only packages and artifacts can be split: the rest is read, or run, in one piece. */
 static bool check_fit(const struct repo *repo, const struct transfer *transfer, uint64_t *bytes,
                       struct error *err)
 {
@@ -106,7 +106,7 @@ bool export_write(const struct repo *repo, const struct load *load, const char *
                                 .events = repo->events,
                                 .index = &repo->index,
                                 .packages = load->packages,
-                                .cargo = load->cargo,
+                                .artifacts = load->artifacts,
                                 .deltas = load->deltas,
                                 .delta_medium = &load->delta_medium,
                                 .directory = directory,

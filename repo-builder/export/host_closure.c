@@ -23,26 +23,27 @@ bool is_host_name(const struct repo *repo, const char *text)
             return false;
         is_host |= !package->converted;
     }
-    FOR_EACH (cargo, repo->cargo)
-        is_host |= cargo_is_package(cargo) && is_named(text, cargo->name, cargo->version);
+    FOR_EACH (artifact, repo->artifacts)
+        is_host |=
+            artifact_is_package(artifact) && is_named(text, artifact->name, artifact->version);
     return is_host;
 }
 
 /* With no server in view, there is no telling which dependencies it lacks. */
-static bool take_by_name(const struct repo *repo, struct strings names, struct cargo_list *taken,
+static bool take_by_name(const struct repo *repo, struct strings names, struct artifact_list *taken,
                          struct error *err)
 {
     struct arena *arena = repo->arena;
     FOR_EACH (name, names) {
         size_t before = taken->count;
-        FOR_EACH (cargo, repo->cargo)
-            if (!cargo->not_carried && cargo_is_package(cargo) &&
-                is_named(name, cargo->name, cargo->version))
-                LIST_ADD(arena, *taken, cargo);
+        FOR_EACH (artifact, repo->artifacts)
+            if (!artifact->not_carried && artifact_is_package(artifact) &&
+                is_named(name, artifact->name, artifact->version))
+                LIST_ADD(arena, *taken, artifact);
         FOR_EACH (package, repo->index.packages)
             if (taken->count == before && !package->not_carried && package->apt_only &&
                 is_named(name, package->name, package->version))
-                LIST_ADD(arena, *taken, cargo_of_package(arena, package));
+                LIST_ADD(arena, *taken, artifact_of_package(arena, package));
         if (taken->count == before)
             return error_fail(
                 err, ERROR_UNSATISFIABLE,
@@ -74,7 +75,7 @@ bool host_closure_plan(const struct repo *repo, const struct server *server,
         order.names = (struct strings){0};
     }
     order.packages = repo->index.packages;
-    order.offer = host_system_offer(arena, &server->system, repo->cargo, repo->index.packages);
+    order.offer = host_system_offer(arena, &server->system, repo->artifacts, repo->index.packages);
     if (!server_plan_host(server, &order, route, err))
         return err->kind == ERROR_UNSATISFIABLE &&
                error_hint(err, "first run `repo-builder fetch REPO --host %s --for PROFILE`",
@@ -107,7 +108,8 @@ void host_closure_warn(const struct repo *repo, const struct driver_route *route
 }
 
 /* An rpm lists its libraries. A .deb is named after its library, as libnuma1 after libnuma.so.1. */
-static void add_libraries(struct arena *arena, const struct cargo *package, struct map *libraries)
+static void add_libraries(struct arena *arena, const struct artifact *package,
+                          struct map *libraries)
 {
     struct strings sonames = strings_split(arena, stanza_get(package->stanza, "Provides"), "\n (");
     const char *parts[2];

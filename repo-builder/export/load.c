@@ -29,9 +29,9 @@ static bool add_closure(const struct repo *repo, const struct load_request *requ
     FOR_EACH (package, result->receiver.coming)
         if (is_new(arena, uniting, package))
             LIST_ADD(arena, uniting->load->packages, package);
-    FOR_EACH (cargo, result->cargo)
-        if (is_new(arena, uniting, cargo))
-            LIST_ADD(arena, uniting->load->cargo, cargo);
+    FOR_EACH (artifact, result->artifacts)
+        if (is_new(arena, uniting, artifact))
+            LIST_ADD(arena, uniting->load->artifacts, artifact);
     if (request->delta_directory && !result->receiver.takes_deltas)
         event_warn(
             repo->events,
@@ -83,7 +83,7 @@ static bool leave_to_mirror(struct arena *arena, struct strings listings, struct
 {
     struct map hashes = {0}, saved = {0};
     struct packages packages = {0};
-    struct cargo_list cargo = {0};
+    struct artifact_list artifacts = {0};
     FOR_EACH (path, listings)
         if (!read_listing(arena, path, &hashes, err))
             return false;
@@ -93,11 +93,11 @@ static bool leave_to_mirror(struct arena *arena, struct strings listings, struct
                                     : &packages;
         LIST_ADD(arena, *into, package);
     }
-    FOR_EACH (one, load->cargo)
+    FOR_EACH (one, load->artifacts)
         if (!mirror_has(arena, &hashes, one->file, &saved, load))
-            LIST_ADD(arena, cargo, one);
+            LIST_ADD(arena, artifacts, one);
     load->packages = packages;
-    load->cargo = cargo;
+    load->artifacts = artifacts;
     return true;
 }
 

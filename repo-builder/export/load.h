@@ -13,7 +13,7 @@ struct load_request {
 
 struct load {
     struct packages packages;
-    struct cargo_list cargo;
+    struct artifact_list artifacts;
     struct packages as_deltas, left_to_mirror; /* of these, only the file lists go along */
     struct deltas deltas;
     struct medium delta_medium;

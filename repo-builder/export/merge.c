@@ -2,7 +2,7 @@
 
 #include "common/base/path.h"
 #include "common/package/repository_layout.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 #include "common/repository/export_list.h"
 #include "common/repository/tool.h"
 #include "common/repository/transfer.h"
@@ -38,18 +38,18 @@ static bool read_mirror(struct merging *merging, struct error *err)
     struct arena *arena = merging->arena;
     const struct medium medium = merging->mirror.medium;
     struct trust trust = {0};
-    struct cargo_list cargo = {0};
+    struct artifact_list artifacts = {0};
     if (file_type(in_mirror(merging, SIGNED_RELEASE_FILE)) != FILE_ABSENT &&
         (!index_read_keys(arena, &medium, &trust.keys, err) ||
          !index_read(arena, &medium, &trust, &merging->mirror, err) ||
-         !index_read_cargo(arena, &merging->mirror, &cargo, err)))
+         !index_read_artifacts(arena, &merging->mirror, &artifacts, err)))
         return error_replace_hint(
             err, "the mirror is damaged; restore it, or start a new one with a full export");
     if (!medium_read_inventory(arena, &merging->mirror.medium, &merging->in_mirror, err))
         return false;
     FOR_EACH (package, merging->mirror.packages)
         map_put(arena, &merging->signed_before, package->filename, package->sha256);
-    FOR_EACH (one, cargo)
+    FOR_EACH (one, artifacts)
         map_put(arena, &merging->signed_before, one->file.name, one->file.sha256);
     FOR_EACH (delta, merging->in_mirror.deltas)
         map_put(arena, &merging->signed_before, delta->file.name, delta->file.sha256);
@@ -114,9 +114,9 @@ static bool choose(struct merging *merging, struct error *err)
 {
     struct arena *arena = merging->arena;
     struct transfer *transfer = &merging->transfer;
-    struct cargo_list cargo = {0};
+    struct artifact_list artifacts = {0};
     if (!medium_read_inventory(arena, &merging->stick->medium, &merging->on_stick, err) ||
-        !index_read_cargo(arena, merging->stick, &cargo, err))
+        !index_read_artifacts(arena, merging->stick, &artifacts, err))
         return false;
     FOR_EACH (package, merging->stick->packages) {
         bool is_on_stick = inventory_has(&merging->on_stick, package->filename);
@@ -131,10 +131,10 @@ static bool choose(struct merging *merging, struct error *err)
         else
             choose_deltas(merging, package);
     }
-    FOR_EACH (one, cargo)
+    FOR_EACH (one, artifacts)
         if (!map_get(&merging->kept, one->file.name) &&
             !keep(merging, one->file, !one->not_carried) && !one->not_carried)
-            LIST_ADD(arena, transfer->cargo, one);
+            LIST_ADD(arena, transfer->artifacts, one);
     return doubt_check(err);
 }
 
@@ -190,8 +190,8 @@ static struct strings new_names(const struct merging *merging)
     }
     FOR_EACH (package, transfer->listed_only)
         LIST_ADD(arena, names, package_list_path(arena, package));
-    FOR_EACH (cargo, transfer->cargo)
-        LIST_ADD(arena, names, cargo->file.name);
+    FOR_EACH (artifact, transfer->artifacts)
+        LIST_ADD(arena, names, artifact->file.name);
     FOR_EACH (delta, transfer->deltas)
         LIST_ADD(arena, names, delta->file.name);
     FOR_EACH (name, names)
@@ -289,7 +289,7 @@ bool merge_stick(const struct merge_request *request, struct merge_result *resul
     if (!file_check_space(top, transfer_bytes(&merging.transfer), err))
         return error_hint(err, "free some space there; the mirror is unchanged");
     result->added = merging.transfer.packages;
-    result->added_cargo = merging.transfer.cargo;
+    result->added_artifacts = merging.transfer.artifacts;
     result->added_deltas = merging.transfer.deltas.count;
     result->package_count = merging.packages.count;
     return request->dry_run || publish(request, &merging, err);

@@ -16,7 +16,7 @@ struct merge_request {
 struct merge_result {
     struct index index; /* the stick's */
     struct packages added;
-    struct cargo_list added_cargo;
+    struct artifact_list added_artifacts;
     size_t added_deltas, package_count; /* the second is of those that the mirror then has */
 };
 

@@ -48,7 +48,7 @@ static void add_platforms(struct arena *arena, const char *glibc, const char *ma
 }
 
 /* pip goes by the files' names, and copies none that is in its destination already. */
-static bool lay_out(const struct repo *repo, struct cargo_list wheels, const char *folder,
+static bool lay_out(const struct repo *repo, struct artifact_list wheels, const char *folder,
                     struct error *err)
 {
     FOR_EACH (wheel, wheels) {
@@ -135,7 +135,7 @@ static bool skip(const struct repo *repo, const char *set, const char *why)
 }
 
 bool pip_prove_complete(const struct repo *repo, const struct wheel_target *target,
-                        struct cargo_list wheels, struct error *err)
+                        struct artifact_list wheels, struct error *err)
 {
     struct arena *arena = repo->arena;
     const char *set = wheels.items[0]->group;

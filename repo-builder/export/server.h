@@ -25,7 +25,7 @@ struct host_order {
     const struct pin *driver; /* or NULL */
     struct strings toolkits;  /* that the compiler is for */
     struct packages packages; /* the repository's own */
-    struct cargo_list offer;
+    struct artifact_list offer;
 };
 
 /* Without a driver, only route->host is filled in. */

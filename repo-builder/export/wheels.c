@@ -4,7 +4,7 @@
 #include "common/package/wheel.h"
 
 /* "12.8", or only "12" where the name says no more; NULL for a wheel that does not use CUDA. */
-static const char *cuda_of(struct arena *arena, const struct cargo *wheel)
+static const char *cuda_of(struct arena *arena, const struct artifact *wheel)
 {
     const char *project = wheel_project(arena, wheel), *version = wheel_version(arena, wheel);
     const char *tag[2];
@@ -18,7 +18,7 @@ static const char *cuda_of(struct arena *arena, const struct cargo *wheel)
 
 /* NVIDIA's wheel of a library is judged as its package would be. */
 static void judge_library(struct arena *arena, const struct machine *machine,
-                          const struct tables *tables, const struct cargo *wheel,
+                          const struct tables *tables, const struct artifact *wheel,
                           struct judgement *judgement)
 {
     const char *project = wheel_project(arena, wheel);
@@ -35,7 +35,7 @@ static void judge_library(struct arena *arena, const struct machine *machine,
 }
 
 static bool judge_cuda(const struct repo *repo, const struct machine *machine,
-                       struct cargo_list wheels, struct error *err)
+                       struct artifact_list wheels, struct error *err)
 {
     struct arena *arena = repo->arena;
     const struct tables *tables = tables_newer(repo->tables, repo->index.tables);
@@ -71,10 +71,10 @@ static bool judge_cuda(const struct repo *repo, const struct machine *machine,
                            "--ignore driver or --ignore gpus overrules the profile"));
 }
 
-bool wheels_check(const struct repo *repo, const struct wheel_target *target, struct cargo_list set,
-                  struct error *err)
+bool wheels_check(const struct repo *repo, const struct wheel_target *target,
+                  struct artifact_list set, struct error *err)
 {
-    struct cargo_list wheels = wheels_among(repo->arena, set);
+    struct artifact_list wheels = wheels_among(repo->arena, set);
     return !wheels.count || (judge_cuda(repo, target->machine, wheels, err) &&
                              pip_prove_complete(repo, target, wheels, err));
 }

@@ -6,15 +6,16 @@
 
 enum { DOWNLOADS_AT_ONCE = 4 };
 
-static struct cargo_list own_offer(const struct host_fetch *fetch)
+static struct artifact_list own_offer(const struct host_fetch *fetch)
 {
-    return host_system_offer(fetch->repo->arena, &fetch->server->system, fetch->repo->cargo,
+    return host_system_offer(fetch->repo->arena, &fetch->server->system, fetch->repo->artifacts,
                              fetch->repo->index.packages);
 }
 
-const struct cargo *host_fetch_find_own(const struct host_fetch *fetch, const struct cargo *package)
+const struct artifact *host_fetch_find_own(const struct host_fetch *fetch,
+                                           const struct artifact *package)
 {
-    struct cargo_list offer = own_offer(fetch);
+    struct artifact_list offer = own_offer(fetch);
     FOR_EACH (own, offer)
         if (text_equal(own->file.sha256, package->file.sha256))
             return own;
@@ -23,18 +24,18 @@ const struct cargo *host_fetch_find_own(const struct host_fetch *fetch, const st
 
 /* Each version once. The repository's own file wins, unless a mirror can put that very file back.
  */
-static struct cargo_list merge_offers(struct arena *arena, struct cargo_list own,
-                                      struct cargo_list mirrored)
+static struct artifact_list merge_offers(struct arena *arena, struct artifact_list own,
+                                         struct artifact_list mirrored)
 {
-    struct cargo_list offer = {0};
+    struct artifact_list offer = {0};
     struct map own_by_label = {0}, seen = {0};
     FOR_EACH (package, own)
-        map_put(arena, &own_by_label, cargo_label(arena, package), package);
-    const struct cargo_list lists[] = {mirrored, own};
+        map_put(arena, &own_by_label, artifact_label(arena, package), package);
+    const struct artifact_list lists[] = {mirrored, own};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         FOR_EACH (package, lists[i]) {
-            const char *label = cargo_label(arena, package);
-            const struct cargo *held = map_get(&own_by_label, label);
+            const char *label = artifact_label(arena, package);
+            const struct artifact *held = map_get(&own_by_label, label);
             if (map_get(&seen, label) ||
                 (held && !text_equal(held->file.sha256, package->file.sha256)))
                 continue;
@@ -45,7 +46,7 @@ static struct cargo_list merge_offers(struct arena *arena, struct cargo_list own
     return offer;
 }
 
-static bool read_mirrors(const struct host_fetch *fetch, struct cargo_list *offer,
+static bool read_mirrors(const struct host_fetch *fetch, struct artifact_list *offer,
                          struct error *err)
 {
     struct mirror_reading reading = {.arena = fetch->repo->arena,
@@ -53,7 +54,7 @@ static bool read_mirrors(const struct host_fetch *fetch, struct cargo_list *offe
                                      .system = &fetch->server->system,
                                      .http = fetch->http};
     struct mirrors mirrors = {0};
-    struct cargo_list own = own_offer(fetch);
+    struct artifact_list own = own_offer(fetch);
     FOR_EACH (name, fetch->names)
         LIST_ADD(reading.arena, reading.wanted_names, name);
     FOR_EACH (package, own)
@@ -61,14 +62,15 @@ static bool read_mirrors(const struct host_fetch *fetch, struct cargo_list *offe
                  text_or(stanza_get(package->stanza, "Depends"), ""));
     if (!mirrors_choose(&reading, fetch->from, fetch->keyring, &mirrors, err))
         return false;
-    if (!(reading.system->format == CARGO_DEB ? mirrors_read_apt(&reading, mirrors, err)
-                                              : mirrors_read_dnf(&reading, mirrors, err)))
+    if (!(reading.system->format == ARTIFACT_DEB ? mirrors_read_apt(&reading, mirrors, err)
+                                                 : mirrors_read_dnf(&reading, mirrors, err)))
         return false;
     *offer = merge_offers(reading.arena, own, reading.packages);
     return true;
 }
 
-bool host_fetch_plan(const struct host_fetch *fetch, struct cargo_list *needed, struct error *err)
+bool host_fetch_plan(const struct host_fetch *fetch, struct artifact_list *needed,
+                     struct error *err)
 {
     const struct repo *repo = fetch->repo;
     const struct server *server = fetch->server;
@@ -102,14 +104,14 @@ bool host_fetch_plan(const struct host_fetch *fetch, struct cargo_list *needed, 
 
 struct downloading {
     const struct host_fetch *fetch;
-    struct cargo_list sources;
-    struct staged_cargo_list staged; /* one for each source */
+    struct artifact_list sources;
+    struct staged_artifact_list staged; /* one for each source */
     struct progress progress;
 };
 
 /* An unsigned index could otherwise pass one signed package off as another. */
-static bool check_rpm(struct arena *arena, const struct mirror *mirror, struct staged_cargo *staged,
-                      struct error *err)
+static bool check_rpm(struct arena *arena, const struct mirror *mirror,
+                      struct staged_artifact *staged, struct error *err)
 {
     struct extent file;
     struct rpm rpm;
@@ -118,24 +120,25 @@ static bool check_rpm(struct arena *arena, const struct mirror *mirror, struct s
         !rpm_check_signature(arena, file, &rpm, &mirror->trust, &signer, err) ||
         !rpm_check_payload(file, &rpm, err))
         return false;
-    if (!text_equal(rpm.name, staged->cargo->name) ||
-        !text_equal(rpm_full_version(arena, &rpm), staged->cargo->version))
+    if (!text_equal(rpm.name, staged->artifact->name) ||
+        !text_equal(rpm_full_version(arena, &rpm), staged->artifact->version))
         return error_set(err, ERROR_TRUST, "it is not the package that the index says");
-    stanza_set(arena, staged->cargo->stanza, FIELD_SIGNED_BY, signer);
+    stanza_set(arena, staged->artifact->stanza, FIELD_SIGNED_BY, signer);
     return signature_export_key(arena, &mirror->trust, signer, &staged->vendor_key, err);
 }
 
 static bool download(void *context, size_t index, struct error *err)
 {
     struct downloading *downloading = context;
-    const struct cargo *source = downloading->sources.items[index];
-    struct staged_cargo *staged = downloading->staged.items[index];
+    const struct artifact *source = downloading->sources.items[index];
+    struct staged_artifact *staged = downloading->staged.items[index];
     if (!interrupt_check(err))
         return false;
     if (!medium_copy(source->medium, source->file, staged->path, 0644, &downloading->progress, err))
         return err->kind == ERROR_TRUST && error_replace_hint(err, TRY_ANOTHER_MIRROR);
-    if (source->kind != CARGO_RPM || check_rpm(downloading->fetch->repo->arena,
-                                               (const struct mirror *)source->medium, staged, err))
+    if (source->kind != ARTIFACT_RPM ||
+        check_rpm(downloading->fetch->repo->arena, (const struct mirror *)source->medium, staged,
+                  err))
         return true;
     error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
     return error_wrap_with_hint(
@@ -144,26 +147,27 @@ static bool download(void *context, size_t index, struct error *err)
 }
 
 /* A file that the repository has is not downloaded, but its record may have grown. */
-static bool stage(struct downloading *downloading, struct cargo *package,
-                  struct staged_cargo_list *all, struct error *err)
+static bool stage(struct downloading *downloading, struct artifact *package,
+                  struct staged_artifact_list *all, struct error *err)
 {
     const struct host_fetch *fetch = downloading->fetch;
     struct arena *arena = fetch->repo->arena;
-    const struct cargo *own = host_fetch_find_own(fetch, package);
-    struct staged_cargo *staged = NEW(arena, struct staged_cargo);
+    const struct artifact *own = host_fetch_find_own(fetch, package);
+    struct staged_artifact *staged = NEW(arena, struct staged_artifact);
     struct error damage;
     if (own && own->stanza == package->stanza) /* no mirror has it */
         return true;
     bool is_sound = own && medium_check(&fetch->repo->medium, own->file, NULL, &damage);
-    if (is_sound && package->kind == CARGO_DEB)
+    if (is_sound && package->kind == ARTIFACT_DEB)
         return true;
     staged->label = medium_path(arena, package->medium, package->file.name);
     const char *section = host_system_section(arena, &fetch->server->system);
-    if (!cargo_place(arena, package, own && own->group ? own->group : section, &staged->cargo, err))
+    if (!artifact_place(arena, package, own && own->group ? own->group : section, &staged->artifact,
+                        err))
         return error_hint(err, TRY_ANOTHER_MIRROR);
     LIST_ADD(arena, *all, staged);
     if (is_sound) {
-        stanza_set(arena, staged->cargo->stanza, FIELD_SIGNED_BY,
+        stanza_set(arena, staged->artifact->stanza, FIELD_SIGNED_BY,
                    stanza_get(own->stanza, FIELD_SIGNED_BY));
         return true;
     }
@@ -173,14 +177,14 @@ static bool stage(struct downloading *downloading, struct cargo *package,
     return true;
 }
 
-bool host_fetch_download(const struct host_fetch *fetch, struct cargo_list needed,
-                         struct staged_cargo_list *staged, struct error *err)
+bool host_fetch_download(const struct host_fetch *fetch, struct artifact_list needed,
+                         struct staged_artifact_list *staged, struct error *err)
 {
     struct downloading downloading = {.fetch = fetch};
     FOR_EACH (package, needed)
         if (!stage(&downloading, package, staged, err))
             return false;
-    uint64_t bytes = cargo_bytes(downloading.sources);
+    uint64_t bytes = artifacts_bytes(downloading.sources);
     if (!file_check_space(fetch->repo->directory, bytes, err))
         return error_hint(err, "free some space there");
     downloading.progress = progress_start(fetch->repo->events, "Downloading", bytes);

@@ -14,13 +14,13 @@ struct host_fetch {
 };
 
 /* All that the server lacks, whether or not the repository has it already. */
-MUST_CHECK bool host_fetch_plan(const struct host_fetch *fetch, struct cargo_list *needed,
+MUST_CHECK bool host_fetch_plan(const struct host_fetch *fetch, struct artifact_list *needed,
                                 struct error *err);
 
 /* The repository's record of that very file, in one of the server's sections; or NULL. */
-const struct cargo *host_fetch_find_own(const struct host_fetch *fetch,
-                                        const struct cargo *package);
+const struct artifact *host_fetch_find_own(const struct host_fetch *fetch,
+                                           const struct artifact *package);
 
 /* Into the staging directory, each checked against its vendor's signature. */
-MUST_CHECK bool host_fetch_download(const struct host_fetch *fetch, struct cargo_list needed,
-                                    struct staged_cargo_list *staged, struct error *err);
+MUST_CHECK bool host_fetch_download(const struct host_fetch *fetch, struct artifact_list needed,
+                                    struct staged_artifact_list *staged, struct error *err);

@@ -66,7 +66,7 @@ static bool check_one_build(const struct request *request, const struct manifest
 }
 
 /* A toolkit that lacks a new component would otherwise look whole. */
-static void note_strangers(const struct search *search, const struct manifest *manifest)
+static void note_unknown_components(const struct search *search, const struct manifest *manifest)
 {
     const struct request *request = &search->request;
     struct strings unknown = {0};
@@ -101,7 +101,7 @@ static bool choose(struct search *search, const struct manifest *manifest, struc
                                     manifest->location, file->component),
                               HINT("get that manifest again, or try another mirror"));
     if (!request->key)
-        note_strangers(search, manifest);
+        note_unknown_components(search, manifest);
     return true;
 }
 

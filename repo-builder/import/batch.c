@@ -19,7 +19,7 @@ static uint64_t input_bytes(const struct input *input)
 
 struct outcome {
     struct staged_list staged;
-    struct staged_cargo_list rpms;
+    struct staged_artifact_list rpms;
     struct failures failures;
     const char *why_skipped;
 };

@@ -1,7 +1,7 @@
 #include "repo-builder/import/host_package.h"
 
 #include "common/base/path.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 #include "common/system/process.h"
 
 #include <string.h>
@@ -20,7 +20,8 @@ enum host_claim host_claim_of(const struct job *job, const struct input *input, 
 
 /* A key that the user names must fit. One that came in the same download is only passed on. */
 static bool check_signature(const struct job *job, const struct input *input, struct extent copy,
-                            const struct rpm *rpm, struct staged_cargo *staged, struct error *err)
+                            const struct rpm *rpm, struct staged_artifact *staged,
+                            struct error *err)
 {
     bool is_named = job->batch->vendor_keys.size > 0;
     const struct trust trust = {.keys = is_named ? job->batch->vendor_keys : job->carried_keys,
@@ -28,7 +29,7 @@ static bool check_signature(const struct job *job, const struct input *input, st
                                 .allow_weak = !is_named};
     const char *signer = NULL;
     if (trust.keys.size && rpm_check_signature(job->arena, copy, rpm, &trust, &signer, err)) {
-        stanza_set(job->arena, staged->cargo->stanza, FIELD_SIGNED_BY, signer);
+        stanza_set(job->arena, staged->artifact->stanza, FIELD_SIGNED_BY, signer);
         return signature_export_key(job->arena, &trust, signer, &staged->vendor_key, err);
     }
     if (is_named || (trust.keys.size && err->kind != ERROR_TRUST))
@@ -41,7 +42,7 @@ static bool check_signature(const struct job *job, const struct input *input, st
     return true;
 }
 
-static bool copy_in(struct job *job, const struct input *input, struct staged_cargo *staged,
+static bool copy_in(struct job *job, const struct input *input, struct staged_artifact *staged,
                     struct extent *copy, struct error *err)
 {
     AUTO_SOURCE struct source *file = NULL;
@@ -57,7 +58,7 @@ bool host_keep_rpm(struct job *job, const struct input *input, const struct rpm 
                    struct error *err)
 {
     struct arena *arena = job->arena;
-    struct staged_cargo *staged = NEW(arena, struct staged_cargo);
+    struct staged_artifact *staged = NEW(arena, struct staged_artifact);
     struct extent copy;
     struct rpm copied; /* what is checked is what will be signed */
     if (!process_find(arena, "createrepo_c")) {
@@ -70,9 +71,9 @@ bool host_keep_rpm(struct job *job, const struct input *input, const struct rpm 
     if (!copy_in(job, input, staged, &copy, err) || !rpm_read(arena, copy, &copied, err) ||
         !rpm_check_payload(copy, &copied, err))
         return false;
-    staged->cargo = rpm_record(arena, &copied);
-    staged->cargo->file.size = copy.size;
-    if (!extent_digest(arena, copy, DIGEST_SHA256, &staged->cargo->file.sha256, err) ||
+    staged->artifact = rpm_record(arena, &copied);
+    staged->artifact->file.size = copy.size;
+    if (!extent_digest(arena, copy, DIGEST_SHA256, &staged->artifact->file.sha256, err) ||
         !check_signature(job, input, copy, &copied, staged, err))
         return false;
     LIST_ADD(arena, job->rpms, staged);
@@ -80,22 +81,23 @@ bool host_keep_rpm(struct job *job, const struct input *input, const struct rpm 
     return true;
 }
 
-const char *host_section_named(struct arena *arena, const struct cargo *package, const char *label)
+const char *host_section_named(struct arena *arena, const struct artifact *package,
+                               const char *label)
 {
     static const struct {
-        enum cargo_kind kind;
+        enum artifact_kind kind;
         const char *pattern, *id;
     } marks[] = {
-        {CARGO_DEB, "repo-ubuntu([0-9]{2})([0-9]{2})", "ubuntu"},
-        {CARGO_DEB, "repo-debian([0-9]+)", "debian"},
-        {CARGO_DEB, "ubuntu[0-9]+[.~]([0-9]{2})\\.(04|10)[^ ]*$", "ubuntu"},
-        {CARGO_DEB, "[+~]deb([0-9]+)u[^ ]*$", "debian"},
-        {CARGO_RPM, "repo-rhel([0-9]+)", "rhel"},
-        {CARGO_RPM, "repo-fedora([0-9]+)", "fedora"},
-        {CARGO_RPM, "repo-amzn([0-9]+)", "amzn"},
-        {CARGO_RPM, "\\.el([0-9]+)[^ ]*$", "rhel"},
-        {CARGO_RPM, "\\.fc([0-9]+)[^ ]*$", "fedora"},
-        {CARGO_RPM, "\\.amzn([0-9]+)[^ ]*$", "amzn"},
+        {ARTIFACT_DEB, "repo-ubuntu([0-9]{2})([0-9]{2})", "ubuntu"},
+        {ARTIFACT_DEB, "repo-debian([0-9]+)", "debian"},
+        {ARTIFACT_DEB, "ubuntu[0-9]+[.~]([0-9]{2})\\.(04|10)[^ ]*$", "ubuntu"},
+        {ARTIFACT_DEB, "[+~]deb([0-9]+)u[^ ]*$", "debian"},
+        {ARTIFACT_RPM, "repo-rhel([0-9]+)", "rhel"},
+        {ARTIFACT_RPM, "repo-fedora([0-9]+)", "fedora"},
+        {ARTIFACT_RPM, "repo-amzn([0-9]+)", "amzn"},
+        {ARTIFACT_RPM, "\\.el([0-9]+)[^ ]*$", "rhel"},
+        {ARTIFACT_RPM, "\\.fc([0-9]+)[^ ]*$", "fedora"},
+        {ARTIFACT_RPM, "\\.amzn([0-9]+)[^ ]*$", "amzn"},
     };
     const char *names = text_format(arena, "%s %s", path_name(label), package->version);
     for (size_t i = 0; i < COUNT_OF(marks); i++) {
@@ -105,5 +107,5 @@ const char *host_section_named(struct arena *arena, const struct cargo *package,
             return text_format(arena, "%s-%s%s%s", marks[i].id, numbers[0], numbers[1] ? "." : "",
                                text_or(numbers[1], ""));
     }
-    return package->kind == CARGO_DEB ? SECTION_ANY_DEB : SECTION_ANY_RPM;
+    return package->kind == ARTIFACT_DEB ? SECTION_ANY_DEB : SECTION_ANY_RPM;
 }

@@ -8,7 +8,7 @@
 
 enum host_claim {
     HOST_NONE,
-    HOST_TOO, /* a stranger in a local repository, which the driver's packages may need */
+    HOST_TOO, /* an unknown package in a local repository, which the driver's packages may need */
     HOST_ALONE,
 };
 
@@ -19,4 +19,5 @@ MUST_CHECK bool host_keep_rpm(struct job *job, const struct input *input, const 
                               bool *is_kept, struct error *err);
 
 /* The section that the download's name or the package's version points to. */
-const char *host_section_named(struct arena *arena, const struct cargo *package, const char *label);
+const char *host_section_named(struct arena *arena, const struct artifact *package,
+                               const char *label);

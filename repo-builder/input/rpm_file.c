@@ -72,7 +72,7 @@ static struct strings lines_of(struct arena *arena, struct relations relations)
     return lines;
 }
 
-struct cargo *rpm_record(struct arena *arena, const struct rpm *rpm)
+struct artifact *rpm_record(struct arena *arena, const struct rpm *rpm)
 {
     struct strings provided = lines_of(arena, rpm->provides);
     FOR_EACH (path, rpm->files)
@@ -87,5 +87,5 @@ struct cargo *rpm_record(struct arena *arena, const struct rpm *rpm)
         {"Conflicts", strings_join(arena, lines_of(arena, rpm->conflicts), "\n")},
         {"Obsoletes", strings_join(arena, lines_of(arena, rpm->obsoletes), "\n")},
     };
-    return cargo_of_stanza(arena, CARGO_RPM, stanza_of(arena, fields, COUNT_OF(fields)));
+    return artifact_of_stanza(arena, ARTIFACT_RPM, stanza_of(arena, fields, COUNT_OF(fields)));
 }

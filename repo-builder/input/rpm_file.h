@@ -1,7 +1,7 @@
 /* Checks a whole .rpm file against its own sums and its vendor's signature. */
 #pragma once
 
-#include "common/package/cargo.h"
+#include "common/package/artifact.h"
 #include "common/system/file.h"
 #include "common/trust/signature.h"
 #include "repo-builder/input/rpm_header.h"
@@ -18,4 +18,4 @@ MUST_CHECK bool rpm_check_signature(struct arena *arena, struct extent file, con
                                     struct error *err);
 
 const char *rpm_full_version(struct arena *arena, const struct rpm *rpm); /* "3:550.54-1.el9" */
-struct cargo *rpm_record(struct arena *arena, const struct rpm *rpm);
+struct artifact *rpm_record(struct arena *arena, const struct rpm *rpm);

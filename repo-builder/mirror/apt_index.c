@@ -84,7 +84,7 @@ static bool parse_packages(const struct suite *suite, struct buffer stored, stru
         !deb822_parse_in_place(arena, text.data, text.size, &stanzas, err))
         return false;
     FOR_EACH (stanza, stanzas) {
-        struct cargo *package = cargo_of_stanza(arena, CARGO_DEB, stanza);
+        struct artifact *package = artifact_of_stanza(arena, ARTIFACT_DEB, stanza);
         package->file.name = package->file.name ? path_clean(arena, package->file.name) : NULL;
         package->medium = &suite->mirror->medium;
         package->is_last_resort = text_equal(stanza_get(suite->release, "NotAutomatic"), "yes");

@@ -10,7 +10,7 @@
 
 struct index_of {
     struct repomd repomd;
-    struct cargo_list packages;
+    struct artifact_list packages;
 };
 
 static bool blame(struct arena *arena, const struct mirror *mirror, const char *name,

@@ -20,8 +20,8 @@ struct mirror_reading {
     struct events *events;
     const struct host_system *system;
     struct http_settings http;
-    struct strings wanted_names; /* an rpm may be asked for by one of its files */
-    struct cargo_list packages;  /* the result: those that the system runs */
+    struct strings wanted_names;   /* an rpm may be asked for by one of its files */
+    struct artifact_list packages; /* the result: those that the system runs */
 };
 
 /* `from` are the values of --from; none means the system's own sources. */

@@ -55,7 +55,7 @@ static const struct field lists[] = {{"rpm:provides", "Provides"},
 struct primary_reading {
     struct arena *arena;
     const struct host_system *system;
-    struct cargo_list *packages;
+    struct artifact_list *packages;
     struct stanza *stanza;
     struct buffer lines[COUNT_OF(lists)], *list; /* the second is NULL outside of a list */
 };
@@ -115,7 +115,7 @@ static void primary_start(void *context, const char *element, const char **attri
 
 static void finish_package(struct primary_reading *reading)
 {
-    struct cargo *package = cargo_of_stanza(reading->arena, CARGO_RPM, reading->stanza);
+    struct artifact *package = artifact_of_stanza(reading->arena, ARTIFACT_RPM, reading->stanza);
     bool is_usable = package->name && package->version && package->file.name &&
                      digest_is_sha256(package->file.sha256) &&
                      host_system_runs(reading->system, package);
@@ -148,7 +148,7 @@ static void primary_end(void *context, const char *element, const char *text)
 }
 
 bool rpm_md_parse_primary(struct arena *arena, struct buffer stored,
-                          const struct host_system *system, struct cargo_list *packages,
+                          const struct host_system *system, struct artifact_list *packages,
                           struct error *err)
 {
     struct primary_reading reading = {.arena = arena,
@@ -164,7 +164,7 @@ struct filelists_reading {
     struct arena *arena;
     const struct map *wanted;
     struct map by_hash;
-    struct cargo *package;
+    struct artifact *package;
 };
 
 static void filelists_start(void *context, const char *element, const char **attributes)
@@ -187,7 +187,7 @@ static void filelists_end(void *context, const char *element, const char *text)
 }
 
 bool rpm_md_parse_filelists(struct arena *arena, struct buffer stored, const struct map *wanted,
-                            struct cargo_list packages, struct error *err)
+                            struct artifact_list packages, struct error *err)
 {
     struct filelists_reading reading = {.arena = arena, .wanted = wanted};
     FOR_EACH (package, packages)

@@ -13,10 +13,10 @@ MUST_CHECK bool rpm_md_parse_repomd(struct arena *arena, struct buffer stored,
 
 /* Adds the packages that the system runs. */
 MUST_CHECK bool rpm_md_parse_primary(struct arena *arena, struct buffer stored,
-                                     const struct host_system *system, struct cargo_list *packages,
-                                     struct error *err);
+                                     const struct host_system *system,
+                                     struct artifact_list *packages, struct error *err);
 
 /* Each path among the keys of `wanted` goes into what its packages provide. */
 MUST_CHECK bool rpm_md_parse_filelists(struct arena *arena, struct buffer stored,
-                                       const struct map *wanted, struct cargo_list packages,
+                                       const struct map *wanted, struct artifact_list packages,
                                        struct error *err);

@@ -1,6 +1,6 @@
 /* The import of one download. Several run at once, and share one batch. */
 #pragma once
-#include "common/package/cargo.h"
+#include "common/package/artifact.h"
 #include "common/package/package.h"
 #include "common/package/tables.h"
 #include "repo-builder/input/failure.h"
@@ -9,14 +9,14 @@
 
 #include <stdatomic.h>
 
-/* Cargo that waits in the staging directory. */
-struct staged_cargo {
-    struct cargo *cargo;
+/* An artifact that waits in the staging directory. */
+struct staged_artifact {
+    struct artifact *artifact;
     const char *path;       /* NULL when its file is in the repository already */
     const char *vendor_key; /* armoured, of the key that signed an rpm; or NULL */
     const char *label;      /* of where it came from */
 };
-DECLARE_LIST(staged_cargo_list, struct staged_cargo);
+DECLARE_LIST(staged_artifact_list, struct staged_artifact);
 
 struct batch {
     struct arena *arena;
@@ -26,12 +26,12 @@ struct batch {
     atomic_uint staged_count;
     unsigned jobs;
     bool recompress;
-    const char *cuda, *release;    /* from flags, for facts that a download has lost */
-    const char *sibling_toolkit;   /* the one toolkit that the batch's component archives name */
-    const char *section;           /* for host packages; NULL goes by their names */
-    struct buffer vendor_keys;     /* from --keyring */
-    struct staged_cargo_list rpms; /* those that stay rpms; they have no section yet */
-    struct failures failures;      /* met while finding the inputs, and reported with the others */
+    const char *cuda, *release;       /* from flags, for facts that a download has lost */
+    const char *sibling_toolkit;      /* the one toolkit that the batch's component archives name */
+    const char *section;              /* for host packages; NULL goes by their names */
+    struct buffer vendor_keys;        /* from --keyring */
+    struct staged_artifact_list rpms; /* those that stay rpms; they have no section yet */
+    struct failures failures; /* met while finding the inputs, and reported with the others */
 };
 
 /* A finished package and its file list, waiting in the staging directory. */
@@ -48,7 +48,7 @@ struct job {
     struct arena *arena;
     struct spool *spool;
     struct staged_list staged;
-    struct staged_cargo_list rpms;
+    struct staged_artifact_list rpms;
     struct buffer carried_keys; /* those of the local repository that is being read */
     /* Files inside the download that failed, besides the one that its own error names. */
     struct failures failures;

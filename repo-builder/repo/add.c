@@ -4,7 +4,7 @@
 #include "repo-builder/import/host_package.h"
 #include "repo-builder/input/failure.h"
 #include "repo-builder/pack/stage.h"
-#include "repo-builder/repo/add_cargo.h"
+#include "repo-builder/repo/add_artifacts.h"
 
 #include <errno.h>
 
@@ -115,7 +115,7 @@ struct batch repo_new_batch(const struct repo *repo, unsigned jobs)
 
 /* A .deb's record in a section follows the one in the main index, whose file it shares. */
 static bool place_host_packages(const struct batch *batch, struct staged_list staged,
-                                struct packages merged, struct staged_cargo_list *placed,
+                                struct packages merged, struct staged_artifact_list *placed,
                                 struct error *err)
 {
     struct arena *arena = batch->arena;
@@ -127,16 +127,17 @@ static bool place_host_packages(const struct batch *batch, struct staged_list st
         FOR_EACH (package, merged) {
             if (!text_equal(package->filename, one->package->filename))
                 continue;
-            struct staged_cargo *shared = NEW(arena, struct staged_cargo);
-            *shared = (struct staged_cargo){.cargo = cargo_of_package(arena, package),
-                                            .label = one->label};
+            struct staged_artifact *shared = NEW(arena, struct staged_artifact);
+            *shared = (struct staged_artifact){.artifact = artifact_of_package(arena, package),
+                                               .label = one->label};
             LIST_ADD(arena, *placed, shared);
         }
     }
     FOR_EACH (one, *placed)
-        if (!cargo_place(arena, one->cargo,
-                         text_or(batch->section, host_section_named(arena, one->cargo, one->label)),
-                         &one->cargo, err))
+        if (!artifact_place(
+                arena, one->artifact,
+                text_or(batch->section, host_section_named(arena, one->artifact, one->label)),
+                &one->artifact, err))
             return error_wrap(err, "%s", one->label);
     return true;
 }
@@ -145,7 +146,7 @@ bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, stru
               struct error *err)
 {
     struct staged_list staged = {0};
-    struct staged_cargo_list for_host = {0};
+    struct staged_artifact_list for_host = {0};
     struct merge merge = {0};
     if (!batch_import(batch, inputs, &staged, err) || !merge_staged(repo, staged, &merge, err))
         return false;
@@ -155,5 +156,5 @@ bool repo_add(struct repo *repo, struct batch *batch, struct inputs inputs, stru
     contents.packages = merge.all;
     contents.staged = merge.incoming;
     *added = (struct additions){.packages = merge.added};
-    return repo_add_cargo(repo, &contents, for_host, &added->cargo, err);
+    return repo_add_artifacts(repo, &contents, for_host, &added->artifacts, err);
 }

@@ -7,7 +7,7 @@
 
 struct additions {
     struct packages packages;
-    struct cargo_list cargo;
+    struct artifact_list artifacts;
 };
 
 struct batch repo_new_batch(const struct repo *repo, unsigned jobs);

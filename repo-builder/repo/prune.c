@@ -1,7 +1,7 @@
 #include "repo-builder/repo/prune.h"
 
 #include "common/base/path.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 #include "common/repository/export_list.h"
 #include "common/repository/index.h"
 #include "common/system/disk.h"
@@ -70,7 +70,7 @@ bool prune_folder(const char *top, const char *folder, struct strings named, str
     return true;
 }
 
-bool prune_cargo(const char *top, struct strings named, struct error *err)
+bool prune_artifacts(const char *top, struct strings named, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     struct strings sections, folders = {0};
@@ -89,8 +89,8 @@ bool prune_cargo(const char *top, struct strings named, struct error *err)
             (!prune_folder(top, folder, named, err) || !disk_remove_if_empty(path, err)))
             return false;
     }
-    const char *index = path_join(scratch, top, CARGO_FILE_NAME);
-    return strings_contain(named, CARGO_FILE_NAME) || file_type(index) != FILE_REGULAR ||
+    const char *index = path_join(scratch, top, ARTIFACTS_FILE_NAME);
+    return strings_contain(named, ARTIFACTS_FILE_NAME) || file_type(index) != FILE_REGULAR ||
            disk_remove(index, err);
 }
 
@@ -102,6 +102,6 @@ bool prune_export(const char *top, struct strings named, struct error *err)
         return false;
     return prune_folder(top, DELTAS_DIRECTORY, named, err) &&
            disk_remove_if_empty(path_join(scratch, top, DELTAS_DIRECTORY), err) &&
-           prune_cargo(top, named, err) && prune_folder(top, LISTS_DIRECTORY, named, err) &&
+           prune_artifacts(top, named, err) && prune_folder(top, LISTS_DIRECTORY, named, err) &&
            prune_folder(top, BY_HASH_DIRECTORY, named, err);
 }

@@ -12,7 +12,7 @@ MUST_CHECK bool prune_folder(const char *top, const char *folder, struct strings
                              struct error *err);
 
 /* The same for the sections, the sets and their index. Folders that it empties go too. */
-MUST_CHECK bool prune_cargo(const char *top, struct strings named, struct error *err);
+MUST_CHECK bool prune_artifacts(const char *top, struct strings named, struct error *err);
 
 /* All but the pool of an export or a mirror. */
 MUST_CHECK bool prune_export(const char *top, struct strings named, struct error *err);

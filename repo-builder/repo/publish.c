@@ -103,8 +103,8 @@ static bool move_in(const struct repo *repo, const struct contents *contents, st
         LIST_ADD(arena, files, one->list_path);
         LIST_ADD(arena, places, repo_path(repo, package_list_path(arena, one->package)));
     }
-    FOR_EACH (one, contents->staged_cargo) {
-        const char *place = repo_path(repo, one->cargo->file.name);
+    FOR_EACH (one, contents->staged_artifacts) {
+        const char *place = repo_path(repo, one->artifact->file.name);
         if (!one->path)
             continue;
         LIST_ADD(arena, files, one->path);
@@ -143,11 +143,12 @@ static bool sign_release(const struct repo *repo, const char *text, struct buffe
              error_wrap(err, "the new index would be refused")));
 }
 
-static void take_as_published(struct repo *repo, struct packages packages, struct cargo_list cargo)
+static void take_as_published(struct repo *repo, struct packages packages,
+                              struct artifact_list artifacts)
 {
     repo->index.serial++;
     repo->index.packages = packages;
-    repo->cargo = cargo;
+    repo->artifacts = artifacts;
     repo->index.signer = repo->signer.key ? repo->signer.key->fingerprint : NULL;
 }
 
@@ -160,11 +161,11 @@ bool repo_publish(struct repo *repo, const struct contents *contents, struct err
     struct strings made = {0};
     struct error later;
     LIST_SORT(packages, package_compare);
-    LIST_SORT(contents->cargo, cargo_compare);
+    LIST_SORT(contents->artifacts, artifact_compare);
     if (!interrupt_check(err))
         return false;
     if (repo->dry_run) {
-        take_as_published(repo, packages, contents->cargo);
+        take_as_published(repo, packages, contents->artifacts);
         return true;
     }
     if (!repo_ensure_key(repo, err))
@@ -173,8 +174,9 @@ bool repo_publish(struct repo *repo, const struct contents *contents, struct err
         return false;
     index_files_add_text(arena, &files, PACKAGES_FILE, packages_text(arena, packages));
     index_files_add_text(arena, &files, TABLES_FILE, repo->tables->text);
-    if (contents->cargo.count)
-        index_files_add_text(arena, &files, CARGO_FILE_NAME, cargo_text(arena, contents->cargo));
+    if (contents->artifacts.count)
+        index_files_add_text(arena, &files, ARTIFACTS_FILE_NAME,
+                             artifacts_text(arena, contents->artifacts));
     if (!sections_build(repo, contents, &files, err))
         return false;
     bool ok = store_by_hash(repo, files, &listing, &made, err);
@@ -192,7 +194,7 @@ bool repo_publish(struct repo *repo, const struct contents *contents, struct err
     prune_start_grace(arena, repo->directory);
     if (!disk_replace_file(repo_path(repo, SIGNED_RELEASE_FILE), clear.data, clear.size, err))
         return false;
-    take_as_published(repo, packages, contents->cargo);
+    take_as_published(repo, packages, contents->artifacts);
     repo->index.release = release;
     repo->index.name = stanza_get(release, "Origin");
     if (repo_tidy(repo, err))

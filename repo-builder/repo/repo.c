@@ -1,7 +1,7 @@
 #include "repo-builder/repo/repo.h"
 
 #include "common/base/path.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 #include "common/repository/succession.h"
 #include "common/repository/tool.h"
 #include "common/system/doubt.h"
@@ -34,13 +34,13 @@ static bool start(struct repo *repo, const struct repo_request *request, struct 
 }
 
 /* In a whole repository, a missing file is damage. */
-static bool read_cargo(struct repo *repo, struct error *err)
+static bool read_artifacts(struct repo *repo, struct error *err)
 {
-    if (!index_read_cargo(repo->arena, &repo->index, &repo->cargo, err))
+    if (!index_read_artifacts(repo->arena, &repo->index, &repo->artifacts, err))
         return false;
-    if (repo->cargo.count && !repo_is_export(repo->arena, repo->directory))
-        FOR_EACH (cargo, repo->cargo)
-            cargo->not_carried = false;
+    if (repo->artifacts.count && !repo_is_export(repo->arena, repo->directory))
+        FOR_EACH (artifact, repo->artifacts)
+            artifact->not_carried = false;
     return true;
 }
 
@@ -62,7 +62,7 @@ bool repo_open_to_read(struct repo *repo, const struct repo_request *request, st
     if (repo_is_export(repo->arena, repo->directory) &&
         !medium_find_carried(repo->arena, &repo->medium, repo->index.packages, err))
         return false;
-    if (!read_cargo(repo, err))
+    if (!read_artifacts(repo, err))
         return false;
     repo->key_is_trusted =
         trust.fingerprints.count || signer_key(&repo->signer, repo->index.signer);
@@ -104,7 +104,7 @@ static bool read_with_own_key(struct repo *repo, struct error *err)
     repo->tables = tables_newer(repo->tables, repo->index.tables);
     if (signer_key(&repo->signer, repo->index.signer))
         repo->signer.key = signer_key(&repo->signer, repo->index.signer);
-    return read_cargo(repo, err);
+    return read_artifacts(repo, err);
 }
 
 bool repo_ensure_key(struct repo *repo, struct error *err)
@@ -182,8 +182,8 @@ struct contents repo_contents(const struct repo *repo)
     struct contents contents = {0};
     FOR_EACH (package, repo->index.packages)
         LIST_ADD(repo->arena, contents.packages, package);
-    FOR_EACH (cargo, repo->cargo)
-        LIST_ADD(repo->arena, contents.cargo, cargo);
+    FOR_EACH (artifact, repo->artifacts)
+        LIST_ADD(repo->arena, contents.artifacts, artifact);
     return contents;
 }
 

@@ -22,10 +22,10 @@ struct repo {
     struct arena *arena;
     struct events *events;
     const char *directory;
-    struct medium medium;    /* the same place */
-    const char *staging;     /* set once the lock is held */
-    struct index index;      /* its serial is 0 for a new repository */
-    struct cargo_list cargo; /* of that index */
+    struct medium medium;           /* the same place */
+    const char *staging;            /* set once the lock is held */
+    struct index index;             /* its serial is 0 for a new repository */
+    struct artifact_list artifacts; /* of that index */
     struct signer signer;
     const struct tables *tables;
     struct strings named_keys; /* from --fingerprint */
@@ -56,8 +56,8 @@ MUST_CHECK bool repo_ensure_key(struct repo *repo, struct error *err);
 struct contents {
     struct packages packages;
     struct staged_list staged;
-    struct cargo_list cargo;
-    struct staged_cargo_list staged_cargo;
+    struct artifact_list artifacts;
+    struct staged_artifact_list staged_artifacts;
 };
 
 struct contents repo_contents(const struct repo *repo); /* as they are, in lists of their own */

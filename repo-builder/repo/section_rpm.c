@@ -3,7 +3,7 @@
 
 #include "common/base/path.h"
 #include "common/package/repository_layout.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 #include "common/stream/decoder.h"
 #include "common/system/process.h"
 
@@ -24,11 +24,11 @@ bool section_find_createrepo(struct arena *arena, const char **program, struct e
 
 /* What createrepo_c reads gets signed, so a package from an earlier run is checked first. */
 static bool link_package(const struct repo *repo, const struct contents *contents,
-                         const struct cargo *member, const char *folder, struct error *err)
+                         const struct artifact *member, const char *folder, struct error *err)
 {
     const char *path = NULL;
-    FOR_EACH (staged, contents->staged_cargo)
-        if (text_equal(staged->cargo->file.name, member->file.name))
+    FOR_EACH (staged, contents->staged_artifacts)
+        if (text_equal(staged->artifact->file.name, member->file.name))
             path = staged->path;
     if (!path && !medium_check(&repo->medium, member->file, NULL, err))
         return error_replace_hint(err, "fetch or add that package again, or remove it");
@@ -55,7 +55,7 @@ static bool lists_all(struct arena *arena, const char *folder, size_t count)
 }
 
 static bool create(const struct repo *repo, const struct contents *contents,
-                   struct cargo_list members, struct index_files *made, struct error *err)
+                   struct artifact_list members, struct index_files *made, struct error *err)
 {
     struct arena *arena = repo->arena;
     const char *section = members.items[0]->group,
@@ -107,7 +107,7 @@ static bool reuse(const struct repo *repo, const char *section, struct index_fil
     return true;
 }
 
-static bool has_same_files(struct cargo_list one, struct cargo_list other)
+static bool has_same_files(struct artifact_list one, struct artifact_list other)
 {
     for (size_t i = 0; i < one.count && i < other.count; i++)
         if (!text_equal(one.items[i]->file.sha256, other.items[i]->file.sha256))
@@ -123,8 +123,8 @@ static bool add_vendor_keys(const struct repo *repo, const struct contents *cont
     if (!index_read_listed(repo->arena, &repo->index, name, &earlier, err))
         return false;
     buffer_printf(&keys, "%s", text_or(earlier.data, ""));
-    FOR_EACH (staged, contents->staged_cargo)
-        if (staged->vendor_key && text_equal(staged->cargo->group, section) &&
+    FOR_EACH (staged, contents->staged_artifacts)
+        if (staged->vendor_key && text_equal(staged->artifact->group, section) &&
             !strstr(keys.data, staged->vendor_key))
             buffer_printf(&keys, "%s", staged->vendor_key);
     if (keys.size)
@@ -133,12 +133,13 @@ static bool add_vendor_keys(const struct repo *repo, const struct contents *cont
 }
 
 bool section_build_for_dnf(const struct repo *repo, const struct contents *contents,
-                           struct cargo_list members, struct index_files *files, struct error *err)
+                           struct artifact_list members, struct index_files *files,
+                           struct error *err)
 {
     struct arena *arena = repo->arena;
     const char *section = members.items[0]->group;
     struct index_files made = {0};
-    if (!(has_same_files(members, cargo_in_group(arena, repo->cargo, false, section))
+    if (!(has_same_files(members, artifacts_in_group(arena, repo->artifacts, false, section))
               ? reuse(repo, section, &made, err)
               : create(repo, contents, members, &made, err)))
         return false;

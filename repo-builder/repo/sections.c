@@ -1,7 +1,7 @@
 #include "repo-builder/repo/sections.h"
 
 #include "common/package/repository_layout.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 
 #include <string.h>
 
@@ -29,11 +29,11 @@ const char *release_date(struct arena *arena, time_t time)
 }
 
 /* A flat repository, whose file names start from the top. */
-static bool build_for_apt(const struct repo *repo, struct cargo_list members,
+static bool build_for_apt(const struct repo *repo, struct artifact_list members,
                           struct index_files *files, struct error *err)
 {
     struct arena *arena = repo->arena;
-    const char *section = members.items[0]->group, *packages = cargo_text(arena, members);
+    const char *section = members.items[0]->group, *packages = artifacts_text(arena, members);
     time_t now = time(NULL), lifetime = (time_t)repo->valid_days * SECONDS_PER_DAY;
     struct buffer signed_release;
     const struct field fields[] = {
@@ -55,16 +55,17 @@ static bool build_for_apt(const struct repo *repo, struct cargo_list members,
 bool sections_build(const struct repo *repo, const struct contents *contents,
                     struct index_files *files, struct error *err)
 {
-    struct strings sections = cargo_groups(repo->arena, contents->cargo, false);
+    struct strings sections = artifacts_groups(repo->arena, contents->artifacts, false);
     FOR_EACH (section, sections) {
-        struct cargo_list members = cargo_in_group(repo->arena, contents->cargo, false, section);
+        struct artifact_list members =
+            artifacts_in_group(repo->arena, contents->artifacts, false, section);
         FOR_EACH (member, members)
             if (member->kind != members.items[0]->kind)
                 return error_fail(
                     err, ERROR_INPUT,
                     CAUSE("the section %s cannot hold both .deb and .rpm files", section),
                     HINT("leave out %s, which is not for that server", member->name));
-        if (!(members.items[0]->kind == CARGO_DEB
+        if (!(members.items[0]->kind == ARTIFACT_DEB
                   ? build_for_apt(repo, members, files, err)
                   : section_build_for_dnf(repo, contents, members, files, err)))
             return false;

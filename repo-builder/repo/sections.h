@@ -25,5 +25,5 @@ MUST_CHECK bool sections_build(const struct repo *repo, const struct contents *c
 MUST_CHECK bool section_find_createrepo(struct arena *arena, const char **program,
                                         struct error *err);
 MUST_CHECK bool section_build_for_dnf(const struct repo *repo, const struct contents *contents,
-                                      struct cargo_list members, struct index_files *files,
+                                      struct artifact_list members, struct index_files *files,
                                       struct error *err);

@@ -1,6 +1,6 @@
 /* Copies the files of a set into the staging directory. Links are followed, since a model's folder
  * is often made of them. */
-#include "repo-builder/repo/add_cargo.h"
+#include "repo-builder/repo/add_artifacts.h"
 
 #include "common/base/path.h"
 #include "common/system/interrupt.h"
@@ -8,7 +8,7 @@
 #define NOT_CARRIED "give regular files, or folders of them"
 
 static bool add_file(struct arena *arena, const char *path, const char *name,
-                     struct staged_cargo_list *found, struct error *err)
+                     struct staged_artifact_list *found, struct error *err)
 {
     struct stat status;
     if (!file_status_followed(path, &status))
@@ -21,18 +21,18 @@ static bool add_file(struct arena *arena, const char *path, const char *name,
             CAUSE("%s is %s", path,
                   S_ISDIR(status.st_mode) ? "a link to a folder" : "not a regular file"),
             HINT(NOT_CARRIED "; a tar archive can carry anything else"));
-    struct staged_cargo *one = NEW(arena, struct staged_cargo);
+    struct staged_artifact *one = NEW(arena, struct staged_artifact);
     one->label = path;
-    one->cargo = NEW(arena, struct cargo);
-    *one->cargo = (struct cargo){.kind = CARGO_FILE,
-                                 .name = name,
-                                 .executable = (status.st_mode & S_IXUSR) != 0,
-                                 .file.size = (uint64_t)status.st_size};
+    one->artifact = NEW(arena, struct artifact);
+    *one->artifact = (struct artifact){.kind = ARTIFACT_FILE,
+                                       .name = name,
+                                       .executable = (status.st_mode & S_IXUSR) != 0,
+                                       .file.size = (uint64_t)status.st_size};
     LIST_ADD(arena, *found, one);
     return true;
 }
 
-static bool add_path(const struct repo *repo, const char *given, struct staged_cargo_list *found,
+static bool add_path(const struct repo *repo, const char *given, struct staged_artifact_list *found,
                      struct error *err)
 {
     struct arena *arena = repo->arena;
@@ -54,7 +54,7 @@ static bool add_path(const struct repo *repo, const char *given, struct staged_c
            error_fail(err, ERROR_INPUT, CAUSE("%s holds no file", given), HINT(NOT_CARRIED));
 }
 
-static bool copy_in(const struct repo *repo, struct staged_cargo *one, struct progress *progress,
+static bool copy_in(const struct repo *repo, struct staged_artifact *one, struct progress *progress,
                     struct error *err)
 {
     AUTO_DIGEST struct digest *digest = digest_new(DIGEST_SHA256);
@@ -69,13 +69,13 @@ static bool copy_in(const struct repo *repo, struct staged_cargo *one, struct pr
     if (!output_create(&output, one->path, 0644, err) ||
         !source_copy(shown, &output, UINT64_MAX, err))
         return false;
-    one->cargo->file.size = output.size;
-    one->cargo->file.sha256 = digest_finish(repo->arena, digest);
+    one->artifact->file.size = output.size;
+    one->artifact->file.sha256 = digest_finish(repo->arena, digest);
     return output_close(&output, err);
 }
 
 bool repo_stage_files(const struct repo *repo, const char *set, struct strings paths,
-                      struct staged_cargo_list *staged, struct error *err)
+                      struct staged_artifact_list *staged, struct error *err)
 {
     uint64_t bytes = 0;
     bool ok = true;
@@ -83,15 +83,15 @@ bool repo_stage_files(const struct repo *repo, const char *set, struct strings p
         if (!add_path(repo, path, staged, err))
             return false;
     FOR_EACH (one, *staged)
-        bytes += one->cargo->file.size;
+        bytes += one->artifact->file.size;
     if (!file_check_space(repo->directory, bytes, err))
         return error_hint(err, "free some space there");
     struct progress progress = progress_start(repo->events, "Copying", bytes);
     for (size_t i = 0; ok && i < staged->count; i++) {
-        struct staged_cargo *one = staged->items[i];
+        struct staged_artifact *one = staged->items[i];
         one->path = text_format(repo->arena, "%s/file-%zu", repo->staging, i);
         ok = copy_in(repo, one, &progress, err) &&
-             (cargo_place(repo->arena, one->cargo, set, &one->cargo, err) ||
+             (artifact_place(repo->arena, one->artifact, set, &one->artifact, err) ||
               error_hint(err,
                          "rename it: a name has no control character, and no blank at its ends"));
     }

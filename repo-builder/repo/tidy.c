@@ -54,8 +54,8 @@ bool repo_tidy(struct repo *repo, struct error *err)
         LIST_ADD(arena, named, package->filename);
         LIST_ADD(arena, named, package_list_path(arena, package));
     }
-    FOR_EACH (cargo, repo->cargo)
-        LIST_ADD(arena, named, cargo->file.name);
+    FOR_EACH (artifact, repo->artifacts)
+        LIST_ADD(arena, named, artifact->file.name);
     struct listed_files files;
     if (!index_listed_files(arena, repo->index.release, &files, err))
         return false;
@@ -75,7 +75,7 @@ bool repo_tidy(struct repo *repo, struct error *err)
         return false;
     if (!prune_folder(repo->directory, POOL_DIRECTORY, named, err))
         return false;
-    if (!prune_cargo(repo->directory, named, err))
+    if (!prune_artifacts(repo->directory, named, err))
         return false;
     if (!prune_folder(repo->directory, LISTS_DIRECTORY, named, err))
         return false;

@@ -94,12 +94,13 @@ static struct dependency *from_alternatives(struct arena *arena, const struct re
 }
 /* NOLINTEND(misc-no-recursion) */
 
-static struct dependency *parse_one(struct arena *arena, enum cargo_kind format, const char *text)
+static struct dependency *parse_one(struct arena *arena, enum artifact_kind format,
+                                    const char *text)
 {
     struct relations relations = {0};
     struct error unreadable;
     struct reader reader = {.arena = arena, .at = text};
-    if (format == CARGO_DEB)
+    if (format == ARTIFACT_DEB)
         return relations_parse(arena, text, &relations, &unreadable) && relations.count
                    ? from_alternatives(arena, relations.items[0], 0)
                    : NULL;
@@ -108,10 +109,10 @@ static struct dependency *parse_one(struct arena *arena, enum cargo_kind format,
     return *reader.at ? NULL : one;
 }
 
-void dependencies_parse(struct arena *arena, enum cargo_kind format, const char *field,
+void dependencies_parse(struct arena *arena, enum artifact_kind format, const char *field,
                         struct dependencies *list)
 {
-    struct strings entries = strings_split(arena, field, format == CARGO_DEB ? "," : "\n");
+    struct strings entries = strings_split(arena, field, format == ARTIFACT_DEB ? "," : "\n");
     FOR_EACH (entry, entries) {
         const char *text = text_trim(arena, entry);
         if (!*text || text_starts(text, "rpmlib(")) /* those are features of rpm itself */

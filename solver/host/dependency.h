@@ -1,7 +1,7 @@
 /* The relations of a host package, from Debian's syntax or rpm's, as trees. */
 #pragma once
 
-#include "common/package/cargo.h"
+#include "common/package/artifact.h"
 #include "common/package/relation.h"
 
 enum connective {
@@ -25,5 +25,5 @@ DECLARE_LIST(dependencies, const struct dependency);
 
 /* Adds the entries of a field, which may be NULL. Debian separates them with commas, and our
  * records of rpms with newlines. An entry that cannot be read becomes a name that nothing has. */
-void dependencies_parse(struct arena *arena, enum cargo_kind format, const char *field,
+void dependencies_parse(struct arena *arena, enum artifact_kind format, const char *field,
                         struct dependencies *list);

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const char *driver_version(struct arena *arena, const struct cargo *package)
+static const char *driver_version(struct arena *arena, const struct artifact *package)
 {
     const char *upstream = version_upstream(arena, package->version);
     return text_capture(arena, upstream, "^([0-9]{3}(\\.[0-9]+)+)");
@@ -22,30 +22,30 @@ const char *driver_brought_by(struct arena *arena, const struct tables *tables,
     return NULL;
 }
 
-static bool is_open(const struct cargo *package)
+static bool is_open(const struct artifact *package)
 {
     return strstr(package->name, "-open") != NULL;
 }
 
-static bool is_server(const struct cargo *package)
+static bool is_server(const struct artifact *package)
 {
     return strstr(package->name, "-server") != NULL;
 }
 
 /* The installed ones come first, and then the newest. */
-static struct cargo_list find_packages(const struct driver_question *question,
-                                       struct strings patterns, const char *version)
+static struct artifact_list find_packages(const struct driver_question *question,
+                                          struct strings patterns, const char *version)
 {
     struct arena *arena = question->naming.arena;
-    const struct cargo_list lists[] = {question->naming.system->installed, question->offer};
-    struct cargo_list found = {0};
+    const struct artifact_list lists[] = {question->naming.system->installed, question->offer};
+    struct artifact_list found = {0};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
-        struct cargo_list part = {0};
+        struct artifact_list part = {0};
         FOR_EACH (package, lists[i])
             if (patterns_match(patterns, package->name) && driver_version(arena, package) &&
                 (!version || text_equal(driver_version(arena, package), version)))
                 LIST_ADD(arena, part, package);
-        LIST_SORT(part, cargo_compare);
+        LIST_SORT(part, artifact_compare);
         for (size_t k = part.count; k > 0; k--)
             LIST_ADD(arena, found, part.items[k - 1]);
     }
@@ -56,7 +56,7 @@ static struct cargo_list find_packages(const struct driver_question *question,
 static struct packages packaged_drivers(const struct driver_question *question, bool only_offered)
 {
     struct arena *arena = question->naming.arena;
-    struct cargo_list modules =
+    struct artifact_list modules =
         find_packages(question, question->naming.tables->driver_modules, NULL);
     struct packages drivers = {0};
     FOR_EACH (module, modules) {
@@ -96,10 +96,10 @@ static bool add_driver_packages(const struct driver_question *question,
 {
     struct arena *arena = question->naming.arena;
     const struct tables *tables = question->naming.tables;
-    struct cargo_list modules = find_packages(question, tables->driver_modules, route->version);
-    struct cargo_list companions =
+    struct artifact_list modules = find_packages(question, tables->driver_modules, route->version);
+    struct artifact_list companions =
         find_packages(question, tables->driver_companions, route->version);
-    const struct cargo *module = NULL;
+    const struct artifact *module = NULL;
     struct strings taken = {0};
     bool wants_open = text_equal(route->plan.module, "open");
     FOR_EACH (each, modules)
@@ -120,7 +120,7 @@ static bool add_driver_packages(const struct driver_question *question,
     return taken.count ||
            error_fail(err, ERROR_UNSATISFIABLE,
                       CAUSE("%s is there, but not the libraries of that driver",
-                            cargo_label(arena, module)),
+                            artifact_label(arena, module)),
                       HINT("`repo-builder fetch REPO --host driver --for PROFILE` brings them"));
 }
 
@@ -129,7 +129,7 @@ static bool add_fabric_manager(const struct driver_question *question,
                                const struct driver_route *route, struct host_needs *needs)
 {
     const struct host_naming *naming = &question->naming;
-    struct cargo_list managers =
+    struct artifact_list managers =
         find_packages(question, naming->tables->fabric_managers, route->version);
     if (naming->setup->nvswitch != ANSWER_YES ||
         text_equal(naming->setup->fabric_manager, route->version))

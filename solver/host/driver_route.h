@@ -8,7 +8,7 @@ struct driver_question {
     struct host_naming naming;
     const struct machine *machine;
     struct packages packages; /* the repositories' own, among which the runfiles are */
-    struct cargo_list offer;
+    struct artifact_list offer;
     const struct pin *pin;
     struct strings own_arguments; /* the user's, for NVIDIA's installer */
     struct host_needs also;       /* to be installed in the same step */

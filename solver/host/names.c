@@ -17,13 +17,13 @@ static struct host_need *add_need(struct arena *arena, struct host_needs *needs,
     return need;
 }
 
-static const char *exactly(struct arena *arena, enum cargo_kind format, const char *name,
+static const char *exactly(struct arena *arena, enum artifact_kind format, const char *name,
                            const char *version)
 {
-    return text_format(arena, format == CARGO_DEB ? "%s (= %s)" : "%s = %s", name, version);
+    return text_format(arena, format == ARTIFACT_DEB ? "%s (= %s)" : "%s = %s", name, version);
 }
 
-void host_add_package(struct arena *arena, const struct cargo *package, const char *purpose,
+void host_add_package(struct arena *arena, const struct artifact *package, const char *purpose,
                       struct host_needs *needs)
 {
     add_need(arena, needs, purpose, exactly(arena, package->kind, package->name, package->version));
@@ -34,7 +34,7 @@ void host_add_driver_tools(const struct host_naming *naming, bool only_lacking,
 {
     struct arena *arena = naming->arena;
     const struct driver_setup *setup = naming->setup;
-    bool is_deb = naming->system->format == CARGO_DEB;
+    bool is_deb = naming->system->format == ARTIFACT_DEB;
     const char *gcc = naming->system->kernel_compiler;
     const struct {
         const char *name;
@@ -65,7 +65,7 @@ void host_add_driver_tools(const struct host_naming *naming, bool only_lacking,
 static void add_compiler(const struct host_naming *naming, struct host_needs *needs)
 {
     struct arena *arena = naming->arena;
-    bool is_deb = naming->system->format == CARGO_DEB;
+    bool is_deb = naming->system->format == ARTIFACT_DEB;
     const char *strictest = NULL;
     unsigned long newest = 0;
     FOR_EACH (toolkit, naming->toolkits) {

@@ -26,7 +26,7 @@ MUST_CHECK bool host_add_names(const struct host_naming *naming, struct strings 
  * is left out, and what a build can do without is optional. */
 void host_add_driver_tools(const struct host_naming *naming, bool only_lacking,
                            struct host_needs *needs);
-void host_add_package(struct arena *arena, const struct cargo *package, const char *purpose,
+void host_add_package(struct arena *arena, const struct artifact *package, const char *purpose,
                       struct host_needs *needs);
 
 /* The toolkits of `world`; or, if it has none, those that `packages` hold parts of. */

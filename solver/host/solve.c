@@ -34,7 +34,7 @@ static void add_standing_jobs(struct solving *solving, struct strings may_remove
                     universe->standing.elements[i]);
     FOR_REPO_SOLVABLES(pool->installed, id, solvable)
     {
-        const struct cargo *package = universe_package(universe, id);
+        const struct artifact *package = universe_package(universe, id);
         if (text_starts(text_or(stanza_get(package->stanza, "Status"), ""), "hold "))
             queue_push2(&solving->jobs, SOLVER_LOCK | SOLVER_SOLVABLE, id);
         else if (patterns_match(may_remove, package->name))
@@ -67,7 +67,7 @@ static void add_problems(const struct solving *solving, struct strings *causes)
         Id source = 0, target = 0, dependency = 0;
         SolverRuleinfo type =
             solver_ruleinfo(solving->solver, rules.elements[i], &source, &target, &dependency);
-        const struct cargo *package = universe_package(universe, source);
+        const struct artifact *package = universe_package(universe, source);
         if ((type & SOLVER_RULE_TYPEMASK) == SOLVER_RULE_PKG && package)
             strings_add_once(
                 universe->arena, causes,
@@ -76,7 +76,7 @@ static void add_problems(const struct solving *solving, struct strings *causes)
         else if (type == SOLVER_RULE_UPDATE && package)
             strings_add_once(universe->arena, causes,
                              text_format(universe->arena, "%s is installed, and would have to go",
-                                         cargo_label(universe->arena, package)));
+                                         artifact_label(universe->arena, package)));
     }
     queue_free(&rules);
 }
@@ -92,18 +92,18 @@ static void read_plan(const struct solving *solving, struct host_plan *plan)
     struct arena *arena = universe->arena;
     struct map coming = {0};
     for (Id id = universe->pool->nsolvables - 1; id > 0; id--) { /* the installed ones last */
-        struct cargo *package = universe_package(universe, id);
+        struct artifact *package = universe_package(universe, id);
         if (package && !universe_has_installed(universe, id) && is_chosen(solving, id)) {
             LIST_ADD(arena, plan->coming, package);
             map_put(arena, &coming, package->name, package);
         } else if (package && universe_has_installed(universe, id) && !is_chosen(solving, id)) {
-            struct cargo_list *into =
+            struct artifact_list *into =
                 map_get(&coming, package->name) ? &plan->replaced : &plan->going;
             LIST_ADD(arena, *into, package);
         }
     }
-    LIST_SORT(plan->coming, cargo_compare);
-    LIST_SORT(plan->going, cargo_compare);
+    LIST_SORT(plan->coming, artifact_compare);
+    LIST_SORT(plan->going, artifact_compare);
 }
 
 /* Returns whether the plan meets it. */
@@ -113,7 +113,7 @@ static bool add_named(const struct solving *solving, const struct dependency *de
     const struct universe *universe = solving->universe;
     bool is_met = false;
     for (const Id *at = universe_providers(universe, dependency); *at; at++) {
-        struct cargo *package = universe_package(universe, *at);
+        struct artifact *package = universe_package(universe, *at);
         is_met |= is_chosen(solving, *at);
         if (is_chosen(solving, *at) && LIST_HAS(plan->coming, package) &&
             !LIST_HAS(plan->named, package))
@@ -146,7 +146,7 @@ static bool refuse(struct arena *arena, struct strings causes, struct error *err
                      strings_summary(arena, causes, "\n  - ", MOST_CAUSES));
 }
 
-bool host_solve(struct arena *arena, const struct host_system *system, struct cargo_list offer,
+bool host_solve(struct arena *arena, const struct host_system *system, struct artifact_list offer,
                 const struct host_request *request, struct host_plan *plan, struct error *err)
 {
     AUTO_UNIVERSE(universe);
@@ -188,7 +188,7 @@ bool host_solve(struct arena *arena, const struct host_system *system, struct ca
     return true;
 }
 
-static bool has_same_or_newer(const struct universe *universe, const struct cargo *package)
+static bool has_same_or_newer(const struct universe *universe, const struct artifact *package)
 {
     const struct relation newer = {.name = package->name,
                                    .version = package->version,
@@ -200,8 +200,8 @@ static bool has_same_or_newer(const struct universe *universe, const struct carg
     return false;
 }
 
-bool host_find_unmet(struct arena *arena, const struct host_system *system, struct cargo_list offer,
-                     struct strings *unmet, struct error *err)
+bool host_find_unmet(struct arena *arena, const struct host_system *system,
+                     struct artifact_list offer, struct strings *unmet, struct error *err)
 {
     AUTO_UNIVERSE(universe);
     struct unmet missing = {.universe = &universe};
@@ -214,7 +214,7 @@ bool host_find_unmet(struct arena *arena, const struct host_system *system, stru
     *unmet = missing.sentences;
     for (Id id = 0; !missing.sentences.count && id < universe.pool->nsolvables; id++) {
         AUTO_SOLVING(solving, &universe);
-        const struct cargo *package = universe_package(&universe, id);
+        const struct artifact *package = universe_package(&universe, id);
         if (!package || has_same_or_newer(&universe, package))
             continue;
         queue_push2(&solving.jobs, SOLVER_INSTALL | SOLVER_SOLVABLE, id);

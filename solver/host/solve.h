@@ -19,18 +19,19 @@ struct host_request {
 };
 
 struct host_plan {
-    struct cargo_list coming;
-    struct cargo_list named;    /* those of them that were asked for */
-    struct cargo_list replaced; /* installed packages of which another version comes */
-    struct cargo_list going;    /* those that go without one */
+    struct artifact_list coming;
+    struct artifact_list named;    /* those of them that were asked for */
+    struct artifact_list replaced; /* installed packages of which another version comes */
+    struct artifact_list going;    /* those that go without one */
     struct strings warnings;
 };
 
 /* A refusal is ERROR_UNSATISFIABLE, and names everything that is missing. It has no hint. */
 MUST_CHECK bool host_solve(struct arena *arena, const struct host_system *system,
-                           struct cargo_list offer, const struct host_request *request,
+                           struct artifact_list offer, const struct host_request *request,
                            struct host_plan *plan, struct error *err);
 
 /* A sentence for each dependency of a package on offer that could not be met on that system. */
 MUST_CHECK bool host_find_unmet(struct arena *arena, const struct host_system *system,
-                                struct cargo_list offer, struct strings *unmet, struct error *err);
+                                struct artifact_list offer, struct strings *unmet,
+                                struct error *err);

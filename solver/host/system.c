@@ -2,7 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/package/version.h"
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 
 #include <string.h>
 
@@ -35,7 +35,7 @@ static bool read_installed(struct arena *arena, const json_t *array, struct host
         for (size_t k = 0; k < COUNT_OF(package_fields); k++)
             stanza_set(arena, stanza, package_fields[k].value,
                        copy_member(arena, json_array_get(array, i), package_fields[k].name));
-        struct cargo *package = cargo_of_stanza(arena, system->format, stanza);
+        struct artifact *package = artifact_of_stanza(arena, system->format, stanza);
         if (!package->name || !package->version)
             return malformed("host_packages", err);
         LIST_ADD(arena, system->installed, package);
@@ -58,8 +58,8 @@ static bool read_sources(struct arena *arena, const json_t *distribution,
             .suite = copy_member(arena, object, "suite"),
             .components = json_to_strings(arena, json_object_get(object, "components")),
             .keys = json_to_strings(arena, json_object_get(object, "keys"))};
-        if (system->format == CARGO_DEB ? !source->url || !source->suite
-                                        : !source->url && !source->mirror_list)
+        if (system->format == ARTIFACT_DEB ? !source->url || !source->suite
+                                           : !source->url && !source->mirror_list)
             return malformed("sources", err);
         LIST_ADD(arena, system->sources, source);
     }
@@ -79,15 +79,15 @@ bool host_system_from_profile(struct arena *arena, const json_t *profile,
         return malformed("python", err);
     if (!object || json_is_null(object))
         return true;
-    system->format = text_equal(format, "deb") ? CARGO_DEB : CARGO_RPM;
+    system->format = text_equal(format, "deb") ? ARTIFACT_DEB : ARTIFACT_RPM;
     system->id = copy_member(arena, object, "id");
     system->version = copy_member(arena, object, "version");
     system->codename = copy_member(arena, object, "codename");
     system->like = json_to_strings(arena, json_object_get(object, "like"));
     system->architecture = copy_member(arena, object, "arch");
     system->kernel_compiler = copy_member(arena, object, "kernel_gcc");
-    if (!text_equal(format, cargo_kind_name(system->format)) || !system->id ||
-        !system->architecture || !cargo_group_is_valid(host_system_section(arena, system)))
+    if (!text_equal(format, artifact_kind_name(system->format)) || !system->id ||
+        !system->architecture || !artifact_group_is_valid(host_system_section(arena, system)))
         return malformed("distribution", err);
     return read_sources(arena, object, system, err) &&
            read_installed(arena, json_object_get(profile, "host_packages"), system, err);
@@ -122,7 +122,7 @@ void host_system_into_profile(const struct host_system *system, json_t *profile)
     set_if_known(object, "version", system->version);
     set_if_known(object, "codename", system->codename);
     json_object_set_new(object, "like", json_texts(system->like));
-    json_set_text(object, "format", cargo_kind_name(system->format));
+    json_set_text(object, "format", artifact_kind_name(system->format));
     json_set_text(object, "arch", system->architecture);
     set_if_known(object, "kernel_gcc", system->kernel_compiler);
     FOR_EACH (source, system->sources)
@@ -155,9 +155,10 @@ bool host_system_require(const struct host_system *system, struct error *err)
 static const char *section_of(struct arena *arena, const struct host_system *system, const char *id)
 {
     const char *release = text_or(system->version, text_or(system->codename, "unknown"));
-    return text_format(
-        arena, "%s-%s", id,
-        system->format == CARGO_RPM ? text_slice(arena, release, strcspn(release, ".")) : release);
+    return text_format(arena, "%s-%s", id,
+                       system->format == ARTIFACT_RPM
+                           ? text_slice(arena, release, strcspn(release, "."))
+                           : release);
 }
 
 const char *host_system_section(struct arena *arena, const struct host_system *system)
@@ -165,26 +166,26 @@ const char *host_system_section(struct arena *arena, const struct host_system *s
     return section_of(arena, system, system->id);
 }
 
-bool host_system_runs(const struct host_system *system, const struct cargo *package)
+bool host_system_runs(const struct host_system *system, const struct artifact *package)
 {
     return package->kind == system->format &&
            (text_equal(package->architecture, system->architecture) ||
-            text_equal(package->architecture, system->format == CARGO_DEB ? "all" : "noarch"));
+            text_equal(package->architecture, system->format == ARTIFACT_DEB ? "all" : "noarch"));
 }
 
-struct cargo_list host_system_offer(struct arena *arena, const struct host_system *system,
-                                    struct cargo_list cargo, struct packages packages)
+struct artifact_list host_system_offer(struct arena *arena, const struct host_system *system,
+                                       struct artifact_list artifacts, struct packages packages)
 {
-    struct cargo_list offer = {0};
+    struct artifact_list offer = {0};
     struct strings sections = {0};
     struct map in_section = {0};
     if (!system->format)
         return offer;
     LIST_ADD(arena, sections, host_system_section(arena, system));
-    LIST_ADD(arena, sections, system->format == CARGO_DEB ? SECTION_ANY_DEB : SECTION_ANY_RPM);
+    LIST_ADD(arena, sections, system->format == ARTIFACT_DEB ? SECTION_ANY_DEB : SECTION_ANY_RPM);
     if (strings_contain(system->like, "rhel") || text_equal(system->id, "ol"))
         LIST_ADD(arena, sections, section_of(arena, system, "rhel"));
-    FOR_EACH (one, cargo) {
+    FOR_EACH (one, artifacts) {
         map_put(arena, &in_section, one->file.sha256, one);
         if (!one->not_carried && host_system_runs(system, one) &&
             strings_contain(sections, one->group))
@@ -194,7 +195,7 @@ struct cargo_list host_system_offer(struct arena *arena, const struct host_syste
         if (!package->apt_only || package->converted || package->not_carried ||
             map_get(&in_section, package->sha256))
             continue;
-        struct cargo *one = cargo_of_package(arena, package);
+        struct artifact *one = artifact_of_package(arena, package);
         if (host_system_runs(system, one))
             LIST_ADD(arena, offer, one);
     }

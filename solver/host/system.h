@@ -2,7 +2,7 @@
  * and "python". The names of those fields are known here alone. */
 #pragma once
 
-#include "common/package/cargo.h"
+#include "common/package/artifact.h"
 
 struct host_source {
     const char *url;
@@ -14,7 +14,7 @@ struct host_source {
 DECLARE_LIST(host_sources, struct host_source);
 
 struct host_system {
-    enum cargo_kind format;              /* CARGO_UNKNOWN when the profile does not say */
+    enum artifact_kind format;           /* ARTIFACT_UNKNOWN when the profile does not say */
     const char *id, *version, *codename; /* as in os-release; the last two may be NULL */
     struct strings like;
     const char *architecture;    /* as its package manager says it */
@@ -22,7 +22,7 @@ struct host_system {
     const char *python;          /* "3.11", or NULL */
     struct host_sources sources;
     struct stanza keys; /* armoured public keys, by the file or package that they came from */
-    struct cargo_list installed;
+    struct artifact_list installed;
 };
 
 /* `profile` may be NULL. Anything malformed is ERROR_INPUT. */
@@ -38,6 +38,6 @@ const char *host_system_section(struct arena *arena, const struct host_system *s
 
 /* What could be installed there: the carried packages of its sections, and the vendors' .deb files
  * among `packages` that only apt can install. */
-struct cargo_list host_system_offer(struct arena *arena, const struct host_system *system,
-                                    struct cargo_list cargo, struct packages packages);
-bool host_system_runs(const struct host_system *system, const struct cargo *package);
+struct artifact_list host_system_offer(struct arena *arena, const struct host_system *system,
+                                       struct artifact_list artifacts, struct packages packages);
+bool host_system_runs(const struct host_system *system, const struct artifact *package);

@@ -26,7 +26,7 @@ static Id relation_id(Pool *pool, const char *name, const struct relation *relat
 /* The offer has only what the system runs. */
 static Id no_architecture(const struct universe *universe)
 {
-    return universe->system->format == CARGO_DEB ? ARCH_ALL : ARCH_NOARCH;
+    return universe->system->format == ARTIFACT_DEB ? ARCH_ALL : ARCH_NOARCH;
 }
 
 /* Only the package of that very name provides this. */
@@ -155,7 +155,7 @@ Id universe_require(struct universe *universe, const struct dependency *dependen
     return *id;
 }
 
-static struct dependencies field_of(struct arena *arena, const struct cargo *package,
+static struct dependencies field_of(struct arena *arena, const struct artifact *package,
                                     const char *name, const char *other_name)
 {
     struct dependencies list = {0};
@@ -165,12 +165,12 @@ static struct dependencies field_of(struct arena *arena, const struct cargo *pac
     return list;
 }
 
-struct dependencies package_requirements(struct arena *arena, const struct cargo *package)
+struct dependencies package_requirements(struct arena *arena, const struct artifact *package)
 {
     return field_of(arena, package, "Pre-Depends", "Depends");
 }
 
-static void add_package(struct universe *universe, Repo *repo, struct cargo *package)
+static void add_package(struct universe *universe, Repo *repo, struct artifact *package)
 {
     Pool *pool = universe->pool;
     Solvable *solvable = pool_id2solvable(pool, repo_add_solvable(repo));
@@ -199,14 +199,14 @@ static bool is_for_other_architecture(const struct universe *universe,
 }
 
 /* To dpkg, a package takes another's place if it both conflicts with it and replaces it. */
-static Offset list_obsoletes(struct universe *universe, Repo *repo, const struct cargo *package)
+static Offset list_obsoletes(struct universe *universe, Repo *repo, const struct artifact *package)
 {
     struct arena *arena = universe->arena;
     struct dependencies named = field_of(arena, package, "Obsoletes", "Replaces");
     struct dependencies conflicts = field_of(arena, package, "Conflicts", NULL);
     Offset obsoletes = 0;
     FOR_EACH (one, named) {
-        const struct dependency *going = package->kind == CARGO_RPM ? one : NULL;
+        const struct dependency *going = package->kind == ARTIFACT_RPM ? one : NULL;
         FOR_EACH (conflict, conflicts)
             if (!going && text_equal(conflict->leaf.name, one->leaf.name) &&
                 !is_for_other_architecture(universe, conflict))
@@ -218,7 +218,7 @@ static Offset list_obsoletes(struct universe *universe, Repo *repo, const struct
 }
 
 /* libsolv takes an installed package's need for a helper as broken already, and ignores it. */
-static void add_relations(struct universe *universe, Id id, const struct cargo *package)
+static void add_relations(struct universe *universe, Id id, const struct artifact *package)
 {
     Repo *repo = pool_id2solvable(universe->pool, id)->repo;
     bool is_installed = repo == universe->pool->installed;
@@ -252,15 +252,15 @@ static void add_relations(struct universe *universe, Id id, const struct cargo *
 }
 
 bool universe_open(struct universe *universe, struct arena *arena, const struct host_system *system,
-                   struct cargo_list offer, struct error *err)
+                   struct artifact_list offer, struct error *err)
 {
     Pool *pool = pool_create();
     *universe = (struct universe){.arena = arena, .system = system, .pool = pool};
     queue_init(&universe->standing);
-    if (pool_setdisttype(pool, system->format == CARGO_DEB ? DISTTYPE_DEB : DISTTYPE_RPM) < 0)
+    if (pool_setdisttype(pool, system->format == ARTIFACT_DEB ? DISTTYPE_DEB : DISTTYPE_RPM) < 0)
         return error_fail(err, ERROR_SYSTEM,
                           CAUSE("this machine's libsolv does not know the rules of .%s packages",
-                                cargo_kind_name(system->format)),
+                                artifact_kind_name(system->format)),
                           HINT("use the self-contained release, whose libsolv does"));
     pool_set_flag(pool, POOL_FLAG_OBSOLETEUSESPROVIDES, 0);
     pool_set_flag(pool, POOL_FLAG_FORBIDSELFCONFLICTS, 0);
@@ -288,7 +288,7 @@ void universe_index(struct universe *universe)
     pool_createwhatprovides(universe->pool);
 }
 
-struct cargo *universe_package(const struct universe *universe, Id solvable)
+struct artifact *universe_package(const struct universe *universe, Id solvable)
 {
     size_t index = (size_t)(solvable - FIRST_SOLVABLE);
     return index < universe->packages.count ? universe->packages.items[index] : NULL;

@@ -12,18 +12,18 @@ struct universe {
     struct arena *arena;
     const struct host_system *system;
     Pool *pool;
-    Repo *helpers;              /* see universe.c */
-    struct cargo_list packages; /* in the order of their solvables */
-    struct map virtual_names;   /* those that some package provides */
-    struct map requirements;    /* the Id of each that was built, by its text */
-    Queue standing;             /* installed packages' requirements that libsolv cannot see */
+    Repo *helpers;                 /* see universe.c */
+    struct artifact_list packages; /* in the order of their solvables */
+    struct map virtual_names;      /* those that some package provides */
+    struct map requirements;       /* the Id of each that was built, by its text */
+    Queue standing;                /* installed packages' requirements that libsolv cannot see */
 };
 
 void universe_close(struct universe *universe);
 #define AUTO_UNIVERSE(name) CLEANUP(universe_close) struct universe name = {0}
 
 MUST_CHECK bool universe_open(struct universe *universe, struct arena *arena,
-                              const struct host_system *system, struct cargo_list offer,
+                              const struct host_system *system, struct artifact_list offer,
                               struct error *err);
 
 /* What to require so that `dependency` holds. Call universe_index() before it is used. */
@@ -35,6 +35,7 @@ Id universe_dependency(const struct universe *universe, const struct dependency 
 const Id *universe_providers(const struct universe *universe,
                              const struct dependency *dependency); /* ends with 0 */
 Id universe_named(const struct universe *universe, const struct relation *relation);
-struct cargo *universe_package(const struct universe *universe, Id solvable); /* NULL: a helper */
+struct artifact *universe_package(const struct universe *universe,
+                                  Id solvable); /* NULL: a helper */
 bool universe_has_installed(const struct universe *universe, Id solvable);
-struct dependencies package_requirements(struct arena *arena, const struct cargo *package);
+struct dependencies package_requirements(struct arena *arena, const struct artifact *package);

@@ -19,7 +19,7 @@ bool dependency_is_possible(const struct universe *universe, const struct depend
 
 /* Only where there is no choice, but between versions. */
 static void add_providers(const struct universe *universe, const struct dependency *dependency,
-                          struct cargo_list *waiting)
+                          struct artifact_list *waiting)
 {
     if (dependency->connective)
         return;
@@ -35,11 +35,11 @@ static void add_providers(const struct universe *universe, const struct dependen
             LIST_ADD(universe->arena, *waiting, universe_package(universe, *at));
 }
 
-static void visit(struct unmet *unmet, struct cargo_list waiting)
+static void visit(struct unmet *unmet, struct artifact_list waiting)
 {
     struct arena *arena = unmet->universe->arena;
     for (size_t i = 0; i < waiting.count; i++) {
-        const char *label = cargo_label(arena, waiting.items[i]);
+        const char *label = artifact_label(arena, waiting.items[i]);
         if (map_get(&unmet->visited, label))
             continue;
         map_put(arena, &unmet->visited, label, label);
@@ -54,16 +54,16 @@ static void visit(struct unmet *unmet, struct cargo_list waiting)
     }
 }
 
-void unmet_visit_package(struct unmet *unmet, const struct cargo *package)
+void unmet_visit_package(struct unmet *unmet, const struct artifact *package)
 {
-    struct cargo_list waiting = {0};
-    LIST_ADD(unmet->universe->arena, waiting, (struct cargo *)package);
+    struct artifact_list waiting = {0};
+    LIST_ADD(unmet->universe->arena, waiting, (struct artifact *)package);
     visit(unmet, waiting);
 }
 
 void unmet_visit_providers(struct unmet *unmet, const struct dependency *dependency)
 {
-    struct cargo_list waiting = {0};
+    struct artifact_list waiting = {0};
     add_providers(unmet->universe, dependency, &waiting);
     visit(unmet, waiting);
 }

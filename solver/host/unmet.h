@@ -14,5 +14,5 @@ struct unmet {
 bool dependency_is_possible(const struct universe *universe, const struct dependency *dependency);
 
 /* These follow the dependencies down. */
-void unmet_visit_package(struct unmet *unmet, const struct cargo *package);
+void unmet_visit_package(struct unmet *unmet, const struct artifact *package);
 void unmet_visit_providers(struct unmet *unmet, const struct dependency *dependency);

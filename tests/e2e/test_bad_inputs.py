@@ -234,13 +234,13 @@ def test_two_files_with_one_name_and_version(repo, make):
 @pytest.mark.parametrize("change", ["package", "Packages", "InRelease", "extra package"])
 def test_a_local_repository_altered_after_signing(repo, vendor_key, change):
     packages = downloads.cudnn_debs()
-    local, stranger = downloads.local_repo(packages, vendor_key), downloads.deb("thing", "1.0", {})
+    local, unlisted = downloads.local_repo(packages, vendor_key), downloads.deb("thing", "1.0", {})
     local.update(
         {
-            "package": {packages[0].name: stranger.data},
+            "package": {packages[0].name: unlisted.data},
             "Packages": {"Packages": local["Packages"] + b"\n"},
             "InRelease": {"InRelease": local["InRelease"].replace(b" Packages", b"  Packages")},
-            "extra package": {stranger.name: stranger.data},
+            "extra package": {unlisted.name: unlisted.data},
         }[change]
     )
     repo.add(Download("repo.tgz", containers.tar(local, "gz")), status=4)

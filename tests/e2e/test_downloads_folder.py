@@ -217,14 +217,14 @@ def test_other_folders_and_packages(repo, tmp_path):
     assert len(answer["notes"]) == 2 and f"{WINDOWS}/, dangling, source/" in answer["notes"][0]
 
 
-def test_many_strangers_make_few_notes(repo, tmp_path):
+def test_many_unknown_files_make_few_notes(repo, tmp_path):
     tree = {f"doc/{number}/changes.gz": gzip.compress(b"text") for number in range(99)}
     tree.update({f"doc/{number}/copyright": b"text" for number in range(99)})
     notes = repo.add(write_tree(tmp_path / "in", {**tree, NCCL.name: NCCL.data}))["notes"]
     assert len(notes) == 2 and "doc/0/copyright" in notes[0] and "99 files" in notes[1]
 
 
-def test_a_large_stranger_needs_no_space(repo, tmp_path):
+def test_a_large_unknown_file_needs_no_space(repo, tmp_path):
     folder = write_tree(tmp_path / "in", {NCCL.name: NCCL.data})
     size = shutil.disk_usage(tmp_path).total + (17 << 30)
     with open(folder / "dataset.tar", "wb") as sparse:

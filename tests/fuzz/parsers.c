@@ -118,21 +118,21 @@ static void fuzz_other_text(struct sample *sample)
     require(!strchr(text_printable(sample->arena, sample->text), '\033'));
 }
 
-static void fuzz_cargo(struct sample *sample)
+static void fuzz_artifacts(struct sample *sample)
 {
-    struct cargo_list list = {0};
-    if (cargo_parse(sample->arena, sample->text, sample->size, &list, &sample->err))
-        FOR_EACH (cargo, list)
-            require(path_is_clean(cargo->file.name) &&
-                    (cargo->kind != CARGO_FILE || path_is_clean(cargo->name)));
+    struct artifact_list list = {0};
+    if (artifacts_parse(sample->arena, sample->text, sample->size, &list, &sample->err))
+        FOR_EACH (artifact, list)
+            require(path_is_clean(artifact->file.name) &&
+                    (artifact->kind != ARTIFACT_FILE || path_is_clean(artifact->name)));
 }
 
 /* Whatever a mirror's index says, the solver gives a plan or a refusal. */
 static void fuzz_rpm_md(struct sample *sample)
 {
-    const struct host_system system = {.format = CARGO_RPM, .architecture = "x86_64"};
+    const struct host_system system = {.format = ARTIFACT_RPM, .architecture = "x86_64"};
     const struct buffer stored = {.data = (char *)sample->text, .size = sample->size};
-    struct cargo_list packages = {0};
+    struct artifact_list packages = {0};
     struct strings unmet;
     struct repomd repomd;
     if (rpm_md_parse_repomd(sample->arena, stored, &repomd, &sample->err) &&
@@ -173,7 +173,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const parsers[])(struct sample *) = {
         fuzz_makeself, fuzz_deb822,    fuzz_elf,       fuzz_fatbin,     fuzz_rpm,
-        fuzz_pin,      fuzz_relations, fuzz_file_list, fuzz_other_text, fuzz_cargo,
+        fuzz_pin,      fuzz_relations, fuzz_file_list, fuzz_other_text, fuzz_artifacts,
         fuzz_rpm_md,   fuzz_patch,     fuzz_deltas};
     SCRATCH_ARENA(arena);
     if (size) {

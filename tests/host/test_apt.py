@@ -169,7 +169,7 @@ def test_check_lists_every_unmet_dependency(repo, server, vendor_key, tmp_path):
     unmet = builder("check", repo.path, *server.profile(), status=3)["unmet"]
     assert any("libc-bin" in line for line in unmet)
     builder("remove", repo.path, "debian-12")
-    assert not (repo.path / "host").exists() and not (repo.path / "Cargo").exists()
+    assert not (repo.path / "host").exists() and not (repo.path / "Artifacts").exists()
 
 
 def damage_index(mirror, key):
@@ -287,7 +287,10 @@ def test_every_changed_byte_is_refused(repo, server, tmp_path):
     stick = tmp_path / "stick"
     builder("export", repo.path, stick, "--host", "make", *profile)
     server.trust(stick, repo)
-    for path in [stick / "Cargo", *(path for path in stick.glob("host/**/*") if path.is_file())]:
+    for path in [
+        stick / "Artifacts",
+        *(path for path in stick.glob("host/**/*") if path.is_file()),
+    ]:
         flip_byte(path)
         builder("check", stick, status=4)
         if path.suffix == ".deb":

@@ -1,4 +1,4 @@
-"""Cargo under the sweeps: a kill or a full disk at any write, and a failure of any look."""
+"""Artifacts under the sweeps: a kill or a full disk at any write, and a failure of any look."""
 
 import pytest
 
@@ -43,9 +43,9 @@ def observe(site):
     found = []
     for place in (site / "repo", site / "stick"):
         listing = builder("list", place) if (place / "InRelease").exists() else {}
-        cargo = listing.get("host_packages", []) + listing.get("files", [])
-        assert all((place / each["filename"]).exists() for each in cargo)
-        found.append([each["sha256"] for each in cargo])
+        artifacts = listing.get("host_packages", []) + listing.get("files", [])
+        assert all((place / each["filename"]).exists() for each in artifacts)
+        found.append([each["sha256"] for each in artifacts])
     return found
 
 

@@ -2,10 +2,11 @@
 
 #include "common/base/path.h"
 #include "common/package/wheel.h"
-#include "common/ui/cargo_table.h"
+#include "common/ui/artifact_table.h"
 #include "pkgtool/repos/get.h"
 
-static const char *pip_command(struct arena *arena, struct cargo_list wheels, const char *directory)
+static const char *pip_command(struct arena *arena, struct artifact_list wheels,
+                               const char *directory)
 {
     struct strings links = {0};
     FOR_EACH (wheel, wheels) {
@@ -23,7 +24,7 @@ static bool run(struct invocation *call, struct error *err)
     struct arena *arena = call->arena;
     const char *directory = file_absolute(arena, call->operands.items[1]);
     struct available available;
-    struct cargo_list set, lacking = {0};
+    struct artifact_list set, lacking = {0};
     if (!open_session(&session, call, ACCESS_READ, err) ||
         !installation_load_available(&session.installation, &available, err))
         return false;
@@ -32,15 +33,16 @@ static bool run(struct invocation *call, struct error *err)
         return false;
     if (!call->options->dry_run && !set_copy(call->events, lacking, directory, err))
         return false;
-    struct cargo_list wheels = wheels_among(arena, set);
+    struct artifact_list wheels = wheels_among(arena, set);
     FOR_EACH (file, set)
-        json_array_append_new(ui_array(call->ui, "files"), cargo_json(file));
+        json_array_append_new(ui_array(call->ui, "files"), artifact_json(file));
     ui_set(call->ui, "directory", json_text(directory));
     ui_set(call->ui, "changed", json_boolean(lacking.count));
     ui_set(call->ui, "dry_run", json_boolean(call->options->dry_run));
     if (lacking.count)
         ui_say(call->ui, "%s %s, %s, to %s.", call->options->dry_run ? "Would write" : "Wrote",
-               cargo_count_text(arena, lacking), text_size(arena, cargo_bytes(lacking)), directory);
+               artifacts_count_text(arena, lacking), text_size(arena, artifacts_bytes(lacking)),
+               directory);
     else
         ui_say(call->ui, "%s has them all already.", directory);
     if (wheels.count) {

@@ -1,7 +1,7 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/package/version.h"
-#include "common/ui/cargo_table.h"
+#include "common/ui/artifact_table.h"
 #include "common/ui/package_table.h"
 #include "common/ui/table.h"
 #include "pkgtool/repos/available.h"
@@ -22,9 +22,9 @@ static bool list_available(const struct invocation *call, struct installation *i
     struct available available;
     struct packages carried = {0};
     struct map seen = {0};
-    struct cargo_list cargo = {0};
+    struct artifact_list artifacts = {0};
     if (!installation_load_available(installation, &available, err) ||
-        !available_cargo(&available, &cargo, err))
+        !available_artifacts(&available, &artifacts, err))
         return false;
     struct packages offered = available_all(&available);
     FOR_EACH (package, offered) {
@@ -35,14 +35,14 @@ static bool list_available(const struct invocation *call, struct installation *i
         LIST_ADD(installation->arena, carried, package);
     }
     package_table_print(call->ui, "packages", carried, ui_print);
-    const struct cargo_list all_cargo = cargo_carried(installation->arena, cargo);
-    cargo = (struct cargo_list){0};
-    FOR_EACH (one, all_cargo)
+    const struct artifact_list all_artifacts = artifacts_carried(installation->arena, artifacts);
+    artifacts = (struct artifact_list){0};
+    FOR_EACH (one, all_artifacts)
         if (!pins.count || strings_contain(call->operands, one->name) ||
             strings_contain(call->operands, one->group))
-            LIST_ADD(call->arena, cargo, one);
-    cargo_table_print(call->ui, cargo, ui_print);
-    if (!carried.count && !cargo.count)
+            LIST_ADD(call->arena, artifacts, one);
+    artifact_table_print(call->ui, artifacts, ui_print);
+    if (!carried.count && !artifacts.count)
         ui_say(call->ui, "No %spackage is on offer; see `pkgtool repo list`.",
                pins.count ? "such " : "");
     return true;

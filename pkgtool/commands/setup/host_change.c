@@ -12,9 +12,9 @@ bool host_change_open(struct host_change *change, struct error *err)
 {
     struct installation *installation = change->installation;
     struct planner *planner = &change->planner;
-    struct cargo_list cargo = {0};
+    struct artifact_list artifacts = {0};
     if (!open_planner(planner, change->call, installation, err) ||
-        !available_cargo(&planner->available, &cargo, err))
+        !available_artifacts(&planner->available, &artifacts, err))
         return false;
     if (!change->call->options->profile) {
         planner->machine.driver_setup =
@@ -26,7 +26,7 @@ bool host_change_open(struct host_change *change, struct error *err)
     }
     change->packages = available_all(&planner->available);
     change->offer =
-        host_system_offer(installation->arena, &change->system, cargo, change->packages);
+        host_system_offer(installation->arena, &change->system, artifacts, change->packages);
     return true;
 }
 
@@ -42,7 +42,7 @@ struct host_naming host_change_naming(const struct host_change *change)
                                                                     change->packages)};
 }
 
-static json_t *installed_json(const struct cargo *package)
+static json_t *installed_json(const struct artifact *package)
 {
     return json_pack("{s:o, s:o}", "name", json_text(package->name), "version",
                      json_text(package->version));
@@ -60,7 +60,7 @@ void host_plan_show(const struct host_change *change, const struct host_plan *pl
         const char *size = text_size(arena, package->file.size), *was = NULL;
         FOR_EACH (old, plan->replaced)
             was = text_equal(old->name, package->name) ? old->version : was;
-        json_array_append_new(coming, cargo_json(package));
+        json_array_append_new(coming, artifact_json(package));
         json_set_text(json_array_get(coming, json_array_size(coming) - 1), "replaces", was);
         TABLE_ROW(&table, was ? "replace" : "install", package->name, package->version,
                   was ? text_format(arena, "%s, was %s", size, was) : size);
@@ -72,7 +72,7 @@ void host_plan_show(const struct host_change *change, const struct host_plan *pl
     if (!plan->coming.count)
         return;
     ui_print(ui, "With %s, %zu package%s, %s:", manager_name(&change->system), plan->coming.count,
-             text_plural(plan->coming.count), text_size(arena, cargo_bytes(plan->coming)));
+             text_plural(plan->coming.count), text_size(arena, artifacts_bytes(plan->coming)));
     table_print(&table, ui, ui_print);
 }
 
@@ -99,7 +99,7 @@ static const char *describe(struct arena *arena, const struct manager_run *run)
     struct strings labels = {0};
     size_t others = run->plan->coming.count - run->plan->named.count;
     FOR_EACH (package, run->plan->named)
-        LIST_ADD(arena, labels, cargo_label(arena, package));
+        LIST_ADD(arena, labels, artifact_label(arena, package));
     return text_format(arena, "%s installs %s%s", manager_name(run->system),
                        strings_summary(arena, labels, ", ", MOST_PACKAGES_NAMED),
                        others ? text_format(arena, ", with %zu that they need", others) : "");

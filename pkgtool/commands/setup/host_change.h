@@ -12,7 +12,7 @@ struct host_change {
     struct planner planner;
     struct host_system system;
     struct packages packages; /* the repositories' own */
-    struct cargo_list offer;
+    struct artifact_list offer;
 };
 
 /* Reads the repositories, the machine's facts and its package database. */

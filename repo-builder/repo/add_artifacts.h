@@ -1,4 +1,4 @@
-/* Adds cargo to a repository that is open to change. As with packages, one name stands for one
+/* Adds artifacts to a repository that is open to change. As with packages, one name stands for one
  * file: the same file changes nothing, a damaged one is put back, and a different one is refused.
  */
 #pragma once
@@ -6,10 +6,10 @@
 #include "repo-builder/repo/repo.h"
 
 /* Merges `staged` into `contents`, and publishes those if anything is new. */
-MUST_CHECK bool repo_add_cargo(struct repo *repo, struct contents *contents,
-                               struct staged_cargo_list staged, struct cargo_list *added,
-                               struct error *err);
+MUST_CHECK bool repo_add_artifacts(struct repo *repo, struct contents *contents,
+                                   struct staged_artifact_list staged, struct artifact_list *added,
+                                   struct error *err);
 
 /* Stages files as members of a set. A folder gives what it holds, with the paths below it. */
 MUST_CHECK bool repo_stage_files(const struct repo *repo, const char *set, struct strings paths,
-                                 struct staged_cargo_list *staged, struct error *err);
+                                 struct staged_artifact_list *staged, struct error *err);

@@ -1,4 +1,4 @@
-#include "common/repository/cargo_index.h"
+#include "common/repository/artifact_index.h"
 
 #include "common/base/text.h"
 #include "common/package/repository_layout.h"
@@ -17,26 +17,26 @@ bool index_read_listed(struct arena *arena, const struct index *index, const cha
     return true;
 }
 
-bool index_read_cargo(struct arena *arena, const struct index *index, struct cargo_list *list,
-                      struct error *err)
+bool index_read_artifacts(struct arena *arena, const struct index *index,
+                          struct artifact_list *list, struct error *err)
 {
     struct buffer text;
-    struct cargo_list own = {0};
+    struct artifact_list own = {0};
     struct inventory inventory;
-    if (!index_read_listed(arena, index, CARGO_FILE_NAME, &text, err))
+    if (!index_read_listed(arena, index, ARTIFACTS_FILE_NAME, &text, err))
         return false;
     if (!text.data)
         return true;
-    if (!cargo_parse(arena, text.data, text.size, &own, err)) {
+    if (!artifacts_parse(arena, text.data, text.size, &own, err)) {
         error_reclassify(err, ERROR_INPUT, ERROR_TRUST);
         return error_wrap(err, "the index of %s", index->medium.location);
     }
     if (!medium_read_inventory(arena, &index->medium, &inventory, err))
         return false;
-    FOR_EACH (cargo, own) {
-        cargo->medium = &index->medium;
-        cargo->not_carried = !inventory_has(&inventory, cargo->file.name);
-        LIST_ADD(arena, *list, cargo);
+    FOR_EACH (artifact, own) {
+        artifact->medium = &index->medium;
+        artifact->not_carried = !inventory_has(&inventory, artifact->file.name);
+        LIST_ADD(arena, *list, artifact);
     }
     return true;
 }

@@ -1,12 +1,13 @@
-/* Reads the signed index of a repository's cargo. A command that installs toolkits never does. */
+/* Reads the signed index of a repository's artifacts. A command that installs toolkits never does.
+ */
 #pragma once
 
-#include "common/package/cargo.h"
+#include "common/package/artifact.h"
 #include "common/repository/index.h"
 
-/* Adds to `list`, which stays as it is for a repository without cargo. `index` is borrowed. */
-MUST_CHECK bool index_read_cargo(struct arena *arena, const struct index *index,
-                                 struct cargo_list *list, struct error *err);
+/* Adds to `list`, which stays as it is for a repository without any. `index` is borrowed. */
+MUST_CHECK bool index_read_artifacts(struct arena *arena, const struct index *index,
+                                     struct artifact_list *list, struct error *err);
 
 /* A file that Release lists, by its plain name. `bytes->data` is NULL if it does not. */
 MUST_CHECK bool index_read_listed(struct arena *arena, const struct index *index, const char *name,
