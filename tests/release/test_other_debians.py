@@ -19,6 +19,5 @@ def test_the_demo(tmp_path, suite):
     result = system("/root/source/dev demo")
     assert "Rolled back to generation 1" in result.stdout and "versions  pass" in result.stdout
     assert "[-W" not in result.stderr, "the compiler warns"
-    assert "install [PIN" in system("cat /root/source/build/man/pkgtool.1").stdout.replace(
-        "\\(lB", "["
-    )
+    page = system("cat /root/source/build/man/pkgtool.1").stdout
+    assert '.SS "install PIN..."' in page and page == (SOURCE / "build/man/pkgtool.1").read_text()
