@@ -1,11 +1,10 @@
 #include "pkgtool/commands/commands.h"
 
 #include "common/system/doubt.h"
+#include "common/system/process.h"
 #include "pkgtool/verify/metrics.h"
 #include "pkgtool/verify/system.h"
 #include "pkgtool/verify/verify.h"
-
-#include <time.h>
 
 static bool choose(const struct invocation *call, const struct installation *installation,
                    struct toolkit_states *chosen, struct error *err)
@@ -87,23 +86,16 @@ static bool verify(const struct invocation *call, struct verify_metrics *metrics
     return true;
 }
 
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 /* The metrics are written whatever happens, or an earlier pass would stand for a broken machine. */
 static bool run(struct invocation *call, struct error *err)
 {
-    struct verify_metrics metrics = {.seconds = seconds_now()};
+    struct verify_metrics metrics = {.seconds = process_clock()};
     struct error unwritten = {0};
     bool ok = verify(call, &metrics, err);
     if (!call->options->metrics || call->options->dry_run)
         return ok;
     ok &= !doubt_take(err);
-    metrics.seconds = seconds_now() - metrics.seconds;
+    metrics.seconds = process_clock() - metrics.seconds;
     metrics.exit_status = ok ? 0 : (int)err->kind;
     if (metrics_write(call->options->metrics, &metrics, &unwritten))
         return ok;
