@@ -2,7 +2,6 @@
 
 #include "common/base/path.h"
 #include "common/binary/elf.h"
-#include "common/package/version.h"
 #include "common/system/doubt.h"
 #include "pkgtool/settings/default_link.h"
 #include "pkgtool/store/tags.h"
@@ -70,15 +69,14 @@ static uint64_t add_files(struct arena *arena, const struct tree *tree, struct m
     return bytes;
 }
 
-static uint64_t add_tree(const struct installation *installation, const char *toolkit,
-                         int64_t number, struct map *seen)
+static void add_tree(const struct installation *installation, const char *toolkit, int64_t number,
+                     struct map *seen)
 {
     const struct prefix prefix = prefix_of(installation->sysroot, toolkit);
     struct tree tree;
     struct error unreadable;
-    return tree_read(&prefix, installation->tables, number, &tree, &unreadable)
-               ? add_files(prefix.arena, &tree, seen)
-               : 0;
+    if (tree_read(&prefix, installation->tables, number, &tree, &unreadable))
+        add_files(prefix.arena, &tree, seen);
 }
 
 uint64_t effects_bytes_for_gc(const struct change *change)
@@ -104,11 +102,10 @@ uint64_t effects_bytes_for_gc(const struct change *change)
     }
     FOR_EACH (toolkit, toolkits) {
         const struct prefix prefix = prefix_of(installation->sysroot, toolkit);
-        struct strings numbers;
-        if (prefix_list_trees(&prefix, &numbers, &unreadable))
-            FOR_EACH (number, numbers)
-                bytes +=
-                    add_tree(installation, toolkit, (int64_t)version_component(number, 0), &seen);
+        struct trees trees;
+        if (trees_read(&prefix, installation->tables, 0, &trees, &unreadable))
+            FOR_EACH (tree, trees)
+                bytes += add_files(prefix.arena, tree, &seen);
     }
     return bytes;
 }

@@ -1,7 +1,6 @@
 #include "pkgtool/change/repair.h"
 
 #include "common/base/path.h"
-#include "common/package/version.h"
 #include "common/system/disk.h"
 #include "pkgtool/host/owners.h"
 #include "pkgtool/repos/available.h"
@@ -140,20 +139,13 @@ static bool mend_store(struct repair *repair, struct packages packages, struct e
 /* Older generations share the store's files, and so its damage and its repair. */
 static bool mend_other_trees(const struct repair *repair, int64_t in_use, struct error *err)
 {
-    struct strings numbers;
-    struct error unreadable;
-    if (!prefix_list_trees(&repair->prefix, &numbers, err))
+    const struct prefix *prefix = &repair->prefix;
+    struct trees others;
+    if (!trees_read(prefix, repair->installation->tables, in_use, &others, err))
         return false;
-    FOR_EACH (number, numbers) {
-        struct tree tree;
-        int64_t other = (int64_t)version_component(number, 0);
-        if (other == in_use ||
-            !tree_read(&repair->prefix, repair->installation->tables, other, &tree, &unreadable))
-            continue;
-        if (!tree_mend(&repair->prefix, &tree, &repair->sound, err) ||
-            !modes_mend(&repair->prefix, &tree, err))
+    FOR_EACH (tree, others)
+        if (!tree_mend(prefix, tree, &repair->sound, err) || !modes_mend(prefix, tree, err))
             return false;
-    }
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "pkgtool/store/shared.h"
 
 #include "common/base/path.h"
-#include "common/package/version.h"
 #include "common/system/disk.h"
 #include "pkgtool/store/donors.h"
 #include "pkgtool/store/salvage.h"
@@ -50,22 +49,17 @@ static bool mend_package(const struct prefix *prefix, const struct donors *donor
 bool shared_mend(const struct prefix *prefix, const struct tables *tables, struct error *err)
 {
     const struct donors donors = donors_read(prefix, HASH_EVERYTHING);
-    struct strings names, numbers;
+    struct strings names;
+    struct trees others;
     struct map sound = {0};
     if (!file_list_directory(prefix->arena, store_path(prefix, ""), &names, err) ||
-        !prefix_list_trees(prefix, &numbers, err))
+        !trees_read(prefix, tables, prefix_tree_in_use(prefix), &others, err))
         return false;
     FOR_EACH (name, names)
         if (!mend_package(prefix, &donors, name, &sound, err))
             return false;
-    FOR_EACH (number, numbers) {
-        struct tree tree;
-        struct error unreadable;
-        int64_t own = (int64_t)version_component(number, 0);
-        if (own != prefix_tree_in_use(prefix) &&
-            tree_read(prefix, tables, own, &tree, &unreadable) &&
-            !tree_mend(prefix, &tree, &sound, err))
+    FOR_EACH (tree, others)
+        if (!tree_mend(prefix, tree, &sound, err))
             return false;
-    }
     return true;
 }

@@ -1,6 +1,7 @@
 #include "pkgtool/store/tree.h"
 
 #include "common/base/path.h"
+#include "common/package/version.h"
 #include "common/system/disk.h"
 #include "pkgtool/store/modes.h"
 #include "pkgtool/store/pkg_config.h"
@@ -164,6 +165,23 @@ bool tree_read(const struct prefix *prefix, const struct tables *tables, int64_t
     map_reserve(prefix->arena, &tree->by_path, tree->entries.count);
     FOR_EACH (entry, tree->entries)
         map_put(prefix->arena, &tree->by_path, entry->path, entry);
+    return true;
+}
+
+bool trees_read(const struct prefix *prefix, const struct tables *tables, int64_t except,
+                struct trees *trees, struct error *err)
+{
+    struct strings names;
+    struct error unreadable;
+    *trees = (struct trees){0};
+    if (!prefix_list_trees(prefix, &names, err))
+        return false;
+    FOR_EACH (name, names) {
+        const int64_t number = (int64_t)version_component(name, 0);
+        struct tree *tree = NEW(prefix->arena, struct tree);
+        if (number != except && tree_read(prefix, tables, number, tree, &unreadable))
+            LIST_ADD(prefix->arena, *trees, tree);
+    }
     return true;
 }
 

@@ -14,6 +14,7 @@ struct tree {
     const struct tables *tables; /* those that say what its libraries and headers are */
     bool replaces;               /* it stands in place of a whole foreign toolkit */
 };
+DECLARE_LIST(trees, struct tree);
 
 /* A package, with its list from the store or the repository. */
 struct part {
@@ -42,6 +43,9 @@ MUST_CHECK bool tree_write_pins(const struct prefix *prefix, const struct toolki
                                 struct error *err);
 MUST_CHECK bool tree_read(const struct prefix *prefix, const struct tables *tables, int64_t number,
                           struct tree *tree, struct error *err);
+/* Each of the prefix's trees that can be read, but for the one numbered `except`. */
+MUST_CHECK bool trees_read(const struct prefix *prefix, const struct tables *tables, int64_t except,
+                           struct trees *trees, struct error *err);
 /* Reads the packages and pins of state->tree. */
 MUST_CHECK bool tree_read_state(const struct prefix *prefix, struct toolkit_state *state,
                                 struct error *err);
