@@ -14,7 +14,7 @@ BUILD = Path(os.environ.get("PKGTOOL_BUILD", SOURCE / "build")).resolve()
 UNPACKED = SOURCE / "build/unpacked"  # the distribution's packages that must not be installed
 JUDGES = SOURCE / "build/conda/judges"  # conda-forge's, for the tests of a release
 UV = SOURCE / "build/conda/uv/bin"
-FIRST_RELEASE = SOURCE / "build/first-release"  # built from the history by ./dev test
+EARLIER_RELEASES = {"1fa30b0": "first-release", "db405a4": "second-release"}
 SANITIZED = "SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
 KINDS = [
     None,
@@ -71,11 +71,16 @@ class Answer(dict):
         return {check["stage"]: check["status"] for check in self["verification"]["checks"]}
 
 
+def earlier_release(commit):
+    """The option with which a tool runs as it was released then."""
+    folder = SOURCE / "build" / EARLIER_RELEASES[commit]
+    if not (folder / "bin/pkgtool").exists():
+        pytest.skip(f"{commit} is not built; ./dev test does that in a git checkout")
+    return {"build": folder}
+
+
 def first_release():
-    """The option with which a tool runs as it was first released."""
-    if not (FIRST_RELEASE / "bin/pkgtool").exists():
-        pytest.skip("the first release is not built; ./dev test does that in a git checkout")
-    return {"build": FIRST_RELEASE}
+    return earlier_release("1fa30b0")
 
 
 def tool(name, *arguments, status=0, build=BUILD, **options):
