@@ -8,18 +8,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <zstd.h>
 
-/* Most of the bytes are GPU code that is compressed already, so higher levels gain only 2 to 4%. */
-enum { AR_HEADER_BYTES = 60, CHUNK_BYTES = 256 << 10, ZSTD_LEVEL = 1, MOST_WORKERS = 8 };
+enum { AR_HEADER_BYTES = 60, CHUNK_BYTES = 256 << 10 };
 #define LARGEST_AR_MEMBER 9999999999U
 #define FIXED_TIME 946684800 /* 2000-01-01: tar warns about 1970 */
 
 struct writer {
     struct output output;
     uint64_t header_offset; /* of the open ar member */
-    unsigned threads;
-    ZSTD_CCtx *zstd;
+    struct deb_packing data;
+    struct compressor compressor;
     struct archive *tar;
     struct error *err;
     bool failed;
@@ -29,7 +27,7 @@ static void writer_cleanup(struct writer *writer)
 {
     writer->failed = true; /* libarchive writes while it frees */
     archive_write_free(writer->tar);
-    ZSTD_freeCCtx(writer->zstd);
+    compressor_close(&writer->compressor);
     output_cleanup(&writer->output);
 }
 
@@ -54,60 +52,22 @@ static bool ar_end(struct writer *writer, const char *name)
            output_write(&writer->output, "\n", size % 2, writer->err);
 }
 
-static bool compress(struct writer *writer, const void *data, size_t size, ZSTD_EndDirective step)
-{
-    char chunk[CHUNK_BYTES];
-    ZSTD_inBuffer in = {.src = data, .size = size, .pos = 0};
-    for (size_t pending = 1; step == ZSTD_e_end ? pending > 0 : in.pos < in.size;) {
-        ZSTD_outBuffer out = {.dst = chunk, .size = sizeof chunk, .pos = 0};
-        pending = ZSTD_compressStream2(writer->zstd, &out, &in, step);
-        if (ZSTD_isError(pending))
-            return error_set(writer->err, ERROR_SYSTEM, "zstd failed: %s",
-                             ZSTD_getErrorName(pending));
-        if (!output_write(&writer->output, chunk, out.pos, writer->err))
-            return false;
-    }
-    return true;
-}
-
-bool deb_writer_has_threads(void)
-{
-    return ZSTD_cParam_getBounds(ZSTD_c_nbWorkers).upperBound > 0;
-}
-
-/* Every setting shapes the package's bytes, so one that zstd refuses is an error. Any number of
- * workers gives the same bytes, but none at all gives others. */
-static bool configure_zstd(struct writer *writer)
-{
-    unsigned workers = writer->threads < MOST_WORKERS ? writer->threads : MOST_WORKERS;
-    workers = workers ? workers : 1;
-    const struct {
-        ZSTD_cParameter parameter;
-        int value;
-    } settings[] = {
-        {.parameter = ZSTD_c_compressionLevel, .value = ZSTD_LEVEL},
-        {.parameter = ZSTD_c_checksumFlag, .value = 1},
-        {.parameter = ZSTD_c_nbWorkers, .value = deb_writer_has_threads() ? (int)workers : 0},
-    };
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        size_t result =
-            ZSTD_CCtx_setParameter(writer->zstd, settings[i].parameter, settings[i].value);
-        if (ZSTD_isError(result))
-            return error_fail(writer->err, ERROR_SYSTEM,
-                              CAUSE("zstd refuses a setting: %s", ZSTD_getErrorName(result)),
-                              HINT("use another libzstd, such as the one in pkgtool's release"));
-    }
-    return true;
-}
-
 static bool writer_open(struct writer *writer, const char *path)
 {
-    writer->zstd = ZSTD_createCCtx();
-    if (!writer->zstd)
-        return error_set(writer->err, ERROR_SYSTEM, "cannot start zstd");
-    if (!configure_zstd(writer) || !output_create(&writer->output, path, 0644, writer->err))
-        return false;
-    return output_write(&writer->output, "!<arch>\n", 8, writer->err);
+    writer->compressor.output = &writer->output;
+    return output_create(&writer->output, path, 0644, writer->err) &&
+           output_write(&writer->output, "!<arch>\n", 8, writer->err);
+}
+
+static bool frame_begin(struct writer *writer, struct deb_packing packing)
+{
+    return ar_begin(writer) && compressor_begin(&writer->compressor, packing.packing, packing.size,
+                                                packing.threads, writer->err);
+}
+
+static bool frame_end(struct writer *writer, const char *name)
+{
+    return compressor_end(&writer->compressor, writer->err) && ar_end(writer, name);
 }
 
 static la_ssize_t tar_output(struct archive *tar, void *context, const void *data, size_t size)
@@ -115,7 +75,7 @@ static la_ssize_t tar_output(struct archive *tar, void *context, const void *dat
     (void)tar;
     struct writer *writer = context;
     if (!writer->failed)
-        writer->failed = !compress(writer, data, size, ZSTD_e_continue);
+        writer->failed = !compressor_write(&writer->compressor, data, size, writer->err);
     return writer->failed ? -1 : (la_ssize_t)size;
 }
 
@@ -127,13 +87,13 @@ static bool tar_check(struct writer *writer, bool ok)
     return ok;
 }
 
-static bool tar_begin(struct writer *writer)
+static bool tar_begin(struct writer *writer, struct deb_packing packing)
 {
     archive_write_free(writer->tar);
     writer->tar = archive_write_new();
     archive_write_set_format_gnutar(writer->tar); /* dpkg rejects pax headers */
     archive_write_set_bytes_per_block(writer->tar, 0);
-    return ar_begin(writer) &&
+    return frame_begin(writer, packing) &&
            tar_check(writer,
                      archive_write_open(writer->tar, writer, NULL, tar_output, NULL) == ARCHIVE_OK);
 }
@@ -141,7 +101,7 @@ static bool tar_begin(struct writer *writer)
 static bool tar_end(struct writer *writer, const char *name)
 {
     return tar_check(writer, archive_write_close(writer->tar) == ARCHIVE_OK) &&
-           compress(writer, NULL, 0, ZSTD_e_end) && ar_end(writer, name);
+           frame_end(writer, name);
 }
 
 static bool tar_header(struct writer *writer, const char *path, mode_t mode, uint64_t size,
@@ -166,18 +126,12 @@ static bool tar_data(struct writer *writer, const void *data, size_t size)
     return tar_check(writer, archive_write_data(writer->tar, data, size) == (la_ssize_t)size);
 }
 
-static bool compress_more(struct writer *writer, const void *data, size_t size)
-{
-    return compress(writer, data, size, ZSTD_e_continue);
-}
-
-static bool copy_through(struct writer *writer, struct source *source,
-                         bool (*sink)(struct writer *, const void *, size_t))
+static bool tar_copy(struct writer *writer, struct source *source)
 {
     char chunk[CHUNK_BYTES];
     for (size_t got = sizeof chunk; got == sizeof chunk;)
         if (!source_fill(source, chunk, sizeof chunk, &got, writer->err) ||
-            (got && !sink(writer, chunk, got)))
+            (got && !tar_data(writer, chunk, got)))
             return false;
     return true;
 }
@@ -200,8 +154,7 @@ static bool tar_member(struct writer *writer, const struct member *member)
     AUTO_SOURCE struct source *source = NULL;
     return tar_header(writer, member->path, AE_IFREG | (content->is_program ? 0755 : 0644),
                       content->extent.size, NULL) &&
-           source_open(content->extent, &source, writer->err) &&
-           copy_through(writer, source, tar_data);
+           source_open(content->extent, &source, writer->err) && tar_copy(writer, source);
 }
 
 /* dpkg wants a link's target in place before the link. */
@@ -213,21 +166,21 @@ static int compare_links_last(const void *left, const void *right)
     return member_compare(a, b);
 }
 
-bool deb_write(const char *path, const char *control, struct members members, unsigned threads,
-               struct error *err)
+bool deb_write(const char *path, const char *control, struct members members,
+               struct deb_packing packing, struct error *err)
 {
     SCRATCH_ARENA(scratch);
     CLEANUP(writer_cleanup)
-    struct writer writer = {.output = {.fd = -1}, .threads = threads, .err = err};
+    struct writer writer = {.output = {.fd = -1}, .err = err};
     struct map directories = {0};
     if (!writer_open(&writer, path) || !ar_begin(&writer) ||
         !output_write(&writer.output, "2.0\n", 4, err) || !ar_end(&writer, "debian-binary"))
         return false;
-    if (!tar_begin(&writer) ||
+    if (!tar_begin(&writer, (struct deb_packing){.packing = PACKING_QUICK}) ||
         !tar_header(&writer, "control", AE_IFREG | 0644, strlen(control), NULL) ||
         !tar_data(&writer, control, strlen(control)) || !tar_end(&writer, "control.tar.zst"))
         return false;
-    if (!tar_begin(&writer) || !tar_directories(scratch, &writer, &directories, ""))
+    if (!tar_begin(&writer, packing) || !tar_directories(scratch, &writer, &directories, ""))
         return false;
     LIST_SORT(members, compare_links_last);
     FOR_EACH (member, members)
@@ -246,15 +199,16 @@ static bool recompress_part(void *context, const struct archive_item *item, stru
         return ar_begin(writer) && source_copy(item->data, &writer->output, item->size, err) &&
                ar_end(writer, item->path);
     AUTO_SOURCE struct source *tar =
-        source_decode(item->data, (struct decoder_options){.threads = writer->threads});
-    return ar_begin(writer) && copy_through(writer, tar, compress_more) &&
-           compress(writer, NULL, 0, ZSTD_e_end) && ar_end(writer, "data.tar.zst");
+        source_decode(item->data, (struct decoder_options){.threads = writer->data.threads});
+    return frame_begin(writer, writer->data) && compressor_copy(&writer->compressor, tar, err) &&
+           frame_end(writer, "data.tar.zst");
 }
 
-bool deb_recompress(struct extent from, const char *path, unsigned threads, struct error *err)
+bool deb_recompress(struct extent from, const char *path, struct deb_packing packing,
+                    struct error *err)
 {
     CLEANUP(writer_cleanup)
-    struct writer writer = {.output = {.fd = -1}, .threads = threads, .err = err};
+    struct writer writer = {.output = {.fd = -1}, .data = packing, .err = err};
     AUTO_SOURCE struct source *source = NULL;
     return source_open(from, &source, err) && writer_open(&writer, path) &&
            archive_visit(source, ARCHIVE_KIND_AR,

@@ -22,7 +22,8 @@ struct batch {
     struct arena *arena;
     struct events *events;
     const struct tables *tables;
-    const char *staging; /* a directory on the repository's filesystem */
+    struct packages known; /* those that the repository has */
+    const char *staging;   /* a directory on the repository's filesystem */
     atomic_uint staged_count;
     unsigned jobs;
     bool allows_barren_folders; /* their downloads were added before, or they hold wheels */

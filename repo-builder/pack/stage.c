@@ -7,7 +7,6 @@
 #include "common/package/contents.h"
 #include "common/package/repository_layout.h"
 #include "common/package/version.h"
-#include "repo-builder/pack/deb_writer.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -393,6 +392,28 @@ static void write_control(struct arena *arena, struct package *package, const ch
     package->stanza = stanza_of(arena, fields, COUNT_OF(fields));
 }
 
+/* A package that the repository has is packed as it was then. Adding its download again can so mend
+ * its file, or bring its record up to date, under the hash that lock files name. */
+struct deb_packing stage_choose_packing(struct job *job, struct package *package,
+                                        struct members members)
+{
+    enum { LARGEST_QUICK = 1 << 20 }; /* a long window finds next to nothing in less */
+    const struct package *known = LIST_FIND(
+        one, job->batch->known,
+        text_equal(one->name, package->name) && text_equal(one->version, package->version) &&
+            text_equal(one->architecture, package->architecture));
+    uint64_t size = 0;
+    FOR_EACH (member, members)
+        size += member->content ? member->content->extent.size : 0;
+    const bool is_long =
+        known ? stanza_get(known->stanza, FIELD_PACKING) != NULL : size > LARGEST_QUICK;
+    stanza_set(job->arena, package->stanza, FIELD_PACKING,
+               is_long ? text_format(job->arena, "%d", PACKING_LONG) : NULL);
+    return (struct deb_packing){.packing = is_long ? PACKING_LONG : PACKING_QUICK,
+                                .size = size,
+                                .threads = job->batch->jobs};
+}
+
 bool stage_converted(struct job *job, struct package *package, const char *summary,
                      struct members members, struct error *err)
 {
@@ -401,12 +422,12 @@ bool stage_converted(struct job *job, struct package *package, const char *summa
         return false;
     package->converted = true;
     write_control(job->arena, package, summary, members);
-    if (!deb_writer_has_threads())
+    const struct deb_packing packing = stage_choose_packing(job, package, members);
+    if (!compressor_has_threads())
         event_warn(
             job->batch->events,
             "this libzstd has no threads, so packing is slower, and packages get other hashes "
             "than on other machines; the libzstd in pkgtool's release has them");
-    return deb_write(path, stanza_text(job->arena, package->stanza), members, job->batch->jobs,
-                     err) &&
+    return deb_write(path, stanza_text(job->arena, package->stanza), members, packing, err) &&
            stage_deb(job, package, path, members, err);
 }

@@ -1,6 +1,7 @@
 /* The two ways in which a package comes to wait in the staging directory. Both keep a copy of it.
  */
 #pragma once
+#include "repo-builder/pack/deb_writer.h"
 #include "repo-builder/pack/job.h"
 
 /* classify.c. Fills in the family, role and CUDA of a vendor's .deb or .rpm. */
@@ -14,5 +15,10 @@ MUST_CHECK bool stage_converted(struct job *job, struct package *package, const 
 MUST_CHECK bool stage_deb(struct job *job, struct package *package, const char *deb_path,
                           struct members members, struct error *err);
 
+/* Chooses how the package's data is packed, and notes that in its record. */
+struct deb_packing stage_choose_packing(struct job *job, struct package *package,
+                                        struct members members);
+
+#define FIELD_PACKING FIELD_PREFIX "Packing"
 /* Where --recompress records the hash of the vendor's own file. */
 #define FIELD_ORIGINAL FIELD_PREFIX "Original-SHA256"

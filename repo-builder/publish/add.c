@@ -279,6 +279,7 @@ struct batch repo_new_batch(const struct repo *repo, unsigned jobs)
     return (struct batch){.arena = repo->arena,
                           .events = repo->events,
                           .tables = repo->tables,
+                          .known = repo->index.packages,
                           .staging = repo->staging,
                           .jobs = jobs};
 }

@@ -2,7 +2,7 @@
 
 import random
 
-from fixtures import downloads, libraries
+from fixtures import containers, downloads, libraries
 from tests.support.exports import export, profile_of
 from tests.support.tools import Root
 
@@ -57,3 +57,16 @@ def overwrite(path, data):
     path.chmod(0o644)
     path.write_bytes(data)
     path.chmod(mode)
+
+
+def repetitive(minor, size=1 << 20):
+    """Like GPU code: each kernel is there again, much later, and harder packing gains on them."""
+    chance = random.Random(2)
+    words = [chance.randbytes(chance.randrange(3, 9)) for _ in range(2000)]
+    kernels = b"".join(chance.choices(words, k=size // 5))
+    tree = downloads.cudnn_tree(f"9.{minor}.0.1")
+    tree[f"lib/libcudnn_cnn.so.9.{minor}.0"] = libraries.library("libcudnn_cnn.so.9") + kernels * 3
+    tree["include/steady.h"] = tree["include/twin.h"] = STEADY[:5000]
+    tree["include/empty.h"] = b""
+    name = f"cudnn-linux-x86_64-9.{minor}.0.1_cuda13-archive"
+    return downloads.Download(f"{name}.tar", containers.tar(containers.below(name, tree), ""))

@@ -1,7 +1,6 @@
 /* A .deb, kept byte for byte; or the installer's repository that it wraps. */
 #include "repo-builder/import/foreign.h"
 #include "repo-builder/import/importer.h"
-#include "repo-builder/pack/deb_writer.h"
 #include "repo-builder/pack/stage.h"
 
 #include "common/stream/copy.h"
@@ -81,7 +80,8 @@ static bool is_index_field(const char *name)
 }
 
 /* A package from another of our repositories says itself what it is. */
-static void keep_classification(struct package *package, const struct stanza *control)
+static void keep_classification(struct arena *arena, struct package *package,
+                                const struct stanza *control)
 {
     package->converted = true;
     package->family = stanza_get(control, FIELD_PREFIX "Family");
@@ -91,6 +91,7 @@ static void keep_classification(struct package *package, const struct stanza *co
     package->cuda_built = stanza_get(control, FIELD_PREFIX "Cuda-Built");
     package->cuda_suits = stanza_get(control, FIELD_PREFIX "Cuda-Suits");
     package->apt_only = stanza_get(control, FIELD_PREFIX "Apt-Only");
+    stanza_set(arena, package->stanza, FIELD_PACKING, stanza_get(control, FIELD_PACKING));
 }
 
 static struct package package_for(struct job *job, const struct stanza *control,
@@ -109,7 +110,7 @@ static struct package package_for(struct job *job, const struct stanza *control,
         if (!is_index_field(field->name))
             stanza_set(job->arena, package.stanza, field->name, field->value);
     if (stanza_get(control, FIELD_PREFIX "Converted") && stanza_get(control, FIELD_PREFIX "Family"))
-        keep_classification(&package, control);
+        keep_classification(job->arena, &package, control);
     else
         classify_package(job, &package, members);
     return package;
@@ -142,7 +143,8 @@ static bool stage(struct job *job, struct input *input, struct package *package,
         path = batch_new_path(job->batch);
         package->sha256 = NULL;
         stanza_set(job->arena, package->stanza, FIELD_ORIGINAL, sha256);
-        if (!deb_recompress(original, path, job->batch->jobs, err) ||
+        if (!deb_recompress(original, path, stage_choose_packing(job, package, input->members),
+                            err) ||
             !disk_remove(original.path, err))
             return false;
     }
