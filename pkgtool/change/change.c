@@ -116,7 +116,8 @@ bool switch_undo(const struct installation *installation, const struct journal *
     return db_abandon(installation->db, err);
 }
 
-/* Each has a pipeline of threads too; this bounds the memory of them all. */
+/* Each holds zstd's window, so this bounds the memory. Even two cores gain from four: while one
+ * package is synced, the others keep the disk and the cores busy. */
 enum { MOST_UNPACKS_AT_ONCE = 4, MOST_WITH_DELTAS = 2 };
 
 struct unpacking {
@@ -157,10 +158,9 @@ static bool build_tree(const struct installation *installation, const struct ste
     LIST_SORT(unpacking.parts, largest_first);
     if (!disk_make_directories(store_path(&step->prefix, ""), err))
         return false;
-    unsigned jobs = installation->jobs;
     unpacking.progress = progress_start(installation->events, "Unpacking", bytes);
-    return parallel_run(unpacking.parts.count, jobs < most ? jobs : most, unpack_one, &unpacking,
-                        err) &&
+    return parallel_run(unpacking.parts.count, installation->jobs > 1 ? most : 1, unpack_one,
+                        &unpacking, err) &&
            tree_write(&step->prefix, &step->tree, step->parts, step->wanted, err);
 }
 
