@@ -2,7 +2,8 @@
 
 #include "common/base/path.h"
 #include "common/package/repository_layout.h"
-#include "common/stream/digest.h"
+#include "common/stream/decoder.h"
+#include "common/stream/patch.h"
 
 #include <inttypes.h>
 
@@ -17,7 +18,8 @@ static bool parse_patch(struct arena *arena, const char *line, struct delta *del
     patch->sha256 = words.items[0];
     patch->base = text_equal(words.items[1], NO_BASE) ? NULL : words.items[1];
     LIST_ADD(arena, delta->patches, patch);
-    return digest_is_sha256(patch->sha256) && (!patch->base || digest_is_sha256(patch->base)) &&
+    return digest_is_sha256(patch->sha256) &&
+           (!patch->base || (!delta->is_compact && digest_is_sha256(patch->base))) &&
            text_to_number(words.items[2], &patch->size);
 }
 
@@ -44,6 +46,7 @@ bool deltas_parse(struct arena *arena, const char *text, size_t size, struct del
         uint64_t format = 0;
         if (text_to_number(stanza_get(stanza, "Format"), &format) && format > DELTA_FORMAT)
             continue;
+        delta->is_compact = format == DELTA_FORMAT_COMPACT;
         if (!format || !parse_delta(arena, stanza, delta))
             return error_set(err, ERROR_INPUT, "a record is malformed");
         LIST_ADD(arena, *deltas, delta);
@@ -55,9 +58,9 @@ char *deltas_text(struct arena *arena, struct deltas deltas)
 {
     struct buffer text = buffer_new(arena);
     FOR_EACH (delta, deltas) {
-        buffer_printf(&text,
-                      "Format: %d\nPackage-SHA256: %s\nSHA256: %s\nSize: %" PRIu64 "\nPatches:\n",
-                      DELTA_FORMAT, delta->package_sha256, delta->file.sha256, delta->file.size);
+        buffer_printf(
+            &text, "Format: %d\nPackage-SHA256: %s\nSHA256: %s\nSize: %" PRIu64 "\nPatches:\n",
+            delta_format(delta), delta->package_sha256, delta->file.sha256, delta->file.size);
         FOR_EACH (patch, delta->patches)
             buffer_printf(&text, " %s %s %" PRIu64 "\n", patch->sha256,
                           text_or(patch->base, NO_BASE), patch->size);
@@ -77,4 +80,16 @@ uint64_t deltas_bytes(struct deltas deltas)
     FOR_EACH (delta, deltas)
         bytes += delta->file.size;
     return bytes;
+}
+
+struct source *delta_open_patches(const struct delta *delta, struct source *stored)
+{
+    return delta->is_compact ? source_decode(stored, (struct decoder_options){.threads = 1})
+                             : source_limit(stored, delta->file.size);
+}
+
+struct source *delta_open_result(const struct delta *delta, struct source *patch,
+                                 struct extent base, uint64_t size)
+{
+    return delta->is_compact ? source_limit(patch, size) : source_patch(patch, base, size);
 }

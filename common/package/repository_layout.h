@@ -35,6 +35,7 @@
 #define SUCCESSORS_DIRECTORY "successors"
 #define TOOL_DIRECTORY "pkgtool" /* above a folder for each processor */
 #define STAGING_DIRECTORY ".staging"
+#define COMPACT_DIRECTORY ".compact" /* what --compact has packed, by the hash of a file list */
 
 /* A Joliet disc takes names of 64 characters, and a part's number needs eight of them. */
 enum { LONGEST_DISC_NAME = 64, LONGEST_POOL_NAME = 56 };

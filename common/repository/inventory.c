@@ -136,6 +136,27 @@ const struct delta *deltas_find_baseless(const struct medium *medium, const stru
     return LIST_FIND(delta, deltas, makes_all(delta, entries));
 }
 
+struct packages inventory_compact(const struct inventory *inventory)
+{
+    struct arena *arena = inventory->arena;
+    return LIST_WHERE(
+        arena, package, inventory->as_deltas,
+        LIST_ANY(delta, deltas_of(arena, inventory->deltas, package), delta->is_compact));
+}
+
+const char *inventory_forms_text(const struct inventory *inventory, const char *as_deltas)
+{
+    struct arena *arena = inventory->arena;
+    const size_t compact = inventory_compact(inventory).count;
+    struct strings forms = {0};
+    if (compact)
+        strings_add_format(arena, &forms, "%zu compact", compact);
+    if (inventory->as_deltas.count > compact)
+        strings_add_format(arena, &forms, "%zu %s", inventory->as_deltas.count - compact,
+                           as_deltas);
+    return forms.count ? text_format(arena, " (%s)", strings_join(arena, forms, ", ")) : "";
+}
+
 const struct inventory_file *inventory_find(const struct inventory *inventory, const char *name)
 {
     return map_get(&inventory->by_name, name);

@@ -45,6 +45,11 @@ struct inventory inventory_present(struct arena *arena, const struct index *inde
 const struct delta *deltas_find_baseless(const struct medium *medium, const struct package *package,
                                          struct deltas deltas);
 
+/* Those of `as_deltas` that it has in the compact form. */
+struct packages inventory_compact(const struct inventory *inventory);
+/* " (2 compact, 1 as deltas)", with the caller's words for the latter; or "". */
+const char *inventory_forms_text(const struct inventory *inventory, const char *as_deltas);
+
 const struct inventory_file *inventory_find(const struct inventory *inventory, const char *name);
 uint64_t inventory_bytes(const struct inventory *inventory);
 /* Whether the file is there and matches; else ERROR_TRUST. `progress` may be NULL. */

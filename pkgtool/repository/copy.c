@@ -89,10 +89,42 @@ static bool carry_over(const struct sysroot *sysroot, const struct inventory *wa
     return true;
 }
 
+/* Unlike other deltas, a compact package serves for as long as the index names it. */
+static bool carry_over_compact(struct transfer *transfer, const char *old, struct error *err)
+{
+    struct arena *arena = transfer->arena;
+    const struct packages coming = inventory_compact(&transfer->coming);
+    struct stock stock;
+    if (!stock_read(arena, &(struct medium){.location = old}, &stock, ERROR_IGNORED))
+        return true;
+    FOR_EACH (delta, LIST_WHERE(arena, one, stock.deltas, one->is_compact)) {
+        struct package *package = LIST_FIND(one, transfer->index->packages,
+                                            text_equal(one->sha256, delta->package_sha256));
+        struct inventory files = {.arena = arena};
+        if (!package || !package->not_carried || LIST_HAS(coming, package))
+            continue;
+        inventory_add_deltas(&files, package, LIST_OF(deltas, delta));
+        if (LIST_HAS(transfer->kept.as_deltas, package) ||
+            LIST_ANY(each, files.files, !copy_has(arena, old, each)))
+            continue;
+        FOR_EACH (each, files.files) {
+            const char *path = transfer_path(transfer, each->file.name);
+            if (file_type(path) == FILE_ABSENT &&
+                !disk_link_durably(path_join(arena, old, each->file.name), path, err))
+                return false;
+        }
+        inventory_add_deltas(&transfer->kept, package, LIST_OF(deltas, delta));
+    }
+    return true;
+}
+
 static bool fill_copy(const struct sysroot *sysroot, struct transfer *transfer,
                       struct packages installed, struct strings earlier, struct error *err)
 {
     const struct inventory wanted = worth_keeping(sysroot->arena, transfer->index, installed);
+    FOR_EACH (old, earlier)
+        if (!carry_over_compact(transfer, old, err))
+            return false;
     if (!transfer_files(transfer, err))
         return false;
     FOR_EACH (old, earlier)
@@ -115,6 +147,7 @@ bool repository_copy(const struct sysroot *sysroot, struct repository_policy pol
                                 .events = sysroot->events,
                                 .index = index,
                                 .coming = inventory_carried(arena, index),
+                                .kept.arena = arena,
                                 .directory = place};
     if (!doubt_check(err))
         return false;

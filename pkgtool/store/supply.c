@@ -1,7 +1,6 @@
 #include "pkgtool/store/supply.h"
 
 #include "common/base/path.h"
-#include "common/stream/patch.h"
 #include "common/system/doubt.h"
 #include "pkgtool/sysroot/prefixes.h"
 
@@ -237,10 +236,10 @@ static bool apply_patch(struct filling *filling, const struct delta_patch *patch
         if (patch->base && !base)
             return base_is_lacking(filling->supply->package, "a file of the earlier package", err);
         AUTO_SOURCE struct source *made =
-            source_patch(own,
-                         base ? (struct extent){.path = base->path, .size = base->entry->size}
-                              : (struct extent){0},
-                         first->size);
+            delta_open_result(filling->supply->delta, own,
+                              base ? (struct extent){.path = base->path, .size = base->entry->size}
+                                   : (struct extent){0},
+                              first->size);
         if (!write_checked(filling, first, made, err))
             return blame(filling, base, err);
         for (size_t i = 1; i < entries->count; i++)
@@ -248,7 +247,7 @@ static bool apply_patch(struct filling *filling, const struct delta_patch *patch
                 return false;
         map_put(filling->prefill->arena, &filling->waiting, patch->sha256, NULL);
     }
-    return source_copy(own, NULL, UINT64_MAX, err);
+    return source_copy(own, NULL, UINT64_MAX, err) || blame(filling, NULL, err);
 }
 
 static bool apply_delta(struct filling *filling, struct error *err)
@@ -258,7 +257,8 @@ static bool apply_delta(struct filling *filling, struct error *err)
     AUTO_SOURCE struct source *stored = medium_open(supply->package->medium, file.name, file.size);
     AUTO_SOURCE struct source *shown =
         source_observe(stored, progress_observe, filling->prefill->progress);
-    AUTO_SOURCE struct source *ahead = source_read_ahead(shown);
+    AUTO_SOURCE struct source *patches = delta_open_patches(supply->delta, shown);
+    AUTO_SOURCE struct source *ahead = source_read_ahead(patches);
     FOR_EACH (patch, supply->delta->patches)
         if (!apply_patch(filling, patch, ahead, err))
             return false;

@@ -2,7 +2,6 @@
 
 #include "common/base/path.h"
 #include "common/repository/extract.h"
-#include "common/stream/patch.h"
 #include "common/system/scratch.h"
 #include "repo-builder/export/deltas.h"
 
@@ -82,6 +81,7 @@ static bool apply(struct bench *bench, const struct delta *delta, struct entries
 {
     AUTO_SOURCE struct source *stored =
         medium_open(delta->medium, delta->file.name, delta->file.size);
+    AUTO_SOURCE struct source *patches = delta_open_patches(delta, stored);
     struct map by_hash = {0};
     FOR_EACH (entry, wanted)
         if (has_content(entry))
@@ -89,10 +89,10 @@ static bool apply(struct bench *bench, const struct delta *delta, struct entries
     FOR_EACH (patch, delta->patches) {
         const struct entry *entry = map_get(&by_hash, patch->sha256);
         const struct extent *base = patch->base ? map_get(&bench->files, patch->base) : NULL;
-        AUTO_SOURCE struct source *own = source_limit(stored, patch->size);
+        AUTO_SOURCE struct source *own = source_limit(patches, patch->size);
         if (entry && !map_get(&bench->files, entry->sha256)) {
             AUTO_SOURCE struct source *made =
-                source_patch(own, base ? *base : (struct extent){0}, entry->size);
+                delta_open_result(delta, own, base ? *base : (struct extent){0}, entry->size);
             struct copy copy = {.path = path_join(bench->arena, bench->directory, entry->sha256),
                                 .mode = 0600,
                                 .sha256 = entry->sha256,

@@ -43,7 +43,7 @@ static struct deltas salvage_deltas(struct arena *arena, const struct medium *me
             continue;
         FOR_EACH (patch, one.items[0]->patches)
             bytes += patch->size;
-        if (bytes == one.items[0]->file.size)
+        if (one.items[0]->is_compact || bytes == one.items[0]->file.size)
             LIST_ADD(arena, all, one.items[0]);
     }
     return all;

@@ -220,8 +220,10 @@ static struct artifact_list later_files(const struct convergence *run)
         LIST_ADD_NEW(arena, files, .file = package_file(runfile), .medium = runfile->medium);
     FOR_EACH (step, run->change.steps)
         FOR_EACH (part, step->parts)
-            if (!part->in_store && part->supply.bytes_to_read && !part->package->deltas)
-                LIST_ADD_NEW(arena, files, .file = package_file(part->package),
+            if (!part->in_store && part->supply.bytes_to_read)
+                LIST_ADD_NEW(arena, files,
+                             .file = part->supply.delta ? part->supply.delta->file
+                                                        : package_file(part->package),
                              .medium = part->package->medium);
     const struct strings kept = venvs_kept_wheels(installation->sysroot);
     FOR_EACH (step, run->change.venv_steps)

@@ -89,7 +89,7 @@ static const char *report_carried(const struct invocation *call, const struct in
            json_integer((json_int_t)(inventory->artifacts.count - host_packages)));
     if (packages || !inventory->artifacts.count)
         strings_add_format(arena, &parts, "%zu package%s%s", packages, text_plural(packages),
-                           deltas ? text_format(arena, " (%zu only as deltas)", deltas) : "");
+                           inventory_forms_text(inventory, "only as deltas"));
     if (inventory->artifacts.count)
         LIST_ADD(arena, parts, artifacts_count_text(arena, inventory->artifacts));
     return strings_join(arena, parts, ", ");
