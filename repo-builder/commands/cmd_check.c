@@ -186,16 +186,16 @@ static bool run(struct invocation *call, struct error *err)
                    strings_summary(call->arena, unlisted, ", ", MOST_FILES_NAMED));
     if (!check_files(call, &repo, &carried, err) || !survey_check_list(&repo, &carried, err))
         return index_explain_by_change(call->arena, &repo.index, err);
-    const char *deltas = carried.deltas.count
-                             ? text_format(call->arena, ", %zu delta%s", carried.deltas.count,
-                                           text_plural(carried.deltas.count))
-                             : "";
+    const size_t compact = inventory_compact(&carried).count,
+                 others = carried.deltas.count - compact;
+    const char *deltas =
+        others ? text_format(call->arena, ", %zu delta%s", others, text_plural(others)) : "";
     if (!repo.key_is_trusted)
         event_warn(call->events,
                    "the key was taken from the repository itself; pass --fingerprint to "
                    "check who signed it");
-    ui_say(call->ui, "%zu package%s%s%s%s match the index signed by %s.", packages.count,
-           text_plural(packages.count), deltas, artifacts.count ? ", " : "",
+    ui_say(call->ui, "%zu package%s%s%s%s match the index signed by %s.", packages.count + compact,
+           text_plural(packages.count + compact), deltas, artifacts.count ? ", " : "",
            artifacts.count ? artifacts_count_text(call->arena, artifacts) : "", repo.index.signer);
     return check_for_servers(call, &repo, err) &&
            (repo.kind != REPO_MIRROR || report_missing_trips(call, &repo.index, &carried, err));

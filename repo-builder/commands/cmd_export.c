@@ -21,10 +21,10 @@ static void report(const struct invocation *call, const struct repo *repo,
     json_t *deltas = ui_array(ui, "deltas");
     FOR_EACH (package, carried->as_deltas) {
         FOR_EACH (delta, deltas_of(arena, carried->deltas, package))
-            json_array_append_new(deltas, json_pack("{s:s, s:s, s:s, s:I}", "name", package->name,
-                                                    "version", package->version, "filename",
-                                                    delta->file.name, "size",
-                                                    (json_int_t)delta->file.size));
+            json_array_append_new(
+                deltas, json_pack("{s:s, s:s, s:s, s:I, s:b}", "name", package->name, "version",
+                                  package->version, "filename", delta->file.name, "size",
+                                  (json_int_t)delta->file.size, "compact", delta->is_compact));
     }
     ui_set(ui, "bytes", json_integer((json_int_t)bytes));
     ui_set(ui, "saved_bytes", json_integer((json_int_t)cargo->saved_bytes));
@@ -33,22 +33,29 @@ static void report(const struct invocation *call, const struct repo *repo,
     if (!tools_among(arena, packages).count && !tools_among(arena, cargo->left_to_mirror).count)
         event_note(call->events, "it carries no pkgtool; if the server has none, first add the "
                                  "release tarball to the repository");
-    ui_say(
-        ui, "\n%s %zu package%s%s%s%s to %s.", done_or_would(call, "Exported", "Would export"),
-        packages.count, text_plural(packages.count),
-        carried->as_deltas.count ? text_format(arena, " (%zu as deltas)", carried->as_deltas.count)
-                                 : "",
-        carried->artifacts.count ? ", " : "",
-        carried->artifacts.count ? artifacts_count_text(arena, carried->artifacts) : "", directory);
-    ui_say(ui, "It %s %s; --delta and --have saved %s.",
-           done_or_would(call, "carries", "would carry"), text_size(arena, bytes),
-           text_size(arena, cargo->saved_bytes));
+    ui_say(ui, "\n%s %zu package%s%s%s%s to %s.", done_or_would(call, "Exported", "Would export"),
+           packages.count, text_plural(packages.count), inventory_forms_text(carried, "as deltas"),
+           carried->artifacts.count ? ", " : "",
+           carried->artifacts.count ? artifacts_count_text(arena, carried->artifacts) : "",
+           directory);
+    struct strings savers = {0};
+    if (call->options->delta)
+        LIST_ADD(arena, savers, "--delta");
+    if (call->options->compact)
+        LIST_ADD(arena, savers, "--compact");
+    if (call->options->listings.count)
+        LIST_ADD(arena, savers, "--have");
+    ui_say(ui, "It %s %s%s.", done_or_would(call, "carries", "would carry"),
+           text_size(arena, bytes),
+           savers.count ? text_format(arena, "; %s saved %s", strings_join(arena, savers, " and "),
+                                      text_size(arena, cargo->saved_bytes))
+                        : "");
 }
 
 static bool run(struct invocation *call, struct error *err)
 {
     AUTO_REPO(repo);
-    AUTO_SCRATCH const char *delta_directory = NULL;
+    AUTO_SCRATCH const char *scratch = NULL;
     const struct options *options = call->options;
     const char *directory = file_absolute(call->arena, call->operands.items[1]);
     uint64_t split = options->split_bytes;
@@ -62,8 +69,8 @@ static bool run(struct invocation *call, struct error *err)
         return false;
     if (!repo_check_for_clients(&repo, err))
         return false;
-    if (options->delta && !scratch_make(call->arena, scratch_place_for_large_files(), "deltas",
-                                        &delta_directory, err))
+    if ((options->delta || options->compact) &&
+        !scratch_make(call->arena, scratch_place_for_large_files(), "deltas", &scratch, err))
         return false;
     interrupt_catch();
     const struct cargo_request request = {.closure = {.operands = strings_after(call->operands, 2),
@@ -76,7 +83,9 @@ static bool run(struct invocation *call, struct error *err)
                                           .profiles = options->profiles,
                                           .lock_files = options->lock_files,
                                           .listings = options->listings,
-                                          .delta_directory = delta_directory,
+                                          .makes_deltas = options->delta,
+                                          .is_compact = options->compact,
+                                          .scratch = scratch,
                                           .jobs = call->jobs};
     /* One byte less, because FAT32's limit is 4 GiB less one. */
     if (!cargo_find(&repo, &request, &cargo, err) ||
@@ -91,8 +100,8 @@ const struct command cmd_export = {
     .operands = "REPO OUT [PIN...]",
     .summary = "Write a repository to carry, with only what a server needs",
     .example = "repo /media/stick/repo cudnn --for server.json --split 4G",
-    .options = OPTION(DRY_RUN) | OPTION(DELTA) | OPTION(HAVE) | OPTION(WITHOUT) | OPTION(HOST) |
-               OPTION(FILES) | OPTION(PYTHON) | OPTION(PACKAGING) | OPTION(FOR) | OPTION(IGNORE) |
-               OPTION(LOCK) | OPTION(SPLIT) | OPTION(FINGERPRINT),
+    .options = OPTION(DRY_RUN) | OPTION(DELTA) | OPTION(COMPACT) | OPTION(HAVE) | OPTION(WITHOUT) |
+               OPTION(HOST) | OPTION(FILES) | OPTION(PYTHON) | OPTION(PACKAGING) | OPTION(FOR) |
+               OPTION(IGNORE) | OPTION(LOCK) | OPTION(SPLIT) | OPTION(FINGERPRINT),
     .run = run,
 };

@@ -25,8 +25,10 @@ static void list_packages(const struct invocation *call, const struct repo *repo
     }
     package_table_print(call->ui, "packages", packages, ui_print);
     ui_set(call->ui, "not_for_apt", json_texts(as_deltas));
+    ui_set(call->ui, "compact",
+           json_texts(LIST_TEXTS(arena, package, inventory_compact(present), package->filename)));
     if (as_deltas.count)
-        ui_print(call->ui, "Rebuilt from deltas, so only pkgtool can install them: %s",
+        ui_print(call->ui, "Compact or rebuilt from deltas, so only pkgtool can install them: %s",
                  strings_join(arena, LIST_TEXTS(arena, name, as_deltas, path_name(name)), ", "));
     if (need_a_base.count)
         ui_print(call->ui, "%sAs deltas, only for a server that has the earlier version:",

@@ -65,19 +65,20 @@ static void report(const struct invocation *call, const struct merge *merge,
                          merge->standalone_count + merge->rebuilt.count;
     ui_set(call->ui, "serial", json_integer((json_int_t)index->serial));
     ui_set(call->ui, "fingerprint", json_text(index->signer));
-    package_table_print(call->ui, "added", added->packages, ui_say);
+    struct packages packages = inventory_compact(added);
+    const size_t deltas = added->deltas.count - packages.count;
+    LIST_ADD_ALL(call->arena, packages, added->packages);
+    LIST_SORT(packages, package_compare);
+    package_table_print(call->ui, "added", packages, ui_say);
     artifact_table_print(call->ui, added->artifacts, ui_say);
-    ui_say(call->ui,
-           "%s%s %zu package%s%s%s%s; that makes %zu in the mirror, at serial %" PRIu64 ".",
-           added->packages.count || added->artifacts.count ? "\n" : "",
-           done_or_would(call, "Merged", "Would merge"), added->packages.count,
-           text_plural(added->packages.count),
-           added->deltas.count ? text_format(call->arena, ", %zu delta%s", added->deltas.count,
-                                             text_plural(added->deltas.count))
-                               : "",
-           added->artifacts.count ? ", " : "",
-           added->artifacts.count ? artifacts_count_text(call->arena, added->artifacts) : "", count,
-           index->serial);
+    ui_say(
+        call->ui, "%s%s %zu package%s%s%s%s; that makes %zu in the mirror, at serial %" PRIu64 ".",
+        packages.count || added->artifacts.count ? "\n" : "",
+        done_or_would(call, "Merged", "Would merge"), packages.count, text_plural(packages.count),
+        deltas ? text_format(call->arena, ", %zu delta%s", deltas, text_plural(deltas)) : "",
+        added->artifacts.count ? ", " : "",
+        added->artifacts.count ? artifacts_count_text(call->arena, added->artifacts) : "", count,
+        index->serial);
     report_deltas(call, merge);
     struct artifact_list there = {0};
     LIST_ADD_ALL(call->arena, there, transfer->kept.artifacts);
@@ -110,6 +111,9 @@ static bool run(struct invocation *call, struct error *err)
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         FOR_EACH (package, parts[i]->packages)
             inventory_add_package(&present, package);
+        FOR_EACH (package, parts[i]->as_deltas)
+            inventory_add_deltas(&present, package,
+                                 deltas_of(call->arena, parts[i]->deltas, package));
         FOR_EACH (artifact, parts[i]->artifacts)
             inventory_add_artifact(&present, artifact);
     }

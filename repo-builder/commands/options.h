@@ -5,7 +5,7 @@
 #include "common/stream/http.h"
 
 struct options {
-    bool recompress, dry_run, delta, allow_expired, upgrade, offline;
+    bool recompress, dry_run, delta, compact, allow_expired, upgrade, offline;
     const char *note;
     struct strings resent; /* numbers of trips */
     const char *cuda, *release;
@@ -51,6 +51,7 @@ enum {
     OPTION_LOCK,
     OPTION_SPLIT,
     OPTION_DELTA,
+    OPTION_COMPACT,
     OPTION_HAVE,
     OPTION_ALLOW_EXPIRED,
     OPTION_WITHOUT,

@@ -1,5 +1,7 @@
 #include "repo-builder/export/cargo.h"
 
+#include "repo-builder/export/compact.h"
+
 enum { LARGEST_LISTING = 256 << 20 };
 
 /* What all servers need together. */
@@ -31,11 +33,15 @@ static bool add_closure(const struct repo *repo, const struct cargo_request *req
     FOR_EACH (artifact, result->artifacts)
         if (is_new(arena, needs, artifact))
             LIST_ADD(arena, needs->artifacts, artifact);
-    if (request->delta_directory && !result->receiver.takes_deltas)
-        event_warn(
-            repo->events,
-            "the pkgtool that wrote %s cannot apply deltas, so that server gets whole packages",
-            one->profile);
+    const int format = result->receiver.delta_format;
+    const char *beyond = request->makes_deltas && format < DELTA_FORMAT_PATCHES ? "apply deltas"
+                         : request->is_compact && format < DELTA_FORMAT_COMPACT
+                             ? "read compact packages"
+                             : NULL;
+    if (beyond)
+        event_warn(repo->events,
+                   "the pkgtool that wrote %s cannot %s, so that server gets whole packages",
+                   one->profile, beyond);
     LIST_ADD(arena, needs->receivers, &result->receiver);
     return true;
 }
@@ -56,9 +62,8 @@ static bool find_needs(const struct repo *repo, const struct cargo_request *requ
     return true;
 }
 
-/* What a mirror has rebuilt from deltas counts only if the profiles show that every server takes
- * deltas. */
-static bool read_listing(struct arena *arena, const char *path, bool takes_deltas,
+/* What a mirror has only as a delta or compact counts if every server takes that format. */
+static bool read_listing(struct arena *arena, const char *path, int delta_format,
                          struct map *hashes, struct error *err)
 {
     static const char *const fields[] = {"packages", "host_packages", "files"};
@@ -70,12 +75,16 @@ static bool read_listing(struct arena *arena, const char *path, bool takes_delta
         json_object_get(listing, "generation"))
         return error_fail(err, ERROR_INPUT, CAUSE("%s is not the listing of a repository", path),
                           HINT("write it with `repo-builder list MIRROR --json`"));
-    const struct strings rebuilt = json_to_strings(arena, json_object_get(listing, "not_for_apt"));
+    const struct strings unusable =
+        delta_format >= DELTA_FORMAT_COMPACT
+            ? (struct strings){0}
+            : json_to_strings(arena,
+                              json_object_get(listing, delta_format ? "compact" : "not_for_apt"));
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         const json_t *array = json_object_get(listing, fields[i]);
         for (size_t k = 0; k < json_array_size(array); k++) {
             const json_t *one = json_array_get(array, k);
-            if (!takes_deltas && strings_contain(rebuilt, json_get_text(one, "filename")))
+            if (strings_contain(unusable, json_get_text(one, "filename")))
                 continue;
             map_put(arena, hashes,
                     text_format(arena, "%s %s", text_or(json_get_text(one, "sha256"), ""),
@@ -91,16 +100,34 @@ static bool mirror_has(struct arena *arena, const struct map *hashes, struct sig
     return map_get(hashes, text_format(arena, "%s %s", file.sha256, file.name));
 }
 
-static bool load_packages(const struct delta_making *making, struct packages packages,
-                          struct cargo *cargo, struct error *err)
+static bool goes_to_older_server(struct delta_receivers receivers, const struct package *package)
 {
-    struct progress progress = progress_start(making->directory ? making->repo->events : NULL,
-                                              "Making deltas", packages_bytes(packages));
+    return LIST_ANY(one, receivers,
+                    one->delta_format < DELTA_FORMAT_COMPACT && LIST_HAS(one->coming, package));
+}
+
+bool cargo_load(const struct repo *repo, const struct cargo_request *request,
+                struct delta_receivers receivers, struct packages packages,
+                struct artifact_list artifacts, struct cargo *cargo, struct error *err)
+{
+    const struct delta_making making = {
+        .repo = repo, .receivers = receivers, .directory = request->scratch, .jobs = request->jobs};
+    struct progress progress =
+        progress_start(request->scratch ? repo->events : NULL,
+                       request->is_compact ? "Packing" : "Making deltas", packages_bytes(packages));
+    struct map whole = {0}; /* the files that apt needs as they are */
+    FOR_EACH (artifact, artifacts)
+        map_add(repo->arena, &whole, artifact->file.name);
     FOR_EACH (package, packages) {
+        const bool may_shrink = !package->not_carried && !map_get(&whole, package->filename);
         struct deltas deltas = {0};
         if (package->not_carried) /* a mirror or an export has it only so */
-            deltas = deltas_of(making->repo->arena, making->repo->index.deltas, package);
-        if (!deltas.count && making->directory && !deltas_make(making, package, &deltas, err))
+            deltas = deltas_of(repo->arena, repo->index.deltas, package);
+        if (may_shrink && request->makes_deltas && !deltas_make(&making, package, &deltas, err))
+            return false;
+        if (may_shrink && !deltas.count && request->is_compact &&
+            !goes_to_older_server(receivers, package) &&
+            !compact_find(&making, package, &deltas, err))
             return false;
         if (deltas.count)
             inventory_add_deltas(&cargo->inventory, package, deltas);
@@ -123,10 +150,12 @@ bool cargo_find(const struct repo *repo, const struct cargo_request *request, st
     if (!find_needs(repo, request, &needs, err))
         return false;
     cargo->has_long_part_names = LIST_ANY(one, needs.receivers, one->needs_long_part_names);
-    const bool takes_deltas =
-        request->profiles.count && !LIST_ANY(one, needs.receivers, !one->takes_deltas);
+    /* Without a profile, only --compact says what the servers take. */
+    int format = request->profiles.count || request->is_compact ? DELTA_FORMAT : 0;
+    FOR_EACH (one, needs.receivers)
+        format = one->delta_format < format ? one->delta_format : format;
     FOR_EACH (path, request->listings)
-        if (!read_listing(arena, path, takes_deltas, &in_mirror, err))
+        if (!read_listing(arena, path, format, &in_mirror, err))
             return false;
     FOR_EACH (package, needs.packages) {
         inventory_add_package(&whole, package);
@@ -135,11 +164,7 @@ bool cargo_find(const struct repo *repo, const struct cargo_request *request, st
         else
             LIST_ADD(arena, lacking, package);
     }
-    const struct delta_making making = {.repo = repo,
-                                        .receivers = needs.receivers,
-                                        .directory = request->delta_directory,
-                                        .jobs = request->jobs};
-    if (!load_packages(&making, lacking, cargo, err))
+    if (!cargo_load(repo, request, needs.receivers, lacking, needs.artifacts, cargo, err))
         return false;
     FOR_EACH (artifact, needs.artifacts) {
         inventory_add_artifact(&whole, artifact);

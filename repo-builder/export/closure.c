@@ -128,8 +128,8 @@ static bool solve(struct closure *closure, bool upgrades, struct error *err)
             artifacts_in_group(closure->arena, repo->index.artifacts, true, err->subject).count)
             return error_replace_hint(err, "that is a set, which --files %s carries", err->subject);
         if (err->kind == ERROR_UNSATISFIABLE && repo->index.deltas.count)
-            error_extend_hint(
-                err, "what is here only as a delta goes only with an export that names nothing");
+            error_extend_hint(err, "a delta that this server may not be able to use goes only with "
+                                   "an export that names nothing");
         return false;
     }
     struct strings present = toolkits_to_compile_for(
@@ -301,6 +301,18 @@ static bool read_request(struct closure *closure, const struct closure_request *
     return true;
 }
 
+/* The solver may choose these as if they were there whole. */
+static struct packages find_baseless(const struct repo *repo, int latest_format)
+{
+    struct arena *arena = repo->arena;
+    const struct deltas usable =
+        LIST_WHERE(arena, delta, repo->index.deltas, delta_format(delta) <= latest_format);
+    return LIST_WHERE(
+        arena, package, repo->index.packages,
+        package->not_carried &&
+            deltas_find_baseless(&repo->medium, package, deltas_of(arena, usable, package)));
+}
+
 bool closure_find(const struct repo *repo, const struct closure_request *request,
                   struct closure_result *result, struct error *err)
 {
@@ -314,18 +326,29 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
                          !request->sets.count && !request->lock_file && !request->without.count;
     if (names_nothing && !request->profile) {
         const struct inventory all = inventory_carried(repo->arena, &repo->index);
-        *result =
-            (struct closure_result){.receiver.coming = all.packages, .artifacts = all.artifacts};
+        *result = (struct closure_result){
+            .receiver = {.coming = all.packages, .delta_format = DELTA_FORMAT},
+            .artifacts = all.artifacts};
         LIST_ADD_ALL(repo->arena, result->receiver.coming, all.as_deltas);
         return true;
     }
     if (!server_read(&server, repo, request->profile, request->ignored, err) ||
         !read_request(&closure, request, err))
         return false;
+    const int format =
+        request->profile
+            ? (int)json_integer_value(json_object_get(server.profile, PROFILE_DELTA_FORMAT))
+            : DELTA_FORMAT;
+    const struct packages baseless = find_baseless(repo, format);
+    FOR_EACH (package, baseless)
+        package->not_carried = false;
     if (names_nothing)
         choose_newer_versions(&closure);
     add_what_venvs_need(&closure, request->python);
-    if (!solve(&closure, names_nothing, err))
+    const bool is_solved = solve(&closure, names_nothing, err);
+    FOR_EACH (package, baseless)
+        package->not_carried = true;
+    if (!is_solved)
         return false;
     FOR_EACH (set, closure.sets)
         if (!carry_set(&closure, set, request->python, err))
@@ -336,12 +359,11 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
             carry(&closure, tool);
     *result = (struct closure_result){.receiver.coming = closure.packages,
                                       .artifacts = closure.artifacts};
-    result->receiver.takes_deltas =
-        json_integer_value(json_object_get(server.profile, PROFILE_DELTA_FORMAT)) >= DELTA_FORMAT;
+    result->receiver.delta_format = format;
     /* One that takes no deltas is too old for sets too, and reads no part that has a hash for its
      * name. */
     result->receiver.needs_long_part_names =
-        result->receiver.takes_deltas &&
+        request->profile && format &&
         !json_is_true(json_object_get(server.profile, PROFILE_SHORT_PARTS));
     FOR_EACH (state, server.world.toolkits)
         LIST_ADD_ALL(repo->arena, result->receiver.installed, state->packages);

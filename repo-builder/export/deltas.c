@@ -5,6 +5,7 @@
 #include "common/stream/patch.h"
 #include "common/system/parallel.h"
 #include "common/system/scratch.h"
+#include "repo-builder/pack/compressor.h"
 
 #include <string.h>
 
@@ -205,9 +206,47 @@ static bool unpack_all(struct delta_work *work, const struct package *package,
     }
     if (!file_check_space(work->directory, bytes, err))
         return error_hint(
-            err, "deltas are made from unpacked files; point TMPDIR at a larger filesystem");
+            err, "the files are unpacked there first; point TMPDIR at a larger filesystem");
     return parallel_run(work->packages.count, work->making->jobs < 2 ? 1 : 2, unpack_one, work,
                         err);
+}
+
+static void add_patch(struct arena *arena, struct delta *delta, const struct delta_source *source,
+                      uint64_t size)
+{
+    LIST_ADD_NEW(arena, delta->patches, .sha256 = text_copy(arena, source->sha256),
+                 .base = text_copy(arena, source->base_sha256), .size = size);
+}
+
+static bool write_patches(struct arena *arena, struct delta_sources sources, unsigned jobs,
+                          struct output *output, struct delta *delta, struct error *err)
+{
+    FOR_EACH (source, sources) {
+        const uint64_t start = output->size;
+        if (!patch_write(source->base, source->file, jobs, output, err))
+            return false;
+        add_patch(arena, delta, source, output->size - start);
+    }
+    return true;
+}
+
+static bool write_compact(struct arena *arena, struct delta_sources sources, unsigned jobs,
+                          struct output *output, struct delta *delta, struct error *err)
+{
+    AUTO_COMPRESSOR(compressor);
+    uint64_t size = 0;
+    compressor.output = output;
+    FOR_EACH (source, sources)
+        size += source->file.size;
+    if (!compressor_begin(&compressor, PACKING_COMPACT, size, jobs, err))
+        return false;
+    FOR_EACH (source, sources) {
+        AUTO_SOURCE struct source *file = NULL;
+        if (!source_open(source->file, &file, err) || !compressor_copy(&compressor, file, err))
+            return false;
+        add_patch(arena, delta, source, source->file.size);
+    }
+    return compressor_end(&compressor, err);
 }
 
 bool delta_write(struct arena *arena, const char *directory, struct delta_sources sources,
@@ -218,15 +257,10 @@ bool delta_write(struct arena *arena, const char *directory, struct delta_source
     if (!disk_make_directories(path_join(arena, directory, DELTAS_DIRECTORY), err) ||
         !disk_remove(path, err))
         return false;
-    if (!output_continue(&output, path, err))
+    if (!output_continue(&output, path, err) ||
+        !(delta->is_compact ? write_compact : write_patches)(arena, sources, jobs, &output, delta,
+                                                             err))
         return false;
-    FOR_EACH (source, sources) {
-        const uint64_t start = output.size;
-        if (!patch_write(source->base, source->file, jobs, &output, err))
-            return false;
-        LIST_ADD_NEW(arena, delta->patches, .sha256 = text_copy(arena, source->sha256),
-                     .base = text_copy(arena, source->base_sha256), .size = output.size - start);
-    }
     delta->file.size = output.size;
     delta->medium = NEW_WITH(arena, struct medium, .location = directory);
     if (!output_close(&output, err) ||
@@ -238,7 +272,8 @@ bool delta_write(struct arena *arena, const char *directory, struct delta_source
 }
 
 static bool write_delta(const struct delta_work *work, const struct package *package,
-                        const struct recipe *recipe, struct delta *delta, struct error *err)
+                        const struct recipe *recipe, const char *into, struct delta *delta,
+                        struct error *err)
 {
     struct delta_sources sources = {0};
     FOR_EACH (step, recipe->steps) {
@@ -250,8 +285,7 @@ static bool write_delta(const struct delta_work *work, const struct package *pac
                          base ? extent_of(work, base->package, base->entry) : (struct extent){0});
     }
     delta->package_sha256 = package->sha256;
-    return delta_write(work->making->repo->arena, work->making->directory, sources,
-                       work->making->jobs, delta, err);
+    return delta_write(work->making->repo->arena, into, sources, work->making->jobs, delta, err);
 }
 
 /* Leaves `recipes` empty if any server needs the whole package, which then serves them all. */
@@ -266,7 +300,7 @@ static bool find_recipes(struct arena *arena, const struct delta_making *making,
         struct recipe *recipe = NEW(arena, struct recipe);
         if (!LIST_HAS(receiver->coming, package))
             continue;
-        if (receiver->takes_deltas &&
+        if (receiver->delta_format &&
             !recipe_find(arena, making->repo, package, entries, receiver->installed, recipe, err))
             return false;
         if (!recipe->uses_the_server) {
@@ -300,11 +334,28 @@ bool deltas_make(const struct delta_making *making, const struct package *packag
         return false;
     FOR_EACH (recipe, recipes) {
         struct delta *delta = NEW(making->repo->arena, struct delta);
-        if (!write_delta(&work, package, recipe, delta, err))
+        if (!write_delta(&work, package, recipe, making->directory, delta, err))
             return false;
         LIST_ADD(making->repo->arena, *deltas, delta);
     }
     if (deltas_bytes(*deltas) * 100 > package->size * MOST_PERCENT_OF_PACKAGE)
         *deltas = (struct deltas){0};
     return true;
+}
+
+bool delta_make_compact(const struct delta_making *making, const struct package *package,
+                        const char *into, struct delta *delta, struct error *err)
+{
+    SCRATCH_ARENA(scratch);
+    AUTO_SCRATCH const char *directory = NULL;
+    struct entries entries;
+    struct recipe recipe;
+    if (!index_read_file_list(scratch, &making->repo->medium, package, &entries, err) ||
+        !recipe_find(scratch, making->repo, package, entries, (struct packages){0}, &recipe, err) ||
+        !scratch_make(scratch, making->directory, "files", &directory, err))
+        return false;
+    struct delta_work work = {.making = making, .arena = scratch, .directory = directory};
+    *delta = (struct delta){.is_compact = true};
+    return unpack_all(&work, package, LIST_OF(recipes, &recipe), err) &&
+           write_delta(&work, package, &recipe, into, delta, err);
 }

@@ -8,7 +8,8 @@
 /* What one server has, and what it is to get. */
 struct delta_receiver {
     struct packages installed, coming;
-    bool takes_deltas, needs_long_part_names;
+    int delta_format; /* the latest that its pkgtool applies; 0 for none */
+    bool needs_long_part_names;
 };
 DECLARE_LIST(delta_receivers, struct delta_receiver);
 
@@ -23,6 +24,10 @@ struct delta_making {
 MUST_CHECK bool deltas_make(const struct delta_making *making, const struct package *package,
                             struct deltas *deltas, struct error *err);
 
+/* Writes it below `into`. The files are unpacked in the making's own directory meanwhile. */
+MUST_CHECK bool delta_make_compact(const struct delta_making *making, const struct package *package,
+                                   const char *into, struct delta *delta, struct error *err);
+
 /* One file of a delta. With no base, `base_sha256` is NULL and `base` is empty. */
 struct delta_source {
     const char *sha256, *base_sha256;
@@ -30,7 +35,7 @@ struct delta_source {
 };
 DECLARE_LIST(delta_sources, struct delta_source);
 
-/* Writes it below `directory`, and fills `delta` in but for its package. */
+/* Writes it below `directory`, and fills `delta` in but for its package and its format. */
 MUST_CHECK bool delta_write(struct arena *arena, const char *directory,
                             struct delta_sources sources, unsigned jobs, struct delta *delta,
                             struct error *err);

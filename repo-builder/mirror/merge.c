@@ -427,6 +427,18 @@ static bool choose_keys(const struct merge *merge, struct refill_keys *keys, str
     return choose_statements(merge, &keys->statements, err);
 }
 
+/* Their merge would not know compact packages, and delete them. */
+static bool keep_earlier_builders_out(struct merge *merge, struct error *err)
+{
+    if (!inventory_compact(&merge->transfer.coming).count)
+        return true;
+    const char *staging = transfer_path(&merge->transfer, STAGING_DIRECTORY);
+    return disk_make_directory(staging, err) &&
+           repo_lock_out_earlier_builders(merge->request.arena, merge->request.mirror,
+                                          &merge->lock_fd, err) &&
+           disk_remove_tree(staging, err);
+}
+
 bool merge_carry_out(struct merge *merge, struct error *err)
 {
     struct refill_keys keys = {0};
@@ -434,7 +446,7 @@ bool merge_carry_out(struct merge *merge, struct error *err)
         return false;
     if (merge->request.dry_run)
         return true;
-    if (!choose_keys(merge, &keys, err))
+    if (!choose_keys(merge, &keys, err) || !keep_earlier_builders_out(merge, err))
         return false;
     return refill(&merge->transfer, keys, err) ||
            index_explain_by_change(merge->request.arena, &merge->sides.stick, err);

@@ -24,10 +24,18 @@ bool repo_name_is_the_disks(const char *name)
 
 /* It goes by the size, since closing a descriptor of that file would end a lock on an old kernel.
  */
-static bool has_mirror_mark(const char *lock)
+static bool has_mirror_mark(struct arena *arena, const char *lock)
 {
     struct stat status;
+    if (file_type(lock) == FILE_DIRECTORY)
+        lock = path_join(arena, lock, LOCK_IN_FOLDER);
     return file_status(lock, &status) && S_ISREG(status.st_mode) && status.st_size > 0;
+}
+
+static bool write_mirror_mark(const char *path, int fd, struct error *err)
+{
+    return output_write(&(struct output){.path = path, .fd = fd}, MIRROR_MARK, strlen(MIRROR_MARK),
+                        err);
 }
 
 enum repo_kind repo_kind_of(struct arena *arena, const char *directory)
@@ -37,7 +45,7 @@ enum repo_kind repo_kind_of(struct arena *arena, const char *directory)
     if (file_type(path_join(arena, directory, EXPORT_FILE)) != FILE_ABSENT)
         return file_type(lock) == FILE_ABSENT ? REPO_EXPORT : REPO_MIRROR;
     if (index_exists(arena, directory))
-        return has_mirror_mark(lock) ? REPO_MIRROR : REPO_OWN;
+        return has_mirror_mark(arena, lock) ? REPO_MIRROR : REPO_OWN;
     if (file_type(path_join(arena, directory, STAGING_DIRECTORY)) != FILE_ABSENT)
         return REPO_OWN;
     if (file_type_followed(directory) == FILE_REGULAR ||
@@ -125,12 +133,11 @@ bool repo_lock(struct arena *arena, const char *directory, enum repo_kind wanted
     if (wanted == REPO_MIRROR && repo_kind_of(arena, directory) == REPO_NONE &&
         !disk_replace_file(path_join(arena, directory, EXPORT_FILE), "", 0, err))
         return false;
-    if (has_mirror_mark(path) == (wanted == REPO_MIRROR))
+    if (has_mirror_mark(arena, path) == (wanted == REPO_MIRROR))
         return doubt_check(err);
     if (wanted == REPO_OWN) /* a mirror was there, and "rm -r *" has left its lock */
         return ftruncate(*fd, 0) == 0 || error_errno(err, "cannot write %s", path);
-    return output_write(&(struct output){.path = path, .fd = *fd}, MIRROR_MARK, strlen(MIRROR_MARK),
-                        err);
+    return write_mirror_mark(path, *fd, err);
 }
 
 bool repo_lock_export(struct arena *arena, const char *directory, bool wait,
@@ -160,6 +167,8 @@ bool repo_lock_out_earlier_builders(struct arena *arena, const char *directory, 
         return true;
     if (!disk_make_directory(folder, err) ||
         !lock_take(path_join(arena, folder, LOCK_IN_FOLDER), 0666, false, &inner, err))
+        return false;
+    if (has_mirror_mark(arena, path) && !write_mirror_mark(folder, inner, err))
         return false;
     if (!disk_sync(folder, err) || !disk_remove(path, err))
         return false;

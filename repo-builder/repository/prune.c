@@ -127,6 +127,23 @@ static bool prune_optional_files(const struct pruning *pruning, struct error *er
     return true;
 }
 
+/* They only save time, so one that cannot be deleted stops nothing. */
+static void prune_compact_packages(const struct pruning *pruning)
+{
+    struct arena *arena = pruning->arena;
+    const char *top = path_join(arena, pruning->top, COMPACT_DIRECTORY);
+    struct strings names = {0};
+    if (file_type(top) != FILE_DIRECTORY || file_is_unreadable(top) ||
+        !file_list_directory(arena, top, &names, ERROR_IGNORED))
+        return;
+    FOR_EACH (name, names) {
+        const char *list = text_or(text_after(name, ".new-"), name);
+        if (digest_is_sha256(list) &&
+            !map_get(&pruning->named, path_join(arena, LISTS_DIRECTORY, list)))
+            disk_discard(path_join(arena, top, name));
+    }
+}
+
 bool prune(const char *top, struct strings named, struct error *err)
 {
     SCRATCH_ARENA(scratch);
@@ -155,5 +172,6 @@ bool prune(const char *top, struct strings named, struct error *err)
     if (!prune_optional_files(&pruning, err) || !prune_folder(&pruning, LISTS_DIRECTORY, err) ||
         !prune_folder(&pruning, BY_HASH_DIRECTORY, err))
         return false;
+    prune_compact_packages(&pruning);
     return disk_remove(path_join(scratch, top, PENDING_FILE), err);
 }
