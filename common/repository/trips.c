@@ -10,13 +10,17 @@ static const char *lines_field(struct arena *arena, struct strings lines)
     return lines.count ? text_format(arena, "\n %s", strings_join(arena, lines, "\n ")) : NULL;
 }
 
+static const char *files_field(struct arena *arena, struct signed_files files)
+{
+    return lines_field(arena, LIST_TEXTS(arena, file, files,
+                                         text_format(arena, "%s %" PRIu64 " %s", file->sha256,
+                                                     file->size, file->name)));
+}
+
 char *trips_text(struct arena *arena, struct trips trips)
 {
     struct buffer text = buffer_new(arena);
     FOR_EACH (trip, trips) {
-        const struct strings files = LIST_TEXTS(
-            arena, file, trip->files,
-            text_format(arena, "%s %" PRIu64 " %s", file->sha256, file->size, file->name));
         const struct field fields[] = {
             {"Trip", text_format(arena, "%" PRIu64, trip->number)},
             {"Serial", text_format(arena, "%" PRIu64, trip->serial)},
@@ -25,12 +29,26 @@ char *trips_text(struct arena *arena, struct trips trips)
             {"Note", trip->note},
             {"For-Mirror", trip->is_for_mirror ? "yes" : NULL},
             {"Changes", lines_field(arena, trip->changes)},
-            {"Files", lines_field(arena, files)},
+            {"Files", files_field(arena, trip->files)},
+            {"Compact", files_field(arena, trip->compact)},
         };
         stanza_write(stanza_of(arena, fields, COUNT_OF(fields)), &text);
         buffer_printf(&text, "\n");
     }
     return text.data;
+}
+
+static bool parse_files(struct arena *arena, const char *field, struct signed_files *files)
+{
+    FOR_EACH (line, strings_split(arena, field, "\n")) {
+        const struct strings words = strings_split(arena, line, " ");
+        uint64_t size = 0;
+        if (words.count != 3 || !digest_is_sha256(words.items[0]) ||
+            !text_to_number(words.items[1], &size) || !path_is_clean(words.items[2]))
+            return false;
+        LIST_ADD_NEW(arena, *files, .name = words.items[2], .sha256 = words.items[0], .size = size);
+    }
+    return true;
 }
 
 static bool parse_trip(struct arena *arena, const struct stanza *stanza, struct trip *trip)
@@ -43,16 +61,9 @@ static bool parse_trip(struct arena *arena, const struct stanza *stanza, struct 
                               LIST_TEXTS(arena, line,
                                          strings_split(arena, stanza_get(stanza, "Changes"), "\n"),
                                          text_trim(arena, line))};
-    FOR_EACH (line, strings_split(arena, stanza_get(stanza, "Files"), "\n")) {
-        const struct strings words = strings_split(arena, line, " ");
-        uint64_t size = 0;
-        if (words.count != 3 || !digest_is_sha256(words.items[0]) ||
-            !text_to_number(words.items[1], &size) || !path_is_clean(words.items[2]))
-            return false;
-        LIST_ADD_NEW(arena, trip->files, .name = words.items[2], .sha256 = words.items[0],
-                     .size = size);
-    }
-    return text_to_number(stanza_get(stanza, "Trip"), &trip->number) &&
+    return parse_files(arena, stanza_get(stanza, "Files"), &trip->files) &&
+           parse_files(arena, stanza_get(stanza, "Compact"), &trip->compact) &&
+           text_to_number(stanza_get(stanza, "Trip"), &trip->number) &&
            text_to_number(stanza_get(stanza, "Serial"), &trip->serial) && trip->time && trip->user;
 }
 
@@ -74,6 +85,14 @@ bool trips_parse(struct arena *arena, const char *text, struct trips *trips, str
 struct trip *trips_latest(struct trips trips)
 {
     return trips.count ? trips.items[trips.count - 1] : NULL;
+}
+
+struct signed_files trip_contents(struct arena *arena, const struct trip *trip)
+{
+    struct signed_files files =
+        LIST_WHERE(arena, file, trip->files, !path_below(file->name, DELTAS_DIRECTORY));
+    LIST_ADD_ALL(arena, files, trip->compact);
+    return files;
 }
 
 json_t *trip_json(const struct trip *trip)

@@ -15,6 +15,8 @@ struct trip {
     /* For the latest trip, all that it carries. For an earlier one, what a mirror should still have
      * from it. */
     struct signed_files files;
+    struct signed_files
+        compact; /* the packages for which some of the latest trip's files stand in */
 };
 DECLARE_LIST(trips, struct trip);
 
@@ -23,7 +25,9 @@ char *trips_text(struct arena *arena, struct trips trips);
 MUST_CHECK bool trips_parse(struct arena *arena, const char *text, struct trips *trips,
                             struct error *err);
 struct trip *trips_latest(struct trips trips); /* or NULL */
-json_t *trip_json(const struct trip *trip);    /* without its files */
+/* Its files as if none were compact. */
+struct signed_files trip_contents(struct arena *arena, const struct trip *trip);
+json_t *trip_json(const struct trip *trip); /* without its files */
 
 /* Both are empty for a repository that is no site's. */
 MUST_CHECK bool index_read_trips(struct arena *arena, const struct index *index,

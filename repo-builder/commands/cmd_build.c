@@ -116,6 +116,7 @@ static bool run(struct invocation *call, struct error *err)
                     .ignored = options->ignored,
                     .upgrades = options->upgrade,
                     .is_offline = options->offline,
+                    .is_compact = options->compact,
                     .jobs = call->jobs},
         .arena = arena,
         .events = call->events,
@@ -135,7 +136,7 @@ const struct command cmd_build = {
     .summary = "Make a trip: all that a site file asks for, proved for its servers",
     .example = "site.yaml /media/stick/site",
     .options = OPTION(UPGRADE) | OPTION(NOTE) | OPTION(RESEND) | OPTION(OFFLINE) | OPTION(IGNORE) |
-               OPTION(SPLIT) | OPTION(FROM) | OPTION(KEYRING) | OPTION(CA_FILE) |
+               OPTION(COMPACT) | OPTION(SPLIT) | OPTION(FROM) | OPTION(KEYRING) | OPTION(CA_FILE) |
                OPTION(CLIENT_CERT) | OPTION(CLIENT_KEY) | OPTION(PROXY) | SIGNING_OPTIONS,
     .run = run,
     .changes = true,

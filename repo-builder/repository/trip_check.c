@@ -35,7 +35,7 @@ static bool name_allowed(const struct repo *repo, const struct trip *trip, struc
         LIST_ADD_ALL(arena, names, pieces);
         if (!pieces.count)
             strings_add_format(arena, faults, "%s is missing", file->name);
-        else if (text_ends(file->name, ".asc") &&
+        else if ((text_ends(file->name, ".asc") || text_equal(file->name, DELTA_INDEX_FILE)) &&
                  !medium_check(&repo->medium, *file, NULL, ERROR_IGNORED))
             strings_add_format(arena, faults, "%s has been changed", file->name);
     }
@@ -105,11 +105,14 @@ bool trips_find_missing(struct arena *arena, const struct index *index,
         return false;
     FOR_EACH (group, groups)
         inventory_add_locked(&needed, index, &group->world);
+    struct map compact = {0};
+    FOR_EACH (package, inventory_compact(present))
+        map_add(arena, &compact, package->filename);
     FOR_EACH (trip, trips) {
         const struct signed_files lacking =
-            LIST_WHERE(arena, file, trip->files,
+            LIST_WHERE(arena, file, trip_contents(arena, trip),
                        trip->is_for_mirror && file->size && inventory_find(&named, file->name) &&
-                           !inventory_find(present, file->name));
+                           !inventory_find(present, file->name) && !map_get(&compact, file->name));
         if (LIST_ANY(file, lacking, inventory_find(&needed, file->name)))
             LIST_ADD(arena, missing->needed, trip);
         else if (lacking.count)

@@ -19,7 +19,7 @@ struct build_request {
     struct buffer keyring;
     uint64_t largest_file; /* 0 for no limit */
     unsigned ignored;      /* for every group; of enum machine_field */
-    bool upgrades, is_offline;
+    bool upgrades, is_offline, is_compact;
     unsigned jobs;
 };
 

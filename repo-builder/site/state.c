@@ -84,9 +84,9 @@ const char *stamp_of_inputs(const struct build *build)
     const struct site_file *site = request->site;
     struct arena *arena = build->arena;
     struct buffer text = buffer_new(arena);
-    buffer_printf(&text, "%s\n%s\n%u %" PRIu64 " %" PRIu64 "\n%s\n", site->text, request->stick,
-                  request->ignored, request->largest_file, build->repo->valid_days,
-                  stamp_of_files(arena, STRINGS_OF("/proc/self/exe")));
+    buffer_printf(&text, "%s\n%s\n%u %d %" PRIu64 " %" PRIu64 "\n%s\n", site->text, request->stick,
+                  request->ignored, request->is_compact, request->largest_file,
+                  build->repo->valid_days, stamp_of_files(arena, STRINGS_OF("/proc/self/exe")));
     FOR_EACH (path, site->downloads)
         buffer_printf(&text, "%s\n", stamp_of_tree(build, path));
     FOR_EACH (group, site->groups)

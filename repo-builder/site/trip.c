@@ -5,6 +5,7 @@
 #include "common/package/sbom.h"
 #include "common/repository/tool.h"
 #include "common/system/owner.h"
+#include "common/system/scratch.h"
 #include "repo-builder/export/export.h"
 #include "solver/world_profile.h"
 
@@ -100,8 +101,8 @@ static struct trips earlier_trips(const struct build *build, struct trips trips,
         struct trip *copy = NEW_COPY(arena, trip);
         const bool counts =
             build->request.site->has_mirror && trip->is_for_mirror && !is_resent(build, trip);
-        copy->files = (struct signed_files){0};
-        FOR_EACH (file, counts ? trip->files : copy->files) {
+        copy->compact = copy->files = (struct signed_files){0};
+        FOR_EACH (file, counts ? trip_contents(arena, trip) : copy->files) {
             const struct inventory_file *now = inventory_find(&named, file->name);
             if (now && text_equal(now->file.sha256, file->sha256) &&
                 map_add(arena, sent, key_of(arena, file)))
@@ -170,10 +171,10 @@ static void add_key_files(const struct build *build, struct signed_files *files)
                       text_or(file_read_optional(arena, path), ""), files);
 }
 
-static bool carries_all(struct arena *arena, const struct trip *trip, struct signed_files files)
+static bool includes(struct arena *arena, struct signed_files all, struct signed_files files)
 {
     struct map carried = {0};
-    FOR_EACH (file, trip->files)
+    FOR_EACH (file, all)
         map_add(arena, &carried, key_of(arena, file));
     return !LIST_ANY(file, files, !map_get(&carried, key_of(arena, file)));
 }
@@ -181,7 +182,8 @@ static bool carries_all(struct arena *arena, const struct trip *trip, struct sig
 static const char *sbom_text(const struct build *build, const struct trip *trip)
 {
     struct arena *arena = build->arena;
-    const struct inventory carried = inventory_of(arena, &build->repo->index, trip->files);
+    const struct inventory carried =
+        inventory_of(arena, &build->repo->index, trip_contents(arena, trip));
     AUTO_SBOM struct sbom sbom = sbom_start(arena, build->repo->tables, "repo-builder");
     struct map seen = {0};
     FOR_EACH (artifact, carried.artifacts) {
@@ -246,7 +248,7 @@ static bool repeats(const struct build *build, struct trips trips, struct group_
     earlier_trips(build, LIST_WHERE(arena, trip, trips, trip != last), &sent);
     struct signed_files files = files_to_carry(build, &sent);
     add_key_files(build, &files);
-    return carries_all(arena, last, files);
+    return includes(arena, trip_contents(arena, last), files);
 }
 
 static bool check_resent(const struct build *build, struct trips trips, struct error *err)
@@ -284,6 +286,57 @@ static struct trip *compose(struct build *build, struct trips trips, struct stri
     add_key_files(build, &trip->files);
     LIST_ADD(arena, build->trips, trip);
     return trip;
+}
+
+/* Puts compact packages in the place of the trip's whole ones. A dry run has only staged what it
+ * would add, and counts that whole. */
+static bool make_compact(const struct build *build, const char *scratch, struct trip *trip,
+                         struct deltas *deltas, struct error *err)
+{
+    struct arena *arena = build->arena;
+    const struct repo *repo = build->repo;
+    const struct inventory whole = inventory_of(arena, &repo->index, trip->files);
+    const struct packages packages =
+        LIST_WHERE(arena, package, whole.packages,
+                   !repo->dry_run || file_type(repo_path(repo, package->filename)) != FILE_ABSENT);
+    const struct cargo_request request = {
+        .is_compact = true, .scratch = scratch, .jobs = build->request.jobs};
+    struct cargo cargo = {.inventory.arena = arena};
+    if (packages.count < whole.packages.count)
+        event_note(build->events,
+                   "the new packages are counted whole, so the trip will be smaller");
+    if (!cargo_load(repo, &request, (struct delta_receivers){0}, packages, whole.artifacts, &cargo,
+                    err))
+        return false;
+    *deltas = cargo.inventory.deltas;
+    trip->compact = LIST_WHERE(
+        arena, file, trip->files,
+        LIST_ANY(package, cargo.inventory.as_deltas, text_equal(package->filename, file->name)));
+    trip->files = LIST_WHERE(arena, file, trip->files, !LIST_HAS(trip->compact, file));
+    FOR_EACH (each, cargo.inventory.files)
+        if (each->kind == KIND_DELTA)
+            LIST_ADD(arena, trip->files, &each->file);
+    if (deltas->count)
+        add_text_file(arena, DELTA_INDEX_FILE, deltas_text(arena, *deltas), &trip->files);
+    return true;
+}
+
+/* The same trip in another form keeps its number, since a mirror needs only one of the two. */
+static bool repack(struct build *build, const char *scratch, struct deltas *deltas,
+                   struct error *err)
+{
+    struct arena *arena = build->arena;
+    struct trip *last = trips_latest(build->trips), again = *last;
+    again.files = trip_contents(arena, last);
+    again.compact = (struct signed_files){0};
+    if (build->request.is_compact && !make_compact(build, scratch, &again, deltas, err))
+        return false;
+    if (build->is_new_trip || !includes(arena, last->files, again.files)) {
+        again.serial = build->repo->index.serial + 1;
+        *last = again;
+        build->is_new_trip = true;
+    }
+    return true;
 }
 
 static bool sign(struct build *build, const struct trip *trip, struct group_locks locks,
@@ -338,7 +391,8 @@ static bool finish_stick(const struct build *build, const struct index *index, s
            disk_settle(stick, err);
 }
 
-static bool write_stick(const struct build *build, struct trip *trip, struct error *err)
+static bool write_stick(const struct build *build, struct trip *trip, struct deltas compact,
+                        struct error *err)
 {
     AUTO_REPO(signed_repo);
     const struct repo *repo = build->repo;
@@ -350,8 +404,9 @@ static bool write_stick(const struct build *build, struct trip *trip, struct err
     if (!repo_open_to_read(&signed_repo, &request, err) ||
         !repo_check_for_clients(&signed_repo, err))
         return false;
-    const struct cargo cargo = {.inventory =
-                                    inventory_of(build->arena, &signed_repo.index, trip->files)};
+    struct cargo cargo = {.inventory = inventory_of(build->arena, &signed_repo.index, trip->files)};
+    FOR_EACH (delta, compact) /* their file lists are among the trip's files */
+        inventory_add_delta_alone(&cargo.inventory, delta);
     return export_write(&signed_repo, &cargo, build->request.stick, build->request.largest_file,
                         err) &&
            finish_stick(build, &signed_repo.index, trip, err);
@@ -361,6 +416,8 @@ bool trip_make(struct build *build, struct group_locks locks, struct error *err)
 {
     struct arena *arena = build->arena;
     struct repo *repo = build->repo;
+    AUTO_SCRATCH const char *scratch = NULL;
+    struct deltas compact = {0};
     struct group_locks before;
     const struct trips trips = build->trips;
     if (!index_read_site(arena, &repo->index, &before, err) || !check_resent(build, trips, err) ||
@@ -370,12 +427,16 @@ bool trip_make(struct build *build, struct group_locks locks, struct error *err)
     struct trip *trip = build->is_new_trip
                             ? compose(build, trips, find_changes(build, before, locks))
                             : trips_latest(trips);
+    if ((build->request.is_compact &&
+         !scratch_make(arena, scratch_place_for_large_files(), "deltas", &scratch, err)) ||
+        !repack(build, scratch, &compact, err))
+        return false;
     warn_of_replacing(build, trip);
     if (repo->dry_run)
         return true;
     if (build->is_new_trip && !sign(build, trip, locks, err))
         return false;
-    if (!write_stick(build, trip, err))
+    if (!write_stick(build, trip, compact, err))
         return error_wrap(err, "trip %" PRIu64 " is not on the stick yet", trip->number);
     stanza_set(arena, &build->state, STATE_UNWRITTEN, NULL);
     return true;

@@ -142,6 +142,14 @@ static bool remember(const struct installation *installation, struct chosen_site
     return repository_write(sysroot, own, err);
 }
 
+/* `file` may be NULL. */
+static bool is_lacking(struct arena *arena, const struct stock *stock,
+                       const struct inventory_file *file)
+{
+    return file && file->file.size && !stock_has(stock, file->file.name) &&
+           !(file->package && deltas_of(arena, stock->deltas, file->package).count);
+}
+
 /* A trip leaves out what the profiles have, or with a mirror what earlier trips have carried. */
 static bool blame_trips(const struct invocation *call, const struct chosen_site *site,
                         struct error *err)
@@ -159,8 +167,7 @@ static bool blame_trips(const struct invocation *call, const struct chosen_site 
         return false;
     inventory_add_locked(&needed, &index, &site->group->world);
     if (!last->is_for_mirror)
-        return LIST_ANY(each, needed.files,
-                        each->file.size && !stock_has(&stock, each->file.name)) &&
+        return LIST_ANY(each, needed.files, is_lacking(arena, &stock, each)) &&
                error_replace_hint(
                    err,
                    "this trip left out what the group's profiles have, and this machine "
@@ -168,9 +175,8 @@ static bool blame_trips(const struct invocation *call, const struct chosen_site 
                    "` carries everything",
                    last->number);
     FOR_EACH (trip, site->trips)
-        if (LIST_ANY(file, trip->files,
-                     file->size && inventory_find(&needed, file->name) &&
-                         !stock_has(&stock, file->name)))
+        if (LIST_ANY(file, trip_contents(arena, trip),
+                     is_lacking(arena, &stock, inventory_find(&needed, file->name))))
             strings_add_format(arena, &numbers, "%" PRIu64, trip->number);
     return numbers.count &&
            error_replace_hint(
