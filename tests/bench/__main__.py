@@ -1,8 +1,11 @@
-"""Usage: ./dev bench [DIR] [updates OLD NEW] [python LIB] [site DIR] [scale] [large]
+"""Usage: ./dev bench [DIR] [updates OLD NEW] [trip NEW CONDA] [python LIB] [site DIR] [scale]
+                   [large]
 
 DIR      beside apt, on a toolkit's runfile and two cuDNN archives
 updates  deltas, shared files and a whole toolkit; the folders OLD and NEW each hold a runfile of
          one CUDA X.Y, and NEW also a cuDNN for it
+trip     the bytes and the install of seven large packages; below CONDA lie conda-forge's .conda
+         files of the same versions
 python   an environment beside pip and uv; LIB holds CUDA's libraries and cuDNN's, as conda's lib
 site     build and apply with nothing to do; DIR is as above
 scale    20,000 packages, and ten times the files, packages and generations
@@ -16,13 +19,14 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.bench import downloads, large_runfile, python, scale, site, updates
+from tests.bench import downloads, first_trip, large_runfile, python, scale, site, updates
 from tests.bench.measure import WORK
 
 PARTS = {
     "scale": (scale.main, 0),
     "large": (large_runfile.main, 0),
     "updates": (updates.main, 2),
+    "trip": (first_trip.main, 2),
     "python": (python.main, 1),
     "site": (site.main, 1),
 }

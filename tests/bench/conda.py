@@ -44,11 +44,26 @@ def write_channel(folder):
     return channel.parent
 
 
-def create_environment(channel, name):
+def channel_of(packages):
+    """Links .conda files into a channel, without their dependencies."""
+    channel, records = WORK / "conda-forge/linux-64", {}
+    containers.write_tree(channel.parent, {"noarch/repodata.json": b"{}", "linux-64/.keep": b""})
+    for path in packages:
+        name, version, build = path.stem.rsplit("-", 2)
+        (channel / path.name).symlink_to(path)
+        described = {"name": name, "version": version, "build": build, "subdir": "linux-64"}
+        checks = {"size": path.stat().st_size, "sha256": run("sha256sum", path).stdout[:64]}
+        records[path.name] = {**RECORD, **described, **checks}
+    (channel / "repodata.json").write_text(json.dumps({"packages.conda": records}))
+    return channel.parent
+
+
+def create_environment(channel, name, packages=("peer",), syncs=False):
     shutil.rmtree(WORK / name, ignore_errors=True)
     places = ["--root-prefix", WORK / "mamba", "--prefix", WORK / name]
-    sources = ["--no-rc", "--offline", "--override-channels", "--channel", channel]
+    sources = ["--no-rc", "--override-channels", "--channel", channel]
     home = {"HOME": str(WORK)}  # it notes each environment there
-    result = cost("micromamba", "create", "-yq", *places, *sources, "peer", env=home)
+    then_sync = ["sh", "-c", '"$@" && sync', "sh"] if syncs else []
+    result = cost(*then_sync, "micromamba", "create", "-yq", *places, *sources, *packages, env=home)
     assert list((WORK / name).rglob("libcudnn.so.*"))
     return result
