@@ -8,10 +8,11 @@ enum { CHUNK_BYTES = 256 << 10, MOST_WORKERS = 8, SMALLEST_WINDOW_LOG = 20 };
  * dpkg and earlier releases refuse a window of more than 27 bits. */
 static const struct {
     int level, window_log;
+    int overlap_log; /* how much of the job before it a job sees: from 1, nothing, to 9 */
 } packings[] = {
     [PACKING_QUICK] = {.level = 1},
-    [PACKING_LONG] = {.level = 3, .window_log = 26},
-    [PACKING_COMPACT] = {.level = 12, .window_log = 27},
+    [PACKING_LONG] = {.level = 3, .window_log = 26, .overlap_log = 1},
+    [PACKING_COMPACT] = {.level = 12, .window_log = 27, .overlap_log = 9},
 };
 
 bool compressor_has_threads(void)
@@ -38,17 +39,19 @@ static bool set(const struct compressor *compressor, ZSTD_cParameter parameter, 
 
 /* The jobs of all workers fit into the window together. zstd's ring of input then has one size for
  * any number of workers, and the matches do not depend on where it wraps. */
-static bool set_long_window(const struct compressor *compressor, int window_log, uint64_t size,
-                            struct error *err)
+static bool set_long_window(const struct compressor *compressor, enum packing packing,
+                            uint64_t size, struct error *err)
 {
+    int window_log = packings[packing].window_log;
     const int job_bytes = (1 << window_log) / MOST_WORKERS;
     while (window_log > SMALLEST_WINDOW_LOG && size <= (uint64_t)1 << (window_log - 1))
         window_log--;
     if (!set(compressor, ZSTD_c_enableLongDistanceMatching, 1, err) ||
         !set(compressor, ZSTD_c_windowLog, window_log, err))
         return false;
-    return !compressor_has_threads() || (set(compressor, ZSTD_c_jobSize, job_bytes, err) &&
-                                         set(compressor, ZSTD_c_overlapLog, 1, err));
+    return !compressor_has_threads() ||
+           (set(compressor, ZSTD_c_jobSize, job_bytes, err) &&
+            set(compressor, ZSTD_c_overlapLog, packings[packing].overlap_log, err));
 }
 
 /* Any number of workers gives the same bytes, but none at all gives others. */
@@ -56,7 +59,6 @@ bool compressor_begin(struct compressor *compressor, enum packing packing, uint6
                       unsigned threads, struct error *err)
 {
     const int workers = threads > MOST_WORKERS ? MOST_WORKERS : threads ? (int)threads : 1;
-    const int window_log = packings[packing].window_log;
     compressor_close(compressor);
     compressor->zstd = ZSTD_createCCtx();
     if (!compressor->zstd)
@@ -64,7 +66,7 @@ bool compressor_begin(struct compressor *compressor, enum packing packing, uint6
     return set(compressor, ZSTD_c_compressionLevel, packings[packing].level, err) &&
            set(compressor, ZSTD_c_checksumFlag, 1, err) &&
            set(compressor, ZSTD_c_nbWorkers, compressor_has_threads() ? workers : 0, err) &&
-           (!window_log || set_long_window(compressor, window_log, size, err));
+           (!packings[packing].window_log || set_long_window(compressor, packing, size, err));
 }
 
 static bool compress(struct compressor *compressor, ZSTD_inBuffer in, ZSTD_EndDirective step,

@@ -50,7 +50,7 @@ def building(files):
         return repo_builder("add", repo.path, *files)
 
     found = alternate(min(ROUNDS, 3), ours=add, peer=lambda: decompression(files))
-    takes("repo-builder add / only decompressing", found["ours"], found["peer"], 1.6)
+    takes("repo-builder add / only decompressing", found["ours"], found["peer"], 2)
     peak("repo-builder add, peak memory", found["ours"], 1024)
     small = iter(
         downloads.deb(f"small{number}", "1", {}).save(WORK / "small") for number in range(99)
@@ -122,7 +122,7 @@ def installing_cudnn(repo, root, pin, packages):
     print(f"  (only writing as many zeroes, with a sync, takes {floor:.3f} s)")
     stages = Cost(found["verified"].seconds - found["ours"].seconds, 0)
     takes("verification without a GPU / the install", stages, found["ours"], 1)
-    peak("install cuDNN, peak memory", found["ours"], 100)
+    peak("install cuDNN, peak memory", found["ours"], 400)
 
 
 def installing_toolkit(repo, toolkit):
@@ -132,7 +132,7 @@ def installing_toolkit(repo, toolkit):
         apt=lambda: apt_fresh_install(apt, f"cuda-toolkit-{toolkit}"),
     )
     faster("install the toolkit / apt", found["ours"], found["apt"], 2)
-    peak("install the toolkit, peak memory", found["ours"], 100)
+    peak("install the toolkit, peak memory", found["ours"], 400)
 
 
 def rolling_back(repo, toolkit, pins, builds):

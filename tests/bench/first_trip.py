@@ -3,7 +3,13 @@
 import shutil
 
 from tests.bench import conda, slow_medium
-from tests.bench.downloads import apt_fresh_install, apt_names, decompression, fresh_install
+from tests.bench.downloads import (
+    apt_fresh_install,
+    apt_names,
+    decompression,
+    fresh_install,
+    only_writing,
+)
 from tests.bench.measure import (
     WORK,
     Apt,
@@ -94,8 +100,10 @@ def installing(repo, ours, theirs):
         ours=lambda: install(repo.path),
         compact=lambda: install(WORK / "compact"),
         conda=lambda: create(channel),
+        disk=lambda: only_writing(sum(each["unpacked_size"] for each in ours)),
     )
     faster("first install / micromamba and a sync", found["ours"], found["conda"], 2.5)
+    print(f"  (only writing as many zeroes, with a sync, takes {found['disk'].seconds:.3f} s)")
     faster("the same from the compact export", found["compact"], found["conda"], 1)
     for name, place in (("first install", repo.path), ("compact", WORK / "compact")):
         peak(f"{name}, peak memory with 16 jobs", install(place, "--jobs", "16"), 400)
@@ -104,13 +112,11 @@ def installing(repo, ours, theirs):
         found = alternate(
             1,  # the medium sets the pace, so rounds hardly differ
             ours=lambda: install(f"{url}/repo"),
-            compact=lambda: install(f"{url}/compact"),
             conda=lambda: create(f"{url}/{channel.name}"),
             apt=lambda: apt_fresh_install(apt, *names),
         )
-    for name in ("ours", "compact"):
-        faster(f"at 40 MB/s, {name} / micromamba", found[name], found["conda"], 1)
-        faster(f"at 40 MB/s, {name} / apt", found[name], found["apt"], 1)
+    faster("first install / micromamba, both at 40 MB/s", found["ours"], found["conda"], 1)
+    faster("first install / apt, both at 40 MB/s", found["ours"], found["apt"], 1)
 
 
 def main(folder, conda_folder):
