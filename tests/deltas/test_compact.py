@@ -80,6 +80,7 @@ def test_it_is_packed_once_and_goes_with_its_package(stick, own_repo, tmp_path):
     assert not list(own_repo.path.glob(f".compact/*/{runtime_file(stick)}"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["deltas/*", "*.record"])
 def test_a_damaged_one_is_packed_again(stick, own_repo, tmp_path, name):
     for path in own_repo.path.glob(f".compact/*/{name}"):
@@ -127,6 +128,15 @@ def test_split_and_over_http(own_repo, tmp_path, web):
     assert root.loads() == 90500
 
 
+@pytest.mark.parametrize("flags", [[], ["--compact"]])
+def test_one_job_reads_parts(own_repo, tmp_path, flags):
+    stick = export(own_repo, tmp_path / "stick", pin(5), "--split", "100k", *flags)
+    root = Root(tmp_path / "root", stick)
+    root("install", pin(5), "--jobs", "1")
+    assert root.loads() == 90500
+
+
+@pytest.mark.slow
 def test_with_delta_each_package_takes_its_own_form(own_repo, tmp_path):
     root = server(tmp_path / "root", own_repo, 1)
     pins = [pin(2), pin(5, "13.1")]
@@ -143,6 +153,7 @@ def test_with_delta_each_package_takes_its_own_form(own_repo, tmp_path):
     root("install", *pins)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("commit", EARLIER_RELEASES)
 def test_an_earlier_release_gets_whole_packages(stick, own_repo, tmp_path, commit):
     release, profile = earlier_release(commit), tmp_path / "old.json"
@@ -174,6 +185,7 @@ def test_a_mirror_serves_it_and_hands_it_on(stick, own_repo, tmp_path):
     assert "is a mirror" in export(own_repo, site.mirror.path, status=2).answer.stderr
 
 
+@pytest.mark.slow
 def test_a_mirror_rebuilds_a_delta_from_it(own_repo, tmp_path):
     site = Site(own_repo, tmp_path)
     own_repo.add(repetitive(7, 400_000))
@@ -225,6 +237,7 @@ def test_a_trip_is_made_again_under_its_number(site, tmp_path):
     builder("check", site.stick)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_lost", [False, True])
 def test_a_mirror_counts_a_compact_trip(site, tmp_path, is_lost):
     merge = ["merge", tmp_path / "mirror", site.stick]
