@@ -120,9 +120,9 @@ bool tools_check(const struct medium *medium, struct packages packages, struct e
             scratch, medium_path(scratch, medium, folder_for(scratch, tool->architecture)),
             tool_files(scratch, entries));
         if (path)
-            return error_fail(
-                err, ERROR_TRUST, CAUSE("%s is not as it was signed", path),
-                HINT("do not run it; `repo-builder sign REPO` or a new export puts it back"));
+            return error_fail(err, ERROR_TRUST, CAUSE("%s is not as it was signed", path),
+                              HINT("do not run it; `repo-builder sign REPO`, a new export or any "
+                                   "merge puts it back"));
     }
     return true;
 }

@@ -15,8 +15,7 @@ struct trip {
     /* For the latest trip, all that it carries. For an earlier one, what a mirror should still have
      * from it. */
     struct signed_files files;
-    struct signed_files
-        compact; /* the packages for which some of the latest trip's files stand in */
+    struct signed_files compact; /* the packages that some of the latest trip's files stand for */
 };
 DECLARE_LIST(trips, struct trip);
 

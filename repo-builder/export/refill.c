@@ -86,7 +86,11 @@ static bool bring_files(struct transfer *transfer, struct error *err)
 static bool unpack_tools(const struct transfer *transfer, struct error *err)
 {
     struct packages packages = {0};
-    LIST_ADD_ALL(transfer->arena, packages, transfer->kept.packages);
+    FOR_EACH (package, transfer->kept.packages) { /* the source may lack what the directory has */
+        struct package *here = NEW_COPY(transfer->arena, package);
+        here->not_carried = false;
+        LIST_ADD(transfer->arena, packages, here);
+    }
     LIST_ADD_ALL(transfer->arena, packages, transfer->coming.packages);
     return tools_unpack(&(struct medium){.location = transfer->directory}, packages, err);
 }

@@ -1,11 +1,13 @@
 """A release in a repository. This one is the test build in a release's layout."""
 
+import random
 import shutil
 
 import pytest
 
-from fixtures import containers, downloads
-from tests.support.carried_tool import release, release_tree
+from fixtures import containers, downloads, libraries
+from tests.support.carried_tool import release, release_tree, with_sums
+from tests.support.mirror import Site
 from tests.support.tools import Root, builder, flip_byte, run, snapshot
 
 
@@ -78,3 +80,28 @@ def test_self_install_from_an_unpacked_release(tmp_path):
     installed = (tmp_path / "home/bin/pkgtool").resolve()
     run(installed, "--version")
     assert list(installed.parent.iterdir()) == [installed]
+
+
+def test_a_mirror_keeps_it_when_a_stick_leaves_it_out(own_repo, tmp_path):
+    own_repo.add(release("7.0.0"))
+    site = Site(own_repo, tmp_path)
+    site.trip("nccl")
+    carried = snapshot(site.mirror.path / "pkgtool")
+    assert "pkgtool-portable" not in site.trip("cudnn").names("packages")
+    assert carried and snapshot(site.mirror.path / "pkgtool") == carried
+    shutil.rmtree(site.mirror.path / "pkgtool")
+    site.trip("cudnn")
+    builder("check", site.mirror.path)
+
+
+def test_one_thread_reads_it_from_parts(repo, tmp_path):
+    small = libraries.library("libsmall.so.1")
+    tree = {**release_tree("7.0.0"), "bin/pkgtool": small, "libexec/pkgtool/gpg": small}
+    tree.update({f"share/{each}": random.Random(each).randbytes(60_000) for each in range(3)})
+    del tree["share/pkgtool/files.sha256"]
+    repo.add(
+        downloads.Download("release.tar", containers.tar(containers.below("top", with_sums(tree))))
+    )
+    builder("export", repo.path, tmp_path / "out", "--split", "100k")
+    assert list(tmp_path.glob("out/pool/*.part002"))
+    assert snapshot(tmp_path / "out/pkgtool") == snapshot(repo.path / "pkgtool")
