@@ -5,15 +5,14 @@
 #include "pkgtool/machine/bundle.h"
 
 static const struct section sections[] = {
-    SECTION("Every day", &cmd_apply, &cmd_install, &cmd_remove, &cmd_upgrade, &cmd_rollback,
-            &cmd_list, &cmd_outdated, &cmd_unpin),
+    SECTION("Every day", &cmd_apply, &cmd_profile, &cmd_repo_add, &cmd_install, &cmd_upgrade,
+            &cmd_remove, &cmd_rollback, &cmd_list, &cmd_verify, &cmd_doctor),
+    SECTION("Look things up", &cmd_history, &cmd_outdated, &cmd_show, &cmd_provides, &cmd_sbom,
+            &cmd_freeze),
     SECTION("Choose a toolkit", &cmd_default, &cmd_env, &cmd_exec, &cmd_tag, &cmd_untag,
             &cmd_flatten),
-    SECTION("Check and repair", &cmd_verify, &cmd_doctor, &cmd_check, &cmd_gc),
-    SECTION("Look things up", &cmd_show, &cmd_provides, &cmd_history, &cmd_profile, &cmd_sbom,
-            &cmd_freeze),
-    SECTION("Repositories", &cmd_repo_add, &cmd_repo_list, &cmd_repo_remove, &cmd_repo_reset,
-            &cmd_repo_revoke),
+    SECTION("Upkeep", &cmd_unpin, &cmd_check, &cmd_gc),
+    SECTION("Repositories", &cmd_repo_list, &cmd_repo_remove, &cmd_repo_reset, &cmd_repo_revoke),
     SECTION("Set a server up", &cmd_driver_status, &cmd_driver_install, &cmd_driver_uninstall,
             &cmd_host_install, &cmd_get, &cmd_self_install),
     {0},
@@ -42,6 +41,7 @@ int main(int argc, char **argv)
         .sections = sections,
         .values = &values,
         .dry_run = OPTION(DRY_RUN),
+        .all = OPTION(ALL),
         .complete = complete_operand};
     SCRATCH_ARENA(arena);
     const char *bundle = bundle_own_directory(arena);

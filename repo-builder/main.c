@@ -3,10 +3,9 @@
 #include "repo-builder/repository/repo.h"
 
 static const struct section sections[] = {
-    SECTION("Every day", &cmd_build, &cmd_add, &cmd_fetch, &cmd_list, &cmd_remove),
-    SECTION("Cross the gap", &cmd_export, &cmd_merge, &cmd_check),
-    SECTION("Keys and signatures", &cmd_sign, &cmd_key_show, &cmd_key_rotate, &cmd_key_revoke,
-            &cmd_key_backup, &cmd_key_restore),
+    SECTION("Every day", &cmd_build, &cmd_check, &cmd_merge, &cmd_add, &cmd_fetch, &cmd_export,
+            &cmd_list, &cmd_remove, &cmd_key_show, &cmd_key_backup),
+    SECTION("Keys and signatures", &cmd_sign, &cmd_key_rotate, &cmd_key_revoke, &cmd_key_restore),
     {0},
 };
 
@@ -40,6 +39,7 @@ int main(int argc, char **argv)
         .sections = sections,
         .values = &values,
         .dry_run = OPTION(DRY_RUN),
+        .all = OPTION(ALL),
         .complete = complete_operand};
     return cli_main(&program, argc, argv);
 }

@@ -44,7 +44,7 @@ struct command {
     bool changes; /* every attempt goes to syslog */
 };
 
-/* The commands under one title of --help. */
+/* The commands under one title of --help. Only the first section shows without --all. */
 struct section {
     const char *title;
     const struct command *const *commands; /* ends with NULL */
@@ -69,6 +69,7 @@ struct program {
     const struct section *sections;   /* likewise */
     struct options *values;           /* holds the defaults, and gets what is given */
     option_set dry_run;               /* the option with which nothing goes to syslog */
+    option_set all;                   /* the option with which --help shows everything */
     /* What the next operand of call->command could be; none leaves it to the shell's file names. */
     struct strings (*complete)(struct invocation *call);
 };

@@ -7,8 +7,16 @@
 
 #include <string.h>
 
-static void print_options(const struct command_line *line)
+/* The JSON is for programs, and always has everything. */
+static bool shows_all(const struct command_line *line)
 {
+    return line->call->given & line->program->all;
+}
+
+/* Returns whether it left any out. */
+static bool print_options(const struct command_line *line)
+{
+    bool hides = false;
     const struct invocation *call = line->call;
     struct arena *arena = call->arena;
     struct table table = {.arena = arena, .indent = "  "};
@@ -19,7 +27,10 @@ static void print_options(const struct command_line *line)
         const char *letter = option->letter ? text_format(arena, "-%c, ", option->letter) : "";
         const char *usage =
             text_format(arena, "%s--%s %s", letter, option->name, text_or(option->value, ""));
-        TABLE_ROW(&table, usage, option->help);
+        if (option->is_rare && !shows_all(line))
+            hides = true;
+        else
+            TABLE_ROW(&table, usage, option->help);
         json_array_append_new(ui_array(call->ui, "options"), json_string(option->name));
         json_array_append_new(ui_array(call->ui, "option_help"),
                               json_pack("{s:s, s:s, s:b}", "usage", text_trim(arena, usage), "help",
@@ -27,6 +38,7 @@ static void print_options(const struct command_line *line)
     }
     ui_print(call->ui, "\nOptions:");
     table_print(&table, call->ui, ui_print);
+    return hides;
 }
 
 static void print_commands(const struct command_line *line)
@@ -44,6 +56,8 @@ static void print_commands(const struct command_line *line)
                       (*each)->summary);
             json_array_append_new(ui_array(ui, "commands"), json_string((*each)->name));
         }
+        if (section != line->program->sections && !shows_all(line))
+            continue;
         ui_print(ui, "\n%s:", section->title);
         table_print(&table, ui, ui_print);
     }
@@ -61,9 +75,12 @@ void cli_print_help(const struct command_line *line)
         ui_set(ui, "example", json_string(text_or(command->example, "")));
         ui_print(ui, "Usage: %s %s [OPTION]... %s\n\n%s.", program->name, command->name,
                  command->operands, command->summary);
-        print_options(line);
+        const bool hides = print_options(line);
         if (command->example)
             ui_print(ui, "\nExample:\n  %s %s %s", program->name, command->name, command->example);
+        if (hides)
+            ui_print(ui, "\n'%s %s --help --all' also shows the rare options.", program->name,
+                     command->name);
         return;
     }
     ui_print(ui, "Usage: %s COMMAND [OPTION]... [ARGUMENT]...\n\n%s.", program->name,
@@ -71,6 +88,8 @@ void cli_print_help(const struct command_line *line)
     print_commands(line);
     print_options(line);
     ui_print(ui, "\nRun '%s COMMAND --help' for a command's arguments and options.", program->name);
+    if (!shows_all(line))
+        ui_print(ui, "Run '%s --help --all' for the other commands.", program->name);
 }
 
 static struct strings next_command_words(const struct command_line *line)

@@ -23,6 +23,7 @@ struct cli_option {
     size_t offset; /* of its field */
     char letter;
     bool adds_up; /* each use adds to its field, so it may be repeated */
+    bool is_rare; /* for tests, or an old spelling: only --help --all shows it */
     bool global;  /* every command takes it */
 };
 

@@ -22,6 +22,7 @@ struct options {
 };
 
 enum {
+    OPTION_FRAMEWORK,
     OPTION_FOR,
     OPTION_WITHOUT,
     OPTION_IGNORE,

@@ -141,8 +141,7 @@ const struct cli_option builder_options[OPTION_COUNT + 1] = {
                              "lock the set to the wheels that this file of pip's needs",
                              TEXT_INTO(requirements, option_read_text), .letter = 'r'},
     [OPTION_FROM] = {"from", "URL|DIR",
-                     "a mirror of NVIDIA's manifests, or one manifest; with --host, a repository "
-                     "of apt or dnf, and may be repeated",
+                     "a copy of NVIDIA's manifests; for fetch --host, a source of apt or dnf",
                      LIST_INTO(from, option_add_text)},
     [OPTION_KEYRING] = {"keyring", "FILE",
                         "a vendor's public keys, for host packages; may be repeated",
@@ -202,4 +201,5 @@ const struct cli_option builder_options[OPTION_COUNT + 1] = {
                    TEXT_INTO(next_key, option_read_fingerprint)},
     [OPTION_KEY] = {"key", "FPR", "sign with this key from your own GnuPG keyring",
                     TEXT_INTO(key, option_read_fingerprint), .global = true},
+    [OPTION_ALL] = {"all", NULL, "with --help, show everything", SWITCH_INTO(all)},
 };

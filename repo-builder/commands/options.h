@@ -5,7 +5,7 @@
 #include "common/stream/http.h"
 
 struct options {
-    bool recompress, dry_run, delta, compact, allow_expired, upgrade, offline;
+    bool recompress, dry_run, delta, compact, allow_expired, upgrade, offline, all;
     const char *note;
     struct strings resent; /* numbers of trips */
     const char *cuda, *release;
@@ -60,6 +60,7 @@ enum {
     OPTION_VALID_DAYS,
     OPTION_TO,
     OPTION_KEY,
+    OPTION_ALL,
     OPTION_COUNT,
 };
 

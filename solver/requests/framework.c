@@ -1,4 +1,4 @@
-/* install --for: the toolkit and libraries that suit some frameworks and this machine. */
+/* install --framework: the toolkit and libraries that suit some frameworks and this machine. */
 #include "common/package/compat.h"
 #include "common/package/version.h"
 #include "solver/core/catalog.h"
@@ -87,8 +87,8 @@ static bool find_release(const struct resolver *resolver, const char *text, stru
                    known = {0};
     if (parts.count != 2 || !version_is_dotted(parts.items[1], 2, 4))
         return error_fail(err, ERROR_USAGE,
-                          CAUSE("--for takes a framework and its version, not '%s'", text),
-                          HINT("write it as in --for tensorflow=2.15"));
+                          CAUSE("--framework takes a framework and its version, not '%s'", text),
+                          HINT("write it as in --framework tensorflow=2.15"));
     const char *name = parts.items[0], *version = parts.items[1];
     FOR_EACH (alias, resolver->tables->framework_aliases)
         name = text_or(text_after(alias, text_format(arena, "%s=", name)), name);

@@ -152,10 +152,10 @@ def test_only_a_hints_own_commands_are_completed(root):
 
 @pytest.mark.parametrize("name, first", [("pkgtool", "apply"), ("repo-builder", "build")])
 def test_help_groups_the_commands(name, first):
-    said = run(BUILD / "bin" / name, "--help").stdout
+    said = run(BUILD / "bin" / name, "--help", "--all").stdout
     groups = re.findall(r"^[A-Z].*:\n((?:  [a-z].*\n)+)", said, re.M)
     listed = [line[2:].split("  ")[0] for group in groups for line in group.splitlines()]
-    assert len(groups) >= 3 and listed[0] == first and listed == tool(name, "--help")["commands"]
+    assert len(groups) >= 2 and listed[0] == first and listed == tool(name, "--help")["commands"]
 
 
 def test_no_repeated_option_is_dropped_silently(root, own_repo, tmp_path):

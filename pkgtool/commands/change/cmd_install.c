@@ -92,7 +92,7 @@ static bool install(struct invocation *call, struct error *err)
     struct venvs venvs = {0};
     struct plan plan;
     if (!call->operands.count && !frameworks.count)
-        return error_fail(err, ERROR_USAGE, CAUSE("'install' needs a pin or --for"),
+        return error_fail(err, ERROR_USAGE, CAUSE("'install' needs a pin or --framework"),
                           HINT("for example: pkgtool install cudnn=9.18.1+cuda13.0"));
     if (!parse_operands(call, &pins, &venvs, err))
         return false;
@@ -129,7 +129,8 @@ const struct command cmd_install = {
     .needs_no_operand = true,
     .summary = "Install what the pins name, verify it, and switch to it",
     .example = "cudnn=9.18.1+cuda13.0",
-    .options = OPTION(FOR) | OPTION(WITHOUT) | OPTION(REPLACE) | OPTION(PYTHON) | SOLVING_OPTIONS,
+    .options = OPTION(FRAMEWORK) | OPTION(FOR) | OPTION(WITHOUT) | OPTION(REPLACE) |
+               OPTION(PYTHON) | SOLVING_OPTIONS,
     .run = run,
     .changes = true,
 };
