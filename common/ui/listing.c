@@ -1,5 +1,6 @@
 #include "common/ui/listing.h"
 
+#include "common/base/map.h"
 #include "common/ui/table.h"
 
 #include <string.h>
@@ -15,19 +16,24 @@ static const char *toolkits(struct arena *arena, const struct package *package)
 }
 
 void package_table_print(struct ui *ui, const char *key, struct packages packages,
+                         struct artifact_list artifacts,
                          void (*print)(struct ui *ui, const char *format, ...))
 {
     SCRATCH_ARENA(scratch);
     struct table table = {.arena = scratch};
     json_t *array = ui_array(ui, key);
+    struct map elsewhere = {0};
+    FOR_EACH (artifact, artifacts)
+        map_add(scratch, &elsewhere, artifact->file.name);
     LIST_SORT(packages, package_compare);
     TABLE_ROW(&table, "PACKAGE", "VERSION", "ARCH", "CUDA", "SIZE");
     FOR_EACH (package, packages) {
         json_array_append_new(array, package_json(package, NULL));
-        TABLE_ROW(&table, package->name, package->version, package->architecture,
-                  toolkits(scratch, package), text_size(scratch, package->size));
+        if (!map_get(&elsewhere, package->filename))
+            TABLE_ROW(&table, package->name, package->version, package->architecture,
+                      toolkits(scratch, package), text_size(scratch, package->size));
     }
-    if (packages.count)
+    if (table.rows.count > 1)
         table_print(&table, ui, print);
 }
 

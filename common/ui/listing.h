@@ -4,8 +4,10 @@
 #include "common/package/package.h"
 #include "common/ui/ui.h"
 
-/* Prints them with `print`, and puts them in the JSON field `key`. */
+/* Prints them with `print`, and puts them in the JSON field `key`. One that is also among
+ * `artifacts` is left to their table. */
 void package_table_print(struct ui *ui, const char *key, struct packages packages,
+                         struct artifact_list artifacts,
                          void (*print)(struct ui *ui, const char *format, ...));
 
 /* The listings of host packages and of sets of files, which both tools print. */

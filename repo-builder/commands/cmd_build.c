@@ -29,7 +29,7 @@ static void report_changes(const struct invocation *call, const struct build *bu
 {
     ui_set(call->ui, "changes",
            json_texts(build->is_new_trip ? trip->changes : (struct strings){0}));
-    if (!build->is_new_trip)
+    if (!build->is_new_trip && !build->was_unwritten)
         return;
     if (!trip->changes.count)
         ui_say(call->ui, "\nNo version has changed since the last trip.");
@@ -69,7 +69,7 @@ static void report(const struct invocation *call, const struct build *build)
     report_changes(call, build, trip);
     if (call->options->dry_run)
         report_dry_run(call, build);
-    if (!build->is_new_trip)
+    if (!build->is_new_trip && !build->was_unwritten)
         ui_say(ui, "Nothing has changed%s.",
                call->options->upgrade ? "" : "; --upgrade looks for newer versions");
     ui_say(ui, "Trip %" PRIu64 " %s in %s: %s.", trip->number, build->was_in_place ? "is" : verb,
@@ -78,7 +78,7 @@ static void report(const struct invocation *call, const struct build *build)
         return;
     const char *command = next_command(build);
     ui_set(ui, "command", json_text(command));
-    ui_say(ui, "Inside the gap, with the path that it has there:\n  %s", command);
+    ui_say(ui, "Inside the gap, run this with the stick's path there:\n  %s", command);
 }
 
 static bool read_keyrings(const struct invocation *call, const struct site_file *site,

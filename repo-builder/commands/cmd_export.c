@@ -16,7 +16,7 @@ static void report(const struct invocation *call, const struct repo *repo,
     struct packages packages = {0};
     LIST_ADD_ALL(arena, packages, carried->packages);
     LIST_ADD_ALL(arena, packages, carried->as_deltas);
-    package_table_print(ui, "packages", packages, ui_say);
+    package_table_print(ui, "packages", packages, carried->artifacts, ui_say);
     artifact_table_print(ui, carried->artifacts, ui_say);
     json_t *deltas = ui_array(ui, "deltas");
     FOR_EACH (package, carried->as_deltas) {
@@ -30,9 +30,6 @@ static void report(const struct invocation *call, const struct repo *repo,
     ui_set(ui, "saved_bytes", json_integer((json_int_t)cargo->saved_bytes));
     ui_set(ui, "serial", json_integer((json_int_t)repo->index.serial));
     ui_set(ui, "fingerprint", json_text(repo->index.signer));
-    if (!tools_among(arena, packages).count && !tools_among(arena, cargo->left_to_mirror).count)
-        event_note(call->events, "it carries no pkgtool; if the server has none, first add the "
-                                 "release tarball to the repository");
     ui_say(ui, "\n%s %zu package%s%s%s%s to %s.", done_or_would(call, "Exported", "Would export"),
            packages.count, text_plural(packages.count), inventory_forms_text(carried, "as deltas"),
            carried->artifacts.count ? ", " : "",
@@ -87,10 +84,16 @@ static bool run(struct invocation *call, struct error *err)
                                           .is_compact = options->compact,
                                           .scratch = scratch,
                                           .jobs = call->jobs};
+    const bool is_first =
+        repo_kind_of(call->arena, directory) == REPO_NONE && !options->listings.count;
     /* One byte less, because FAT32's limit is 4 GiB less one. */
     if (!cargo_find(&repo, &request, &cargo, err) ||
         !export_write(&repo, &cargo, directory, split - (split > 1), err))
         return index_explain_by_change(call->arena, &repo.index, err);
+    if (is_first && cargo.may_lack_pkgtool &&
+        !tools_among(call->arena, cargo.inventory.packages).count)
+        event_note(call->events, "it carries no pkgtool; if the server has none, first add the "
+                                 "release tarball to the repository");
     report(call, &repo, &cargo, directory);
     return true;
 }

@@ -135,9 +135,11 @@ static bool backup(struct invocation *call, struct error *err)
         return error_fail(err, ERROR_TRUST, CAUSE("there is no site key in %s", signer.home),
                           HINT("the first `repo-builder add` makes one"));
     if (file_type(path) != FILE_ABSENT || index_exists(call->arena, folder))
-        return error_fail(err, ERROR_USAGE,
-                          CAUSE("%s exists already, or is inside a repository", path),
-                          HINT("name a new file, on a medium that does not travel to the servers"));
+        return error_fail(
+            err, ERROR_USAGE,
+            CAUSE("%s %s", path,
+                  file_type(path) != FILE_ABSENT ? "exists already" : "is inside a repository"),
+            HINT("name a new file, on a medium that does not travel to the servers"));
     if (call->options->dry_run)
         return report_site_key(call, &signer, done_or_would(call, NULL, "Would save"));
     if (!signer_export_secrets(&signer, &secrets, err))

@@ -23,7 +23,7 @@ static void list_packages(const struct invocation *call, const struct repo *repo
         LIST_ADD(arena, packages, package);
         LIST_ADD(arena, as_deltas, package->filename);
     }
-    package_table_print(call->ui, "packages", packages, ui_print);
+    package_table_print(call->ui, "packages", packages, present->artifacts, ui_print);
     ui_set(call->ui, "not_for_apt", json_texts(as_deltas));
     ui_set(call->ui, "compact",
            json_texts(LIST_TEXTS(arena, package, inventory_compact(present), package->filename)));
@@ -33,7 +33,7 @@ static void list_packages(const struct invocation *call, const struct repo *repo
     if (need_a_base.count)
         ui_print(call->ui, "%sAs deltas, only for a server that has the earlier version:",
                  packages.count ? "\n" : "");
-    package_table_print(call->ui, "deltas", need_a_base, ui_print);
+    package_table_print(call->ui, "deltas", need_a_base, present->artifacts, ui_print);
 }
 
 static bool run(struct invocation *call, struct error *err)

@@ -69,7 +69,7 @@ static void report(const struct invocation *call, const struct merge *merge,
     const size_t deltas = added->deltas.count - packages.count;
     LIST_ADD_ALL(call->arena, packages, added->packages);
     LIST_SORT(packages, package_compare);
-    package_table_print(call->ui, "added", packages, ui_say);
+    package_table_print(call->ui, "added", packages, added->artifacts, ui_say);
     artifact_table_print(call->ui, added->artifacts, ui_say);
     ui_say(
         call->ui, "%s%s %zu package%s%s%s%s; that makes %zu in the mirror, at serial %" PRIu64 ".",

@@ -105,7 +105,7 @@ static bool run(struct invocation *call, struct error *err)
     if (!repo_publish(&repo, &kept, err))
         return false;
     ui_set(call->ui, "serial", json_integer((json_int_t)repo.index.serial));
-    package_table_print(call->ui, "removed", removed.packages, ui_say);
+    package_table_print(call->ui, "removed", removed.packages, removed.artifacts, ui_say);
     artifact_table_print(call->ui, removed.artifacts, ui_say);
     const char *verb = done_or_would(call, "Removed", "Would remove");
     if (removed.packages.count)

@@ -42,10 +42,11 @@ const char *done_or_would(const struct invocation *call, const char *done, const
     return call->options->dry_run ? would_do : done;
 }
 
-static void report_section(struct ui *ui, const struct repo *repo, const struct artifact *member,
+static void report_section(struct ui *ui, const struct repo *repo, struct artifact_list added,
                            const char *apt_key)
 {
     struct arena *arena = repo->arena;
+    const struct artifact *member = added.items[0];
     const char *uri = text_url_escape(arena, repo->directory), *section = member->group;
     const char *keys = section_path(arena, section, VENDOR_KEYS_FILE), *source = NULL;
     if (member->kind == ARTIFACT_DEB)
@@ -63,7 +64,9 @@ static void report_section(struct ui *ui, const struct repo *repo, const struct 
     json_array_append_new(ui_array(ui, "sections"),
                           json_pack("{s:s, s:s, s:o}", "name", section, "format",
                                     artifact_kind_name(member->kind), "source", json_text(source)));
-    ui_say(ui, "The section %s as a source for %s:\n  %s", section,
+    if (artifacts_in_group(arena, repo->index.artifacts, false, section).count > added.count)
+        return;
+    ui_say(ui, "The new section %s as a source for %s:\n  %s", section,
            member->kind == ARTIFACT_DEB ? "apt" : "dnf", text_replace(arena, source, "\n", "\n  "));
 }
 
@@ -71,7 +74,7 @@ static void report_counts(struct ui *ui, const struct repo *repo, struct additio
 {
     const char *verb = repo->dry_run ? "Would add" : "Added";
     ui_set(ui, "dry_run", json_boolean(repo->dry_run));
-    package_table_print(ui, "added", added.packages, ui_say);
+    package_table_print(ui, "added", added.packages, added.artifacts, ui_say);
     artifact_table_print(ui, added.artifacts, ui_say);
     if (added.packages.count)
         ui_say(ui, "\n%s %zu package%s; the repository %s %zu, at serial %" PRIu64 ".", verb,
@@ -120,12 +123,14 @@ void report_added(struct ui *ui, const struct repo *repo, struct additions added
     FOR_EACH (artifact, added.artifacts)
         warn_if_too_large(ui, artifact->name, artifact->file.size);
     report_counts(ui, repo, added);
-    ui_say(ui, "\nOn the server, with the path that the repository has there:\n  %s", pkgtool_line);
-    ui_say(ui, "Or as a source for apt%s:\n  %s",
-           key_needs_copy ? ", once " KEY_FILE " is copied to the path shown" : "", apt_line);
+    if (repo->is_new) {
+        ui_say(ui, "\nServers trust this new repository with the path that it has there:\n  %s",
+               pkgtool_line);
+        ui_say(ui, "Or as a source for apt%s:\n  %s",
+               key_needs_copy ? ", once " KEY_FILE " is copied to the path shown" : "", apt_line);
+    }
     FOR_EACH (section, artifacts_groups(arena, added.artifacts, false))
-        report_section(ui, repo,
-                       artifacts_in_group(arena, added.artifacts, false, section).items[0], key);
+        report_section(ui, repo, artifacts_in_group(arena, added.artifacts, false, section), key);
 }
 
 void warn_of_incomplete_sets(const struct invocation *call, const struct index *index,

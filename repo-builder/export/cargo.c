@@ -10,6 +10,7 @@ struct needs {
     struct artifact_list artifacts;
     struct map seen; /* by the address of each record, as text */
     struct delta_receivers receivers;
+    bool may_lack_pkgtool;
 };
 
 static bool is_new(struct arena *arena, struct needs *needs, const void *record)
@@ -42,6 +43,7 @@ static bool add_closure(const struct repo *repo, const struct cargo_request *req
         event_warn(repo->events,
                    "the pkgtool that wrote %s cannot %s, so that server gets whole packages",
                    one->profile, beyond);
+    needs->may_lack_pkgtool |= !result->has_pkgtool;
     LIST_ADD(arena, needs->receivers, &result->receiver);
     return true;
 }
@@ -145,10 +147,11 @@ bool cargo_find(const struct repo *repo, const struct cargo_request *request, st
     struct needs needs = {0};
     struct map in_mirror = {0};
     struct inventory whole = {.arena = arena};
-    struct packages lacking = {0};
+    struct packages lacking = {0}, left_to_mirror = {0};
     *cargo = (struct cargo){.inventory.arena = arena};
     if (!find_needs(repo, request, &needs, err))
         return false;
+    cargo->may_lack_pkgtool = needs.may_lack_pkgtool;
     cargo->has_long_part_names = LIST_ANY(one, needs.receivers, one->needs_long_part_names);
     /* Without a profile, only --compact says what the servers take. */
     int format = request->profiles.count || request->is_compact ? DELTA_FORMAT : 0;
@@ -160,7 +163,7 @@ bool cargo_find(const struct repo *repo, const struct cargo_request *request, st
     FOR_EACH (package, needs.packages) {
         inventory_add_package(&whole, package);
         if (mirror_has(arena, &in_mirror, package_file(package)))
-            LIST_ADD(arena, cargo->left_to_mirror, package);
+            LIST_ADD(arena, left_to_mirror, package);
         else
             LIST_ADD(arena, lacking, package);
     }
@@ -171,7 +174,7 @@ bool cargo_find(const struct repo *repo, const struct cargo_request *request, st
         if (!mirror_has(arena, &in_mirror, artifact->file))
             inventory_add_artifact(&cargo->inventory, artifact);
     }
-    FOR_EACH (package, cargo->left_to_mirror) /* a later builder may have derived another list */
+    FOR_EACH (package, left_to_mirror) /* a later builder may have derived another list */
         inventory_add_file_list(&cargo->inventory, package);
     const uint64_t bytes = inventory_bytes(&cargo->inventory);
     cargo->saved_bytes = inventory_bytes(&whole) > bytes ? inventory_bytes(&whole) - bytes : 0;

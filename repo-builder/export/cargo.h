@@ -14,9 +14,10 @@ struct cargo_request {
 
 struct cargo {
     struct inventory inventory;
-    struct packages left_to_mirror; /* of these, only the file lists go along */
     uint64_t saved_bytes;
     bool has_long_part_names;
+    bool is_trip;          /* which is meant to replace the one before */
+    bool may_lack_pkgtool; /* some server, for all that its profile says */
 };
 
 /* Adds each package in the smallest form that the request allows and its receivers take. Only

@@ -128,8 +128,8 @@ static bool solve(struct closure *closure, bool upgrades, struct error *err)
             artifacts_in_group(closure->arena, repo->index.artifacts, true, err->subject).count)
             return error_replace_hint(err, "that is a set, which --files %s carries", err->subject);
         if (err->kind == ERROR_UNSATISFIABLE && repo->index.deltas.count)
-            error_extend_hint(err, "a delta that this server may not be able to use goes only with "
-                                   "an export that names nothing");
+            error_extend_hint(err, "what is here only as a delta, or compact for an older pkgtool, "
+                                   "must come from the builder's repository");
         return false;
     }
     struct strings present = toolkits_to_compile_for(
@@ -358,7 +358,8 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
             text_equal(tool->architecture, server.machine.architecture))
             carry(&closure, tool);
     *result = (struct closure_result){.receiver.coming = closure.packages,
-                                      .artifacts = closure.artifacts};
+                                      .artifacts = closure.artifacts,
+                                      .has_pkgtool = server_has_pkgtool(&server)};
     result->receiver.delta_format = format;
     /* One that takes no deltas is too old for sets too, and reads no part that has a hash for its
      * name. */

@@ -157,7 +157,7 @@ static bool make_room(const struct transfer *transfer, struct strings spare, str
 }
 
 /* The earlier export is given up first only where both do not fit. */
-static bool prepare_directory(struct transfer *transfer, uint64_t bytes, bool dry_run,
+static bool prepare_directory(struct transfer *transfer, uint64_t bytes, bool dry_run, bool is_trip,
                               struct error *err)
 {
     uint64_t spare_bytes = 0;
@@ -169,7 +169,8 @@ static bool prepare_directory(struct transfer *transfer, uint64_t bytes, bool dr
         return false;
     if (bytes > spare_bytes && !file_check_space(transfer->directory, bytes - spare_bytes, err))
         return error_hint(err, "free some space there, or export less with pins and --for");
-    announce_leaving(transfer, spare);
+    if (!is_trip)
+        announce_leaving(transfer, spare);
     if (bytes <= file_free_space(transfer->directory))
         return true;
     event_note(transfer->events,
@@ -191,9 +192,13 @@ bool export_write(const struct repo *repo, const struct cargo *cargo, const char
     AUTO_BRIEF_LOCK(lock);
     if (!check_fit(repo, &transfer, &bytes, err))
         return false;
+    const char *parent = path_parent(repo->arena, directory);
+    if (file_type_followed(parent) == FILE_ABSENT)
+        event_note(repo->events, "%s is new too; if it is meant to be a stick, that is not mounted",
+                   parent);
     if (!repo->dry_run && !repo_lock_export(repo->arena, directory, repo->waits, &lock, err))
         return false;
-    if (!prepare_directory(&transfer, bytes, repo->dry_run, err))
+    if (!prepare_directory(&transfer, bytes, repo->dry_run, cargo->is_trip, err))
         return false;
     warn_of_long_names(&transfer);
     const struct refill_keys keys = {

@@ -24,6 +24,12 @@ MUST_CHECK bool server_read(struct server *server, const struct repo *repo, cons
 MUST_CHECK bool server_take_profile(struct server *server, const struct repo *repo, json_t *profile,
                                     unsigned ignored, struct error *err);
 
+/* Whether a pkgtool wrote its profile, which no one types that field into. */
+static inline bool server_has_pkgtool(const struct server *server)
+{
+    return json_object_get(server->profile, "installed") != NULL;
+}
+
 struct host_order {
     struct strings names;     /* for host_add_names() */
     struct strings updated;   /* as in struct driver_question */

@@ -31,7 +31,8 @@ static bool complete_gpus(struct arena *arena, const json_t *known, json_t *gpus
             name ? capability_of(arena, json_object_get(known, "gpus"), name) : NULL;
         if (name && !capability)
             return error_fail(err, ERROR_INPUT, CAUSE("the GPU '%.100s' is not known", name),
-                              HINT("write its compute capability instead, such as \"8.9\""));
+                              HINT("check its spelling, or write its compute capability instead, "
+                                   "such as \"8.9\""));
         if (name)
             json_array_set_new(
                 gpus, i, json_pack("{s:s, s:s}", "name", name, "compute_capability", capability));

@@ -305,6 +305,7 @@ bool repo_publish(struct repo *repo, const struct contents *contents, struct err
     prune_start_grace(arena, repo->directory);
     if (!disk_replace_file(repo_path(repo, SIGNED_RELEASE_FILE), clear.data, clear.size, err))
         return false;
+    interrupt_after_change("the repository has been signed");
     take_as_published(repo, packages, contents->artifacts);
     repo->index.release = release;
     repo->index.name = stanza_get(release, "Origin");

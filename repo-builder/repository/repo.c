@@ -13,6 +13,11 @@ enum { CLOCK_TOLERANCE_SECONDS = 60 };
 
 static bool no_repository(const struct repo *repo, struct error *err)
 {
+    const char *site = text_capture(repo->arena, repo->directory, "^(.*)\\.ya?ml$");
+    if (site)
+        return error_fail(err, ERROR_INPUT,
+                          CAUSE("%s is a site file, not a repository", repo->directory),
+                          HINT("`repo-builder build` keeps its repository in %s.repo", site));
     return error_fail(err, ERROR_INPUT, CAUSE("%s is not a repository", repo->directory),
                       HINT("check the path, or make one: repo-builder add %s DOWNLOAD...",
                            text_shell_quote(repo->arena, repo->directory)));
@@ -257,7 +262,8 @@ bool repo_open_to_change(struct repo *repo, const struct repo_request *request, 
     repo->made_directory = type == FILE_ABSENT;
     if (!(repo->dry_run ? stage_elsewhere(repo, err) : lock_and_stage(repo, request->wait, err)))
         return false;
-    if (index_exists(arena, repo->directory) && !read_with_own_key(repo, err))
+    repo->is_new = !index_exists(arena, repo->directory);
+    if (!repo->is_new && !read_with_own_key(repo, err))
         return false;
     repo->valid_days = request->valid_days ? *request->valid_days : repo->index.valid_days;
     return true;

@@ -35,6 +35,7 @@ struct repo {
     bool key_is_trusted;       /* false: checked only against the key that came with it */
     bool dry_run; /* it takes no lock, stages elsewhere, and publishes only in memory */
     bool waits;   /* for a lock */
+    bool is_new;  /* it had no index when it was opened to change */
     bool made_directory;
     struct strings made_by_first_run; /* names that were absent from a new repository */
     int lock_fd;

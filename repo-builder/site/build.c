@@ -214,6 +214,13 @@ static bool solve_groups(struct build *build, struct group_locks *locks, struct 
            failures_report_as(build->events, build->problems, "no trip was made", "", err);
 }
 
+static bool may_lack_pkgtool(const struct build *build)
+{
+    return LIST_ANY(group, build->groups,
+                    !group->wanted->servers.count ||
+                        LIST_ANY(member, group->members, !server_has_pkgtool(&member->server)));
+}
+
 bool build_run(struct build *build, struct error *err)
 {
     struct arena *arena = build->arena;
@@ -235,7 +242,8 @@ bool build_run(struct build *build, struct error *err)
     if (!solve_groups(build, &locks, err))
         return false;
     warn_of_unknown_bans(build);
-    if (!tools_among(arena, build->repo->index.packages).count)
+    if (!build->trips.count && may_lack_pkgtool(build) &&
+        !tools_among(arena, build->repo->index.packages).count)
         event_note(build->events, "the site has no pkgtool to carry; if a server lacks it, put the "
                                   "release tarball among the downloads");
     /* The lock goes first, so that a trip that fails halfway is made again with the same versions.

@@ -55,7 +55,8 @@ struct build {
     /* The results. */
     struct trips trips; /* as they were signed; after trip_make(), the last is this one */
     bool is_new_trip;
-    bool was_in_place; /* nothing had changed, and nothing was written */
+    bool was_unwritten; /* an earlier run signed it, and did not finish */
+    bool was_in_place;  /* nothing had changed, and nothing was written */
 };
 
 void build_close(struct build *build);

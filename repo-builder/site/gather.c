@@ -52,7 +52,10 @@ static bool add_paths(struct build *build, struct strings paths, struct strings 
                                   LIST_ANY(group, build->request.site->groups, group->python.count);
     if (!fresh.count && !batch.failures.count)
         return true;
-    event_status(build->events, "Adding %zu download%s", fresh.count, text_plural(fresh.count));
+    if (paths.count && text_equal(paths.items[0], bundle_own_directory(arena)))
+        event_status(build->events, "Adding pkgtool itself");
+    else
+        event_status(build->events, "Adding %zu download%s", fresh.count, text_plural(fresh.count));
     return repo_clear_staging(build->repo, err) &&
            repo_add(build->repo, &batch, fresh, &added, err);
 }

@@ -404,7 +404,8 @@ static bool write_stick(const struct build *build, struct trip *trip, struct del
     if (!repo_open_to_read(&signed_repo, &request, err) ||
         !repo_check_for_clients(&signed_repo, err))
         return false;
-    struct cargo cargo = {.inventory = inventory_of(build->arena, &signed_repo.index, trip->files)};
+    struct cargo cargo = {.inventory = inventory_of(build->arena, &signed_repo.index, trip->files),
+                          .is_trip = true};
     FOR_EACH (delta, compact) /* their file lists are among the trip's files */
         inventory_add_delta_alone(&cargo.inventory, delta);
     return export_write(&signed_repo, &cargo, build->request.stick, build->request.largest_file,
@@ -424,6 +425,7 @@ bool trip_make(struct build *build, struct group_locks locks, struct error *err)
         (!repo->dry_run && !repo_ensure_key(repo, err)))
         return false;
     build->is_new_trip = !repeats(build, trips, before, locks);
+    build->was_unwritten = stanza_get(&build->state, STATE_UNWRITTEN) != NULL;
     struct trip *trip = build->is_new_trip
                             ? compose(build, trips, find_changes(build, before, locks))
                             : trips_latest(trips);

@@ -31,7 +31,6 @@ static bool list_available(const struct invocation *call, struct installation *i
             continue;
         LIST_ADD(installation->arena, carried, package);
     }
-    package_table_print(call->ui, "packages", carried, ui_print);
     FOR_EACH (package, available_all(&available))
         if (package->deltas && is_selected(pins, package, NULL) &&
             map_add(installation->arena, &seen, package->sha256))
@@ -45,6 +44,7 @@ static bool list_available(const struct invocation *call, struct installation *i
             strings_contain(call->operands, text_format(call->arena, VENV_MARK "%s", one->group)) ||
             strings_contain(call->operands, one->group))
             LIST_ADD(call->arena, artifacts, one);
+    package_table_print(call->ui, "packages", carried, artifacts, ui_print);
     artifact_table_print(call->ui, artifacts, ui_print);
     if (!carried.count && !artifacts.count)
         ui_say(call->ui, "No %spackage is on offer; see `pkgtool repo list`.",
