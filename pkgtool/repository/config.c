@@ -124,8 +124,8 @@ bool repository_open(const struct sysroot *sysroot, struct repository_policy pol
     }
     if (acceptor.refusal == REFUSED_KEY || acceptor.refusal == REFUSED_REVOKED)
         return error_hint(err,
-                          "nothing from it is used; copy it again from the machine that built it, "
-                          "whose key must be %s",
+                          "nothing from it is used; check that `repo-builder key show` prints %s "
+                          "on the machine that built it, and copy it again from there",
                           strings_join(arena, repository->pinned.trust.fingerprints, " or "));
     if (acceptor.refusal == REFUSED_NAME)
         return error_hint(err, "add it under another name, or first run `pkgtool repo remove %s`",

@@ -171,7 +171,8 @@ static bool blame_trips(const struct invocation *call, const struct chosen_site 
                error_replace_hint(
                    err,
                    "this trip left out what the group's profiles have, and this machine "
-                   "differs from them; `repo-builder build SITE-FILE STICK --resend %" PRIu64
+                   "differs from them; roll back to a generation that had it, if `pkgtool history` "
+                   "shows one, or else `repo-builder build SITE-FILE STICK --resend %" PRIu64
                    "` carries everything",
                    last->number);
     FOR_EACH (trip, site->trips)

@@ -2,6 +2,7 @@
 
 #include "pkgtool/commands/change/run_change.h"
 #include "pkgtool/commands/change/venv_changes.h"
+#include "pkgtool/commands/query/print_brought.h"
 
 static bool run(struct invocation *call, struct error *err)
 {
@@ -19,7 +20,7 @@ static bool run(struct invocation *call, struct error *err)
     report_ignored(call);
     if (!planner_open_offline(&planner, installation, call->options->ignored, err) ||
         !resolver_remove(planner.resolver, pins, &plan, err))
-        return false;
+        return explain_unknown_removal(installation, err);
     plan_remove_venvs(installation, venvs, &plan);
     return apply_plan(call, installation, &plan, NULL, err);
 }

@@ -162,7 +162,7 @@ static void warn_of_loose_pins(const struct invocation *call, const struct chang
                strings_join(arena, pins, " "));
 }
 
-static void report_outcome(const struct invocation *call, const struct change *change)
+static void report_outcome(const struct invocation *call, const struct change *change, int64_t left)
 {
     bool changed = change->is_needed;
     struct ui *ui = call->ui;
@@ -183,7 +183,9 @@ static void report_outcome(const struct invocation *call, const struct change *c
     } else if (call->options->dry_run) {
         ui_say(ui, "Dry run: nothing was changed.");
     } else if (change->is_rollback) {
-        ui_say(ui, "Rolled back to generation %" PRId64 ".", change->target.number);
+        ui_say(ui,
+               "Rolled back to generation %" PRId64 "; `pkgtool rollback %" PRId64 "` undoes that.",
+               change->target.number, left);
     } else {
         FOR_EACH (check, change->checks)
             if (check->outcome == OUTCOME_UNTESTED)
@@ -255,12 +257,13 @@ bool prepare_plan(const struct invocation *call, struct change *change, struct e
 bool finish_change(const struct invocation *call, struct change *change, bool is_all,
                    struct error *err)
 {
+    const int64_t left = change->installation->current.number;
     bool ok = call->options->dry_run || change_commit(change, err);
     DOUBT_SET_ASIDE; /* the outcome stands, whatever fails while it is told */
     print_checks(call->ui, change->checks);
     report_json(call, change, ok && change->is_needed);
     if (ok && (is_all || (change->is_needed && !call->options->dry_run)))
-        report_outcome(call, change);
+        report_outcome(call, change, left);
     return ok;
 }
 

@@ -85,7 +85,7 @@ static void print_details(const struct invocation *call, const struct installati
         {"Only for apt", package_own_command(package) ? NULL : package->apt_only},
         {"Installed with", package_own_command(package)},
         {"Architecture", package->architecture},
-        {"Size", text_size(arena, package->unpacked_size)},
+        {"Size", text_size(arena, package->apt_only ? package->size : package->unpacked_size)},
         {"Depends", package->depends},
         {"Libraries", package->words.sonames},
         {"Needs", package->words.needs},
@@ -138,7 +138,8 @@ static bool show(struct invocation *call, struct error *err)
     if (!LIST_ANY(finding, findings, !finding->package->apt_only) &&
         !show_others(call, installation, &planner.available, &others, err))
         return false;
-    if (others && !findings.count)
+    /* A vendor's .deb may be in the main index too, and is shown once. */
+    if (others && !LIST_ANY(finding, findings, !text_equal(finding->package->name, pin->name)))
         return true;
     if (!is_pin && !text_starts(pin->text, VENV_MARK)) {
         *err = malformed;

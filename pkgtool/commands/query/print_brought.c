@@ -121,11 +121,13 @@ static const char *command_for(struct arena *arena, const struct artifact *artif
 }
 
 static struct artifact_list offered_as(struct arena *arena, struct artifact_list artifacts,
-                                       const char *name)
+                                       const char *text)
 {
+    const char *version = strchr(text, '='), *name = text_slice(arena, text, strcspn(text, "="));
     return LIST_WHERE(arena, one, artifacts,
                       !one->not_carried &&
-                          text_equal(artifact_is_package(one) ? one->name : one->group, name));
+                          text_equal(artifact_is_package(one) ? one->name : one->group, name) &&
+                          (!version || text_starts(text_or(one->version, ""), version + 1)));
 }
 
 static const struct artifact *typical_of(struct arena *arena, struct artifact_list found)
@@ -190,16 +192,54 @@ void hint_at_own_command(const struct invocation *call, struct available *availa
     FOR_EACH (operand, call->operands) {
         const char *name = text_slice(arena, operand, strcspn(operand, "="));
         const struct artifact_list found = offered_as(arena, artifacts, name);
-        if (LIST_ANY(package, packages,
+        if (!text_equal(name, FAMILY_DRIVER) &&
+            LIST_ANY(package, packages,
                      (text_equal(package->name, name) || text_equal(package->family, name)) &&
                          !package->apt_only))
             continue;
-        if (text_equal(name, HOST_COMPILER) || text_equal(name, HOST_UPDATES) ||
-            text_equal(name, HOST_DRIVER_TOOLS))
+        const struct package *program = LIST_FIND(
+            package, packages, text_equal(package->name, name) && package_own_command(package));
+        if (program || text_equal(name, FAMILY_DRIVER))
+            error_replace_hint(err, "that is no part of a toolkit; `%s` brings it",
+                               program ? package_own_command(program) : "pkgtool driver install");
+        else if (text_equal(name, HOST_COMPILER) || text_equal(name, HOST_UPDATES) ||
+                 text_equal(name, HOST_DRIVER_TOOLS))
             error_replace_hint(err, "that is for apt or dnf: `pkgtool host install %s`", name);
         else if (found.count)
             error_replace_hint(err, "%s is a %s, which `pkgtool %s` brings", name,
                                artifact_is_package(found.items[0]) ? "host package" : "set",
                                command_for(arena, typical_of(arena, found)));
     }
+}
+
+bool explain_unknown_removal(struct installation *installation, struct error *err)
+{
+    struct arena *arena = installation->arena;
+    struct available available;
+    struct artifact_list artifacts = {0};
+    struct brought brought;
+    if (err->cause != CAUSE_BAD_NAME ||
+        !brought_read(installation->sysroot, installation->db, &brought, ERROR_IGNORED) ||
+        !installation_load_available(installation, &available, ERROR_IGNORED) ||
+        !available_artifacts(&available, &artifacts, ERROR_IGNORED))
+        return false;
+    const char *name = text_copy(arena, err->subject);
+    const struct artifact_list offered = offered_as(arena, artifacts, name);
+    if (text_equal(name, FAMILY_DRIVER) || text_starts(name, PACKAGE_DRIVER))
+        return error_fail(err, ERROR_UNSATISFIABLE, CAUSE("the driver is no part of a toolkit"),
+                          HINT("use `pkgtool driver uninstall`"));
+    if (LIST_ANY(one, offered, artifact_is_package(one)) ||
+        LIST_ANY(one, brought.host_packages, text_equal(one->name, name)))
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("%s is a host package, which pkgtool does not remove", name),
+                          HINT("remove it with apt or dnf"));
+    if (offered.count || LIST_ANY(set, brought.sets, text_equal(set->name, name)))
+        return error_fail(
+            err, ERROR_UNSATISFIABLE, CAUSE("%s is a set, which pkgtool does not remove", name),
+            HINT("delete its folder, or for its Python environment, name " VENV_MARK "%s", name));
+    if (LIST_ANY(package, available_all(&available), text_equal(package->name, name)))
+        return error_fail(err, ERROR_UNSATISFIABLE,
+                          CAUSE("%s is not installed in any toolkit", name),
+                          HINT("`pkgtool list` shows what is installed"));
+    return false;
 }

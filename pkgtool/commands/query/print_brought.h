@@ -19,3 +19,5 @@ MUST_CHECK bool set_updates_list(const struct invocation *call,
 /* If a refused operand of `install` is a host package or a set, the hint names its command. */
 void hint_at_own_command(const struct invocation *call, struct available *available,
                          struct error *err);
+/* Says what a name is that `list` shows and `remove` does not know. Returns false. */
+bool explain_unknown_removal(struct installation *installation, struct error *err);

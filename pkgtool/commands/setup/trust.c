@@ -49,12 +49,11 @@ bool locate_repository(const struct invocation *call, const char *given, struct 
     const char *absence = index_absence(arena, medium);
     if (!absence)
         return true;
-    return error_fail(
-        err, ERROR_INPUT,
-        CAUSE("%s is not a repository: %s", medium->location,
-              remote ? absence : "it has no InRelease"),
-        HINT("give the directory that `repo-builder add` wrote, and check that it is %s",
-             remote ? "being served" : "mounted"));
+    return error_fail(err, ERROR_INPUT,
+                      CAUSE("%s is not a repository: %s", medium->location,
+                            remote ? absence : "it has no InRelease"),
+                      HINT("give the directory that repo-builder wrote, and check that it is %s",
+                           remote ? "being served" : "mounted"));
 }
 
 /* Replaces the pinned keys with those of --fingerprint, or else with the one that the user
