@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(pkgtool VERSION 0.1.0 LANGUAGES C)
+project(pkgtool VERSION 0.3.0 LANGUAGES C)
 
 option(WARNINGS_AS_ERRORS "Fail the build on any compiler warning" OFF)
 option(SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
