@@ -27,6 +27,7 @@ def test_whole_names_go(tmp_path):
     assert f"LD_LIBRARY_PATH={':'.join(places.values())}\n" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("user", ["nvidia", "cuda", "cudnn", "driver", "lib"])
 def test_a_user_with_a_common_name_garbles_nothing(tmp_path, user):
     path = "/usr/local/cuda/lib64:/opt/nvidia/cudnn/lib:/srv/driver"

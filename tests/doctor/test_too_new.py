@@ -79,6 +79,7 @@ def stack_root(own_repo, tmp_path):
     return Root(tmp_path / "root", own_repo)
 
 
+@pytest.mark.slow
 def test_an_executable_stack_is_announced_and_explained(stack_root, tmp_path):
     for glibc, pin, warns in (
         ("2.41", "2.28", False),
