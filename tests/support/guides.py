@@ -21,7 +21,7 @@ pkgtool -q repo add stick $REPO --fingerprint $FPR
 
 
 def fenced(name):
-    text = (SOURCE / "docs/guides" / name).read_text()
+    text = (SOURCE / ("." if name == "README.md" else "docs/guides") / name).read_text()
     found = re.findall(r"^( *)```(\w+)\n(.*?)^\1```", text, re.M | re.S)
     return [(kind, textwrap.dedent(block)) for _, kind, block in found]
 
@@ -61,7 +61,7 @@ class System:
         kept = [f"{name}={os.environ[name]}" for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS")]
         environment = [
             "HOME=/root",
-            "PATH=/opt/tools/bin:/usr/bin:/bin",
+            "PATH=/usr/local/bin:/opt/tools/bin:/usr/bin:/bin",
             "LD_LIBRARY_PATH=/opt/driver",
             "LC_ALL=C.UTF-8",
         ]

@@ -1,4 +1,4 @@
-# Required: the repository's URL or path on the node, and its key's fingerprint.
+# Required, unless the node knows its site: the repository's URL or path on the node, and its key's fingerprint.
 pkgtool_repository:
 pkgtool_fingerprint:
 pkgtool_repository_name: site
@@ -17,6 +17,7 @@ pkgtool_reboot_with: []
 # For the playbook rollout, one of these: a lock file on the control machine, or pins.
 pkgtool_lock:
 pkgtool_pins: []
+# Whether a node fails unless a GPU passes, and if a running program uses what would change.
 pkgtool_require_gpu: true
 pkgtool_if_idle: false
 
@@ -25,5 +26,8 @@ pkgtool_driver:
 # Whether the node may be rebooted for it. Without that, the role stops where it needs one.
 pkgtool_reboot: true
 
+# Passed on as --root.
 pkgtool_root:
 pkgtool_executable: "{{ (pkgtool_root or '') ~ '/usr/local/bin/pkgtool' if pkgtool_release else 'pkgtool' }}"
+
+# The playbooks also take pkgtool_hosts and pkgtool_batches, as Ansible's hosts and serial.
