@@ -1,5 +1,6 @@
 /* What NVIDIA changes every few months, from data/compatibility.json. Both tools carry a copy, and
- * a signed repository can bring one with a higher revision. */
+ * a signed repository can bring one with a higher revision. The keys driver_modules,
+ * driver_companions and fabric_managers are there only for earlier releases. */
 #pragma once
 #include "common/base/error.h"
 #include "common/package/family.h"

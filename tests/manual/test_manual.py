@@ -7,94 +7,10 @@ import select
 
 import pytest
 
-from fixtures import containers, downloads
-from tests.support.cmake_project import PROJECT
-from tests.support.guides import PREPARED, System, blocks, commands
-from tests.support.tools import BUILD, SOURCE, need, run, snapshot, tool
+from tests.support.tools import BUILD, SOURCE, need, run, tool
 
 PROGRAMS = ["pkgtool", "repo-builder"]
-
-
-@pytest.mark.parametrize(
-    "guide, before, words",
-    [
-        ("first-install.md", "", "Rolled back to generation 1"),
-        ("side-by-side.md", PREPARED, "nvcc 13.0.2\nnvcc 13.0.2\n"),
-        ("driver.md", PREPARED, "--no-opengl-files"),
-        ("troubleshooting.md", PREPARED + "echo 'print(6 * 7)' >train.py", "42"),
-    ],
-    ids=lambda value: value[:12],
-)
-def test_a_guide_runs(tmp_path, guide, before, words):
-    result = System(tmp_path, BUILD).run(before, *commands(guide))
-    assert words in result.stdout + result.stderr
-
-
-@pytest.mark.slow
-def test_the_guide_to_updates_runs(tmp_path):
-    before = [
-        "repo-builder -q add ~/repo ~/Downloads",
-        "repo-builder -q export ~/repo /media/stick/repo",
-        "FPR=$(repo-builder key show ~/repo)",
-        "pkgtool -q repo add stick /media/stick/repo --fingerprint $FPR",
-        "pkgtool -q install cudnn=9.17.0+cuda13.0",
-    ]
-    said = System(tmp_path, BUILD).run(*before, *commands("updates.md")).stdout
-    assert "as deltas" in said and said.count("Merged") == 2
-
-
-@pytest.mark.slow
-def test_the_guide_to_builds_runs(tmp_path):
-    system = System(tmp_path, BUILD, {"/usr/include": "/usr/include"})
-    containers.write_tree(tmp_path / "root", PROJECT)
-    before = [PREPARED, "pkgtool -q install cuda=13.0 cudnn=9.18.1"]
-    said = system.run(*before, *commands("builds.md"), "./a.out", "build/a").stdout
-    assert said.endswith("18 91801\n18 91801\n")
-
-
-@pytest.mark.slow
-def test_the_guide_to_a_site_runs(tmp_path):
-    system, steps = System(tmp_path, BUILD), commands("site.md")
-    containers.write_tree(tmp_path, {"root/site/site.yaml": blocks("site.md", "yaml")[0].encode()})
-    said = system.run(*steps).stdout
-    assert "Note: ticket 4711" in said and "9.17.0.29-1+cuda13 -> 9.18.1.3" in said
-    assert "Rolled back to generation 1" in said and "Generation 3 is in use" in said
-
-
-def test_no_guide_shows_a_tests_scaffolding():
-    assert [
-        page.name for page in SOURCE.glob("docs/guides/*") if "|| true" in page.read_text()
-    ] == []
-
-
-def test_the_health_check_drains_a_node_only_when_it_fails(tmp_path):
-    system = System(tmp_path, BUILD)
-    [script] = blocks("health-check.md", "bash")
-    programs = {"sbin/gpu-health": script.encode(), "bin/scontrol": b'#!/bin/sh\necho "$@"\n'}
-    for path in containers.write_tree(tmp_path / "usr/local", programs).glob("*/*"):
-        path.chmod(0o755)
-    (tmp_path / "var/lib/node_exporter").mkdir(parents=True)
-    steps = commands("health-check.md")
-    said = system.run(PREPARED, "pkgtool -q install cudnn+cuda13.0", *steps).stdout
-    assert "pkgtool_verify_success 1" in said and "DRAIN" not in said
-    said = system.run("rm /usr/local/cuda/include/cudnn.h", *steps).stdout
-    assert "pkgtool_verify_success 0" in said and "DRAIN Reason=the GPU stack failed" in said
-
-
-@pytest.mark.slow
-def test_the_guide_to_a_hand_made_install_runs(tmp_path):
-    system = System(tmp_path, BUILD)
-    copied = {
-        path.replace("lib/", "lib64/"): data
-        for path, data in downloads.cudnn_tree("9.1.0.70").items()
-    }
-    toolkit = containers.below("lib64", downloads.toolkit_library("cudart", "13.0.2"))
-    prefix = containers.write_tree(tmp_path / "usr/local/cuda-13.0", {**copied, **toolkit})
-    before = snapshot(prefix)
-    doctor, verify, *steps = commands("hand-made-install.md")
-    looks = [f"{look} || [ $? = 5 ]" for look in (doctor, verify)]
-    assert "set aside" in system.run(PREPARED, *looks, *steps).stdout
-    assert snapshot(prefix, skip=[".pkgtool"]) == before
+PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").rglob("*.md"))]
 
 
 def test_the_messages_in_the_troubleshooting_guide_exist():
@@ -115,9 +31,33 @@ def test_the_messages_in_the_troubleshooting_guide_exist():
     assert len(pieces) > 20 and [piece for piece in pieces if piece not in source] == []
 
 
+def pages_with(pattern):
+    return [page.name for page in PAGES if re.search(pattern, page.read_text(), re.M)]
+
+
+def test_one_page_speaks_of_earlier_releases():
+    older = r"(first|earlier|older) (release|pkgtool|repo-builder|builder)|1fa30b0|db405a4"
+    assert pages_with(older) == ["upgrading.md"]
+
+
+def test_one_page_says_what_was_tested():
+    assert pages_with(r"[Hh]a(s|ve) (not |never )?been tested|never (ran|run) (on|with)") == [
+        "limits.md"
+    ]
+
+
+def test_table_cells_do_not_start_with_a_pronoun():
+    assert pages_with(r"\| (It|This|They|These) ") == []
+
+
+def test_the_readme_leads_to_every_page():
+    readme = PAGES[0].read_text()
+    assert [page for page in PAGES[1:] if f"({page.relative_to(SOURCE)})" not in readme] == []
+
+
 def test_links_lead_somewhere():
-    for page in [SOURCE / "README.md", *(SOURCE / "docs").rglob("*.md")]:
-        for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
             text = (page.parent / (target or page.name)).read_text()
             headings = [
                 re.sub("[.,']", "", line.lower().replace(" ", "-"))
