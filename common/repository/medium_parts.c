@@ -120,10 +120,12 @@ static bool joined_read(struct source *source, void *data, size_t capacity, size
     *got = 0;
     if (!joined->piece && joined->part) /* an earlier read failed to open it */
         return medium_mismatch(joined->medium, joined->name, err);
-    struct error attempts = {0}; /* the whole file's absence must not stay in a reader's error */
-    if (!joined->piece && !open_first(joined, &attempts)) {
-        *err = attempts;
-        return false;
+    if (!joined->piece) {
+        struct error attempts = {0}; /* a reader's error must not keep the whole file's absence */
+        if (!open_first(joined, &attempts)) {
+            *err = attempts;
+            return false;
+        }
     }
     for (;;) {
         if (!joined->piece->read(joined->piece, data, capacity, got, err))
