@@ -68,7 +68,6 @@ static void report(const struct invocation *call, const struct merge *merge,
     struct packages packages = inventory_compact(added);
     const size_t deltas = added->deltas.count - packages.count;
     LIST_ADD_ALL(call->arena, packages, added->packages);
-    LIST_SORT(packages, package_compare);
     package_table_print(call->ui, "added", packages, added->artifacts, ui_say);
     artifact_table_print(call->ui, added->artifacts, ui_say);
     ui_say(

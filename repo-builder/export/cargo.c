@@ -10,7 +10,6 @@ struct needs {
     struct artifact_list artifacts;
     struct map seen; /* by the address of each record, as text */
     struct delta_receivers receivers;
-    bool may_lack_pkgtool;
 };
 
 static bool is_new(struct arena *arena, struct needs *needs, const void *record)
@@ -43,7 +42,6 @@ static bool add_closure(const struct repo *repo, const struct cargo_request *req
         event_warn(repo->events,
                    "the pkgtool that wrote %s cannot %s, so that server gets whole packages",
                    one->profile, beyond);
-    needs->may_lack_pkgtool |= !result->has_pkgtool;
     LIST_ADD(arena, needs->receivers, &result->receiver);
     return true;
 }
@@ -151,7 +149,7 @@ bool cargo_find(const struct repo *repo, const struct cargo_request *request, st
     *cargo = (struct cargo){.inventory.arena = arena};
     if (!find_needs(repo, request, &needs, err))
         return false;
-    cargo->may_lack_pkgtool = needs.may_lack_pkgtool;
+    cargo->may_lack_pkgtool = LIST_ANY(one, needs.receivers, !one->has_pkgtool);
     cargo->has_long_part_names = LIST_ANY(one, needs.receivers, one->needs_long_part_names);
     /* Without a profile, only --compact says what the servers take. */
     int format = request->profiles.count || request->is_compact ? DELTA_FORMAT : 0;

@@ -358,8 +358,8 @@ bool closure_find(const struct repo *repo, const struct closure_request *request
             text_equal(tool->architecture, server.machine.architecture))
             carry(&closure, tool);
     *result = (struct closure_result){.receiver.coming = closure.packages,
-                                      .artifacts = closure.artifacts,
-                                      .has_pkgtool = server_has_pkgtool(&server)};
+                                      .artifacts = closure.artifacts};
+    result->receiver.has_pkgtool = server_has_pkgtool(&server);
     result->receiver.delta_format = format;
     /* One that takes no deltas is too old for sets too, and reads no part that has a hash for its
      * name. */

@@ -18,7 +18,6 @@ struct closure_request {
 struct closure_result {
     struct delta_receiver receiver; /* with the packages to carry */
     struct artifact_list artifacts;
-    bool has_pkgtool;
 };
 
 MUST_CHECK bool closure_find(const struct repo *repo, const struct closure_request *request,

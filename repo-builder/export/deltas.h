@@ -9,7 +9,7 @@
 struct delta_receiver {
     struct packages installed, coming;
     int delta_format; /* the latest that its pkgtool applies; 0 for none */
-    bool needs_long_part_names;
+    bool has_pkgtool, needs_long_part_names;
 };
 DECLARE_LIST(delta_receivers, struct delta_receiver);
 

@@ -98,10 +98,7 @@ enum { MOST_IMPORTS_AT_ONCE = 3 };
 
 static uint64_t input_bytes(const struct input *input)
 {
-    uint64_t bytes = input->file.size;
-    FOR_EACH (member, input->members)
-        bytes += member->content ? member->content->extent.size : 0;
-    return bytes;
+    return input->file.size + members_bytes(input->members);
 }
 
 struct outcome {

@@ -202,3 +202,11 @@ bool members_read_directory(struct arena *arena, const char *directory, struct m
 {
     return read_below(arena, directory, "", members, err);
 }
+
+uint64_t members_bytes(struct members members)
+{
+    uint64_t bytes = 0;
+    FOR_EACH (member, members)
+        bytes += member->content ? member->content->extent.size : 0;
+    return bytes;
+}

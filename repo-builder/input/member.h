@@ -54,3 +54,4 @@ MUST_CHECK bool member_read_text(struct arena *arena, const struct member *membe
 /* The architecture of their programs; NULL when they have none. */
 MUST_CHECK bool members_architecture(struct arena *arena, struct members members,
                                      const char **architecture, struct error *err);
+uint64_t members_bytes(struct members members); /* of the files among them */

@@ -402,9 +402,7 @@ struct deb_packing stage_choose_packing(struct job *job, struct package *package
         one, job->batch->known,
         text_equal(one->name, package->name) && text_equal(one->version, package->version) &&
             text_equal(one->architecture, package->architecture));
-    uint64_t size = 0;
-    FOR_EACH (member, members)
-        size += member->content ? member->content->extent.size : 0;
+    const uint64_t size = members_bytes(members);
     const bool is_long =
         known ? stanza_get(known->stanza, FIELD_PACKING) != NULL : size > LARGEST_QUICK;
     stanza_set(job->arena, package->stanza, FIELD_PACKING,
