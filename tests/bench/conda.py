@@ -62,6 +62,7 @@ def create_environment(channel, name, packages=("peer",), syncs=False):
     shutil.rmtree(WORK / name, ignore_errors=True)
     places = ["--root-prefix", WORK / "mamba", "--prefix", WORK / name]
     sources = ["--no-rc", "--override-channels", "--channel", channel]
+    sources += [] if str(channel).startswith("http") else ["--offline"]
     home = {"HOME": str(WORK)}  # it notes each environment there
     then_sync = ["sh", "-c", '"$@" && sync', "sh"] if syncs else []
     result = cost(*then_sync, "micromamba", "create", "-yq", *places, *sources, *packages, env=home)

@@ -42,7 +42,7 @@ def decompression(files):
     return cost("sh", "-c", DECOMPRESS, "sh", *arguments)
 
 
-def building(files):
+def adding(files):
     repo = Repo(WORK / "repo")
 
     def add():
@@ -52,6 +52,12 @@ def building(files):
     found = alternate(min(ROUNDS, 3), ours=add, peer=lambda: decompression(files))
     takes("repo-builder add / only decompressing", found["ours"], found["peer"], 2)
     peak("repo-builder add, peak memory", found["ours"], 1024)
+    repo.fingerprint = builder("key", "show", repo.path)["fingerprint"]
+    return repo
+
+
+def building(files):
+    repo = adding(files)
     small = iter(
         downloads.deb(f"small{number}", "1", {}).save(WORK / "small") for number in range(99)
     )
@@ -60,7 +66,6 @@ def building(files):
         empty=lambda: repo_builder("add", WORK / "empty", next(small)),
     )
     takes("adding a small package / to an empty repository", found["full"], found["empty"], 1.5)
-    repo.fingerprint = builder("key", "show", repo.path)["fingerprint"]
     return repo
 
 
@@ -122,7 +127,7 @@ def installing_cudnn(repo, root, pin, packages):
     print(f"  (only writing as many zeroes, with a sync, takes {floor:.3f} s)")
     stages = Cost(found["verified"].seconds - found["ours"].seconds, 0)
     takes("verification without a GPU / the install", stages, found["ours"], 1)
-    peak("install cuDNN, peak memory", found["ours"], 400)
+    peak("install cuDNN, peak memory", found["ours"], 100)
 
 
 def installing_toolkit(repo, toolkit):

@@ -4,9 +4,9 @@ import shutil
 
 from tests.bench import conda, slow_medium
 from tests.bench.downloads import (
+    adding,
     apt_fresh_install,
     apt_names,
-    decompression,
     fresh_install,
     only_writing,
 )
@@ -20,8 +20,8 @@ from tests.bench.measure import (
     share,
     takes,
 )
-from tests.bench.updates import FEW, SLOW_BYTES_PER_SECOND, afresh
-from tests.support.tools import Repo, Root, builder, need
+from tests.bench.updates import SLOW_BYTES_PER_SECOND, afresh
+from tests.support.tools import Root, builder, need
 
 # By their names at conda-forge, and the start of ours.
 SEVEN = {
@@ -38,19 +38,6 @@ NEEDED = {
     "cuda-nvrtc": "cuda-nvrtc-",
     "libnvjitlink": "libnvjitlink-",
 }
-
-
-def adding(files):
-    repo = Repo(WORK / "repo")
-    found = alternate(
-        FEW,
-        ours=lambda: repo_builder("add", afresh(repo.path), *files),
-        peer=lambda: decompression(files),
-    )
-    takes("add / only decompressing", found["ours"], found["peer"], 2)
-    peak("add, peak memory", found["ours"], 1024)
-    repo.fingerprint = builder("key", "show", repo.path)["fingerprint"]
-    return repo
 
 
 def find_packages(repo, conda_folder, wanted):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from fixtures import downloads
-from tests.support.cudnn_releases import cnn, pin, repetitive, server
+from tests.support.cudnn_releases import cnn, pin, repetitive, server, stored
 from tests.support.exports import export, profile_of
 from tests.support.mirror import Site
 from tests.support.sites import small_site
@@ -46,10 +46,6 @@ def runtime_file(stick):
 
 def kept(repo):
     return {path: path.stat().st_ino for path in repo.path.glob(".compact/*/deltas/*")}
-
-
-def stored(root):
-    return snapshot(root.prefix() / ".pkgtool/store")
 
 
 def test_it_is_smaller_and_gives_the_same_files(stick, own_repo, tmp_path):

@@ -8,9 +8,9 @@ import subprocess
 import pytest
 
 from fixtures import containers, downloads
-from tests.support.cudnn_releases import bulk, cnn, deltas_for, overwrite, pin, server
+from tests.support.cudnn_releases import bulk, cnn, deltas_for, overwrite, pin, server, stored
 from tests.support.exports import CUDNN, RUNTIME, export, profile_of
-from tests.support.tools import Root, builder, first_release, flip_byte, run, snapshot
+from tests.support.tools import Root, builder, first_release, flip_byte, run
 
 
 @pytest.fixture
@@ -30,10 +30,6 @@ def runtime_delta(stick):
 
 def sha256(data):
     return hashlib.sha256(data).hexdigest()
-
-
-def stored(root):
-    return snapshot(root.prefix() / ".pkgtool/store")
 
 
 def test_deltas_give_what_the_packages_give(old, stick, own_repo, tmp_path):

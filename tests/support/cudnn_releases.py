@@ -4,7 +4,7 @@ import random
 
 from fixtures import containers, downloads, libraries
 from tests.support.exports import export, profile_of
-from tests.support.tools import Root
+from tests.support.tools import Root, snapshot
 
 STEADY = random.Random(0).randbytes(100_000)
 
@@ -70,3 +70,7 @@ def repetitive(minor, size=1 << 20):
     tree["include/empty.h"] = b""
     name = f"cudnn-linux-x86_64-9.{minor}.0.1_cuda13-archive"
     return downloads.Download(f"{name}.tar", containers.tar(containers.below(name, tree), ""))
+
+
+def stored(root):
+    return snapshot(root.prefix() / ".pkgtool/store")
